@@ -1,0 +1,1 @@
+"""Word knowledge: lexicons, and the tables that hold them."""

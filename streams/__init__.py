@@ -1,0 +1,1 @@
+"""Kafka and Faust: agents, tables, topics, feeds, metrics and brokers."""

@@ -1,0 +1,57 @@
+"""The one front door. Each command is the `command` of the module that has its name."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from ...lexicons.errors import SkipstreamError
+from .terminal import printable
+
+COMMANDS = (
+    "demo",
+    "classify",
+    "explain",
+    "train",
+    "evaluate",
+    "broker",
+    "worker",
+    "replay",
+    "ingest",
+    "watch",
+    "models",
+    "retrain",
+    "label",
+    "lexicon",
+    "reproduce",
+    "distill",
+)
+
+
+class Commands(click.Group):
+    """Imports a command only when it is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f".{cmd_name}", __package__).command if cmd_name in COMMANDS else None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="skipstream")
+def skipstream() -> None:
+    """Sentiment for a live tweet firehose."""
+
+
+def main() -> None:
+    # The matrices here are small, and idle BLAS threads would spin on the cores that workers need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        skipstream(prog_name="skipstream")
+    except SkipstreamError as error:
+        sys.exit(f"skipstream: {printable(str(error))}")
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        sys.exit(f"skipstream: {printable(cause)}")
