@@ -1,0 +1,1 @@
+"""Brokers that skipstream can start itself."""

@@ -1,0 +1,20 @@
+<!-- The jars of one Apache Kafka node. `skipstream broker` has Maven copy them into the user's cache. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>skipstream</groupId>
+  <artifactId>broker</artifactId>
+  <version>1</version>
+  <packaging>pom</packaging>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>4.4.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>1.7.36</version>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,44 @@
+"""The options of every command that talks to Kafka."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .options import option
+
+_PEM = click.Path(exists=True, dir_okay=False, path_type=Path)
+_OPTIONS = (
+    option("--broker", default="127.0.0.1:9092", metavar="HOST:PORT", help="Kafka; commas separate several."),
+    option("--prefix", default="tweets", help="What every topic's name starts with."),
+    option("--partitions", default=6, type=click.IntRange(1, 1024), help="Of the raw topic, if it is new."),
+    option("--tls", is_flag=True, help="Encrypt, and trust the system's certificate authorities."),
+    option("--tls-ca", type=_PEM, help="Encrypt, and trust this authority (PEM)."),
+    option("--tls-cert", type=_PEM, help="A client certificate (PEM)."),
+    option("--tls-key", type=_PEM, help="Its private key (PEM)."),
+    option(
+        "--sasl-mechanism",
+        default="SCRAM-SHA-512",
+        type=click.Choice(["SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN"], case_sensitive=False),
+    ),
+    option("--sasl-username", help="Sign in, with the password in SKIPSTREAM_SASL_PASSWORD."),
+    # Hidden, because other users of the machine can read a command line.
+    option("--sasl-password", hidden=True),
+    option("--embedded", is_flag=True, hidden=True),
+)
+
+
+def kafka_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options to a command, and pass them to it as one `connection`."""
+
+    @functools.wraps(function)
+    def with_connection(*arguments: Any, **options: Any) -> Any:
+        from ..kafka.connection import Connection
+
+        connection = Connection(**{field.name: options.pop(field.name) for field in fields(Connection)})
+        return function(*arguments, connection=connection, **options)
+
+    return functools.reduce(lambda command, add: add(command), reversed(_OPTIONS), with_connection)

@@ -1,0 +1,1 @@
+"""The Kafka side of the offline jobs: connecting, topics, reading and writing."""

@@ -1,0 +1,169 @@
+"""Where Kafka is and how to sign in. Every client, the worker's too, takes its settings from here."""
+
+import logging
+import re
+import socket
+import ssl
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.errors import KafkaError, KafkaTimeoutError, SaslAuthenticationFailedError
+
+from ...lexicons.errors import SkipstreamError
+
+CONNECT_SECONDS = 10
+_ADDRESS = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w-]{1,63}(?:\.[\w-]{1,63})*\.?):([0-9]{1,5})", re.ASCII)
+_PREFIX = re.compile(r"[\w.-]{1,200}", re.ASCII)
+
+Client = TypeVar("Client", KafkaAdminClient, KafkaConsumer, KafkaProducer)
+
+# kafka-python logs every retry; a job reports the outcome itself, in one line.
+logging.getLogger("kafka").propagate = False
+
+
+class Secret(str):
+    """A password that stays hidden when a library logs its settings."""
+
+    def __repr__(self) -> str:
+        return "'***'"
+
+
+@dataclass(frozen=True)
+class Connection:
+    broker: str = "127.0.0.1:9092"
+    prefix: str = "tweets"
+    partitions: int = 6  # of the raw topic, when it has to be created
+    tls: bool = False
+    tls_ca: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    sasl_mechanism: str = "SCRAM-SHA-512"
+    sasl_username: str | None = None
+    sasl_password: str | None = None
+    embedded: bool = False  # the demo's broker, which speaks an older protocol and cannot create topics
+
+    def __post_init__(self) -> None:
+        self.addresses()
+        if not _PREFIX.fullmatch(self.prefix):
+            raise SkipstreamError(f"--prefix {self.prefix!r} may hold only letters, digits, '.', '_' and '-'")
+        if bool(self.sasl_username) != bool(self.sasl_password):
+            raise SkipstreamError("SASL needs both --sasl-username and SKIPSTREAM_SASL_PASSWORD")
+        if self.tls_key and not self.tls_cert:
+            raise SkipstreamError("--tls-key needs --tls-cert")
+        if self.security_protocol == "SASL_PLAINTEXT" and self.sasl_mechanism == "PLAIN":
+            raise SkipstreamError("SASL PLAIN would send the password unencrypted: add --tls")
+        if self.sasl_password:
+            object.__setattr__(self, "sasl_password", Secret(self.sasl_password))
+
+    def topic(self, name: str) -> str:
+        return f"{self.prefix}.{name}"
+
+    def addresses(self) -> list[tuple[str, int]]:
+        matches = [_ADDRESS.fullmatch(address.strip()) for address in self.broker.split(",")]
+        if not all(match and 0 < int(match[2]) < 65536 for match in matches):
+            raise SkipstreamError("--broker must be HOST:PORT, or several of them with commas between")
+        return [(match[1].strip("[]"), int(match[2])) for match in matches if match]
+
+    @property
+    def servers(self) -> list[str]:
+        return [address.strip() for address in self.broker.split(",")]
+
+    @property
+    def uses_tls(self) -> bool:
+        return bool(self.tls or self.tls_ca or self.tls_cert)
+
+    @property
+    def security_protocol(self) -> str:
+        if self.sasl_username:
+            return "SASL_SSL" if self.uses_tls else "SASL_PLAINTEXT"
+        return "SSL" if self.uses_tls else "PLAINTEXT"
+
+    def ssl_context(self) -> ssl.SSLContext | None:
+        """A context that checks the broker's certificate and name, or None without TLS."""
+        if not self.uses_tls:
+            return None
+        try:
+            context = ssl.create_default_context(cafile=self.tls_ca)
+            if self.tls_cert:
+                context.load_cert_chain(self.tls_cert, self.tls_key)
+        except OSError as error:
+            files = ", ".join(str(path) for path in (self.tls_ca, self.tls_cert, self.tls_key) if path)
+            raise SkipstreamError(f"cannot load {files} as PEM for TLS: {error}") from error
+        return context
+
+    def client_settings(self) -> dict[str, Any]:
+        """The keywords that kafka-python's and aiokafka's clients have in common."""
+        settings: dict[str, Any] = {
+            "bootstrap_servers": self.servers,
+            "security_protocol": self.security_protocol,
+            "ssl_context": self.ssl_context(),
+        }
+        if self.sasl_username:
+            settings["sasl_mechanism"] = self.sasl_mechanism
+            settings["sasl_plain_username"] = self.sasl_username
+            settings["sasl_plain_password"] = self.sasl_password
+        return settings
+
+    def environment(self) -> dict[str, str]:
+        """The variables that give a child `skipstream` process this connection."""
+        return {f"SKIPSTREAM_{name.upper()}": str(value or "") for name, value in vars(self).items()}
+
+    def admin(self, **settings: Any) -> AbstractContextManager[KafkaAdminClient]:
+        """Like `producer` and `consumer`, for a `with` block, inside which Kafka's errors become one line."""
+        return self._open(KafkaAdminClient, settings)
+
+    def producer(self, **settings: Any) -> AbstractContextManager[KafkaProducer]:
+        return self._open(KafkaProducer, {"acks": "all", "allow_auto_create_topics": False, **settings})
+
+    def consumer(self, **settings: Any) -> AbstractContextManager[KafkaConsumer]:
+        """A consumer in no group: it commits nothing, and sees no aborted record."""
+        defaults = {
+            "enable_auto_commit": False,
+            "allow_auto_create_topics": False,
+            "auto_offset_reset": "earliest",
+            "isolation_level": "read_committed",
+            "fetch_max_wait_ms": 100,
+        }
+        return self._open(KafkaConsumer, defaults | settings)
+
+    @contextmanager
+    def _open(self, kind: Callable[..., Client], settings: dict[str, Any]) -> Iterator[Client]:
+        self._knock()
+        common = self.client_settings() | {
+            "bootstrap_timeout_ms": CONNECT_SECONDS * 1000,
+            "reconnect_backoff_max_ms": 1000,
+            "api_version": (2, 3) if self.embedded else None,
+        }
+        try:
+            try:
+                client = kind(**common | settings)
+            except KafkaTimeoutError as error:
+                raise SkipstreamError(
+                    f"{self.broker} does not answer as a {self.security_protocol} Kafka broker: "
+                    "check the address, --tls and --sasl-username"
+                ) from error
+            with closing(client):
+                yield client
+        except SaslAuthenticationFailedError as error:
+            raise SkipstreamError(
+                f"Kafka at {self.broker} refused the {self.sasl_mechanism} password of {self.sasl_username}"
+            ) from error
+        except KafkaError as error:
+            raise SkipstreamError(f"Kafka at {self.broker}: {str(error)[:300]}") from error
+
+    def _knock(self) -> None:
+        """Name a refused connection or a bad certificate at once. kafka-python would only time out."""
+        context = self.ssl_context()
+        for host, port in self.addresses():
+            try:
+                with socket.create_connection((host, port), CONNECT_SECONDS) as plain:
+                    if context:
+                        context.wrap_socket(plain, server_hostname=host).close()
+                return
+            except OSError as error:
+                cause = error.strerror or str(error)
+        raise SkipstreamError(f"cannot reach Kafka at {self.broker}: {cause}")

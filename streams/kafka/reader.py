@@ -1,0 +1,44 @@
+"""Reading a topic in no consumer group, as the offline jobs do."""
+
+import time
+from collections.abc import Iterator, Mapping
+
+from kafka import KafkaConsumer, TopicPartition
+from kafka.consumer.fetcher import ConsumerRecord
+
+from ...lexicons.errors import SkipstreamError
+from .connection import Connection
+
+_PATIENCE_SECONDS = 60
+
+Offsets = Mapping[TopicPartition, int]
+
+
+def assign(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
+    """Give the consumer every partition of the topic."""
+    partitions = [TopicPartition(topic, number) for number in sorted(consumer.partitions_for_topic(topic))]
+    consumer.assign(partitions)
+    return partitions
+
+
+def read_until(consumer: KafkaConsumer, ends: Offsets) -> Iterator[ConsumerRecord]:
+    """The records from the consumer's positions up to `ends`, at least."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while any(consumer.position(partition) < end for partition, end in ends.items()):
+        for records in consumer.poll(timeout_ms=100, max_records=10_000).values():
+            yield from records
+            deadline = time.monotonic() + _PATIENCE_SECONDS
+        if time.monotonic() > deadline:
+            raise SkipstreamError(f"Kafka stopped answering while {next(iter(ends)).topic} was being read")
+
+
+def read_topic(connection: Connection, name: str, since: float | None = None) -> Iterator[ConsumerRecord]:
+    """What the topic holds now, or the part of it written after the Unix time `since`."""
+    with connection.consumer() as consumer:
+        partitions = assign(consumer, connection.topic(name))
+        ends = consumer.end_offsets(partitions)
+        if since is not None:
+            starts = consumer.offsets_for_times(dict.fromkeys(partitions, int(since * 1000)))
+            for partition, start in starts.items():
+                consumer.seek(partition, start.offset if start else ends[partition])
+        yield from read_until(consumer, ends)

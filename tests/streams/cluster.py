@@ -1,0 +1,95 @@
+"""Apache Kafka for tests and benchmarks."""
+
+import os
+import subprocess
+import time
+import uuid
+
+from kafka.admin import ScramMechanism, UserScramCredentialUpsertion
+
+from skipstream.streams.brokers.apache import HOST, ApacheKafka, free_port
+from skipstream.streams.kafka.connection import Connection
+from skipstream.streams.kafka.reader import read_topic
+from skipstream.streams.kafka.topics import ensure_topics
+
+USERNAME, PASSWORD = "tester", "correct-horse-battery"
+# A test's broker lives too briefly for the optimising compiler to earn back its CPU time.
+QUICK_START = ("-XX:TieredStopAtLevel=1",)
+
+
+def new_broker(folder, **settings):
+    """A broker to `start`, `stop`, `kill`, `freeze` and `thaw`. As a context manager it starts and stops."""
+    return ApacheKafka(folder, java_options=QUICK_START, **settings)
+
+
+class SecureKafka(ApacheKafka):
+    """A broker with a second listener, which asks for TLS and a SCRAM password."""
+
+    def __init__(self, folder):
+        self.certificate, keystore = folder / "certificate.pem", folder / "keystore.pem"
+        request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:{HOST}"
+        command = ["openssl", *request.split(), "-keyout", keystore, "-out", self.certificate]
+        subprocess.run(command, check=True, capture_output=True)
+        keystore.write_text(keystore.read_text() + self.certificate.read_text())
+        self.secure_port = free_port()
+        settings = {
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.location": keystore,
+            "sasl.enabled.mechanisms": "SCRAM-SHA-512",
+            "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": (
+                "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+            ),
+            "log.cleaner.backoff.ms": "200",
+        }
+        listeners = {"SASL_SSL": self.secure_port}
+        super().__init__(folder, settings=settings, listeners=listeners, java_options=QUICK_START)
+
+    def start(self):
+        super().start()
+        with Connection(self.address).admin() as admin:
+            user = UserScramCredentialUpsertion(USERNAME, ScramMechanism.SCRAM_SHA_512, PASSWORD)
+            admin.alter_user_scram_credentials([user])
+            wait_until(lambda: not admin.describe_user_scram_credentials([USERNAME])[USERNAME]["error"])
+
+    def secure_connection(self):
+        address = f"{HOST}:{self.secure_port}"
+        return new_connection(
+            address, tls_ca=self.certificate, sasl_username=USERNAME, sasl_password=PASSWORD
+        )
+
+
+def new_connection(address, partitions=2, **settings):
+    """A connection with a prefix of its own, and its topics made."""
+    connection = Connection(address, f"test-{uuid.uuid4().hex[:8]}", partitions, **settings)
+    ensure_topics(connection)
+    return connection
+
+
+def environment(connection):
+    """The environment in which a `skipstream` command uses `connection`."""
+    return os.environ | connection.environment()
+
+
+def send(connection, name, values, keys=None, partition=None, **settings):
+    """Write values to one of the connection's topics, and wait until Kafka has them."""
+    with connection.producer(linger_ms=5, **settings) as producer:
+        pairs = zip(values, keys or [None] * len(values), strict=True)
+        sent = [
+            producer.send(connection.topic(name), value, key, partition=partition) for value, key in pairs
+        ]
+        for future in sent:
+            future.get(60)
+
+
+def records(connection, name):
+    """Everything that one of the connection's topics holds now."""
+    return list(read_topic(connection, name))
+
+
+def wait_until(condition, seconds=120):
+    """Return the first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited {seconds} s in vain"
+        time.sleep(0.05)
+    return value
