@@ -1,0 +1,1 @@
+"""The Faust worker: raw tweets in, labelled tweets and metrics out."""

@@ -1,0 +1,59 @@
+"""The worker's Prometheus metrics. They are updated once a batch, and every label has few values."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from prometheus_client import REGISTRY, Counter, Gauge, Histogram, disable_created_metrics
+from prometheus_client.core import HistogramMetricFamily
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+disable_created_metrics()
+
+
+class ArrayHistogram(Collector):
+    """A histogram that observes a whole array in one call."""
+
+    def __init__(self, name: str, documentation: str, buckets: Sequence[float]) -> None:
+        self._name, self._documentation = name, documentation
+        self._bounds = np.array([*buckets, np.inf])
+        self._counts = np.zeros(len(self._bounds), np.int64)
+        self._sum = 0.0
+        REGISTRY.register(self)
+
+    def observe(self, values: np.ndarray) -> None:
+        self._counts += np.bincount(self._bounds.searchsorted(values), minlength=len(self._bounds))
+        self._sum += float(values.sum())
+
+    def collect(self) -> Iterator[HistogramMetricFamily]:
+        buckets = list(zip(map(floatToGoString, self._bounds), self._counts.cumsum().tolist(), strict=True))
+        yield HistogramMetricFamily(self._name, self._documentation, buckets, self._sum)
+
+
+RECEIVED = Counter("skipstream_messages_received_total", "Records read from the raw topic.")
+LABELLED = Counter("skipstream_tweets_labelled_total", "Labelled tweets that Kafka acknowledged.", ["label"])
+SKIPPED = Counter("skipstream_tweets_skipped_total", "Tweets written without a label.", ["reason"])
+REJECTED = Counter("skipstream_messages_rejected_total", "Records sent to the rejected topic.", ["reason"])
+NOTICES = Counter("skipstream_notices_total", "Feed notices, such as deletions.", ["kind"])
+REVIEWS = Counter("skipstream_reviews_queued_total", "Tweets sent to the review topic.")
+
+LAG_MESSAGES = Gauge("skipstream_lag_messages", "Records not yet handled in this worker's partitions.")
+LAG_SECONDS = Gauge("skipstream_lag_seconds", "Age of the last record handled in a partition that is behind.")
+PARTITIONS = Gauge("skipstream_assigned_partitions", "Partitions of the raw topic that this worker owns.")
+READY = Gauge("skipstream_ready", "1 while the worker has its models and partitions and reaches Kafka.")
+
+BATCH_SECONDS = Histogram(
+    "skipstream_batch_duration_seconds",
+    "Time to decode, label and encode one batch.",
+    buckets=(0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1),
+)
+END_TO_END_SECONDS = ArrayHistogram(
+    "skipstream_end_to_end_latency_seconds",
+    "From a raw record's timestamp until Kafka acknowledged its labelled tweet.",
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600),
+)
+
+MODEL = Gauge("skipstream_model_info", "1 for each model in service.", ["language", "version", "recipe"])
+LEXICON_SIZE = Gauge("skipstream_lexicon_entries", "Size of the lexicon in service.", ["language"])
+MODEL_SWAPS = Counter("skipstream_model_swaps_total", "Models that took over from another.")
+MODEL_FAILURES = Counter("skipstream_model_load_failures_total", "Published models that could not be loaded.")
