@@ -1,0 +1,46 @@
+import random
+
+import numpy as np
+import pytest
+from kafka.record import MemoryRecords
+
+from skipstream.streams.kafka.records import MAX_RECORD_BYTES, Spans, encode_batches
+
+
+def read(batches):
+    """Key, value and timestamp of each record, as kafka-python's parser sees them."""
+    rows = []
+    for encoded in batches:
+        batch = MemoryRecords(encoded.to_bytes(7, 1, len(rows))).next_batch()
+        assert batch.validate_crc()
+        records = list(batch)
+        assert [record.offset for record in records] == list(range(encoded.size))
+        assert batch.max_timestamp == max(record.timestamp for record in records)
+        assert (batch.producer_id, batch.base_sequence) == (7, len(rows))
+        rows += [(record.key, record.value, record.timestamp) for record in records]
+    return rows
+
+
+@pytest.mark.parametrize("compression", ["none", "lz4", "zstd"])
+def test_another_client_reads_what_was_encoded(compression):
+    rng = random.Random(compression)
+    sizes = [0, 1, 63, 64, 200, 8191, 8192, 70_000]
+    keys = [rng.randbytes(rng.choice(sizes[:5])) for _ in range(400)]
+    values = [rng.randbytes(rng.choice(sizes)) for _ in keys]
+    times = [rng.choice([0, 1_800_000_000_000, 2**62]) + rng.randrange(200) for _ in keys]
+    batches = list(encode_batches(Spans.of(keys), Spans.of(values), np.array(times), compression))
+    assert len(batches) > 1
+    assert all(len(batch.to_bytes()) < 2**20 for batch in batches)
+    assert read(batches) == list(zip(keys, values, times, strict=True))
+
+
+def test_lines_become_records_without_keys():
+    batches = encode_batches(None, Spans.of_lines(b"one\n\nthree\n"), np.array([5, 4, 6]))
+    assert read(batches) == [(None, b"one", 5), (None, b"", 4), (None, b"three", 6)]
+    assert not list(encode_batches(None, Spans.of_lines(b""), np.array([], np.int64)))
+
+
+def test_the_largest_record_fits_and_a_larger_one_is_refused():
+    assert read(encode_batches(None, Spans.of([bytes(MAX_RECORD_BYTES)]), np.array([1])))
+    with pytest.raises(ValueError, match="larger than"):
+        list(encode_batches(None, Spans.of([bytes(MAX_RECORD_BYTES + 1)]), np.array([1])))
