@@ -10,6 +10,15 @@ from ...lexicons.errors import SkipstreamError
 from .connection import Connection
 
 _DAY_MS = 24 * 3600 * 1000
+_FOR_A_DAY = {"retention.ms": _DAY_MS, "segment.ms": _DAY_MS}
+_TABLE = {
+    "cleanup.policy": "compact",
+    # Kafka compacts closed segments only, so what was deleted needs small ones to leave the disk.
+    "segment.bytes": 32 << 20,
+    "min.cleanable.dirty.ratio": 0.1,
+    # A worker that was away must still see the deletions that it missed.
+    "delete.retention.ms": 365 * _DAY_MS,
+}
 
 
 class Topic(NamedTuple):
@@ -21,21 +30,14 @@ TOPICS = {
     "raw": Topic({}, wide=True),
     "labelled": Topic({}, wide=True),
     "rejected": Topic({}),
-    "metrics": Topic({"retention.ms": _DAY_MS, "segment.ms": _DAY_MS}),
-    "models": Topic(
-        {
-            "cleanup.policy": "compact",
-            # Kafka compacts closed segments only, so pruned models need small ones to leave the disk.
-            "segment.bytes": 32 << 20,
-            "min.cleanable.dirty.ratio": 0.1,
-            # A worker that was away must still see the deletions that it missed.
-            "delete.retention.ms": 365 * _DAY_MS,
-        }
-    ),
+    "metrics": Topic(_FOR_A_DAY),
+    "models": Topic(_TABLE),
     "review": Topic({}),
     "feedback": Topic({"retention.ms": -1}),
-    "trends": Topic({}),
-    "alerts": Topic({}),
+    "digests": Topic(_FOR_A_DAY),
+    "windows": Topic(_TABLE),
+    "trends": Topic({"retention.ms": 30 * _DAY_MS}),
+    "alerts": Topic({"retention.ms": 30 * _DAY_MS}),
 }
 
 

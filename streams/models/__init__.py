@@ -1,0 +1,1 @@
+"""The model topic: its layout, and the jobs that change it."""

@@ -1,0 +1,118 @@
+"""The keys and values of the model topic, which is also the changelog of every worker's table.
+
+A model file travels as chunks, each under its own checksum. One record, the catalogue, lists the versions
+and says which are active. It is written after the chunks, so a model takes effect whole or not at all.
+"""
+
+import hashlib
+from typing import Protocol
+
+import msgspec
+
+from ...core.model import Model
+from ...lexicons.arrays import ModelError
+
+FORMAT = 1
+CHUNK_BYTES = 512 << 10  # Kafka's default limit on a request is 1 MB
+CATALOGUE = b"catalogue"
+CHUNK = b"chunk/"
+UPLOAD = b"upload"
+TICKET = b"ticket/"
+LEASE_SECONDS = 15  # how long a job that is changing the topic may stay silent before it counts as dead
+
+
+class Table(Protocol):
+    def get(self, key: bytes, /) -> bytes | None: ...
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """One stored version."""
+
+    version: str
+    language: str
+    recipe: str
+    chunks: list[str]  # the SHA-256 of each, in order
+    published: float  # Unix time
+    scores: dict[str, float] = {}
+    corrections: int = 0
+    examples: str = ""  # a digest of the labelled tweets that `retrain` made it from
+
+
+class Catalogue(msgspec.Struct):
+    format: int = FORMAT
+    entries: dict[str, Entry] = {}  # by version, oldest first
+    history: dict[str, list[str]] = {}  # by language: the active version, then those active before it
+
+
+class Upload(msgspec.Struct):
+    """In the table from a model's first chunk until the catalogue lists it."""
+
+    version: str
+    time: float  # of the publisher's last sign of life
+
+
+class _Stamp(msgspec.Struct):
+    format: int
+
+
+class UnknownFormatError(ModelError):
+    """A later release wrote the topic."""
+
+
+def chunk_key(checksum: str) -> bytes:
+    return CHUNK + checksum.encode()
+
+
+def split(file: bytes) -> list[tuple[str, bytes]]:
+    """The chunks of a model file, each after its checksum."""
+    chunks = (file[start : start + CHUNK_BYTES] for start in range(0, len(file), CHUNK_BYTES))
+    return [(hashlib.sha256(chunk).hexdigest(), chunk) for chunk in chunks]
+
+
+def read_catalogue(table: Table) -> Catalogue:
+    value = table.get(CATALOGUE)
+    if value is None:
+        return Catalogue()
+    try:
+        found = msgspec.json.decode(value, type=_Stamp).format
+        if found != FORMAT:
+            raise UnknownFormatError(f"the model topic has format {found}, and this release reads {FORMAT}")
+        return msgspec.json.decode(value, type=Catalogue)
+    except (ValueError, RecursionError) as error:
+        raise ModelError(f"the model topic's catalogue is damaged: {error}") from error
+
+
+def version_history(table: Table) -> dict[str, list[str]]:
+    """For each language, the active version and then those that were active before it."""
+    return {language: versions for language, versions in read_catalogue(table).history.items() if versions}
+
+
+def active_versions(table: Table) -> dict[str, str]:
+    return {language: versions[0] for language, versions in version_history(table).items()}
+
+
+def read_model(table: Table, version: str) -> Model:
+    """Assemble a stored model and check it."""
+    entry = read_catalogue(table).entries.get(version)
+    if entry is None:
+        raise ModelError(f"model {version} is not in the model topic")
+    chunks = []
+    for number, checksum in enumerate(entry.chunks, 1):
+        chunk = table.get(chunk_key(checksum))
+        if chunk is None or hashlib.sha256(chunk).hexdigest() != checksum:
+            fault = "is missing" if chunk is None else "fails its checksum"
+            raise ModelError(f"chunk {number} of {len(entry.chunks)} of model {version} {fault}")
+        chunks.append(chunk)
+    model = Model.from_bytes(b"".join(chunks))
+    if (model.version, model.language) != (version, entry.language):
+        raise ModelError(f"the chunks of model {version} hold another model, {model.version}")
+    return model
+
+
+def cut_off_publish(table: Table, now: float) -> Upload | None:
+    """The upload whose publisher died, if there is one. The next change to the topic clears it."""
+    try:
+        upload = msgspec.json.decode(table.get(UPLOAD) or b"", type=Upload)
+    except (ValueError, RecursionError):
+        return None
+    return upload if now - upload.time > LEASE_SECONDS else None

@@ -1,0 +1,151 @@
+"""Publishing, activating, rolling back and pruning models. Jobs that do so at the same time take turns."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import msgspec
+
+from ...core import load_model
+from ...core.model import Model
+from ...lexicons.arrays import ModelError
+from ...lexicons.errors import SkipstreamError
+from ..kafka.connection import Connection
+from ..kafka.topics import ensure_topics
+from . import layout
+from .layout import Catalogue, Entry, Upload
+from .log import ModelLog
+
+KEPT_VERSIONS = 5  # of each language
+BUNDLED_LANGUAGE = "en"
+
+bundled_model = cache(load_model)
+
+
+class Registry:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def catalogue(self) -> Catalogue:
+        with self._log() as log:
+            return layout.read_catalogue(log.table)
+
+    def active_model(self, language: str) -> Model | None:
+        """What the workers use for a language, which may be the bundled model."""
+        with self._log() as log:
+            return _active_model(log, language)
+
+    def publish(self, model: Model, examples: str = "") -> None:
+        """Store a model and make it the active one of its language."""
+        with self._change() as (log, catalogue):
+            _publish(log, catalogue, model, examples)
+
+    def revise(self, language: str, revision: Callable[[Model | None], Model], examples: str = "") -> Model:
+        """Publish what `revision` makes of the active model. No other job can come between the two."""
+        with self._change() as (log, catalogue):
+            active = _active_model(log, language)
+            model = revision(active)
+            if active and active.version in catalogue.entries:
+                examples = examples or catalogue.entries[active.version].examples
+            if not active or model.version != active.version:
+                _publish(log, catalogue, model, examples)
+            return model
+
+    def activate(self, version: str) -> Entry:
+        """Make a stored version active. Its first few characters are enough."""
+        with self._change() as (log, catalogue):
+            entries = [entry for entry in catalogue.entries.values() if entry.version.startswith(version)]
+            if len(entries) != 1 or not version:
+                fault = "is not stored" if not entries else "could be several versions"
+                raise SkipstreamError(f"model {version!r} {fault}: see `skipstream models list`")
+            layout.read_model(log.table, entries[0].version)
+            _activate(catalogue, entries[0])
+            return entries[0]
+
+    def rollback(self, language: str | None = None) -> tuple[str, str | None]:
+        """Return to the version that was active before. Gives the language, and that version if there is one."""
+        with self._change() as (log, catalogue):
+            languages = sorted(layout.active_versions(log.table))
+            if language is None and len(languages) > 1:
+                raise SkipstreamError(f"say which to roll back: --language {' or '.join(languages)}")
+            language = language or next(iter(languages), BUNDLED_LANGUAGE)
+            if language not in languages:
+                raise SkipstreamError(f"nothing to roll back: no published model is active for {language!r}")
+            history = catalogue.history[language]
+            del history[0]
+            if history:
+                layout.read_model(log.table, history[0])
+            return language, next(iter(history), None)
+
+    @contextmanager
+    def _log(self) -> Iterator[ModelLog]:
+        ensure_topics(self._connection)
+        with self._connection.consumer() as consumer, self._connection.producer() as producer:
+            yield ModelLog(consumer, producer, self._connection.topic("models"))
+
+    @contextmanager
+    def _change(self) -> Iterator[tuple[ModelLog, Catalogue]]:
+        """Let the block edit the catalogue; then write it, and delete whatever it no longer needs."""
+        with self._log() as log, log.turn():
+            try:
+                catalogue = layout.read_catalogue(log.table)
+            except layout.UnknownFormatError:
+                raise
+            except ModelError:
+                catalogue = Catalogue()  # or nothing could ever replace the damaged one
+            yield log, catalogue
+            _prune(catalogue)
+            log.holder()
+            log.write({layout.CATALOGUE: msgspec.json.encode(catalogue)})
+            needed = {
+                layout.chunk_key(chunk) for entry in catalogue.entries.values() for chunk in entry.chunks
+            }
+            leftovers = (key for key in log.table if key.startswith((layout.CHUNK, layout.UPLOAD)))
+            log.write({key: None for key in leftovers if key not in needed})
+
+
+def _active_model(log: ModelLog, language: str) -> Model | None:
+    if version := layout.active_versions(log.table).get(language):
+        return layout.read_model(log.table, version)
+    return bundled_model() if language == BUNDLED_LANGUAGE else None
+
+
+def _publish(log: ModelLog, catalogue: Catalogue, model: Model, examples: str) -> None:
+    chunks = layout.split(model.to_bytes())
+    for checksum, chunk in chunks:
+        key = layout.chunk_key(checksum)
+        if log.table.get(key) != chunk:
+            log.write({layout.UPLOAD: msgspec.json.encode(Upload(model.version, time.time())), key: chunk})
+    entry = Entry(
+        version=model.version,
+        language=model.language,
+        recipe=model.recipe,
+        chunks=[checksum for checksum, _ in chunks],
+        published=time.time(),
+        scores=dict(model.card.scores),
+        corrections=len(model.corrections),
+        examples=examples,
+    )
+    catalogue.entries.pop(entry.version, None)
+    catalogue.entries[entry.version] = entry
+    _activate(catalogue, entry)
+
+
+def _activate(catalogue: Catalogue, entry: Entry) -> None:
+    earlier = catalogue.history.get(entry.language, [])
+    catalogue.history[entry.language] = [
+        entry.version,
+        *(other for other in earlier if other != entry.version),
+    ]
+
+
+def _prune(catalogue: Catalogue) -> None:
+    """Keep each language's active version, the one before it, and then the newest."""
+    for language, history in catalogue.history.items():
+        newest = [
+            entry.version for entry in reversed(catalogue.entries.values()) if entry.language == language
+        ]
+        for version in list(dict.fromkeys(history[:2] + newest))[KEPT_VERSIONS:]:
+            del catalogue.entries[version]
+        history[:] = [version for version in history if version in catalogue.entries]
