@@ -1,1 +1,20 @@
 """Text to label, with no Kafka."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..lexicons.errors import SkipstreamError
+    from .model import Model, load_model
+    from .options import TrainOptions
+    from .training import train
+
+__all__ = ["Model", "SkipstreamError", "TrainOptions", "load_model", "train"]
+_HOMES = {"SkipstreamError": "..lexicons.errors", "TrainOptions": ".options", "train": ".training"}
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that the command line can read a constant from here without loading numba.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES.get(name, ".model"), __name__), name)

@@ -1,0 +1,174 @@
+"""A trained model, as programs use it."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from ..lexicons.arrays import ModelError, checked
+from ..lexicons.compiled import compiled
+from ..lexicons.errors import SkipstreamError
+from . import modelfile
+from .corrections import Corrector
+from .labels import LABELS
+from .recipes import recipe_class
+from .recipes.base import Contribution
+from .text.batch import pack
+from .text.scanner import scan
+from .text.tokens import Tokens, fingerprints
+
+BUNDLED_MODEL = Path(__file__).parent / "data" / "default.model"
+MAX_EXPLAINED_TOKENS = 10_000
+_CHUNK = 1024  # texts scanned at once: few enough that their tokens stay in the processor's cache
+
+
+class Explanation(NamedTuple):
+    label: str
+    probabilities: dict[str, float]
+    contributions: list[Contribution]  # the strongest first
+
+
+class Model:
+    """Labels texts. It never changes, and threads can share it."""
+
+    classes_ = np.array(LABELS)
+
+    def __init__(self, file: bytes) -> None:
+        """Check the bytes of a model file, and build the image to score from."""
+        self._file = bytes(file)
+        header, arrays = modelfile.decode(self._file)
+        self.version = modelfile.version_of(self._file)
+        self.options, self.card, self.script = header.options, header.card, header.script
+        self.recipe, self.language = self.options.recipe, self.options.language
+        self.corrections: dict[str, str] = dict(header.corrections)
+        self._trained_on = checked(arrays, "trained_on", np.uint32, None)
+        self._scorer = recipe_class(self.recipe)(arrays, self.options)
+        self.lexicon_size = self._scorer.lexicon_size
+        self._stand_ins = {term: header.stand_ins[label] for term, label in header.corrections.items()}
+        try:
+            self._corrector = Corrector(self._stand_ins) if self._stand_ins else None
+        except SkipstreamError as error:
+            raise ModelError(str(error)) from error
+
+    @classmethod
+    def from_bytes(cls, file: bytes) -> "Model":
+        return cls(file)
+
+    def to_bytes(self) -> bytes:
+        return self._file
+
+    def save(self, path: str | Path) -> None:
+        """Write the model whole or not at all: a failure leaves what was at `path`."""
+        draft = Path(f"{path}.{os.getpid()}.part")
+        try:
+            draft.write_bytes(self._file)
+            draft.replace(path)
+        except OSError as error:
+            draft.unlink(missing_ok=True)
+            raise SkipstreamError(f"cannot write {path}: {error.strerror}") from error
+
+    def predict(self, texts: Iterable[str], *, threads: int = 1) -> np.ndarray:
+        """The label of each text."""
+        return self._in_chunks(lambda tokens: self.classes_[self._logits(tokens).argmax(1)], texts, threads)
+
+    def predict_proba(self, texts: Iterable[str], *, threads: int = 1) -> np.ndarray:
+        """Each text's probability of each label, in the order of `classes_`."""
+        return self._in_chunks(self.probabilities, texts, threads)
+
+    def probabilities(self, tokens: Tokens) -> np.ndarray:
+        """`predict_proba`, for texts that are already scanned."""
+        return softmax(self._logits(tokens))
+
+    def explain(self, text: str) -> Explanation:
+        """A text's label, and the words and skipgrams that moved it."""
+        tokens = scan(pack([text]))
+        if len(tokens.keys) > MAX_EXPLAINED_TOKENS:
+            raise SkipstreamError(f"cannot explain a text of more than {MAX_EXPLAINED_TOKENS:,} tokens")
+        probabilities = self.probabilities(tokens)[0]
+        label = int(probabilities.argmax())
+        if self._corrector and (rewritten := self._corrector.rewrite(tokens.batch)[1]):
+            tokens = scan(pack(rewritten))
+        contributions = sorted(self._scorer.explain(tokens, label), key=lambda part: -abs(part.push))
+        return Explanation(
+            LABELS[label], dict(zip(LABELS, probabilities.tolist(), strict=True)), contributions
+        )
+
+    def lookup(self, term: str) -> dict[str, float]:
+        """The lexicon's scores for a word or skipgram; empty if it has none."""
+        return self._scorer.lookup(scan(pack([term])))
+
+    def was_trained_on(self, texts: Iterable[str]) -> np.ndarray:
+        """Whether each text, once normalised, was among the training texts."""
+        return np.isin(self._in_chunks(fingerprints, texts, 1), self._trained_on)
+
+    def with_corrections(self, corrections: Mapping[str, str]) -> "Model":
+        """A new version with these corrections (term to label) in place of the present ones."""
+        return self._with(corrections=dict(corrections))
+
+    def with_scores(self, scores: Mapping[str, float]) -> "Model":
+        """A new version whose card has these scores."""
+        scores = {name: float(value) for name, value in scores.items()}
+        return self._with(card=msgspec.structs.replace(self.card, scores=scores))
+
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        return Model, (self._file,)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.version}: recipe {self.recipe}, language {self.language}>"
+
+    def _with(self, **changes: Any) -> "Model":
+        header, arrays = modelfile.decode(self._file)
+        return Model(modelfile.encode(msgspec.structs.replace(header, **changes), arrays))
+
+    def _logits(self, tokens: Tokens) -> np.ndarray:
+        logits = self._scorer.logits(tokens)
+        if self._corrector:
+            changed, rewritten = self._corrector.rewrite(tokens.batch)
+            logits[changed] = self._scorer.logits(scan(pack(rewritten)))
+        return logits
+
+    @staticmethod
+    def _in_chunks(score: Callable[[Tokens], np.ndarray], texts: Iterable[str], threads: int) -> np.ndarray:
+        if isinstance(texts, str | bytes):
+            raise TypeError("expected a list of texts, not one text")
+        listed = texts if isinstance(texts, list) else list(texts)
+
+        def score_from(start: int) -> np.ndarray:
+            return score(scan(pack(listed[start : start + _CHUNK])))
+
+        if len(listed) <= _CHUNK:
+            return score_from(0)
+        starts = range(0, len(listed), _CHUNK)
+        if threads == 1:
+            return np.concatenate([score_from(start) for start in starts])
+        with ThreadPoolExecutor(threads) as pool:
+            return np.concatenate(list(pool.map(score_from, starts)))
+
+
+def load_model(path: str | Path | None = None) -> Model:
+    """The model in a file, or the bundled one."""
+    path = Path(path or BUNDLED_MODEL)
+    if path.stat().st_size > modelfile.MAX_MODEL_BYTES:
+        raise ModelError(f"{path}: not a skipstream model: it is larger than 2 GiB")
+    try:
+        return Model(path.read_bytes())
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from error
+
+
+@compiled
+def softmax(logits: np.ndarray) -> np.ndarray:
+    probabilities = np.empty((len(logits), 3))
+    for text in range(len(logits)):
+        highest = max(logits[text, 0], logits[text, 1], logits[text, 2])
+        total = 0.0
+        for label in range(3):
+            probabilities[text, label] = np.exp(logits[text, label] - highest)
+            total += probabilities[text, label]
+        for label in range(3):
+            probabilities[text, label] /= total
+    return probabilities

@@ -1,0 +1,27 @@
+"""The choices that shape a model. They are stored in it, so that a retrain can repeat them."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+# k = "max": no 280-character tweet has more to skip, and a longer post still takes linear time.
+MAX_SKIPS = 280
+
+
+class TrainOptions(msgspec.Struct, frozen=True, kw_only=True):
+    recipe: str = "skipgram"
+    classifier: Literal["svm", "mnb"] | None = None  # None is the recipe's own
+    language: Annotated[str, Meta(pattern="^[a-z]{2,3}$")] = "en"
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+
+    # Skipgrams have up to n terms and skip up to k. None is the recipe's own.
+    n: Annotated[int, Meta(ge=1, le=3)] | None = None
+    k: Annotated[int, Meta(ge=0, le=MAX_SKIPS)] | None = None
+    as_published: bool = False  # recipe skipgram: in-sample scores and unweighted classes, as in the paper
+
+    # Recipe stem: active learning and feature selection.
+    strategy: str = "uncertainty-confidence"
+    seed_size: Annotated[int, Meta(ge=3)] = 500
+    budget: Annotated[int, Meta(ge=0)] = 400
+    select_features: bool = False

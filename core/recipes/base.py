@@ -1,0 +1,54 @@
+"""What a recipe is. To add one, subclass `Recipe` and name it in this package's `RECIPES`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ..options import TrainOptions
+from ..text.tokens import Tokens
+
+Arrays = Mapping[str, np.ndarray]
+Progress = Callable[[str, float], None]  # the step under way, and the share of all the work that is done
+
+
+class Contribution(NamedTuple):
+    """How far a term moved a text toward its label, in log-odds against the other two."""
+
+    term: str
+    push: float
+
+
+def push_toward(label: int, logits: np.ndarray) -> np.ndarray:
+    """A label's logit less the mean of the other two, along the last axis."""
+    return (3 * logits[..., label] - logits.sum(axis=-1)) / 2
+
+
+class Recipe(ABC):
+    """A lexicon and a classifier, ready to score. It never changes, so threads can share it."""
+
+    lexicon_size: int
+
+    @abstractmethod
+    def __init__(self, arrays: Arrays, options: TrainOptions) -> None:
+        """Build the in-memory image from what `fit` returned. Take each array through `checked`."""
+
+    @staticmethod
+    @abstractmethod
+    def fit(
+        tokens: Tokens, labels: np.ndarray, weights: np.ndarray, options: TrainOptions, progress: Progress
+    ) -> Arrays:
+        """Learn from texts, their label indices and how much each counts. Same input, same arrays."""
+
+    @abstractmethod
+    def logits(self, tokens: Tokens) -> np.ndarray:
+        """Float32 rows whose softmax is calibrated. A text's row does not depend on its batch."""
+
+    @abstractmethod
+    def explain(self, tokens: Tokens, label: int) -> list[Contribution]:
+        """What moved the one text in `tokens` toward `label` or away from it, in any order."""
+
+    @abstractmethod
+    def lookup(self, tokens: Tokens) -> dict[str, float]:
+        """What the lexicon holds on the one term in `tokens`; empty if nothing."""

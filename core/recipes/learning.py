@@ -1,0 +1,65 @@
+"""Fitting with scikit-learn. Recipes import this only to train, so serving starts without it."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+from sklearn.model_selection import StratifiedKFold
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+
+from ..labels import LABELS
+from .linear import Linear
+
+FOLDS = 5
+
+
+def folds(labels: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The (kept, held out) texts of each fold."""
+    return list(StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(labels, labels))
+
+
+def balance(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weights, rescaled so that each label counts the same in all."""
+    return weights * (weights.sum() / len(LABELS) / np.bincount(labels, weights))[labels]
+
+
+def fit_linear(
+    features: np.ndarray, labels: np.ndarray, weights: np.ndarray, classifier: str | None, cost: float = 1
+) -> Linear:
+    """A linear SVM, or Multinomial Naive Bayes for "mnb"."""
+    if classifier == "mnb":
+        bayes = MultinomialNB().fit(features, labels, weights)
+        matrix, bias = bayes.feature_log_prob_.T, bayes.class_log_prior_
+    else:
+        scaler = StandardScaler().fit(features)
+        svm = LinearSVC(C=cost, dual=False).fit(scaler.transform(features), labels, weights)
+        matrix = (svm.coef_ / scaler.scale_).T
+        bias = svm.intercept_ - scaler.mean_ @ matrix
+    return Linear(np.ascontiguousarray(matrix, np.float32), bias.astype(np.float32))
+
+
+def calibrate(
+    linear: Linear, logits: np.ndarray, labels: np.ndarray, weights: np.ndarray, *, shift: bool = True
+) -> Linear:
+    """Scale a classifier so that its softmax gives probabilities, judged by `logits` on unseen texts.
+
+    `shift` also moves its bias, to the label shares of `weights`. Without it no label changes.
+    """
+    shares = weights / weights.sum()
+    centred = logits.astype(np.float64) - logits.mean(axis=1, keepdims=True)
+    spread = centred.std() or 1.0
+    centred /= spread
+    truth = np.eye(len(LABELS))[labels]
+    restraint = 0.1 / len(labels)  # keeps a tiny, separable set from claiming certainty
+
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        log_probabilities = log_softmax(centred * parameters[0] + parameters[1:], axis=1)
+        errors = (np.exp(log_probabilities) - truth) * shares[:, None]
+        gradient = np.r_[(errors * centred).sum(), errors.sum(axis=0) * shift]
+        misfit = -shares @ (log_probabilities * truth).sum(axis=1)
+        return misfit + restraint * parameters @ parameters, gradient + 2 * restraint * parameters
+
+    best = minimize(loss, np.r_[1.0, 0, 0, 0], jac=True, bounds=[(1e-3, None)] + [(None, None)] * 3).x
+    scale = np.float32(best[0] / spread)
+    return Linear(linear.weights * scale, (linear.bias * scale + best[1:]).astype(np.float32))

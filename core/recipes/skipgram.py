@@ -1,0 +1,78 @@
+"""Recipe `skipgram`: Fernández, Gómez and Martínez-Barco (2014), from lexicon to classifier (Figure 1)."""
+
+import numpy as np
+
+from ...lexicons.arrays import checked
+from ...lexicons.keytable import build_table, by_frequency, find_all
+from ...lexicons.polarity import POLARITIES, Corpus, SkipgramLexicon
+from ...lexicons.skipgrams import MAX_WORDS
+from ..labels import LABELS
+from ..options import TrainOptions
+from ..text.tokens import Tokens
+from .base import Arrays, Contribution, Progress, Recipe, push_toward
+from .linear import Linear
+
+
+def _shape(options: TrainOptions) -> tuple[int, int]:
+    return options.n or 2, 3 if options.k is None else options.k
+
+
+class Skipgram(Recipe):
+    def __init__(self, arrays: Arrays, options: TrainOptions) -> None:
+        self._vocabulary = build_table(checked(arrays, "words", np.uint64, None))
+        self._lexicon = SkipgramLexicon.stored(arrays, *_shape(options))
+        self._classifier = Linear.stored(arrays, POLARITIES)
+        self.lexicon_size = len(self._lexicon.scores) - 1
+
+    @staticmethod
+    def fit(
+        tokens: Tokens, labels: np.ndarray, weights: np.ndarray, options: TrainOptions, progress: Progress
+    ) -> Arrays:
+        from .learning import balance, calibrate, fit_linear, folds
+
+        progress("Counting skipgrams", 0)
+        words = by_frequency(tokens.keys)[: MAX_WORDS - 1]
+        corpus = Corpus(tokens.first, find_all(build_table(words), tokens.keys), *_shape(options))
+        tally = corpus.tally(np.arange(len(labels)), labels, weights)
+        scores = tally.scores()
+
+        # In the paper a training tweet is weighed by scores that already hold its own label, which
+        # no new tweet will enjoy. Here each is weighed by a lexicon made without its fold.
+        progress("Weighing tweets", 0.4)
+        unseen = np.empty((len(labels), POLARITIES), np.float32)
+        for _, held_out in folds(labels, options.seed):
+            unseen[held_out] = (
+                corpus.matrix[held_out] @ tally.without(corpus.tally(held_out, labels, weights)).scores()
+            )
+
+        progress("Fitting the classifier", 0.8)
+        if options.as_published:
+            features = corpus.matrix @ scores
+        else:
+            features, weights = unseen, balance(labels, weights)
+        classifier = fit_linear(features, labels, weights, options.classifier)
+        classifier = calibrate(
+            classifier, classifier.logits(unseen), labels, weights, shift=not options.as_published
+        )
+        return {
+            "words": words,
+            "skipgram_keys": corpus.keys,
+            "skipgram_scores": scores,
+            **classifier.arrays(),
+        }
+
+    def weights(self, tokens: Tokens) -> np.ndarray:
+        """The three polarity weights of each text."""
+        return self._lexicon.weights(tokens.first, find_all(self._vocabulary, tokens.keys))
+
+    def logits(self, tokens: Tokens) -> np.ndarray:
+        return self._classifier.logits(self.weights(tokens))
+
+    def explain(self, tokens: Tokens, label: int) -> list[Contribution]:
+        shares = self._lexicon.shares(find_all(self._vocabulary, tokens.keys), tokens.terms())
+        pushes = push_toward(label, self._classifier.weights)
+        return [Contribution(term, float(share @ pushes)) for term, share in shares.items()]
+
+    def lookup(self, tokens: Tokens) -> dict[str, float]:
+        row = self._lexicon.row(find_all(self._vocabulary, tokens.keys))
+        return dict(zip(LABELS, self._lexicon.scores[row].tolist(), strict=True)) if row else {}

@@ -1,0 +1,68 @@
+"""Many texts in one UTF-8 buffer, the form that compiled code reads."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from ...lexicons.compiled import compiled
+from ...lexicons.errors import SkipstreamError
+
+# Positions in a batch are 32-bit, and normalising can double a text.
+MAX_BATCH_BYTES = 2**30 - 1
+
+
+class TextBatch(NamedTuple):
+    """Text i is `data[starts[i]:ends[i]]`, and is valid UTF-8."""
+
+    data: np.ndarray  # read-only uint8
+    starts: np.ndarray  # int64
+    ends: np.ndarray  # int64
+
+    def source(self, start: int, end: int) -> str:
+        return self.data[start:end].tobytes().decode()
+
+
+def pack(texts: Sequence[str]) -> TextBatch:
+    # MessagePack is the quickest way from a list to one buffer: it copies each string's own UTF-8.
+    try:
+        packed = msgspec.msgpack.encode(texts)
+    except (UnicodeEncodeError, TypeError):  # half a surrogate pair, a numpy string, or no text at all
+        packed = msgspec.msgpack.encode([_well_formed(text) for text in texts])
+    if len(packed) > MAX_BATCH_BYTES:
+        raise SkipstreamError("more than 1 GiB of text in one batch")
+    data = np.frombuffer(packed, np.uint8)
+    starts, ends, strings = _string_spans(data, len(texts))
+    if strings < len(texts):
+        _well_formed(texts[strings])
+    return TextBatch(data, starts, ends)
+
+
+def _well_formed(text: object) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"a text must be a str, not {type(text).__name__}")
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+@compiled
+def _string_spans(data: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """Walk a MessagePack array as far as it holds strings."""
+    starts, ends = np.empty(count, np.int64), np.empty(count, np.int64)
+    position = 1 if count < 16 else 3 if count < 65536 else 5
+    for index in range(count):
+        marker = np.int64(data[position])
+        position += 1
+        if 0xA0 <= marker <= 0xBF:
+            length = marker - 0xA0
+        elif 0xD9 <= marker <= 0xDB:
+            length = 0
+            for _ in range(1 << (marker - 0xD9)):
+                length = length * 256 + np.int64(data[position])
+                position += 1
+        else:
+            return starts, ends, index
+        starts[index] = position
+        position += length
+        ends[index] = position
+    return starts, ends, count

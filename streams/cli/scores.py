@@ -1,0 +1,30 @@
+"""Prints the SemEval measures."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from ...core.labels import LABELS
+
+if TYPE_CHECKING:
+    from ...core.evaluation import Scores
+
+
+def print_scores(scores: "Scores", as_json: bool) -> None:
+    import msgspec
+
+    if as_json:
+        click.echo(msgspec.json.encode(scores))
+        return
+    click.echo(f"tweets    {scores.tweets:,}")
+    measures = {
+        "accuracy": scores.accuracy,
+        "macro-F1": scores.macro_f1,
+        "F1-PN": scores.f1_pn,
+        "AvgRec": scores.avg_recall,
+    }
+    for name, value in measures.items():
+        click.echo(f"{name:<9} {value:.3f}")
+    click.echo("\ntrue \\ predicted" + "".join(f"{label:>10}" for label in LABELS))
+    for label, row in zip(LABELS, scores.confusion, strict=True):
+        click.echo(f"{label:<16}" + "".join(f"{count:>10,}" for count in row))
