@@ -1,0 +1,1 @@
+"""Tweets: what they are, how payloads and files become them, and how they get their labels."""

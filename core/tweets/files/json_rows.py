@@ -1,0 +1,81 @@
+"""Reads JSON values through the payload decoder. Keys are found by name, as a table's columns are."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+
+import msgspec
+
+from ..payloads import decode_batch
+from .columns import find_by_name, require_by_name
+from .json_values import Values
+from .options import FileOptions
+from .rows import FileFault, Rows
+
+_decode_record = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_ROLES = ("text", "id", "lang", "created_at")
+_DECODER_READS = {*_ROLES, "full_text", "id_str"}
+
+
+def read_json(
+    blocks: Iterable[Values], options: FileOptions, numbers: Iterator[int], labelled: bool
+) -> Iterator[Rows]:
+    renaming: dict[str, str] | None = None
+    for lines, values in blocks:
+        if renaming is None and (first := next(filter(None, map(_record, values)), None)):
+            renaming = _find_keys(first, options)
+        payloads = [_renamed(value, renaming) for value in values] if renaming else values
+        decoded = decode_batch(payloads, missing_id=lambda index: str(next(numbers)))
+        rows = Rows(decoded.tweets, notices=decoded.notices)
+        for index, reason, detail in decoded.rejected:
+            if reason == "invalid_utf8":
+                detail += ": name the file's encoding with --encoding"
+            elif reason == "no_text" and not options.text_column and b'"text"' not in payloads[index]:
+                detail += ": name the key that holds it with --text-column"
+            rows.rejected.append((lines[index], detail))
+        if labelled:
+            sources = range(len(values)) if decoded.sources is None else decoded.sources
+            rows.labels = [(lines[index], _label(values[index], options)) for index in sources]
+        yield rows
+
+
+def _record(value: bytes) -> dict[str, msgspec.Raw]:
+    with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return _decode_record(value)
+    return {}
+
+
+def _find_keys(record: dict[str, msgspec.Raw], options: FileOptions) -> dict[str, str]:
+    """The key for each field of a plain tweet; nothing if the decoder can read such records as they are."""
+    names = list(record)
+    found = {role: find_by_name(names, role, options) for role in _ROLES}
+    keys = {role: names[index] for role, index in found.items() if index is not None}
+    if "text" not in keys or not (
+        options.text_column or options.id_column or {*keys.values()} - _DECODER_READS
+    ):
+        return {}
+    return keys
+
+
+def _renamed(value: bytes, keys: dict[str, str]) -> bytes:
+    record = _record(value)
+    if keys["text"] not in record:
+        return value if keys["text"] == "text" or "text" not in record else b'{"text":null}'
+    renamed = {role: record[key] for role, key in keys.items() if key in record}
+    return msgspec.json.encode(
+        record | renamed if keys["text"] == "text" and "id_str" not in record else renamed
+    )
+
+
+def _label(value: bytes, options: FileOptions) -> str:
+    record = _record(value)
+    try:
+        label = msgspec.json.decode(record[_label_key(tuple(record), options)])
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise FileFault(f"a label cannot be read: {error}") from None
+    return "" if label is None else str(label)
+
+
+@lru_cache(maxsize=64)
+def _label_key(names: tuple[str, ...], options: FileOptions) -> str:
+    return names[require_by_name(names, "label", options)]

@@ -1,0 +1,94 @@
+"""A file or standard input as UTF-8, in pieces that are passed on as soon as they arrive."""
+
+import codecs
+import gzip
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from io import BufferedReader
+from pathlib import Path
+from typing import cast
+
+from ..payloads import MAX_PAYLOAD_BYTES
+from .rows import FileFault
+
+CHUNK_BYTES = 1 << 19
+_NOT_TEXT = {
+    b"PK\x03\x04": "a zip archive or an Excel workbook",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"PAR1\x15": "a Parquet file",
+    b"\xfd7zXZ": "compressed with xz",
+    b"BZh91AY": "compressed with bzip2",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd",
+}
+_ENCODING_HINT = "name its encoding with --encoding, such as cp1252 or utf-16"
+
+
+def read_chunks(path: Path, encoding: str | None) -> Iterator[bytes]:
+    with ExitStack() as stack:
+        file = (
+            cast(BufferedReader, sys.stdin.buffer)
+            if str(path) == "-"
+            else stack.enter_context(path.open("rb"))
+        )
+        if file.peek(1).startswith(b"\x1f"):
+            file = cast(BufferedReader, stack.enter_context(gzip.open(file)))
+        try:
+            head = file.peek(8)
+            for magic, kind in _NOT_TEXT.items():
+                if head.startswith(magic):
+                    raise FileFault(f"it is {kind}: save or unpack it as CSV, JSON Lines or plain text")
+            chunks: Iterator[bytes] = iter(lambda: file.read1(CHUNK_BYTES), b"")
+            if encoding or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                chunks = _transcode(chunks, encoding or "utf-16")
+            first = next(chunks, b"")
+            if b"\0" in first[:4]:
+                raise FileFault(f"it is not {encoding or 'UTF-8'} text: {_ENCODING_HINT}")
+            yield first.removeprefix(codecs.BOM_UTF8)
+            yield from chunks
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise FileFault(f"its gzip data is damaged or cut off ({error})") from None
+
+
+def _transcode(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    try:
+        "".encode(encoding)  # refuses the codecs that are not for text
+        yield from map(str.encode, codecs.iterdecode(chunks, encoding))
+    except LookupError:
+        raise FileFault(f"--encoding {encoding} is no known encoding") from None
+    except UnicodeError as error:
+        raise FileFault(f"it is not {encoding} ({error}): {_ENCODING_HINT}") from None
+
+
+def split_lines(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
+    """Whole lines, without their endings, which may be LF, CRLF or CR."""
+    pending: list[bytes] = []
+    after_return = False
+    for chunk in chunks:
+        if after_return:
+            chunk = chunk.removeprefix(b"\n")
+        after_return = chunk.endswith(b"\r")
+        lines = chunk.splitlines() if b"\r" in chunk else chunk.split(b"\n")
+        if b"\r" in chunk and chunk.endswith((b"\r", b"\n")):
+            lines.append(b"")
+        pending.append(lines[0])
+        if len(lines) > 1:
+            lines[0] = b"".join(pending)
+            pending = [lines.pop()]
+            yield lines
+        elif sum(map(len, pending)) > MAX_PAYLOAD_BYTES:
+            raise FileFault(f"it has a line longer than the limit of {MAX_PAYLOAD_BYTES:,} bytes")
+    if last := b"".join(pending):
+        yield [last]
+
+
+def decode_lines(chunks: Iterable[bytes]) -> Iterator[list[str]]:
+    count = 0
+    for lines in split_lines(chunks):
+        try:
+            yield list(map(bytes.decode, lines))
+        except UnicodeDecodeError as error:
+            line = count + lines.index(error.object) + 1
+            raise FileFault(f"line {line} is not UTF-8: {_ENCODING_HINT}") from None
+        count += len(lines)

@@ -1,0 +1,105 @@
+"""Tells the formats apart by their fields, in one pass over the JSON."""
+
+import msgspec
+
+from ..tweet import Tweet
+from . import jetstream, twitter
+from .fields import Id, NotATweet, Time, checked_tweet
+
+TWITTER_NOTICES = (
+    "delete",
+    "limit",
+    "scrub_geo",
+    "status_withheld",
+    "user_withheld",
+    "disconnect",
+    "warning",
+    "errors",
+    "meta",
+)
+_ABSENT = msgspec.Raw()
+
+
+class Plain(msgspec.Struct, gc=False):
+    id: Id = None
+    text: str | None = None
+    lang: str | None = None
+    created_at: Time = None
+
+
+class Payload(twitter.Post, gc=False):
+    """The top-level fields of every format."""
+
+    retweet: bool = False
+    data: twitter.Post | list[twitter.Post] | None = None
+    statuses: list[twitter.Post] | None = None
+    includes: twitter.Includes | None = None
+    did: str | None = None
+    time_us: int | None = None
+    kind: str | None = None
+    commit: jetstream.Commit | None = None
+    # Fields that only Twitter's APIs write, which show that a text is HTML-escaped.
+    edit_history_tweet_ids: msgspec.Raw = _ABSENT
+    edit_history_post_ids: msgspec.Raw = _ABSENT
+    public_metrics: msgspec.Raw = _ABSENT
+    truncated: msgspec.Raw = _ABSENT
+    twarc: msgspec.Raw = msgspec.field(default=_ABSENT, name="__twarc")
+
+
+_decode_payload = msgspec.json.Decoder(Payload).decode
+_decode_plain = msgspec.json.Decoder(Plain).decode
+_decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+def read_payload(value: bytes) -> Tweet | list[Tweet | NotATweet] | str:
+    """A tweet, a page of them, or the kind of a notice."""
+    try:
+        payload = _decode_payload(value)
+    except msgspec.ValidationError:
+        # A plain tweet may have fields of its own that happen to share a name with another format's.
+        plain = _decode_plain(value)
+        if plain.text is None:
+            raise
+        return checked_tweet(plain.id, plain.text, plain.lang, plain.created_at)
+    if payload.text is None and payload.full_text is None:
+        return _read_wrapper(payload, value)
+    if (
+        payload.id_str
+        or payload.full_text is not None
+        or payload.extended_tweet
+        or payload.retweeted_status
+        or payload.note_tweet
+        or payload.note_post
+        or payload.referenced_tweets
+        or payload.referenced_posts
+        or payload.edit_history_tweet_ids
+        or payload.edit_history_post_ids
+        or payload.public_metrics
+        or payload.truncated
+        or payload.twarc
+    ):
+        return twitter.to_tweet(payload, {})
+    return checked_tweet(payload.id, payload.text, payload.lang, payload.created_at, payload.retweet)
+
+
+def _read_wrapper(payload: Payload, value: bytes) -> Tweet | list[Tweet | NotATweet] | str:
+    if payload.did is not None and payload.time_us is not None:
+        return jetstream.read_event(payload.did, payload.time_us, payload.kind, payload.commit)
+    posts = payload.statuses if payload.data is None else payload.data
+    if posts is not None:
+        included = twitter.index_posts(payload.includes)
+        if isinstance(posts, list):
+            return [_tweet_or_fault(post, included) for post in posts] or "empty_page"
+        return twitter.to_tweet(posts, included)
+    keys = _decode_keys(value)
+    for kind in TWITTER_NOTICES:
+        if kind in keys and "text" not in keys and "id" not in keys:
+            return "empty_page" if kind == "meta" else kind
+    return twitter.to_tweet(payload, {})
+
+
+def _tweet_or_fault(post: twitter.Post, included: dict[Id, twitter.Post]) -> Tweet | NotATweet:
+    try:
+        return twitter.to_tweet(post, included)
+    except NotATweet as fault:
+        return fault

@@ -1,0 +1,34 @@
+"""A tweet as it comes in, whatever carried it, and as it goes out."""
+
+from typing import Annotated
+
+import msgspec
+
+MAX_TEXT_LENGTH = 50_000  # twice the longest post on X
+MAX_ID_LENGTH = 1_024
+MAX_TAG_LENGTH = 64
+
+
+class Tweet(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    """Its JSON is also the plain payload, which is decoded straight into it."""
+
+    id: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_LENGTH)]
+    text: Annotated[str, msgspec.Meta(max_length=MAX_TEXT_LENGTH)]
+    lang: Annotated[str, msgspec.Meta(max_length=MAX_TAG_LENGTH)] | None = None
+    created_at: Annotated[str, msgspec.Meta(max_length=MAX_TAG_LENGTH)] | None = None
+    retweet: bool = False
+
+
+class Labelled(msgspec.Struct, gc=False):
+    """A line of `classify`, and a record of the labelled topic. A skipped tweet has no label or scores."""
+
+    id: str
+    text: str
+    lang: str | None = None
+    created_at: str | None = None
+    retweet: bool = False
+    label: str | None = None
+    confidence: float | None = None
+    score: float | None = None
+    model: str | None = None
+    skipped: str | None = None
