@@ -1,5 +1,7 @@
 """The worker's Prometheus metrics. They are updated once a batch, and every label has few values."""
 
+import asyncio
+import time
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -7,6 +9,9 @@ from prometheus_client import REGISTRY, Counter, Gauge, Histogram, disable_creat
 from prometheus_client.core import HistogramMetricFamily
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
+
+from ...core.labels import LABELS
+from ...core.tweets import payloads
 
 disable_created_metrics()
 
@@ -57,3 +62,34 @@ MODEL = Gauge("skipstream_model_info", "1 for each model in service.", ["languag
 LEXICON_SIZE = Gauge("skipstream_lexicon_entries", "Size of the lexicon in service.", ["language"])
 MODEL_SWAPS = Counter("skipstream_model_swaps_total", "Models that took over from another.")
 MODEL_FAILURES = Counter("skipstream_model_load_failures_total", "Published models that could not be loaded.")
+
+# A series must exist before its first event, or `rate` and `increase` would miss that event.
+_BY_LABEL = [SKIPPED.labels("language"), *map(LABELLED.labels, LABELS)]
+_BY_REASON = {reason: REJECTED.labels(reason) for reason in payloads.REASONS}
+_BY_KIND = {kind: NOTICES.labels(kind) for kind in payloads.NOTICES}
+
+
+def count_input(messages: int, decoded: payloads.Decoded) -> None:
+    RECEIVED.inc(messages)
+    for rejection in decoded.rejected:
+        _BY_REASON[rejection.reason].inc()
+    for kind, count in decoded.notices.items():
+        _BY_KIND[kind].inc(count)
+
+
+def count_output_on(delivery: asyncio.Future, labels: np.ndarray, timestamps: np.ndarray) -> None:
+    """Count tweets, by their label's index or -1 if skipped, once `delivery` has succeeded."""
+
+    def count(_: asyncio.Future) -> None:
+        if not delivery.cancelled() and not delivery.exception():
+            for counter, tweets in zip(_BY_LABEL, np.bincount(labels + 1).tolist(), strict=False):
+                counter.inc(tweets)
+            END_TO_END_SECONDS.observe(np.maximum(time.time() - timestamps[timestamps >= 0] / 1000, 0))
+
+    delivery.add_done_callback(count)
+
+
+def totals(counter: Counter) -> dict[str, int]:
+    """The counts of a counter that has one label."""
+    samples = (sample for family in counter.collect() for sample in family.samples)
+    return {value: int(sample.value) for sample in samples for value in sample.labels.values()}

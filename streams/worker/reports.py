@@ -6,7 +6,7 @@ FORMAT = 1
 
 
 class Report(msgspec.Struct, kw_only=True):
-    """Counts are totals since `started`, and include only output that Kafka has acknowledged."""
+    """Counts are totals since `started`. A tweet counts once Kafka has acknowledged its output."""
 
     format: int = FORMAT
     worker: str

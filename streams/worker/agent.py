@@ -1,0 +1,71 @@
+"""The classifying agent."""
+
+import time
+from collections.abc import Mapping
+
+import faust
+import numpy as np
+
+from ...core.model import Model
+from ...core.text.batch import pack
+from ...core.tweets.labelling import LabelledBatch, label_tweets
+from ...core.tweets.payloads import Decoded, Rejection, decode_batch
+from ..kafka.records import RecordBatch, Spans, encode_batches
+from ..review.queue import ReviewQueue
+from . import metrics
+from .app import Seen, WorkerApp
+from .batching.ledger import Batch
+
+MAX_REJECTED_BYTES = 900_000  # of the original; the rest is cut, so that the rejection fits in a request
+
+
+def add_classifier(app: WorkerApp, reviews: ReviewQueue, compression: str) -> None:
+    topic = app.connection.topic
+
+    @app.agent(app.batch_topic(topic("raw")), name="classify")
+    async def classify(stream: faust.StreamT) -> None:
+        async for batch in app.batches(stream):
+            with metrics.BATCH_SECONDS.time():
+                decoded, seen = label_batch(app.models, batch)
+                output = encode_output(seen.labelled, seen.timestamps, compression)
+            metrics.count_input(len(batch.values), decoded)
+            for records in output:
+                delivery = await app.producer.send_batch(topic("labelled"), batch.partition, records)
+            if output:
+                metrics.count_output_on(delivery, seen.labelled.labels, seen.timestamps)
+            for rejection in decoded.rejected:
+                key, value, headers = _rejected_record(batch, rejection)
+                await app.producer.send(topic("rejected"), key, value, None, None, headers)
+            for key, value in reviews.offer(seen.labelled, time.time()):
+                await app.producer.send(topic("review"), key, value, None, None, None)
+                metrics.REVIEWS.inc()
+            for observe in app.observers:
+                await observe(seen)
+
+
+def label_batch(models: Mapping[str, Model], batch: Batch) -> tuple[Decoded, Seen]:
+    decoded = decode_batch(batch.values, lambda index: f"{batch.partition}-{batch.offsets[index]}")
+    rows = slice(None) if decoded.sources is None else np.array(decoded.sources, np.int64)
+    labelled = label_tweets(models, decoded.tweets)
+    return decoded, Seen(batch.partition, batch.end, batch.offsets[rows], batch.timestamps[rows], labelled)
+
+
+def encode_output(labelled: LabelledBatch, timestamps: np.ndarray, compression: str) -> list[RecordBatch]:
+    """A record for each tweet: its id, its JSON, and the timestamp of its raw record."""
+    ids = Spans(*pack([tweet.id for tweet in labelled.tweets]))
+    lines, ends = labelled.encoded()
+    values = Spans(lines, np.concatenate(([0], ends))[:-1], ends - 1)
+    return list(encode_batches(ids, values, timestamps, compression))
+
+
+def _rejected_record(batch: Batch, rejection: Rejection) -> tuple[bytes, bytes | None, dict[str, bytes]]:
+    original, offset = batch.values[rejection.source], batch.offsets[rejection.source]
+    facts = {
+        "reason": rejection.reason,
+        "detail": rejection.detail,
+        "partition": batch.partition,
+        "offset": offset,
+        "size": len(original or b""),
+    }
+    headers = {name: str(fact).encode(errors="replace") for name, fact in facts.items()}
+    return f"{batch.partition}:{offset}".encode(), original and original[:MAX_REJECTED_BYTES], headers

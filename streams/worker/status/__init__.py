@@ -1,0 +1,1 @@
+"""How the worker is doing: its lag, its reports, its health checks and its watchdog."""

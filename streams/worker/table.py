@@ -1,0 +1,105 @@
+"""The model table: the model topic, kept in RocksDB."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from mode import Service
+
+from ...core.model import Model
+from ..models import layout
+from . import metrics
+from .app import ROCKSDB_OPTIONS, WorkerApp
+from .batching.transport import NamedChangelog
+from .images import build_images
+from .status.logs import log
+
+
+class ModelTable(NamedChangelog):
+    """`app.models` follows it. Images are built on another thread, and take over between two batches."""
+
+    app: WorkerApp
+
+    def __init__(self, app: WorkerApp) -> None:
+        super().__init__(
+            app,
+            name="models",
+            changelog_topic=app.topic(app.connection.topic("models"), key_type=bytes, value_type=bytes),
+            key_type=bytes,
+            value_type=bytes,
+            partitions=1,
+            is_global=True,
+            recovery_buffer_size=1,  # with more, Faust stops following the topic after recovery
+            options=dict(ROCKSDB_OPTIONS),
+            on_recover=self._after_recovery,  # awaited before any tweet is fetched
+            beacon=app.tables.beacon,
+        )
+        self._recovered, self._changed = asyncio.Event(), asyncio.Event()
+        self._using = asyncio.Lock()
+        self._faults: set[str] = set()  # those that stand, so that each is reported once
+
+    def apply_changelog_batch(self, batch: Iterable[Any]) -> None:
+        try:
+            super().apply_changelog_batch([event for event in batch if event.message.key is not None])
+        except Exception as error:  # Faust would log it, and go on with a stale table
+            self.app.fail(f"cannot write the model table: {error}")
+        self._changed.set()
+
+    async def _after_recovery(self) -> None:
+        if not self._recovered.is_set():
+            await self._refresh()
+            self._recovered.set()
+
+    @Service.task
+    async def _follow_changes(self) -> None:
+        await self._recovered.wait()
+        while await self._changed.wait():
+            self._changed.clear()
+            await self._refresh()
+
+    @Service.task
+    async def _report_cut_off_publishes(self) -> None:
+        await self._recovered.wait()
+        reported = None
+        while not self.should_stop:
+            async with self._using:
+                upload = layout.cut_off_publish(self, time.time())
+            if upload and upload != reported:
+                _report(f"the publish of model {upload.version} was cut off")
+                reported = upload
+            await self.sleep(1)
+
+    async def _refresh(self) -> None:
+        try:
+            async with self._using:
+                models, faults = await asyncio.to_thread(build_images, self, self.app.models)
+        except Exception as error:
+            self.app.fail(f"cannot read the model table: {error}")
+            return
+        for fault in faults - self._faults:
+            _report(fault)
+        self._faults = faults
+        if _versions(models) != _versions(self.app.models):
+            _announce(models, _versions(self.app.models))
+            self.app.models = models
+
+
+def _versions(models: dict[str, Model]) -> set[str]:
+    return {model.version for model in models.values()}
+
+
+def _report(fault: str) -> None:
+    log.error("%s; the last good model goes on serving", fault)
+    metrics.MODEL_FAILURES.inc()
+
+
+def _announce(models: dict[str, Model], earlier_versions: set[str]) -> None:
+    metrics.MODEL.clear()
+    metrics.LEXICON_SIZE.clear()
+    for language, model in models.items():
+        metrics.MODEL.labels(language, model.version, model.recipe).set(1)
+        metrics.LEXICON_SIZE.labels(language).set(model.lexicon_size)
+        if model.version not in earlier_versions:
+            log.info("serving model %s (%s, %s)", model.version, language, model.recipe)
+            metrics.MODEL_SWAPS.inc(bool(earlier_versions))

@@ -1,0 +1,108 @@
+"""Numbered messages for the raw topic, and the audit that finds each of them in the output."""
+
+import json
+import threading
+import time
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
+
+from skipstream.streams.kafka.writer import BulkWriter
+
+TEXTS = ["I love this, best day ever :)", "What an awful, useless service", "The train leaves at 9 on Monday"]
+NOT_A_TWEET_EVERY = 997
+
+
+class Outcome(NamedTuple):
+    sent: int
+    lost: int
+    duplicates: int
+    versions: Counter  # of a sample of the labelled tweets
+
+
+class Feed:
+    """Message n is the tweet with id n, or now and then the bare number, which must be rejected.
+
+    As a context manager it writes `rate` messages a second in the background.
+    """
+
+    def __init__(self, connection, rate=2000, texts=TEXTS):
+        self.connection, self.rate, self.sent = connection, rate, 0
+        self._texts = [json.dumps(text).encode() for text in texts]
+
+    def __enter__(self):
+        self._stopping, self._error = threading.Event(), None
+        self._thread = threading.Thread(target=self._keep_writing, daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._stopping.set()
+        self._thread.join()
+        assert not self._error, self._error
+
+    def write(self, count):
+        with BulkWriter(self.connection) as writer:
+            self._write(writer, count)
+
+    def _keep_writing(self):
+        try:
+            with BulkWriter(self.connection, patience=300) as writer:
+                start, first = time.monotonic(), self.sent
+                while not self._stopping.wait(0.02):
+                    due = first + int((time.monotonic() - start) * self.rate) - self.sent
+                    self._write(writer, min(due, 100_000))
+        except Exception as error:
+            self._error = error
+
+    def _write(self, writer, count):
+        stop = self.sent + count
+        while self.sent < stop:
+            numbers = range(self.sent, min(self.sent + 3000, stop))
+            writer.write([self._message(number) for number in numbers])
+            self.sent = numbers.stop
+
+    def _message(self, number):
+        if number % NOT_A_TWEET_EVERY == 0:
+            return b"%d" % number
+        return b'{"id":"%d","text":%s}' % (number, self._texts[number % len(self._texts)])
+
+    def audit(self):
+        copies, versions = np.zeros(self.sent, np.int32), Counter()
+        for messages in read_fast(self.connection, "labelled"):
+            numbers = np.array([int(message.key()) for message in messages])
+            assert (numbers % NOT_A_TWEET_EVERY).all()
+            np.add.at(copies, numbers, 1)
+            for message in messages[::100]:
+                tweet = json.loads(message.value())
+                assert tweet["id"] == message.key().decode()
+                versions[tweet["model"]] += 1
+        for messages in read_fast(self.connection, "rejected"):
+            numbers = np.array([int(message.value()) for message in messages])
+            assert not (numbers % NOT_A_TWEET_EVERY).any()
+            np.add.at(copies, numbers, 1)
+        found = int((copies > 0).sum())
+        return Outcome(self.sent, self.sent - found, int(copies.sum()) - found, versions)
+
+
+def read_fast(connection, name):
+    """A whole topic, in lists of messages, through a client that shares no code with the worker."""
+    settings = {"bootstrap.servers": connection.broker, "group.id": "audit", "enable.auto.commit": False}
+    consumer = Consumer(
+        settings | {"enable.partition.eof": True, "check.crcs": True, "fetch.queue.backoff.ms": 10}
+    )
+    try:
+        topic = connection.topic(name)
+        unread = set(consumer.list_topics(topic, 60).topics[topic].partitions)
+        consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in unread])
+        while unread:
+            messages = consumer.consume(20_000, 0.1)
+            for event in (message for message in messages if message.error()):
+                assert event.error().code() == KafkaError._PARTITION_EOF, event.error()
+                unread.discard(event.partition())
+            if records := [message for message in messages if not message.error()]:
+                yield records
+    finally:
+        consumer.close()
