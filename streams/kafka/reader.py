@@ -32,8 +32,10 @@ def read_until(consumer: KafkaConsumer, ends: Offsets) -> Iterator[ConsumerRecor
             raise SkipstreamError(f"Kafka stopped answering while {next(iter(ends)).topic} was being read")
 
 
-def read_topic(connection: Connection, name: str, since: float | None = None) -> Iterator[ConsumerRecord]:
-    """What the topic holds now, or the part of it written after the Unix time `since`."""
+def read_topic(
+    connection: Connection, name: str, *, since: float | None = None, last: int | None = None
+) -> Iterator[ConsumerRecord]:
+    """All that the topic holds now, or what came after the Unix time `since`, or its `last` records."""
     with connection.consumer() as consumer:
         partitions = assign(consumer, connection.topic(name))
         ends = consumer.end_offsets(partitions)
@@ -41,4 +43,7 @@ def read_topic(connection: Connection, name: str, since: float | None = None) ->
             starts = consumer.offsets_for_times(dict.fromkeys(partitions, int(since * 1000)))
             for partition, start in starts.items():
                 consumer.seek(partition, start.offset if start else ends[partition])
+        if last is not None:
+            for partition, first in consumer.beginning_offsets(partitions).items():
+                consumer.seek(partition, max(first, ends[partition] - last // len(partitions)))
         yield from read_until(consumer, ends)

@@ -43,6 +43,10 @@ class Catalogue(msgspec.Struct):
     entries: dict[str, Entry] = {}  # by version, oldest first
     history: dict[str, list[str]] = {}  # by language: the active version, then those active before it
 
+    def active(self, language: str) -> Entry | None:
+        history = self.history.get(language)
+        return self.entries.get(history[0]) if history else None
+
 
 class Upload(msgspec.Struct):
     """In the table from a model's first chunk until the catalogue lists it."""

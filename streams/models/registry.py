@@ -34,37 +34,42 @@ class Registry:
     def active_model(self, language: str) -> Model | None:
         """What the workers use for a language, which may be the bundled model."""
         with self._log() as log:
-            return _active_model(log, language)
+            return _active_model(log, layout.read_catalogue(log.table), language)
 
-    def publish(self, model: Model, examples: str = "") -> None:
-        """Store a model and make it the active one of its language."""
+    def publish(self, model: Model) -> Entry | None:
+        """Store a model and make it the active one of its language. Returns the version that it replaces."""
         with self._change() as (log, catalogue):
-            _publish(log, catalogue, model, examples)
+            replaced = catalogue.active(model.language)
+            _publish(log, catalogue, model, examples="")
+            return replaced
 
     def revise(self, language: str, revision: Callable[[Model | None], Model], examples: str = "") -> Model:
         """Publish what `revision` makes of the active model. No other job can come between the two."""
         with self._change() as (log, catalogue):
-            active = _active_model(log, language)
+            active = _active_model(log, layout.read_catalogue(log.table), language)
             model = revision(active)
-            if active and active.version in catalogue.entries:
-                examples = examples or catalogue.entries[active.version].examples
+            if entry := catalogue.active(language):
+                examples = examples or entry.examples
             if not active or model.version != active.version:
                 _publish(log, catalogue, model, examples)
             return model
 
-    def activate(self, version: str) -> Entry:
-        """Make a stored version active. Its first few characters are enough."""
+    def activate(self, version: str) -> Model:
+        """Make a stored version, or the bundled model, active. The version's first characters are enough."""
         with self._change() as (log, catalogue):
-            entries = [entry for entry in catalogue.entries.values() if entry.version.startswith(version)]
-            if len(entries) != 1 or not version:
-                fault = "is not stored" if not entries else "could be several versions"
+            known = {*catalogue.entries, bundled_model().version}
+            matches = [other for other in known if version and other.startswith(version)]
+            if len(matches) != 1:
+                fault = "could be several versions" if matches else "is not stored"
                 raise SkipstreamError(f"model {version!r} {fault}: see `skipstream models list`")
-            layout.read_model(log.table, entries[0].version)
-            _activate(catalogue, entries[0])
-            return entries[0]
+            if entry := catalogue.entries.get(matches[0]):
+                _activate(catalogue, entry)
+                return layout.read_model(log.table, entry.version)
+            _publish(log, catalogue, bundled_model(), examples="")
+            return bundled_model()
 
-    def rollback(self, language: str | None = None) -> tuple[str, str | None]:
-        """Return to the version that was active before. Gives the language, and that version if there is one."""
+    def rollback(self, language: str | None = None) -> tuple[str, Model | None]:
+        """Return to the version that was active before. Gives the language, and its model from now on."""
         with self._change() as (log, catalogue):
             languages = sorted(layout.active_versions(log.table))
             if language is None and len(languages) > 1:
@@ -72,11 +77,8 @@ class Registry:
             language = language or next(iter(languages), BUNDLED_LANGUAGE)
             if language not in languages:
                 raise SkipstreamError(f"nothing to roll back: no published model is active for {language!r}")
-            history = catalogue.history[language]
-            del history[0]
-            if history:
-                layout.read_model(log.table, history[0])
-            return language, next(iter(history), None)
+            del catalogue.history[language][0]
+            return language, _active_model(log, catalogue, language)
 
     @contextmanager
     def _log(self) -> Iterator[ModelLog]:
@@ -105,9 +107,9 @@ class Registry:
             log.write({key: None for key in leftovers if key not in needed})
 
 
-def _active_model(log: ModelLog, language: str) -> Model | None:
-    if version := layout.active_versions(log.table).get(language):
-        return layout.read_model(log.table, version)
+def _active_model(log: ModelLog, catalogue: Catalogue, language: str) -> Model | None:
+    if entry := catalogue.active(language):
+        return layout.read_model(log.table, entry.version)
     return bundled_model() if language == BUNDLED_LANGUAGE else None
 
 

@@ -1,0 +1,73 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from .file_options import file_options
+from .kafka_options import kafka_options
+from .options import json_option, option
+from .terminal import printable
+
+if TYPE_CHECKING:
+    from ...core.tweets.files import FileOptions
+    from ..kafka.connection import Connection
+    from ..retrain.comparison import Comparison
+
+_FILE = click.Path(path_type=Path, allow_dash=True)
+
+
+@click.command("retrain")
+@click.argument("files", nargs=-1, type=_FILE)
+@option("--test", type=_FILE, help="Compare on this labelled file.  [default: a held-out fifth]")
+@option("--language", default="en", help="The language whose model is retrained.")
+@option("--recipe", help="Another recipe.  [default: the active model's, with its options]")
+@option("--force", is_flag=True, help="Publish whatever the comparison says.")
+@json_option
+@file_options
+@kafka_options
+def command(
+    files: tuple[Path, ...],
+    test: Path | None,
+    language: str,
+    recipe: str | None,
+    force: bool,
+    as_json: bool,
+    reading: "FileOptions",
+    connection: "Connection",
+) -> None:
+    """Train on labelled files and the feedback topic, and publish the model unless it is worse.
+
+    Without FILES, recent tweets as the active model labels them stand in for what it was trained on.
+    The exit status is 1 if the model is refused, and 0 if it is published or there is nothing new.
+    """
+    from ...core.tweets.files import read_examples
+    from ..retrain.job import Request, retrain
+
+    request = Request(
+        language=language,
+        files=read_examples(files, reading) if files else None,
+        test=read_examples([test], reading) if test else None,
+        recipe=recipe,
+        force=force,
+    )
+    if model := retrain(connection, request, _say, _print_json if as_json else _print_table):
+        _say(f"{model.version} is now active for {model.language}")
+
+
+def _say(message: str) -> None:
+    click.echo(printable(message), err=True)
+
+
+def _print_json(comparison: "Comparison") -> None:
+    import msgspec
+
+    click.echo(msgspec.json.encode(comparison._asdict()))
+
+
+def _print_table(comparison: "Comparison") -> None:
+    if comparison.new:
+        click.echo("model     tweets  accuracy  macro-F1     F1-PN    AvgRec")
+    for name, scores in comparison._asdict().items():
+        if scores:
+            measures = scores.accuracy, scores.macro_f1, scores.f1_pn, scores.avg_recall
+            click.echo(f"{name:<6}{scores.tweets:>10,}" + "".join(f"{value:>10.3f}" for value in measures))

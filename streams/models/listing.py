@@ -1,0 +1,64 @@
+"""Which versions are stored, and which workers serve them."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+
+import msgspec
+
+from ..kafka.connection import Connection
+from ..kafka.reader import read_topic
+from ..worker.reports import decode_report
+from .registry import BUNDLED_LANGUAGE, Registry, bundled_model
+
+_SILENT_SECONDS = 10  # a worker reports every second
+
+
+class Version(msgspec.Struct):
+    version: str
+    state: str  # "active", "previous", "stored" or "not stored"
+    language: str
+    recipe: str | None = None
+    published: float | None = None  # None for the bundled model
+    scores: Mapping[str, float] = {}
+    corrections: int = 0
+    workers: list[str] = []
+
+
+def list_versions(connection: Connection) -> list[Version]:
+    """Newest first within each language. The bundled model is listed as English's oldest version."""
+    catalogue, bundled = Registry(connection).catalogue(), bundled_model()
+    versions = {
+        entry.version: Version(
+            entry.version,
+            "stored",
+            entry.language,
+            entry.recipe,
+            entry.published,
+            entry.scores,
+            entry.corrections,
+        )
+        for entry in reversed(catalogue.entries.values())
+    }
+    versions.setdefault(
+        bundled.version,
+        Version(bundled.version, "stored", bundled.language, bundled.recipe, None, bundled.card.scores),
+    )
+    english = list(dict.fromkeys([*catalogue.history.get(BUNDLED_LANGUAGE, []), bundled.version]))
+    for history in (catalogue.history | {BUNDLED_LANGUAGE: english}).values():
+        for version, state in zip(history, ("active", "previous"), strict=False):
+            versions.setdefault(version, Version(version, state, "?")).state = state
+    for (language, version), workers in serving_workers(connection).items():
+        versions.setdefault(version, Version(version, "not stored", language)).workers = workers
+    return sorted(versions.values(), key=lambda version: version.language)
+
+
+def serving_workers(connection: Connection) -> dict[tuple[str, str], list[str]]:
+    """The live workers' names, by the language and version that they serve."""
+    records = read_topic(connection, "metrics", since=time.time() - _SILENT_SECONDS)
+    latest = {report.worker: report for record in records if (report := decode_report(record.value))}
+    workers = defaultdict(list)
+    for name, report in sorted(latest.items()):
+        for model in () if report.stopped else report.models.items():
+            workers[model].append(name)
+    return workers

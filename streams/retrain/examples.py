@@ -1,0 +1,95 @@
+"""What a retrain learns from, and what it keeps aside to compare models on."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+import msgspec
+
+from ...core.labels import LABELS
+from ...core.model import Model
+from ...core.tweets.files import Examples
+from ...core.tweets.labelling import label_tweets
+from ...core.tweets.language import language_of_tag
+from ...core.tweets.tweet import Labelled, Tweet
+from ..kafka.connection import Connection
+from ..kafka.reader import read_topic
+from ..models.registry import BUNDLED_LANGUAGE
+from ..review.records import Feedback, read_latest, text_keys
+
+MAX_HELD_OUT = 5000
+MAX_FEEDBACK_WEIGHT = 10
+_HELD_OUT_KEYS = 2**32 // 5
+_STREAM_SAMPLE = 30_000
+
+
+class Example(NamedTuple):
+    key: int
+    text: str
+    label: str
+    is_feedback: bool = False
+
+
+def examples_of(texts: list[str], labels: Iterable[str]) -> list[Example]:
+    return list(map(Example, text_keys(texts), texts, labels))
+
+
+def gather(
+    connection: Connection, language: str, files: Examples | None, report: Callable[[str], object]
+) -> list[Example]:
+    """The files' tweets and the feedback in a language. Feedback replaces a file's label for the same text."""
+    latest, unreadable = read_latest(connection, "feedback", Feedback)
+    if unreadable:
+        report(f"{unreadable:,} records in {connection.topic('feedback')} are not feedback, and are left out")
+    feedback = {
+        key: Example(key, record.text, record.label, is_feedback=True)
+        for key, record in latest.items()
+        if record.label and (language_of_tag(record.lang or "") or BUNDLED_LANGUAGE) == language
+    }
+    from_files = examples_of(files.texts, files.labels) if files else []
+    return [example for example in from_files if example.key not in feedback] + list(feedback.values())
+
+
+def unseen(examples: list[Example], model: Model | None) -> list[Example]:
+    """The examples that the model was not trained on."""
+    if model is None:
+        return examples
+    seen = model.was_trained_on([example.text for example in examples])
+    return [example for example, trained in zip(examples, seen, strict=True) if not trained]
+
+
+def hold_out(examples: list[Example], active: Model | None) -> list[Example]:
+    """A fifth of the examples that are new to the active model.
+
+    A text's hash decides, so its copies go with it, and the next retrain finds it still untrained on.
+    """
+    return sorted(unseen([example for example in examples if example.key < _HELD_OUT_KEYS], active))[
+        :MAX_HELD_OUT
+    ]
+
+
+def stream_sample(connection: Connection, active: Model) -> list[Example]:
+    """Recent tweets with the active model's labels, which carry what it knows into a retrain without files."""
+    decoder = msgspec.json.Decoder(Labelled)
+    tweets = []
+    for record in read_topic(connection, "labelled", last=_STREAM_SAMPLE):
+        with suppress(ValueError, RecursionError):
+            tweet = decoder.decode(record.value or b"")
+            tweets.append(Tweet(tweet.id, tweet.text, tweet.lang))
+    labels = label_tweets(active, tweets).labels
+    read = [(tweet.text, LABELS[label]) for tweet, label in zip(tweets, labels, strict=True) if label >= 0]
+    examples = examples_of([text for text, _ in read], (label for _, label in read))
+    # A text that feedback may later put among the held-out ones must stay untrained on.
+    return sorted({example.key: example for example in examples if example.key >= _HELD_OUT_KEYS}.values())
+
+
+def weights(examples: list[Example]) -> list[float]:
+    """Feedback counts as much as all else together, within a limit that keeps a few labels from taking over."""
+    feedback = sum(example.is_feedback for example in examples)
+    weight = min(max((len(examples) - feedback) / max(feedback, 1), 1), MAX_FEEDBACK_WEIGHT)
+    return [weight if example.is_feedback else 1 for example in examples]
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode(parts)).hexdigest()[:32]

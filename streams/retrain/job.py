@@ -1,0 +1,96 @@
+"""Gather, train, compare, publish."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import msgspec
+
+from ...core.model import Model
+from ...core.options import TrainOptions
+from ...core.training import train
+from ...core.tweets.files import Examples
+from ...lexicons.errors import SkipstreamError
+from ..kafka.connection import Connection
+from ..models.registry import Registry
+from .comparison import Comparison, compare
+from .examples import Example, digest, examples_of, gather, hold_out, stream_sample, weights
+
+
+@dataclass(frozen=True)
+class Request:
+    language: str = "en"
+    files: Examples | None = None
+    test: Examples | None = None  # to compare on, in place of a held-out fifth
+    recipe: str | None = None  # None keeps the active model's, with its options
+    force: bool = False
+
+
+def retrain(
+    connection: Connection,
+    request: Request,
+    report: Callable[[str], object],
+    show: Callable[[Comparison], object],
+) -> Model | None:
+    """The model that is now active, or None if there was nothing new to learn. A refusal raises."""
+    registry = Registry(connection)
+    active = registry.active_model(request.language)
+    options = _options(active, request)
+    examples = gather(connection, request.language, request.files, report)
+    if not examples:
+        raise SkipstreamError(
+            f"nothing to learn from: give a FILE, or fill {connection.topic('feedback')} with `label`"
+        )
+
+    # Otherwise cron would add a version at every run, and bring back one that was rolled back.
+    source = digest(options, sorted(examples))
+    earlier = [entry.version for entry in registry.catalogue().entries.values() if entry.examples == source]
+    if earlier and not request.force:
+        report(f"Nothing new: {earlier[0]} was made from the same labelled tweets")
+        return None
+
+    held_out = (
+        examples_of(request.test.texts, request.test.labels) if request.test else hold_out(examples, active)
+    )
+    taught = _without(examples, held_out)
+    carried = (
+        _without(stream_sample(connection, active), examples + held_out)
+        if active and not request.files
+        else []
+    )
+    feedback = sum(example.is_feedback for example in taught)
+    report(
+        f"Training recipe {options.recipe} on {len(taught) - feedback:,} tweets from files, {feedback:,} from "
+        f"feedback and {len(carried):,} that the active model labelled; {len(held_out):,} are held out"
+    )
+    trained = _train(taught + carried, options)
+
+    def succeed(current: Model | None) -> Model:
+        """Training took a while, so compare with what is active now, and take over its corrections."""
+        new = trained.with_corrections(current.corrections) if current and current.corrections else trained
+        comparison = compare(current, new, held_out)
+        show(comparison)
+        if (objection := comparison.objection()) and not request.force:
+            raise SkipstreamError(f"not published: {objection}")
+        scores = comparison.new
+        return (
+            new.with_scores({"macro_f1": scores.macro_f1, "avg_recall": scores.avg_recall}) if scores else new
+        )
+
+    return registry.revise(request.language, succeed, source)
+
+
+def _options(active: Model | None, request: Request) -> TrainOptions:
+    if active and request.recipe in (None, active.recipe):
+        return active.options
+    options = TrainOptions(language=request.language)
+    return msgspec.structs.replace(options, recipe=request.recipe or options.recipe)
+
+
+def _without(examples: list[Example], others: list[Example]) -> list[Example]:
+    keys = {example.key for example in others}
+    return [example for example in examples if example.key not in keys]
+
+
+def _train(examples: list[Example], options: TrainOptions) -> Model:
+    texts, labels = [example.text for example in examples], [example.label for example in examples]
+    return train(texts, labels, options, weights=weights(examples))

@@ -1,0 +1,1 @@
+"""Active learning: the tweets that workers ask about, and the labels that come back."""
