@@ -1,60 +1,108 @@
 """A read-only hash table from 64-bit keys to ids, for compiled loops.
 
-Ids count from 1 in the order of the keys, and 0 means absent. So row 0 of an array that ids index
-can stand for "unknown", and a look-up needs no branch.
+Ids count from 1 in the order of the keys, and 0 means absent. So row 0 of an array that ids index can
+stand for "unknown". The hash is perfect, in the manner of PTHash (Pibiri and Trani, 2021): keys fall
+into small buckets, and each bucket has a pilot that steers its keys to slots of their own. A look-up
+is two reads and no branch, which matters because hits and misses are too mixed for a processor to guess.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
+from .arrays import ModelError
 from .compiled import compiled, kernel
 
-_SPREAD = np.uint64(0x9E3779B97F4A7C15)
-_HALF = np.uint64(32)
-_ONE = np.uint64(1)
+_SALT = np.uint64(0x2545F4914F6CDD1D)
+_FOR_BUCKET = np.uint64(0x9E3779B97F4A7C15)
+_FOR_SLOT = np.uint64(0xD6E8FEB86659FD93)
+_SLOTS_PER_BUCKET_BITS = np.uint64(2)
 
 
-@kernel
-def _home(table: np.ndarray, key: np.uint64) -> np.uint64:
-    return (((key ^ (key >> _HALF)) * _SPREAD) >> _HALF) & np.uint64(len(table) - 1)
+class KeyTable(NamedTuple):
+    pilots: np.ndarray  # uint16
+    slots: np.ndarray  # uint64: the top `shift` bits of a key's hash, and its id below them
+    shift: int
 
 
-@compiled
-def build_table(keys: np.ndarray) -> np.ndarray:
-    """Index distinct uint64 `keys`. Put the most used first: they are found in one probe.
-
-    A slot is (key, 2 * id + spilled), where `spilled` says that a later key passed over this slot.
-    """
-    size = 4
-    while size < 2 * len(keys):
-        size *= 2
-    table = np.zeros((size, 2), np.uint64)
-    for index in range(len(keys)):
-        slot = _home(table, keys[index])
-        while table[slot, 1]:
-            table[slot, 1] |= _ONE
-            slot = (slot + _ONE) & np.uint64(size - 1)
-        table[slot, 0] = keys[index]
-        table[slot, 1] = 2 * (index + 1)
+def build_table(keys: np.ndarray) -> KeyTable:
+    """Index distinct uint64 keys."""
+    bits = max(4, (len(keys) * 5 // 4).bit_length())
+    table = KeyTable(np.zeros(2**bits >> 2, np.uint16), np.zeros(2**bits, np.uint64), 64 - bits)
+    hashes = (keys ^ _SALT) * _FOR_BUCKET
+    buckets = (hashes >> np.uint64(table.shift + 2)).astype(np.int64)
+    sizes = np.bincount(buckets, minlength=len(table.pilots))
+    # The largest buckets choose first, while most slots are free.
+    order = np.argsort(-sizes[buckets] * len(sizes) + buckets)
+    if not _place(table, keys[order], order + 1, sizes[buckets[order]]):
+        raise ModelError("a table's keys are not distinct")
     return table
 
 
 @kernel
-def find(table: np.ndarray, key: np.uint64) -> np.uint32:
+def _hash(key: np.uint64) -> np.uint64:
+    return (key ^ _SALT) * _FOR_BUCKET
+
+
+@kernel
+def _bucket(table: KeyTable, key: np.uint64) -> np.uint64:
+    return _hash(key) >> _SLOTS_PER_BUCKET_BITS >> np.uint64(table.shift)
+
+
+@kernel
+def slot_of(table: KeyTable, key: np.uint64) -> np.uint64:
+    """The one slot where `key` can be."""
+    pilot = np.uint64(table.pilots[_bucket(table, key)])
+    return (key ^ _SALT) * _FOR_SLOT * pilot >> np.uint64(table.shift)
+
+
+@kernel
+def find_at(table: KeyTable, key: np.uint64, slot: np.uint64) -> np.uint32:
+    """The id of `key`, given its slot, or 0."""
+    id_mask = np.uint64(len(table.slots) - 1)
+    difference = table.slots[slot] ^ (_hash(key) & ~id_mask)
+    # Arithmetic, not a condition, which the compiler would turn back into a branch.
+    return np.uint32(
+        difference & np.uint64((np.int64(difference >> np.uint64(1)) - len(table.slots) // 2) >> 63)
+    )
+
+
+@kernel
+def find(table: KeyTable, key: np.uint64) -> np.uint32:
     """The id of `key`, or 0."""
-    slot = _home(table, key)
-    # One rarely taken branch: hits and misses are too evenly mixed for the processor to guess.
-    while (table[slot, 0] ^ key) * (table[slot, 1] & _ONE):
-        slot = (slot + _ONE) & np.uint64(len(table) - 1)
-    return np.uint32((table[slot, 1] >> _ONE) * np.uint64(table[slot, 0] == key))
+    return find_at(table, key, slot_of(table, key))
 
 
 @compiled
-def find_all(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
+def find_all(table: KeyTable, keys: np.ndarray) -> np.ndarray:
     """The id of each key, or 0."""
     ids = np.empty(len(keys), np.uint32)
     for index in range(len(keys)):
         ids[index] = find(table, keys[index])
     return ids
+
+
+@kernel
+def _place(table: KeyTable, keys: np.ndarray, ids: np.ndarray, bucket_sizes: np.ndarray) -> bool:
+    """Find each bucket's pilot. The keys come bucket by bucket."""
+    start = 0
+    while start < len(keys):
+        end = start + bucket_sizes[start]
+        for pilot in range(1, 2**16, 2):
+            table.pilots[_bucket(table, keys[start])] = pilot
+            placed = start
+            while placed < end and not table.slots[slot_of(table, keys[placed])]:
+                mark = _hash(keys[placed]) & ~np.uint64(len(table.slots) - 1)
+                table.slots[slot_of(table, keys[placed])] = mark | np.uint64(ids[placed])
+                placed += 1
+            if placed == end:
+                break
+            for undone in range(start, placed):
+                table.slots[slot_of(table, keys[undone])] = 0
+        else:
+            return False
+        start = end
+    return True
 
 
 def by_frequency(keys: np.ndarray, min_count: int = 1) -> np.ndarray:

@@ -7,10 +7,21 @@ import numpy as np
 
 from .arrays import checked
 from .compiled import compiled
-from .keytable import build_table, by_frequency, find, find_all
-from .skipgrams import all_occurrences, key_for, next_block, room_for_occurrences, terms_of
+from .keytable import KeyTable, build_table, by_frequency, find_all, find_at, slot_of
+from .machine import load, prefetch, splat, store
+from .skipgrams import (
+    Patterns,
+    fill_tile,
+    form_skipgrams,
+    key_for,
+    occurrences,
+    patterns,
+    room_for_tile,
+    terms_of,
+)
 
 POLARITIES = 3
+_LANES = 4  # a row of scores is padded to one small vector
 
 
 class Tally(NamedTuple):
@@ -46,12 +57,25 @@ class Corpus:
     ) -> None:
         from scipy.sparse import csr_matrix
 
-        begins, (keys, skip_scores) = all_occurrences(first, ids, n, k)
-        self.keys = by_frequency(keys, min_count)[:most]
-        columns = find_all(build_table(self.keys), keys).view(np.int32)
-        skip_scores[columns == 0] = 0
-        self.matrix = csr_matrix((skip_scores, columns, begins), shape=(len(first) - 1, len(self.keys) + 1))
-        self.matrix.eliminate_zeros()
+        found = np.concatenate([keys for keys, _, _ in occurrences(first, ids, n, k)])
+        self.keys = by_frequency(found, min_count)[:most]
+        del found
+        table, owners = (
+            build_table(self.keys),
+            np.repeat(np.arange(len(first) - 1, dtype=np.int32), np.diff(first)),
+        )
+        entries = []
+        for keys, tokens, skip in occurrences(first, ids, n, k):
+            columns = find_all(table, keys).view(np.int32)
+            known = columns > 0
+            entries.append((owners[tokens[known]], columns[known], np.full(known.sum(), skip)))
+        texts, columns, skip_scores = map(np.concatenate, zip(*entries, strict=True))
+        del entries
+        # Built from its parts, because scipy would merge the repeats that equations 2 and 3 count.
+        order = np.argsort(texts, kind="stable")
+        begins = np.r_[0, np.bincount(texts, minlength=len(first) - 1).cumsum()]
+        shape = (len(first) - 1, len(self.keys) + 1)
+        self.matrix = csr_matrix((skip_scores[order], columns[order], begins), shape=shape)
 
     def tally(self, texts: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Tally:
         """Count the occurrences in some of the texts. `labels` and `weights` have an entry for every text."""
@@ -69,7 +93,10 @@ class SkipgramLexicon:
     """Three numbers for each skipgram. Row 0 of `scores` is zero, for skipgrams that it lacks."""
 
     def __init__(self, keys: np.ndarray, scores: np.ndarray, n: int, k: int) -> None:
-        self.table, self.scores, self.n, self.k = build_table(keys), scores.astype(np.float32), n, k
+        self.table, self.n, self.k = build_table(keys), n, k
+        self._padded = np.zeros((len(scores), _LANES), np.float32)
+        self.scores = self._padded[:, :POLARITIES]
+        self.scores[1:] = scores[1:]
 
     @classmethod
     def stored(cls, arrays: Mapping[str, np.ndarray], n: int, k: int) -> "SkipgramLexicon":
@@ -78,7 +105,7 @@ class SkipgramLexicon:
 
     def weights(self, first: np.ndarray, ids: np.ndarray) -> np.ndarray:
         """Equation 5: each text's weight for each polarity."""
-        return _weights(first, ids, self.n, self.k, self.table, self.scores)
+        return _weights(first, ids, patterns(self.n, self.k), self.table, self._padded)[:, :POLARITIES]
 
     def row(self, ids: np.ndarray) -> int:
         """The row of one skipgram, or 0."""
@@ -89,33 +116,47 @@ class SkipgramLexicon:
     def shares(self, ids: np.ndarray, terms: list[str]) -> dict[str, np.ndarray]:
         """One text's weights, split among its skipgrams: the rows of the paper's Table 2."""
         spelling = dict(zip(ids.tolist(), terms, strict=True))
-        _, (keys, skip_scores) = all_occurrences(np.array([0, len(ids)]), ids, self.n, self.k)
-        rows = find_all(self.table, keys)
         shares: dict[str, np.ndarray] = {}
-        for index in np.flatnonzero(rows):
-            name = " ".join(spelling[term] for term in terms_of(int(keys[index])))
-            shares[name] = shares.get(name, 0) + self.scores[rows[index]] * skip_scores[index]
+        for keys, _, skip in occurrences(np.array([0, len(ids)]), ids, self.n, self.k):
+            rows = find_all(self.table, keys)
+            for key, row in zip(keys[rows > 0].tolist(), rows[rows > 0], strict=True):
+                name = " ".join(spelling[term] for term in terms_of(key))
+                shares[name] = shares.get(name, 0) + self.scores[row] * skip
         return shares
 
 
 @compiled
 def _weights(
-    first: np.ndarray, ids: np.ndarray, n: int, k: int, table: np.ndarray, scores: np.ndarray
+    first: np.ndarray, ids: np.ndarray, shapes: Patterns, table: KeyTable, scores: np.ndarray
 ) -> np.ndarray:
-    weights = np.empty((len(first) - 1, POLARITIES), np.float32)
-    block = room_for_occurrences(n, k)
-    for text in range(len(weights)):
-        negative = neutral = positive = np.float32(0)
-        start = first[text]
-        while start < first[text + 1]:
-            count, start = next_block(ids, start, first[text + 1], n, k, block)
-            # Two short loops keep many more reads from memory in flight than one long one.
-            for index in range(count):
-                block.keys[index] = find(table, block.keys[index])
-            for index in range(count):
-                row, skip = block.keys[index], block.skip_scores[index]
-                negative += scores[row, 0] * skip
-                neutral += scores[row, 1] * skip
-                positive += scores[row, 2] * skip
-        weights[text, 0], weights[text, 1], weights[text, 2] = negative, neutral, positive
+    weights = np.empty((len(first) - 1, _LANES), np.float32)
+    tile = room_for_tile(first)
+    slots, sums = np.empty(len(tile.ids), np.uint64), np.empty((len(tile.ids), _LANES), np.float32)
+    zero, start = splat(np.float32(0), _LANES), 0
+    while start < len(weights):
+        end, longest = fill_tile(tile, first, ids, start)
+        tokens = first[end] - first[start]
+        for token in range(tokens):
+            store(sums, token * _LANES, zero)
+        for shape in range(len(shapes.seconds)):
+            if max(shapes.seconds[shape], shapes.thirds[shape]) >= longest:
+                break
+            count = form_skipgrams(tile, tokens, shapes.seconds[shape], shapes.thirds[shape])
+            # Each short loop asks for the memory that the next one will read.
+            for token in range(count):
+                slots[token] = slot_of(table, tile.keys[token])
+                prefetch(table.slots, slots[token])
+            for token in range(count):
+                slots[token] = find_at(table, tile.keys[token], slots[token]) * np.uint64(_LANES)
+                prefetch(scores, slots[token])
+            skip = splat(shapes.skip_scores[shape], _LANES)
+            for token in range(count):
+                share = load(scores, slots[token], _LANES) * skip
+                store(sums, token * _LANES, load(sums, token * _LANES, _LANES) + share)
+        for text in range(start, end):
+            total = zero
+            for token in range(first[text] - first[start], first[text + 1] - first[start]):
+                total = total + load(sums, token * _LANES, _LANES)
+            store(weights, text * _LANES, total)
+        start = end
     return weights

@@ -1,9 +1,12 @@
 """k-skip-n-grams over token ids: section 2.2 of the skipgram paper.
 
 A skipgram is one to three ids packed in a 64-bit key, never a string. As in the paper, n is the most
-terms a skipgram has, and k the most terms it skips in all.
+terms a skipgram has, and k the most terms it skips in all. Skipgrams are formed one pattern at a time,
+such as "this token and the next but one", for many texts at once.
 """
 
+from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,91 +14,104 @@ import numpy as np
 from .compiled import compiled, kernel
 
 ID_BITS = 21
-MAX_WORDS = 2**ID_BITS - 1
-_SHIFT = np.uint64(ID_BITS)
-_UNKNOWN = np.uint64(MAX_WORDS)  # stands in for id 0, which would make (unknown, x) the key of x alone
-at = np.uint64
+UNKNOWN = 2**ID_BITS - 1  # stands in for id 0, which would make (unknown, x) the key of x alone
+MAX_WORDS = UNKNOWN - 1
+_TILE_TOKENS = 512  # what the innermost loops work on: enough to vectorise, and it stays in the first cache
 
 
-class Occurrences(NamedTuple):
-    """A block of skipgram occurrences, and the skip score of each."""
+class Patterns(NamedTuple):
+    """How far a skipgram's second and third terms are from its first (0 if it has none). Shortest first."""
 
-    keys: np.ndarray
+    seconds: np.ndarray
+    thirds: np.ndarray
     skip_scores: np.ndarray
 
 
-@kernel
-def skip_score(skipped: int) -> np.float32:
+class Tile(NamedTuple):
+    """A few whole texts: each token's id, and the number of tokens after it in its text."""
+
+    ids: np.ndarray
+    after: np.ndarray
+    keys: np.ndarray
+
+
+def skip_score(skipped: int) -> float:
     """Equation 1."""
-    return np.float32(1) / np.float32(skipped + 1)
+    return 1 / (skipped + 1)
 
 
-@kernel
-def most_per_token(n: int, k: int) -> int:
-    return 1 + (n >= 2) * (k + 1) + (n >= 3) * (k + 1) * (k + 2) // 2
+@cache
+def patterns(n: int, k: int) -> Patterns:
+    rows = [(0, 0, skip_score(0))]
+    for reach in range(1, k + 3):
+        if n >= 2 and reach <= k + 1:
+            rows.append((reach, 0, skip_score(reach - 1)))
+        if n >= 3:
+            rows += [(second, reach, skip_score(reach - 2)) for second in range(1, reach)]
+    seconds, thirds, skip_scores = zip(*rows, strict=True)
+    return Patterns(np.array(seconds), np.array(thirds), np.array(skip_scores, np.float32))
 
 
 @compiled
-def room_for_occurrences(n: int, k: int) -> Occurrences:
-    size = max(1024, most_per_token(n, k))
-    return Occurrences(np.empty(size, np.uint64), np.empty(size, np.float32))
+def room_for_tile(first: np.ndarray) -> Tile:
+    size = 0
+    for text in range(len(first) - 1):
+        size = max(size, first[text + 1] - first[text])
+    size += _TILE_TOKENS
+    return Tile(np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size, np.uint64))
 
 
 @kernel
-def _term(ids: np.ndarray, token: int) -> np.uint64:
-    return np.uint64(ids[at(token)]) if ids[at(token)] else _UNKNOWN
+def fill_tile(tile: Tile, first: np.ndarray, ids: np.ndarray, text: int) -> tuple[int, int]:
+    """Take texts from `text` on. Returns the text after the last one taken, and the longest one's length."""
+    origin, longest = first[text], 0
+    while text < len(first) - 1 and first[text] - origin < _TILE_TOKENS:
+        start, length = first[text] - origin, first[text + 1] - first[text]
+        for token in range(length):
+            tile.after[np.uint64(start + token)] = length - 1 - token
+        longest = max(longest, length)
+        text += 1
+    for token in range(first[text] - origin):
+        word = ids[np.uint64(origin + token)]
+        tile.ids[token] = word if word else UNKNOWN
+    return text, longest
 
 
 @kernel
-def next_block(ids: np.ndarray, start: int, end: int, n: int, k: int, block: Occurrences) -> tuple[int, int]:
-    """Fill `block` with the skipgrams of `ids[:end]` that open at `start` or later, as many as fit.
+def form_skipgrams(tile: Tile, tokens: int, second: int, third: int) -> int:
+    """Set `tile.keys[t]` to the skipgram that opens at token t, or to 0 where its text ends too soon.
 
-    Returns how many there are, and the `start` of the next block.
+    Returns how many keys were set.
     """
-    count, last_fit = 0, len(block.keys) - most_per_token(n, k)
-    while start < end and count <= last_fit:
-        word = _term(ids, start)
-        block.keys[at(count)], block.skip_scores[at(count)] = word, skip_score(0)
-        count += 1
-        for second in range(start + 1, min(start + k + 2, end) if n >= 2 else 0):
-            pair = word << _SHIFT | _term(ids, second)
-            block.keys[at(count)], block.skip_scores[at(count)] = pair, skip_score(second - start - 1)
-            count += 1
-            for third in range(second + 1, min(start + k + 3, end) if n >= 3 else 0):
-                triple = pair << _SHIFT | _term(ids, third)
-                block.keys[at(count)], block.skip_scores[at(count)] = triple, skip_score(third - start - 2)
-                count += 1
-        start += 1
-    return count, start
+    reach = max(second, third)
+    second_shift, third_shift = np.uint64(ID_BITS * (second > 0)), np.uint64(ID_BITS * (third > 0))
+    second_mask, third_mask = np.uint64(UNKNOWN * (second > 0)), np.uint64(UNKNOWN * (third > 0))
+    for token in range(tokens - reach):
+        key = np.uint64(tile.ids[token]) << second_shift | tile.ids[np.uint64(token + second)] & second_mask
+        key = key << third_shift | tile.ids[np.uint64(token + third)] & third_mask
+        tile.keys[token] = key if tile.after[token] >= reach else np.uint64(0)
+    return tokens - reach
 
 
-@compiled
-def all_occurrences(first: np.ndarray, ids: np.ndarray, n: int, k: int) -> tuple[np.ndarray, Occurrences]:
-    """Every occurrence in a batch of texts, and where those of each text begin."""
-    block = room_for_occurrences(n, k)
-    begins = np.zeros(len(first), np.int64)
-    found = Occurrences(np.empty(0, np.uint64), np.empty(0, np.float32))
-    for counted in (False, True):
-        total = 0
-        for text in range(len(first) - 1):
-            start = first[text]
-            while start < first[text + 1]:
-                count, start = next_block(ids, start, first[text + 1], n, k, block)
-                for index in range(count if counted else 0):
-                    found.keys[total + index] = block.keys[index]
-                    found.skip_scores[total + index] = block.skip_scores[index]
-                total += count
-            begins[text + 1] = total
-        if not counted:
-            found = Occurrences(np.empty(total, np.uint64), np.empty(total, np.float32))
-    return begins, found
+def occurrences(
+    first: np.ndarray, ids: np.ndarray, n: int, k: int
+) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+    """For each pattern: the keys of its skipgrams in a batch, the tokens they open at, and their skip score."""
+    after = (np.repeat(first[1:], np.diff(first)) - 1 - np.arange(len(ids))).astype(np.uint32)
+    whole = Tile(np.where(ids, ids, UNKNOWN).astype(np.uint32), after, np.empty(len(ids), np.uint64))
+    longest = np.diff(first).max(initial=0)
+    for second, third, score in zip(*patterns(n, k), strict=True):
+        if max(second, third) >= max(longest, 1):
+            break
+        tokens = np.flatnonzero(whole.keys[: form_skipgrams(whole, len(ids), second, third)])
+        yield whole.keys[tokens], tokens, score
 
 
 def terms_of(key: int) -> list[int]:
     """The ids in a key."""
-    return [term for shift in (2 * ID_BITS, ID_BITS, 0) if (term := key >> shift & MAX_WORDS)]
+    return [term for shift in (2 * ID_BITS, ID_BITS, 0) if (term := key >> shift & UNKNOWN)]
 
 
 def key_for(ids: list[int]) -> int:
     """The key of one to three ids."""
-    return sum((term or MAX_WORDS) << ID_BITS * place for place, term in enumerate(reversed(ids)))
+    return sum((term or UNKNOWN) << ID_BITS * place for place, term in enumerate(reversed(ids)))

@@ -31,7 +31,7 @@ class Skipgram(Recipe):
         from .learning import balance, calibrate, fit_linear, folds
 
         progress("Counting skipgrams", 0)
-        words = by_frequency(tokens.keys)[: MAX_WORDS - 1]
+        words = by_frequency(tokens.keys)[:MAX_WORDS]
         corpus = Corpus(tokens.first, find_all(build_table(words), tokens.keys), *_shape(options))
         tally = corpus.tally(np.arange(len(labels)), labels, weights)
         scores = tally.scores()

@@ -9,7 +9,7 @@ import numpy as np
 from ...lexicons.compiled import compiled
 from ...lexicons.errors import SkipstreamError
 
-# Positions in a batch are 32-bit, and normalising can double a text.
+# Positions in a batch are 32-bit, and normalising can make a text four times as long.
 MAX_BATCH_BYTES = 2**30 - 1
 
 

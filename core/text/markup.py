@@ -14,24 +14,25 @@ def _packed(*names: bytes) -> tuple[int, ...]:
     return tuple(int.from_bytes(name) for name in names)
 
 
-_HTTP, _HTTPS, _WWW = _packed(b"http:", b"https:", b"www")
+_HTTP, _HTTPS, _WWW = _packed(b"http:", b"https:", b"www.")
 # Where links lose their scheme, as on Bluesky. Any ending at all would make one of "good.and/or".
 _DOMAINS = _packed(*b".com .co .org .net .gov .edu .io .app .ly .be .me .tv .gl .uk .social".split())
 _ENTITIES = _packed(b"amp", b"lt", b"gt", b"quot", b"apos", b"#39", b"nbsp")
+_ALPHANUMERIC = np.array([bytes([byte]).isalnum() for byte in range(256)])
 _ENTITY_CODES = tuple(b"&<>\"'' ")
 
 
 @kernel
 def is_alphanumeric(byte: int) -> bool:
-    return 97 <= (byte | 32) <= 122 or 48 <= byte <= 57
+    return _ALPHANUMERIC[byte]
 
 
 @kernel
 def _lowered(data: np.ndarray, start: int, end: int) -> int:
-    """Up to seven ASCII letters and marks as one number, in lower case."""
+    """Up to seven ASCII letters, digits and marks as one number, in lower case."""
     value = 0
     for position in range(start, end):
-        value = value << 8 | np.int64(data[position]) | (32 if data[position] >= 65 else 0)
+        value = value << 8 | np.int64(data[np.uint64(position)]) | 32
     return value
 
 
@@ -47,18 +48,18 @@ def _host_start(data: np.ndarray, floor: int, position: int) -> int:
 
 
 @kernel
-def _link_start(data: np.ndarray, floor: int, mark: int, end: int) -> int:
-    """Where the link starts that has a dot or a slash at `mark`, or -1."""
-    if data[mark] == _DOT:
-        start = mark - 3
-        if start < floor or _lowered(data, start, mark) != _WWW:
+def link_start(data: np.ndarray, floor: int, mark: int, end: int) -> int:
+    """Where a link starts whose first slash, or the third w of whose www, is at `mark`. -1 if none does."""
+    if data[mark] != _SLASH:
+        start = mark - 2
+        if start < floor or mark + 2 >= end or _lowered(data, start, mark + 2) != _WWW:
             return -1
         stands_alone = start == floor or not is_alphanumeric(data[start - 1])
-        return start if stands_alone and mark + 1 < end and is_alphanumeric(data[mark + 1]) else -1
-    if mark - 5 >= floor and _lowered(data, mark - 5, mark) == _HTTP:
-        return mark - 5
+        return start if stands_alone and is_alphanumeric(data[mark + 2]) else -1
     if mark - 6 >= floor and _lowered(data, mark - 6, mark) == _HTTPS:
         return mark - 6
+    if mark - 5 >= floor and _lowered(data, mark - 5, mark) == _HTTP:
+        return mark - 5
     for dot in range(mark - 3, max(floor, mark - 8), -1):
         if data[dot] == _DOT and is_alphanumeric(data[dot - 1]) and _lowered(data, dot, mark) in _DOMAINS:
             return _host_start(data, floor, dot)
@@ -66,17 +67,10 @@ def _link_start(data: np.ndarray, floor: int, mark: int, end: int) -> int:
 
 
 @kernel
-def next_link(data: np.ndarray, start: int, end: int) -> tuple[int, int]:
-    """The span of the first link from `start` on, or (end, end)."""
-    for mark in range(start, end):
-        if data[np.uint64(mark)] | 1 == _SLASH:  # or a dot
-            link_start = _link_start(data, start, mark, end)
-            if link_start >= 0:
-                link_end = mark
-                while link_end < end and 32 < data[np.uint64(link_end)] < 127:
-                    link_end += 1
-                return link_start, link_end
-    return end, end
+def link_end(data: np.ndarray, position: int, end: int) -> int:
+    while position < end and 32 < data[np.uint64(position)] < 127:
+        position += 1
+    return position
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...lexicons.compiled import compiled
 from ...lexicons.errors import SkipstreamError
-from ...lexicons.keytable import build_table, find
+from ...lexicons.keytable import KeyTable, build_table, find
 from .batch import pack
 from .characters import LINK
 from .scanner import scan
@@ -58,7 +58,7 @@ class PhraseMatcher:
 
 @compiled
 def _find(
-    first: np.ndarray, keys: np.ndarray, spans: np.ndarray, table: np.ndarray, completes: np.ndarray
+    first: np.ndarray, keys: np.ndarray, spans: np.ndarray, table: KeyTable, completes: np.ndarray
 ) -> np.ndarray:
     found, count = np.empty((len(first), 4), np.int64), 0
     for text in range(len(first) - 1):

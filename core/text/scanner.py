@@ -17,7 +17,6 @@ from .characters import (
     HANDLE,
     KIND_SHIFT,
     LINK,
-    MAX_LETTERS_PER_BYTE,
     NUMBER,
     PUNCTUATION,
     SPACE,
@@ -25,31 +24,29 @@ from .characters import (
     WORD,
     characters,
 )
-from .markup import entity, handle_end, next_link
-from .tokens import EMPTY_KEY, PLACEHOLDERS, Tokens, extend_key, key_of
+from .markup import entity, handle_end, link_end, link_start
+from .tokens import EMPTY_KEY, Tokens, extend_key
 
-_USERNAME_KEY, _URL_KEY = key_of(PLACEHOLDERS[HANDLE]), key_of(PLACEHOLDERS[LINK])
-_AT, _AMPERSAND = b"@&"
-_NEEDS_CARE = 0xFFFFFFFF
+_USERNAME = np.array([HANDLE << KIND_SHIFT | code for code in b"USERNAME"], np.uint32)
+_URL = np.array([LINK << KIND_SHIFT | code for code in b"URL"], np.uint32)
+_MOST_LETTERS_PER_BYTE = 4  # "@a" becomes USERNAME
+_AT, _AMPERSAND, _SLASH, _W = b"@&/w"
+_TEXT_START = SPACE << KIND_SHIFT | CODE_MASK
+_NEEDS_CARE = 0
 at = np.uint64  # an unsigned index spares each access the test for a negative one
+
+# The columns of `groups`, which has a row for each run of one kind in the text, spaces included.
+# Row 0 marks the text's start. TAIL is the last eight letters so far, a byte each, 128 if not ASCII.
+TAIL, SOURCE_END, LETTER_END = range(3)
+_NOT_ASCII = 0x8080808080808080 - 2**64
+_LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(8)] + [-1], np.int64)
 
 
 class Rules(NamedTuple):
     first: np.ndarray  # the character table
     letters: np.ndarray
-    byte_letters: np.ndarray  # the letter of each byte that is a character on its own
-    max_run: int
-    lone_kinds: int  # kinds from this one up make a token of each character
-    named_handles: bool
-
-
-class Groups(NamedTuple):
-    """Runs of one kind, spaces included, in the text being scanned. Group 0 marks its start."""
-
-    keys: np.ndarray
-    kinds: np.ndarray
-    source_ends: np.ndarray
-    letter_ends: np.ndarray
+    plain_letters: np.ndarray  # for each byte: its letter, if it needs no care
+    for_matching: bool
 
 
 def scan(batch: TextBatch, *, for_matching: bool = False) -> Tokens:
@@ -58,7 +55,7 @@ def scan(batch: TextBatch, *, for_matching: bool = False) -> Tokens:
     `for_matching` gives the tokens that a search expects: accents are dropped, repeats and handles are
     kept, digits and underscores belong to words, and each punctuation mark stands alone.
     """
-    return Tokens(batch, *_scan(*batch, *_rules(for_matching)))
+    return Tokens(batch, *_scan(*batch, _rules(for_matching)))
 
 
 @cache
@@ -70,12 +67,95 @@ def _rules(for_matching: bool) -> Rules:
         letters = np.where(joins_words, codes | WORD << KIND_SHIFT, letters)
         kept = (codes < 0x300) | (codes > 0x36F)
         first, letters = np.concatenate(([0], kept.cumsum()))[first].astype(np.uint32), letters[kept]
-    byte_letters = np.full(256, _NEEDS_CARE, np.uint32)
-    byte_letters[:128] = letters[:128]
-    byte_letters[[_AT, _AMPERSAND]] = _NEEDS_CARE
+    plain = np.full(256, _NEEDS_CARE, np.uint32)
+    plain[:128] = letters[:128]
+    plain[[_AT, _AMPERSAND, _SLASH]] = _NEEDS_CARE
     if for_matching:
-        return Rules(first, letters, byte_letters, 2**31, PUNCTUATION, True)
-    return Rules(first, letters, byte_letters, 3, EMOJI, False)
+        plain[plain >> KIND_SHIFT == PUNCTUATION] = _NEEDS_CARE
+    return Rules(first, letters, plain, for_matching)
+
+
+@kernel
+def _plain_stretch(
+    data: np.ndarray,
+    position: int,
+    end: int,
+    plain: np.ndarray,
+    groups: np.ndarray,
+    group: int,
+    letters: np.ndarray,
+) -> tuple[int, int]:
+    """Read on until a byte needs care or a letter comes a third time. Returns where, and the last group.
+
+    Nearly every byte passes through here, so nothing branches on where a token ends.
+    """
+    tail, written = groups[at(group), TAIL], groups[at(group), LETTER_END]
+    previous = np.int64(letters[at(written - 1)])
+    while position < end:
+        letter = np.int64(plain[data[at(position)]])
+        longer = tail << 8 | letter & 0xFF
+        if letter == _NEEDS_CARE or (longer ^ tail) & 0xFFFF == 0:
+            break
+        group += (letter ^ previous) >= 1 << KIND_SHIFT
+        tail, previous = longer, letter
+        letters[at(written)] = letter
+        position, written = position + 1, written + 1
+        groups[at(group), TAIL], groups[at(group), SOURCE_END], groups[at(group), LETTER_END] = (
+            tail,
+            position,
+            written,
+        )
+    return position, group
+
+
+@kernel
+def _append(
+    letter: int, opens: bool, position: int, groups: np.ndarray, group: int, letters: np.ndarray
+) -> int:
+    tail, written = groups[at(group), TAIL], groups[at(group), LETTER_END]
+    letters[at(written)] = letter
+    group += opens
+    groups[at(group), TAIL] = tail << 8 | min(letter & CODE_MASK, 128)
+    groups[at(group), SOURCE_END], groups[at(group), LETTER_END] = position, written + 1
+    return group
+
+
+@kernel
+def _append_character(
+    code: int, position: int, rules: Rules, groups: np.ndarray, group: int, letters: np.ndarray
+) -> int:
+    """Append what one character normalises to: it may be no letter, or several."""
+    listed = code < TABLE_END
+    start, end = (rules.first[at(code)], rules.first[at(code + 1)]) if listed else (0, code < 2 * TABLE_END)
+    for index in range(start, end):
+        letter = np.int64(rules.letters[at(index)]) if listed else WORD << KIND_SHIFT | code
+        written, kind = groups[at(group), LETTER_END], letter >> KIND_SHIFT
+        fourth = letter == letters[at(written - 1)] == letters[at(written - 2)] == letters[at(written - 3)]
+        if not fourth or rules.for_matching:
+            alone = kind >= (PUNCTUATION if rules.for_matching else EMOJI)
+            opens = alone or kind != letters[at(written - 1)] >> KIND_SHIFT
+            group = _append(letter, opens, position, groups, group, letters)
+    groups[at(group), SOURCE_END] = position
+    return group
+
+
+@kernel
+def _append_term(term: np.ndarray, position: int, groups: np.ndarray, group: int, letters: np.ndarray) -> int:
+    for index in range(len(term)):
+        group = _append(np.int64(term[index]), index == 0, position, groups, group, letters)
+    return group
+
+
+@kernel
+def _take_back(position: int, groups: np.ndarray, group: int) -> int:
+    """Forget the ASCII from `position` on, which turned out to be the start of a link."""
+    while group and groups[group - 1, SOURCE_END] >= position:
+        group -= 1
+    excess = groups[group, SOURCE_END] - position
+    if excess > 0:  # the link was glued to a word
+        groups[group, LETTER_END] = max(groups[group, LETTER_END] - excess, groups[group - 1, LETTER_END] + 1)
+        groups[group, TAIL], groups[group, SOURCE_END] = _NOT_ASCII, position
+    return group
 
 
 @kernel
@@ -85,112 +165,79 @@ def _code_point(data: np.ndarray, position: int, end: int) -> tuple[int, int]:
     if lead < 0x80:
         return entity(data, position, end) if lead == _AMPERSAND else (lead, position + 1)
     length = 2 + (lead >= 0xE0) + (lead >= 0xF0)
-    code = lead & (0x7F >> length)
-    for follower in range(position + 1, min(position + length, end)):
-        code = code << 6 | (np.int64(data[at(follower)]) & 0x3F)
+    code = lead & 0x7F >> length
+    for follower in range(1, 4):
+        if follower < length and position + follower < end:
+            code = code << 6 | np.int64(data[at(position + follower)]) & 0x3F
     return code, min(position + length, end)
 
 
 @kernel
-def _store(groups: Groups, group: int, key: np.uint64, kind: int, position: int, written: int) -> None:
-    groups.keys[at(group)] = key
-    groups.kinds[at(group)] = kind
-    groups.source_ends[at(group)] = position
-    groups.letter_ends[at(group)] = written
-
-
-@kernel
-def _handle_key(data: np.ndarray, start: int, end: int, rules: Rules) -> np.uint64:
-    if not rules.named_handles:
-        return _USERNAME_KEY
-    key = EMPTY_KEY
-    for position in range(start, end):
-        key = extend_key(key, rules.letters[data[position]])
-    return key
-
-
-@kernel
-def _scan_stretch(
-    data: np.ndarray, position: int, end: int, rules: Rules, groups: Groups, group: int, letters: np.ndarray
+def _group_text(
+    data: np.ndarray, position: int, end: int, rules: Rules, groups: np.ndarray, letters: np.ndarray
 ) -> int:
-    """Append the groups of a stretch of text that has no link in it. Returns the last group."""
-    written = np.int64(groups.letter_ends[group])
-    key, previous, run = EMPTY_KEY, np.int64(LINK << KIND_SHIFT), 0
-    pending = pending_end = 0  # what is left of a character that normalises to several letters
-    while position < end or pending < pending_end:
-        if pending < pending_end:
-            letter = np.int64(rules.letters[at(pending)])
-            pending += 1
-        else:
-            letter = np.int64(rules.byte_letters[data[at(position)]])
-            position += 1
-        if letter == _NEEDS_CARE:
-            start = position - 1
-            if data[at(start)] == _AT and previous >> KIND_SHIFT not in (WORD, NUMBER):
-                position = handle_end(data, start, end)
-                if position > start:
-                    group += 1
-                    _store(
-                        groups, group, _handle_key(data, start, position, rules), HANDLE, position, written
-                    )
-                    previous = HANDLE << KIND_SHIFT
-                    continue
-            code, position = _code_point(data, start, end)
-            if code < TABLE_END:
-                pending, pending_end = np.int64(rules.first[code]), np.int64(rules.first[code + 1])
+    """Normalise one text into `letters` and `groups`. Returns its last group."""
+    group, floor = 0, position  # a link cannot start below the floor
+    while True:
+        position, group = _plain_stretch(data, position, end, rules.plain_letters, groups, group, letters)
+        if position == end:
+            return group
+        byte, previous = data[at(position)], letters[at(groups[at(group), LETTER_END] - 1)]
+        if byte == _SLASH or byte | 32 == _W:
+            start = link_start(data, floor, position, end)
+            if start >= 0:
+                floor = position = link_end(data, position, end)
+                group = _append_term(_URL, position, groups, _take_back(start, groups, group), letters)
                 continue
-            if code >= 2 * TABLE_END:
+        elif byte == _AT and not WORD <= previous >> KIND_SHIFT <= NUMBER:
+            start, position = position, handle_end(data, position, end)
+            if start < position:
+                floor = position
+                if rules.for_matching:
+                    for index in range(start, position):
+                        letter = HANDLE << KIND_SHIFT | np.int64(rules.letters[data[index]]) & CODE_MASK
+                        group = _append(letter, index == start, position, groups, group, letters)
+                else:
+                    group = _append_term(_USERNAME, position, groups, group, letters)
                 continue
-            letter = WORD << KIND_SHIFT | code
-        # From here on nothing branches on the text: where a token ends is too hard to guess.
-        kind = letter >> KIND_SHIFT
-        run = (run + 1) * (letter == previous)
-        if run >= rules.max_run:
-            groups.source_ends[at(group)] = position
-            continue
-        opens = (kind != previous >> KIND_SHIFT) | (kind >= rules.lone_kinds)
-        group += opens
-        key = extend_key(EMPTY_KEY if opens else key, letter)
-        previous = letter
-        letters[at(written)] = letter
-        written += 1
-        _store(groups, group, key, kind, position, written)
-    return group
+        code, position = _code_point(data, position, end)
+        group = _append_character(code, position, rules, groups, group, letters)
+
+
+@kernel
+def _key(tail: int, start: int, end: int, letters: np.ndarray) -> np.uint64:
+    key = tail & _LOW_BYTES[at(min(end - start, 8))]
+    if (key & _NOT_ASCII) | (end - start - 1) >> 3 == 0:
+        return np.uint64(key)
+    long_key = EMPTY_KEY
+    for index in range(start, end):
+        long_key = extend_key(long_key, letters[at(index)])
+    return long_key
 
 
 @compiled
-def _scan(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, *rule_fields: object) -> tuple:
-    rules = Rules(*rule_fields)  # type: ignore[arg-type]
-    room = longest = 1
+def _scan(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, rules: Rules) -> tuple:
+    room = longest = 3
     for text in range(len(starts)):
-        most = MAX_LETTERS_PER_BYTE * (ends[text] - starts[text])
-        room, longest = room + most, max(longest, most + 1)
-    groups = Groups(
-        np.empty(longest, np.uint64),
-        np.empty(longest, np.uint8),
-        np.empty(longest, np.uint32),
-        np.empty(longest, np.uint32),
-    )
-    first = np.empty(len(starts) + 1, np.int64)
-    keys, kinds = np.empty(room, np.uint64), np.empty(room, np.uint8)
-    spans, letters = np.empty((room, 4), np.uint32), np.empty(room, np.uint32)
-    count = written = first[0] = 0
+        most = _MOST_LETTERS_PER_BYTE * (ends[text] - starts[text]) + 1
+        room, longest = room + most, max(longest, most)
+    groups, first = np.empty((longest, 4), np.int64), np.empty(len(starts) + 1, np.int64)
+    keys, kinds = np.empty(room // 2, np.uint64), np.empty(room // 2, np.uint8)
+    spans, letters = np.empty((room // 2, 4), np.uint32), np.empty(room, np.uint32)
+    letters[0] = letters[1] = _TEXT_START
+    count, written, first[0] = 0, 2, 0
     for text in range(len(starts)):
-        position, last = starts[text], 0
-        _store(groups, 0, EMPTY_KEY, SPACE, position, written)
-        while position < ends[text]:
-            link_start, link_end = next_link(data, position, ends[text])
-            last = _scan_stretch(data, position, link_start, rules, groups, last, letters)
-            written = np.int64(groups.letter_ends[last])
-            if link_start < link_end:
-                last += 1
-                _store(groups, last, _URL_KEY, LINK, link_end, written)
-            position = link_end
-        for before in range(last):
-            group, token = at(before + 1), at(count)
-            keys[token], kinds[token] = groups.keys[group], groups.kinds[group]
-            spans[token, 0], spans[token, 1] = groups.source_ends[before], groups.source_ends[group]
-            spans[token, 2], spans[token, 3] = groups.letter_ends[before], groups.letter_ends[group]
-            count += groups.kinds[group] != SPACE
-        first[text + 1] = count
+        letters[written] = _TEXT_START
+        groups[0, TAIL], groups[0, SOURCE_END], groups[0, LETTER_END] = 0, starts[text], written + 1
+        last = _group_text(data, starts[text], ends[text], rules, groups, letters)
+        source_start, letter_start = groups[0, SOURCE_END], groups[0, LETTER_END]
+        for group in range(1, last + 1):
+            source_end, letter_end = groups[at(group), SOURCE_END], groups[at(group), LETTER_END]
+            kind, token = letters[at(letter_start)] >> KIND_SHIFT, at(count)
+            keys[token], kinds[token] = _key(groups[at(group), TAIL], letter_start, letter_end, letters), kind
+            spans[token, 0], spans[token, 1] = source_start, source_end
+            spans[token, 2], spans[token, 3] = letter_start, letter_end
+            source_start, letter_start = source_end, letter_end
+            count += kind != SPACE
+        first[text + 1], written = count, letter_start
     return first, keys[:count], kinds[:count], spans[:count], letters[:written]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...lexicons.compiled import compiled, kernel
-from ...lexicons.keytable import find
+from ...lexicons.keytable import KeyTable, find
 from .tokens import EMPTY_KEY, extend_key
 
 LONGEST_WORD = 20
@@ -27,7 +27,7 @@ def room_for_pieces(letter_count: int) -> Pieces:
 
 
 @kernel
-def segment(letters: np.ndarray, table: np.ndarray, word_costs: np.ndarray, pieces: Pieces) -> int:
+def segment(letters: np.ndarray, table: KeyTable, word_costs: np.ndarray, pieces: Pieces) -> int:
     """Cut normalised `letters` into the words of `table` that cost least in all. Returns their count.
 
     `word_costs[id]` is about minus the log of a word's frequency; ids past its end are not words.

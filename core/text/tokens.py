@@ -6,11 +6,11 @@ import numpy as np
 
 from ...lexicons.compiled import compiled, kernel
 from .batch import TextBatch
-from .characters import CODE_MASK, HANDLE, LINK
+from .characters import CODE_MASK
 
-EMPTY_KEY = np.uint64(0xCBF29CE484222325)
+EMPTY_KEY = np.uint64(0)
 _MULTIPLIER = np.uint64(0x9FB21C651E98DF25)
-PLACEHOLDERS = {HANDLE: "USERNAME", LINK: "URL"}
+_WIDE_MULTIPLIER = np.uint64(0xC2B2AE3D27D4EB4F)
 
 
 class Tokens(NamedTuple):
@@ -21,7 +21,7 @@ class Tokens(NamedTuple):
     keys: np.ndarray  # uint64: `key_of` the normalised term
     kinds: np.ndarray  # uint8: WORD, NUMBER, PUNCTUATION, EMOJI, HANDLE or LINK
     spans: np.ndarray  # uint32 rows: start and end in `batch.data`, then start and end in `letters`
-    letters: np.ndarray  # uint32: the normalised texts, with handles and links left out
+    letters: np.ndarray  # uint32: the normalised texts
 
     @property
     def text_count(self) -> int:
@@ -33,8 +33,7 @@ class Tokens(NamedTuple):
 
     def term(self, token: int) -> str:
         _, _, start, end = self.spans[token]
-        spelling = (self.letters[start:end] & CODE_MASK).tobytes().decode("utf-32-le")
-        return spelling or PLACEHOLDERS[self.kinds[token]]
+        return (self.letters[start:end] & CODE_MASK).tobytes().decode("utf-32-le")
 
     def source(self, token: int) -> str:
         """A token as its author typed it."""
@@ -43,16 +42,22 @@ class Tokens(NamedTuple):
 
 @kernel
 def extend_key(key: np.uint64, letter: int) -> np.uint64:
-    """The key of a term that is one letter longer. Models store keys, so this can never change."""
-    return (key ^ np.uint64(letter & CODE_MASK)) * _MULTIPLIER
+    """The key of a term that is one letter longer. Models store keys, so this can never change.
+
+    Up to eight ASCII letters are their own key. Anything more is scrambled in, as in a CRC.
+    """
+    code = np.uint64(letter & CODE_MASK)
+    fallen_out = key >> np.uint64(56)
+    return key << np.uint64(8) ^ fallen_out * _MULTIPLIER ^ (code if code < 128 else code * _WIDE_MULTIPLIER)
 
 
 def key_of(term: str) -> np.uint64:
     """The key of a term that is already normalised."""
-    key, multiplier = int(EMPTY_KEY), int(_MULTIPLIER)
-    for character in term:
-        key = (key ^ ord(character)) * multiplier % 2**64
-    return np.uint64(key)
+    key = EMPTY_KEY
+    with np.errstate(over="ignore"):
+        for character in term:
+            key = extend_key.py_func(key, ord(character))  # type: ignore[attr-defined]
+    return key
 
 
 def fingerprints(tokens: Tokens) -> np.ndarray:
