@@ -1,0 +1,42 @@
+"""The tab-separated tables in data/, and the sources that they are built from."""
+
+import lzma
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from ..errors import SkipstreamError
+
+DATA = Path(__file__).with_name("data")
+Row = TypeVar("Row")
+
+
+def read_lines(path: Path) -> list[str]:
+    content = path.read_bytes()
+    try:
+        text = (lzma.decompress(content) if path.suffix == ".xz" else content).decode("utf-8-sig")
+    except (lzma.LZMAError, UnicodeDecodeError) as error:
+        raise SkipstreamError(f"{path} is not UTF-8 text, plain or in .xz: {error}") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n").split("\n")
+
+
+def read_rows(path: Path) -> list[list[str]]:
+    return [line.split("\t") for line in read_lines(path)]
+
+
+def parse_source(path: Path, parse: Callable[..., Row], expected: str) -> list[Row]:
+    """`parse(*columns)` for each line of a user's file."""
+    parsed = []
+    for number, columns in enumerate(read_rows(path), 1):
+        try:
+            parsed.append(parse(*columns))
+        except (TypeError, ValueError) as error:
+            raise SkipstreamError(f"{path}, line {number}: expected {expected}") from error
+    return parsed
+
+
+def write_rows(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    lines = sorted("\t".join(map(str, row)) + "\n" for row in rows)
+    if not lines:
+        raise SkipstreamError(f"the source has no words for {path.name}")
+    path.write_bytes(lzma.compress("".join(lines).encode()))
