@@ -1,0 +1,1 @@
+"""Whether a window is unusual, and why."""

@@ -1,0 +1,50 @@
+import json
+import math
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ...lexicons.errors import SkipstreamError
+from .file_options import file_options
+from .options import option
+
+if TYPE_CHECKING:
+    from ...core.tweets.files import FileOptions
+
+
+@click.command("demo")
+@click.argument("file", required=False, type=click.Path(path_type=Path, allow_dash=True))
+@option("--once", is_flag=True, help="End when every tweet is through, instead of starting again.")
+@option("--json", "as_json", is_flag=True, help="Show no view, and print the counts at the end.")
+@option("--live", type=click.Choice(["bluesky"]), help="Show the real firehose. It needs the network.")
+@option("--watch", type=click.Path(path_type=Path), help="A watch list (TOML).  [default: the demo's own]")
+@option(
+    "--rate", type=click.FloatRange(0.001), help="Tweets a second.  [default: 400; a FILE --once flat out]"
+)
+@file_options
+def command(
+    file: Path | None,
+    once: bool,
+    as_json: bool,
+    live: str | None,
+    watch: Path | None,
+    rate: float | None,
+    reading: "FileOptions",
+) -> None:
+    """Run the whole pipeline, with nothing to set up.
+
+    Without a FILE of tweets, it streams model-written posts with a staged outage.
+    """
+    if live and (file or once or rate):
+        raise SkipstreamError("--live is endless and sets its own pace: leave out FILE, --once and --rate")
+    if rate and math.isnan(rate):
+        raise SkipstreamError("--rate must be a number")
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)
+    from ..demo.run import Demo, run_demo
+
+    counts = run_demo(Demo(file, reading, live, watch, rate, once, quiet=as_json))
+    if as_json:
+        click.echo(json.dumps(counts))

@@ -1,0 +1,113 @@
+"""Starts the parts, shows the view, and stops them again."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from rich.console import Console
+
+from ...core.labels import LABELS
+from ...core.monitoring.watchlist import ALL, read_watch_list
+from ...core.tweets.files import FileOptions
+from ...core.tweets.tweet import Tweet
+from ...lexicons.errors import SkipstreamError
+from ..brokers.embedded import embedded_broker
+from ..monitor.board import Board, follow
+from ..monitor.screen import FRAME_SECONDS, screen
+from ..replay import paced, tweet_batches
+from .child import child
+from .sender import Sender
+from .story import DATA, RATE, in_real_time, story
+
+_STARTING = "Starting a broker and a worker. The first run also compiles the scanner."
+
+
+class Demo(NamedTuple):
+    file: Path | None
+    reading: FileOptions
+    live: str | None
+    watch: Path | None
+    rate: float | None
+    once: bool
+    quiet: bool
+
+    @property
+    def title(self) -> str:
+        source = self.live or (self.file.name if self.file else "model-written posts, with a staged outage")
+        return f"skipstream demo · {source} · Ctrl-C to stop"
+
+    def tweets(self) -> Iterator[list[Tweet]]:
+        """A file that cannot be read fails here, before anything has started."""
+        if not self.file:
+            ticks = story(self.once)
+            return paced(ticks, self.rate) if self.rate or (self.once and self.quiet) else in_real_time(ticks)
+        batches = tweet_batches([self.file], self.reading, loop=not self.once and self.file.is_file())
+        first = next(batches, None)
+        if not first:
+            raise SkipstreamError(f"{self.file} has no tweets")
+        return paced(itertools.chain([first], batches), self.rate or (None if self.once else RATE))
+
+
+def run_demo(demo: Demo) -> dict[str, Any]:
+    """Run until Ctrl-C, or with `once` until every tweet is through. Returns the counts."""
+    watch = demo.watch or DATA / ("everyday.toml" if demo.file or demo.live else "story.toml")
+    read_watch_list(watch)
+    tweets = iter(()) if demo.live else demo.tweets()
+    board, sender = Board(), None
+    with suppress(KeyboardInterrupt), ExitStack() as parts:
+        folder = Path(parts.enter_context(TemporaryDirectory(prefix="skipstream-demo-")))
+        connection = parts.enter_context(embedded_broker())
+        worker = ["worker", f"--data-dir={folder}", "--metrics-host=127.0.0.1", "--metrics-port=0"]
+        checks = [parts.enter_context(child(connection, folder, *worker, f"--watch={watch}"))]
+        follower = parts.enter_context(follow(connection))
+        board = follower.board
+
+        def run_until(done: Callable[[], object], show: Callable[[], object] = lambda: None) -> None:
+            while not done():
+                time.sleep(FRAME_SECONDS)
+                for check in checks:
+                    check()
+                if sender and sender.failure:
+                    raise sender.failure
+                follower.update()
+                show()
+
+        with Console(stderr=True).status(_STARTING):
+            run_until(lambda: any(report.partitions for report in board.workers))
+        if demo.live:
+            checks.append(parts.enter_context(child(connection, folder, "ingest", demo.live)))
+        sender = Sender(connection, tweets)
+        sender.start()
+        parts.callback(sender.join, 2)
+        parts.callback(sender.stopping.set)
+        show = (lambda: None) if demo.quiet else parts.enter_context(screen(board, demo.title))
+        run_until(lambda: demo.once and not sender.is_alive() and _handled(board) >= sender.sent, show)
+        if sender.failure:
+            raise sender.failure
+        if sender.sent and not demo.quiet:
+            through = datetime.fromtimestamp(sender.last_sent, UTC)
+            run_until(lambda: ALL in board.trends and board.trends[ALL][-1].end > through, show)
+    return _summary(board, None if demo.live else sender.sent if sender else 0)
+
+
+def _handled(board: Board) -> int:
+    return sum(sum(r.labels.values()) + r.skipped + r.rejected + r.notices for r in board.reports.values())
+
+
+def _summary(board: Board, sent: int | None) -> dict[str, Any]:
+    """`labelled` counts the records of the labelled topic, which the skipped tweets are among."""
+    reports = board.reports.values()
+    labels = {label: sum(report.labels.get(label, 0) for report in reports) for label in LABELS}
+    skipped = sum(report.skipped for report in reports)
+    return {
+        "sent": _handled(board) + sum(report.lag for report in reports) if sent is None else sent,
+        "labelled": sum(labels.values()) + skipped,
+        **labels,
+        "skipped": skipped,
+        "rejected": sum(report.rejected for report in reports),
+    }

@@ -1,0 +1,39 @@
+"""The demo's own stream: everyday posts about five made-up names, one of which has an outage."""
+
+import itertools
+import random
+import time
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...core.tweets.tweet import Tweet
+
+DATA = Path(__file__).parent / "data"
+RATE = 400  # tweets a second, on an ordinary day
+_TICKS = 20  # a second
+_PERIOD, _FIRST_ACT = 120, 24  # seconds
+# Each scene's extra posts a second, from one second of the story to another.
+_SCENES = {"outage": (14, 32, 220), "recovery": (32, 40, 40), "goal": (70, 78, 260)}
+
+
+def story(once: bool) -> Iterator[list[Tweet]]:
+    """A batch for each tick. With `once`, it ends soon after the outage is noticed."""
+    document = tomllib.loads((DATA / "posts.toml").read_text(encoding="utf-8"))
+    posts = {scene: lines.strip().splitlines() for scene, lines in document.items()}
+    choose, ids = random.Random(0), itertools.count(1)
+    for tick in range(_FIRST_ACT * _TICKS) if once else itertools.count():
+        second = tick / _TICKS % _PERIOD
+        texts = choose.choices(posts["everyday"], k=round(choose.gauss(RATE / _TICKS, 3)))
+        for scene, (start, end, rate) in _SCENES.items():
+            if start <= second < end:
+                texts += choose.choices(posts[scene], k=rate // _TICKS)
+        choose.shuffle(texts)
+        yield [Tweet(str(next(ids)), text, "en") for text in texts]
+
+
+def in_real_time(ticks: Iterator[list[Tweet]]) -> Iterator[list[Tweet]]:
+    start = time.monotonic()
+    for number, tweets in enumerate(ticks):
+        time.sleep(max(0, start + number / _TICKS - time.monotonic()))
+        yield tweets
