@@ -8,7 +8,8 @@ import numpy as np
 from ..labels import LABELS
 from ..model import Model
 from ..text.batch import pack
-from ..text.scanner import Tokens, scan
+from ..text.scanner import scan
+from ..text.tokens import Tokens
 from .encoding import encode
 from .language import choose_readers
 from .tweet import Tweet
@@ -37,7 +38,7 @@ def label_tweets(models: Model | Mapping[str, Model], tweets: list[Tweet]) -> La
     by_language = models if isinstance(models, Mapping) else {models.language: models}
     tokens = scan(pack([tweet.text for tweet in tweets]))
     readers = choose_readers([tweet.lang for tweet in tweets], tokens, tuple(by_language))
-    probabilities = np.zeros((len(tweets), len(LABELS)), np.float32)
+    probabilities = np.zeros((len(tweets), len(LABELS)))
     for index, model in enumerate(by_language.values()):
         if (own := readers == index).any():
             np.copyto(probabilities, model.probabilities(tokens), where=own[:, None])

@@ -1,0 +1,1 @@
+"""Live feeds, copied into the raw topic as they come."""

@@ -1,0 +1,50 @@
+"""What a feed implements. Reconnecting, repeats, positions and Kafka are dealt with for it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator
+from typing import NamedTuple
+
+from aiohttp import ClientSession
+from yarl import URL
+
+from ...lexicons.errors import SkipstreamError
+
+
+class Message(NamedTuple):
+    value: bytes
+    identity: str | None = None  # equal for repeats; None for what is never one, such as an error
+    cursor: int = 0  # microseconds since 1970
+
+
+class Lost(Exception):
+    """A connection failed or ended, and should be made again."""
+
+    def __init__(self, cause: str, detail: str) -> None:
+        super().__init__(detail)
+        self.cause = cause  # one of metrics.CAUSES
+
+
+class Feed(ABC):
+    name: str
+    silence: float  # seconds without a word after which a connection counts as dead
+    rewind: float  # seconds before the cursor from which messages can come again
+
+    @abstractmethod
+    def read(self, session: ClientSession, cursor: int | None) -> AsyncGenerator[list[Message]]:
+        """Connect, and yield what arrives after `cursor`. An empty list says that the connection is alive."""
+
+    @abstractmethod
+    def delay(self, cause: str, failures: int) -> float:
+        """Seconds to wait after this many failures in a row, of that cause."""
+
+
+def parse_url(url: str, schemes: tuple[str, ...], parameters: dict[str, str]) -> URL:
+    """`url`, with those `parameters` that it does not set itself."""
+    try:
+        parsed = URL(url)
+        usable = parsed.scheme in schemes and parsed.host and parsed.port and not parsed.user
+    except ValueError:
+        usable = False
+    if not usable:
+        raise SkipstreamError(f"--url must be {schemes[0]}://HOST/PATH")
+    return parsed.update_query({name: value for name, value in parameters.items() if name not in parsed.query})

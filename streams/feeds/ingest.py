@@ -1,0 +1,92 @@
+"""Keeps a feed connected, and copies what it sends into the raw topic."""
+
+import asyncio
+import logging
+import threading
+from collections import Counter
+from contextlib import aclosing, suppress
+
+import aiohttp
+import uvloop
+
+from ...lexicons.errors import SkipstreamError
+from ..kafka.connection import Connection
+from . import metrics
+from .backlog import Backlog
+from .feed import Feed, Lost
+from .sink import Sink, open_sink
+
+log = logging.getLogger(__package__)
+
+
+def ingest(connection: Connection, feed: Feed, stop: threading.Event, resume: bool = True) -> None:
+    """Run until `stop` is set, and then write out what was received. Any thread can call it."""
+    metrics.start_series(feed.name)
+    with open_sink(connection, feed, resume) as sink:
+        uvloop.run(_run(feed, sink, stop))
+
+
+async def _run(feed: Feed, sink: Sink, stop: threading.Event) -> None:
+    backlog = Backlog(sink.write)
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout()) as session:
+        following = asyncio.create_task(_stay_connected(feed, session, sink, backlog))
+        while not stop.is_set() and not following.done():
+            await asyncio.wait([following], timeout=0.1)
+        following.cancel()
+        with suppress(asyncio.CancelledError):
+            await following
+    await backlog.drain()
+
+
+async def _stay_connected(feed: Feed, session: aiohttp.ClientSession, sink: Sink, backlog: Backlog) -> None:
+    now = asyncio.get_running_loop().time
+    failures: Counter[str] = Counter()
+    while True:
+        cursor, started = sink.position.cursor, now()
+        lost, opened = await _copy(feed, session, cursor or None, backlog)
+        metrics.RECONNECTS.labels(feed.name, lost.cause).inc()
+        await backlog.drain()
+        # A connection that did its job is made again at once. One that only opened and closed was a failure.
+        if sink.position.cursor > cursor or (opened and now() - started > feed.silence):
+            failures.clear()
+            delay = 0.0
+        else:
+            failures[lost.cause] += 1
+            delay = feed.delay(lost.cause, failures[lost.cause])
+        log.warning("%s: %s; connecting again in %g s", feed.name, lost, delay)
+        await asyncio.sleep(delay)
+
+
+async def _copy(
+    feed: Feed, session: aiohttp.ClientSession, cursor: int | None, backlog: Backlog
+) -> tuple[Lost, bool]:
+    """Read one connection to its end. Returns why it ended, and whether it had opened."""
+    now = asyncio.get_running_loop().time
+    connected, last_message = metrics.CONNECTED.labels(feed.name), metrics.LAST_MESSAGE.labels(feed.name)
+    opened, renew_at = False, 0.0
+    try:
+        async with aclosing(feed.read(session, cursor)) as stream, asyncio.timeout(feed.silence) as deadline:
+            await anext(stream)
+            opened = True
+            connected.set(1)
+            log.info("%s: connected", feed.name)
+            async for messages in stream:
+                if backlog.add(messages):
+                    deadline.reschedule(None)  # waiting for Kafka is not the feed's silence
+                    await backlog.drain()
+                    renew_at = 0.0
+                if now() >= renew_at:  # a new timer for every message would cost more than the message
+                    renew_at = now() + feed.silence / 100
+                    deadline.reschedule(renew_at + feed.silence)
+                    last_message.set_to_current_time()
+        return Lost("closed", "the server closed the connection"), opened
+    except Lost as lost:
+        return lost, opened
+    except TimeoutError:
+        return Lost("silent", f"nothing came for {feed.silence:g} s"), opened
+    except aiohttp.ClientConnectorCertificateError as error:
+        raise SkipstreamError(f"{error.host} has a certificate that cannot be trusted: {error.certificate_error}") from None
+    except (aiohttp.ClientError, OSError) as error:
+        return Lost("network", ascii(str(error))[1:-1][:200]), opened
+    finally:
+        connected.set(0)

@@ -1,0 +1,72 @@
+"""How far a feed has come. It is kept in Kafka, so a restart on any machine goes on from there."""
+
+import time
+from hashlib import blake2b
+from itertools import islice, takewhile
+
+import msgspec
+from kafka import KafkaProducer
+
+from ...lexicons.errors import SkipstreamError
+from ..kafka.connection import Connection
+from ..kafka.reader import read_topic
+from .feed import Feed, Message
+
+_VERSION = 1
+_REMEMBERED, _STORED = 100_000, 20_000
+
+
+class _Stored(msgspec.Struct):
+    version: int
+    cursor: int = 0
+    recent: list[int] = []
+
+
+class Position:
+    """The newest cursor that Kafka acknowledged, and the messages before it that could come again."""
+
+    def __init__(self, feed: Feed) -> None:
+        self.cursor = 0
+        self._feed = feed
+        self._seen: dict[int, int] = {}  # from a hash of a message's identity to its cursor
+
+    def unseen(self, messages: list[Message]) -> tuple[list[bytes], dict[int, int]]:
+        """The values that are no repeats, and what to `advance` by once Kafka has them."""
+        values, step = [], {}
+        for value, identity, cursor in messages:
+            if identity is not None:
+                key = int.from_bytes(blake2b(identity.encode(), digest_size=8).digest())
+                if key in self._seen or key in step:
+                    continue
+                step[key] = cursor
+            values.append(value)
+        return values, step
+
+    def advance(self, step: dict[int, int]) -> None:
+        # A cursor in the future would resume at the live end, and skip what came in between.
+        latest = (time.time() + 3600) * 1e6
+        self.cursor = max([self.cursor, *(cursor for cursor in step.values() if cursor < latest)])
+        self._seen |= step
+        if len(self._seen) > 2 * _REMEMBERED:
+            self._seen = dict(islice(self._seen.items(), len(self._seen) - _REMEMBERED, None))
+
+    def load(self, connection: Connection) -> None:
+        key, value = self._feed.name.encode(), None
+        for record in read_topic(connection, "feeds"):
+            value = record.value if record.key == key else value
+        try:
+            stored = msgspec.json.decode(value, type=_Stored) if value else _Stored(_VERSION)
+        except msgspec.DecodeError:
+            stored = _Stored(0)
+        if stored.version != _VERSION:
+            raise SkipstreamError(
+                f"the position in {connection.topic('feeds')} is damaged or from a later release: "
+                "start again with --from-now"
+            )
+        self.cursor, self._seen = stored.cursor, dict.fromkeys(reversed(stored.recent), stored.cursor)
+
+    def save(self, connection: Connection, producer: KafkaProducer) -> None:
+        oldest = self.cursor - 2 * self._feed.rewind * 1e6
+        recent = takewhile(lambda key: self._seen[key] >= oldest, islice(reversed(self._seen), _STORED))
+        value = msgspec.json.encode(_Stored(_VERSION, self.cursor, list(recent)))
+        producer.send(connection.topic("feeds"), value, self._feed.name.encode()).get()

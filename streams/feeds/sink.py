@@ -1,0 +1,59 @@
+"""Writes a feed's messages to the raw topic, and moves its position only behind Kafka's acknowledgements."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from kafka import KafkaProducer
+
+from ..kafka.connection import Connection
+from ..kafka.records import MAX_RECORD_BYTES
+from ..kafka.writer import BulkWriter
+from . import metrics
+from .feed import Feed, Message
+from .position import Position
+
+_SAVE_SECONDS = 5
+
+log = logging.getLogger(__package__)
+
+
+class Sink:
+    def __init__(self, connection: Connection, feed: Feed, writer: BulkWriter, producer: KafkaProducer) -> None:
+        self.position = Position(feed)
+        self._connection, self._name, self._writer, self._producer = connection, feed.name, writer, producer
+        self._save_at = 0.0
+
+    def write(self, messages: list[Message]) -> None:
+        """Returns once Kafka has them."""
+        values, step = self.position.unseen(messages)
+        fitting = [value for value in values if len(value) <= MAX_RECORD_BYTES]
+        if fitting:
+            self._writer.write(fitting)
+            self._writer.flush()
+        if too_large := len(values) - len(fitting):
+            log.warning("dropped %d messages of more than %s bytes", too_large, f"{MAX_RECORD_BYTES:,}")
+        self.position.advance(step)
+        metrics.MESSAGES.labels(self._name).inc(len(fitting))
+        metrics.DROPPED.labels(self._name, "repeat").inc(len(messages) - len(values))
+        metrics.DROPPED.labels(self._name, "too_large").inc(too_large)
+        if step:
+            metrics.LAG.labels(self._name).set(max(time.time() - self.position.cursor / 1e6, 0))
+        if time.monotonic() >= self._save_at:
+            self.save()
+
+    def save(self) -> None:
+        if self.position.cursor and not self._connection.embedded:
+            self.position.save(self._connection, self._producer)
+            self._save_at = time.monotonic() + _SAVE_SECONDS
+
+
+@contextmanager
+def open_sink(connection: Connection, feed: Feed, resume: bool) -> Iterator[Sink]:
+    with BulkWriter(connection) as writer, connection.producer() as producer:
+        sink = Sink(connection, feed, writer, producer)
+        if resume and not connection.embedded:
+            sink.position.load(connection)
+        yield sink
+        sink.save()
