@@ -1,6 +1,7 @@
 """One Apache Kafka node in KRaft mode, on loopback, with its data on disk."""
 
 import base64
+import fcntl
 import os
 import re
 import signal
@@ -90,6 +91,14 @@ class ApacheKafka:
     def start(self) -> None:
         """Return once the node serves clients."""
         self.data_dir.mkdir(parents=True, exist_ok=True)
+        with (self.data_dir / "lock").open("w") as self._lock:
+            try:
+                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise SkipstreamError(f"another broker is using {self.data_dir}") from None
+            self._start()
+
+    def _start(self) -> None:
         (self.data_dir / "server.properties").write_text(self._properties())
         if not (self.data_dir / "logs" / "meta.properties").exists():
             cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
@@ -149,9 +158,11 @@ class ApacheKafka:
         return "".join(f"{key}={value}\n" for key, value in settings.items())
 
     def _run(self, *arguments: str) -> None:
+        # Java holds the folder's lock as its standard input, so the lock lasts exactly as long as it does.
         with self.log.open("wb") as log:
+            command = [*self._java, *arguments]
             self.process = subprocess.Popen(
-                [*self._java, *arguments], cwd=self.data_dir, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                command, cwd=self.data_dir, stdin=self._lock, stdout=log, stderr=log
             )
 
     def _failure(self) -> SkipstreamError:

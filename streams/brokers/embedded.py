@@ -23,7 +23,7 @@ class _Handle(ctypes.c_void_p):
 
 
 def _librdkafka() -> ctypes.CDLL:
-    # A look-up through the extension module also searches the library it links, wherever the wheel keeps that.
+    # A look-up in the extension module also searches the library it links, wherever the wheel keeps that.
     library = ctypes.CDLL(cimpl.__file__)
     for function in (library.rd_kafka_conf_new, library.rd_kafka_new, library.rd_kafka_mock_cluster_new):
         function.restype = _Handle

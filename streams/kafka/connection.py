@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import KafkaError, KafkaTimeoutError, SaslAuthenticationFailedError
+from kafka.errors import KafkaError
 
 from ...lexicons.errors import SkipstreamError
 
-CONNECT_SECONDS = 10
+BOOTSTRAP_SECONDS = 10
+_CONNECT_SECONDS = 10
 _ADDRESS = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w-]{1,63}(?:\.[\w-]{1,63})*\.?):([0-9]{1,5})", re.ASCII)
 _PREFIX = re.compile(r"[\w.-]{1,200}", re.ASCII)
 
@@ -134,33 +135,38 @@ class Connection:
     def _open(self, kind: Callable[..., Client], settings: dict[str, Any]) -> Iterator[Client]:
         self._knock()
         common = self.client_settings() | {
-            "bootstrap_timeout_ms": CONNECT_SECONDS * 1000,
+            "bootstrap_timeout_ms": BOOTSTRAP_SECONDS * 1000,
             "reconnect_backoff_max_ms": 1000,
             "api_version": (2, 3) if self.embedded else None,
         }
         try:
-            try:
-                client = kind(**common | settings)
-            except KafkaTimeoutError as error:
-                raise SkipstreamError(
-                    f"{self.broker} does not answer as a {self.security_protocol} Kafka broker: "
-                    "check the address, --tls and --sasl-username"
-                ) from error
+            client = kind(**common | settings)
+        except KafkaError as error:
+            raise SkipstreamError(self._turned_away()) from error
+        try:
             with closing(client):
                 yield client
-        except SaslAuthenticationFailedError as error:
-            raise SkipstreamError(
-                f"Kafka at {self.broker} refused the {self.sasl_mechanism} password of {self.sasl_username}"
-            ) from error
         except KafkaError as error:
             raise SkipstreamError(f"Kafka at {self.broker}: {str(error)[:300]}") from error
+
+    def _turned_away(self) -> str:
+        """A broker hangs up on a wrong password as on a wrong protocol, so say what was tried."""
+        if self.sasl_username:
+            return (
+                f"Kafka at {self.broker} did not let {self.sasl_username} sign in with {self.sasl_mechanism} "
+                f"over {self.security_protocol}: check the password, --sasl-mechanism and --tls"
+            )
+        return (
+            f"{self.broker} does not answer as a {self.security_protocol} Kafka broker: "
+            "check the address, --tls and --sasl-username"
+        )
 
     def _knock(self) -> None:
         """Name a refused connection or a bad certificate at once. kafka-python would only time out."""
         context = self.ssl_context()
         for host, port in self.addresses():
             try:
-                with socket.create_connection((host, port), CONNECT_SECONDS) as plain:
+                with socket.create_connection((host, port), _CONNECT_SECONDS) as plain:
                     if context:
                         context.wrap_socket(plain, server_hostname=host).close()
                 return

@@ -29,6 +29,7 @@ class Topic(NamedTuple):
 TOPICS = {
     "raw": Topic({}, wide=True),
     "labelled": Topic({}, wide=True),
+    "feeds": Topic({"cleanup.policy": "compact", "segment.ms": _DAY_MS // 24}),
     "rejected": Topic({}),
     "metrics": Topic(_FOR_A_DAY),
     "models": Topic(_TABLE),

@@ -22,7 +22,7 @@ class Comparison(NamedTuple):
     def objection(self) -> str | None:
         if self.new is None or self.new.tweets < MIN_TWEETS:
             return (
-                f"a fair comparison needs {MIN_TWEETS} labelled tweets that neither model was trained on, and "
+                f"a comparison needs {MIN_TWEETS} labelled tweets that neither model was trained on, and "
                 f"there are {self.new.tweets if self.new else 0}: label more, or give --test FILE"
             )
         # With shuffled labels the held-out ones are shuffled too, and then neither model is the worse.

@@ -38,14 +38,14 @@ def examples_of(texts: list[str], labels: Iterable[str]) -> list[Example]:
 def gather(
     connection: Connection, language: str, files: Examples | None, report: Callable[[str], object]
 ) -> list[Example]:
-    """The files' tweets and the feedback in a language. Feedback replaces a file's label for the same text."""
+    """The files' tweets and a language's feedback, which replaces a file's label for the same text."""
     latest, unreadable = read_latest(connection, "feedback", Feedback)
     if unreadable:
         report(f"{unreadable:,} records in {connection.topic('feedback')} are not feedback, and are left out")
     feedback = {
         key: Example(key, record.text, record.label, is_feedback=True)
         for key, record in latest.items()
-        if record.label and (language_of_tag(record.lang or "") or BUNDLED_LANGUAGE) == language
+        if record.label and language == (language_of_tag(record.lang) or record.lang or BUNDLED_LANGUAGE)
     }
     from_files = examples_of(files.texts, files.labels) if files else []
     return [example for example in from_files if example.key not in feedback] + list(feedback.values())
@@ -70,7 +70,7 @@ def hold_out(examples: list[Example], active: Model | None) -> list[Example]:
 
 
 def stream_sample(connection: Connection, active: Model) -> list[Example]:
-    """Recent tweets with the active model's labels, which carry what it knows into a retrain without files."""
+    """Recent tweets as the active model labels them: what it knows, for a retrain without files."""
     decoder = msgspec.json.Decoder(Labelled)
     tweets = []
     for record in read_topic(connection, "labelled", last=_STREAM_SAMPLE):
@@ -85,7 +85,7 @@ def stream_sample(connection: Connection, active: Model) -> list[Example]:
 
 
 def weights(examples: list[Example]) -> list[float]:
-    """Feedback counts as much as all else together, within a limit that keeps a few labels from taking over."""
+    """Feedback counts as much as all else together, up to a limit, so that a few labels cannot take over."""
     feedback = sum(example.is_feedback for example in examples)
     weight = min(max((len(examples) - feedback) / max(feedback, 1), 1), MAX_FEEDBACK_WEIGHT)
     return [weight if example.is_feedback else 1 for example in examples]

@@ -59,8 +59,9 @@ def retrain(
     )
     feedback = sum(example.is_feedback for example in taught)
     report(
-        f"Training recipe {options.recipe} on {len(taught) - feedback:,} tweets from files, {feedback:,} from "
-        f"feedback and {len(carried):,} that the active model labelled; {len(held_out):,} are held out"
+        f"Training recipe {options.recipe} on {len(taught) - feedback:,} tweets from files, "
+        f"{feedback:,} from feedback and {len(carried):,} that the active model labelled; "
+        f"{len(held_out):,} are held out"
     )
     trained = _train(taught + carried, options)
 

@@ -2,8 +2,11 @@
 
 import os
 import subprocess
+import tempfile
 import time
 import uuid
+from contextlib import contextmanager
+from pathlib import Path
 
 from kafka.admin import ScramMechanism, UserScramCredentialUpsertion
 
@@ -20,6 +23,16 @@ QUICK_START = ("-XX:TieredStopAtLevel=1",)
 def new_broker(folder, **settings):
     """A broker to `start`, `stop`, `kill`, `freeze` and `thaw`. As a context manager it starts and stops."""
     return ApacheKafka(folder, java_options=QUICK_START, **settings)
+
+
+@contextmanager
+def running_broker():
+    """For a benchmark: the address in $SKIPSTREAM_TEST_BROKER, or that of a new broker."""
+    if address := os.environ.get("SKIPSTREAM_TEST_BROKER"):
+        yield address
+        return
+    with tempfile.TemporaryDirectory() as folder, ApacheKafka(Path(folder)) as broker:
+        yield broker.address
 
 
 class SecureKafka(ApacheKafka):
