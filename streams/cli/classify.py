@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 )
 @option("--csv", "as_csv", is_flag=True, help="Write CSV instead of JSON Lines.")
 @file_options
-def command(files: tuple[Path, ...], model_paths: tuple[Path, ...], as_csv: bool, reading: "FileOptions") -> None:
+def command(
+    files: tuple[Path, ...], model_paths: tuple[Path, ...], as_csv: bool, reading: "FileOptions"
+) -> None:
     """Label the tweets in files, or on standard input.
 
     Reads JSON Lines, JSON, CSV, TSV and plain text, gzipped or not, and writes a line of JSON for each tweet.

@@ -44,7 +44,9 @@ def bluesky(url: str | None, **settings: Any) -> None:
 
 
 @_feed_command(metrics_port=9471)
-@option("--backfill", is_flag=True, help="Recover up to five minutes after a break. Enterprise accounts only.")
+@option(
+    "--backfill", is_flag=True, help="Recover up to five minutes after a break. Enterprise accounts only."
+)
 def x(url: str | None, backfill: bool, **settings: Any) -> None:
     """X's filtered stream, with the bearer token in SKIPSTREAM_X_TOKEN."""
     from ..feeds.x import X
@@ -52,7 +54,9 @@ def x(url: str | None, backfill: bool, **settings: Any) -> None:
     _run(X(os.environ.get("SKIPSTREAM_X_TOKEN", ""), url, backfill), **settings)
 
 
-def _run(feed: "Feed", connection: "Connection", from_now: bool, metrics_port: int, metrics_host: str) -> None:
+def _run(
+    feed: "Feed", connection: "Connection", from_now: bool, metrics_port: int, metrics_host: str
+) -> None:
     import logging
     import signal
     import threading

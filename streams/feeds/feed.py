@@ -47,4 +47,6 @@ def parse_url(url: str, schemes: tuple[str, ...], parameters: dict[str, str]) ->
         usable = False
     if not usable:
         raise SkipstreamError(f"--url must be {schemes[0]}://HOST/PATH")
-    return parsed.update_query({name: value for name, value in parameters.items() if name not in parsed.query})
+    return parsed.update_query(
+        {name: value for name, value in parameters.items() if name not in parsed.query}
+    )

@@ -85,7 +85,9 @@ async def _copy(
     except TimeoutError:
         return Lost("silent", f"nothing came for {feed.silence:g} s"), opened
     except aiohttp.ClientConnectorCertificateError as error:
-        raise SkipstreamError(f"{error.host} has a certificate that cannot be trusted: {error.certificate_error}") from None
+        raise SkipstreamError(
+            f"{error.host} has a certificate that cannot be trusted: {error.certificate_error}"
+        ) from None
     except (aiohttp.ClientError, OSError) as error:
         return Lost("network", ascii(str(error))[1:-1][:200]), opened
     finally:

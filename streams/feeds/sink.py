@@ -20,7 +20,9 @@ log = logging.getLogger(__package__)
 
 
 class Sink:
-    def __init__(self, connection: Connection, feed: Feed, writer: BulkWriter, producer: KafkaProducer) -> None:
+    def __init__(
+        self, connection: Connection, feed: Feed, writer: BulkWriter, producer: KafkaProducer
+    ) -> None:
         self.position = Position(feed)
         self._connection, self._name, self._writer, self._producer = connection, feed.name, writer, producer
         self._save_at = 0.0

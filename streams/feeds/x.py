@@ -17,7 +17,10 @@ from .feed import Feed, Lost, Message, parse_url
 
 SERVICE = "https://api.x.com/2/tweets/search/stream"
 # Without these, long posts and retweets come cut.
-_FIELDS = {"tweet.fields": "note_tweet,lang,created_at,referenced_tweets", "expansions": "referenced_tweets.id"}
+_FIELDS = {
+    "tweet.fields": "note_tweet,lang,created_at,referenced_tweets",
+    "expansions": "referenced_tweets.id",
+}
 _MAX_BACKFILL_MINUTES = 5
 
 

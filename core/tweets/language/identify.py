@@ -1,67 +1,89 @@
 """Naive Bayes over the scanner's words. A word that the table lacks speaks through its script."""
 
+from typing import Any
+
 import numpy as np
 
-from ....lexicons.compiled import compiled
-from ....lexicons.keytable import find
+from ....lexicons.compiled import kernel
+from ....lexicons.keytable import KeyTable, find
+from ....lexicons.machine import choose, load, store, widen
 from ...text.characters import CODE_MASK, WORD
 from ...text.tokens import Tokens, key_of
 from .table import BLOCK_SHIFT, WIDTH, load_table
 
-_MARKS_OF_TAGS = (key_of("#"), key_of("$"))
-_MAX_TOKENS = 120  # plenty to tell by, and few enough for 16-bit sums
-_MAX_LETTERS = 500
+_HASH, _DOLLAR = key_of("#"), key_of("$")
+_MAX_TOKENS, _MAX_LETTERS = 120, 20  # of a text and of a word: plenty to tell by, and sums fit in 16 bits
 at = np.uint64  # an unsigned index spares each access the test for a negative one
 
 
 def identify(tokens: Tokens, head_starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The likeliest language of each text, given its row of `head_starts`. A text at row -1 is not read."""
-    table = load_table()
-    return _identify(*tokens[1:6], table.index, table.words, table.blocks, head_starts, rows)
+    _, index, words, blocks = load_table()
+    found = np.zeros(len(rows), np.uint8)
+    scratch = np.empty(_MAX_TOKENS + 1, np.uint64), np.empty(WIDTH, np.int16)
+    _identify(*tokens[1:6], *index, words, blocks, head_starts, rows, *scratch, found)
+    return found
 
 
-@compiled
+@kernel
+def _row(table: np.ndarray, row: Any) -> Any:
+    return widen(load(table, row * WIDTH, WIDTH), np.int16)
+
+
+@kernel
+def _add_scripts(scores: Any, letters: np.ndarray, start: int, end: int, blocks: np.ndarray) -> Any:
+    for position in range(start, min(end, start + _MAX_LETTERS)):
+        code = letters[at(position)] & CODE_MASK
+        if code >= 0x80 and end - start > 1:  # a lone letter may be part of a face, as in (ツ)
+            scores = scores + _row(blocks, min(code >> BLOCK_SHIFT, len(blocks) - 1))
+    return scores
+
+
+@kernel
+def _best(scores: Any, totals: np.ndarray) -> int:
+    store(totals, 0, scores)
+    highest, language = totals[0], 0
+    for other in range(len(totals)):
+        highest = max(highest, totals[other])
+    while totals[language] < highest:
+        language += 1
+    return language
+
+
+@kernel
 def _identify(
     first: np.ndarray,
     keys: np.ndarray,
     kinds: np.ndarray,
     spans: np.ndarray,
     letters: np.ndarray,
-    index: np.ndarray,
+    pilots: np.ndarray,
+    slots: np.ndarray,
+    shift: int,
     words: np.ndarray,
     blocks: np.ndarray,
     head_starts: np.ndarray,
     rows: np.ndarray,
-) -> np.ndarray:
-    found = np.zeros(len(rows), np.uint8)
-    scores, known, unknown = np.empty(WIDTH, np.int16), np.empty(_MAX_TOKENS + 1, np.uint32), np.empty(_MAX_TOKENS + 1, np.uint64)
+    unknown: np.ndarray,
+    totals: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    index, silent = KeyTable(pilots, slots, shift), len(words) - 1
     for text in range(len(rows)):
         if rows[text] < 0:
             continue
-        # Words are listed first, with no branch, so that their look-ups overlap.
-        count = unknowns = previous = at(0)
+        scores = load(head_starts, rows[text] * WIDTH, WIDTH)
+        unknowns = previous = at(0)
+        # Nothing here branches on the text, so the look-ups overlap.
         for token in range(at(first[text]), at(min(first[text + 1], first[text] + _MAX_TOKENS))):
-            word, is_word = find(index, keys[token]), kinds[token] == WORD
-            is_tag = (previous == _MARKS_OF_TAGS[0]) | (previous == _MARKS_OF_TAGS[1])
-            known[count], unknown[unknowns], previous = word, token, keys[token]
-            count += at(is_word & ((word > 0) | (not is_tag)))
+            word, is_word = np.int64(find(index, keys[token])), kinds[token] == WORD
+            is_tag = (previous == _HASH) | (previous == _DOLLAR)  # joined words and tickers are no sign
+            scores = scores + _row(words, choose(is_word & ((word > 0) | (not is_tag)), word, silent))
+            unknown[unknowns], previous = token, keys[token]
             unknowns += at(is_word & (word == 0))
-        for language in range(WIDTH):
-            scores[language] = head_starts[at(rows[text]), language]
-        for word in known[:count]:
-            for language in range(WIDTH):
-                scores[language] += words[word, language]
-        allowance = _MAX_LETTERS
-        for token in unknown[:unknowns]:
-            start, end = spans[token, 2], spans[token, 3]
-            for position in range(start, end):
-                code = letters[position] & CODE_MASK
-                if code >= 0x80 and end - start > 1 and allowance:
-                    allowance -= 1
-                    for language in range(WIDTH):
-                        scores[language] += blocks[at(min(code >> BLOCK_SHIFT, len(blocks) - 1)), language]
-        best = np.int32(-(2**31))
-        for language in range(WIDTH):
-            best = max(best, np.int32(scores[language] * 64 + (63 - language)))
-        found[text] = 63 - (best & 63)
-    return found
+        for position in range(unknowns):
+            token = unknown[position]
+            scores = _add_scripts(
+                scores, letters, np.int64(spans[token, 2]), np.int64(spans[token, 3]), blocks
+            )
+        found[text] = _best(scores, totals)

@@ -1,0 +1,90 @@
+"""`classify` on each file format, start-up included, beside `predict` on the same tweets.
+
+python -m tests.benchmarks.classify [TWEETS]
+"""
+
+import csv
+import gzip
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from skipstream.core import load_model
+from skipstream.core.tweets.files import read_examples
+from tests.support import DATA, SKIPSTREAM
+
+
+def write_inputs(folder, texts):
+    """Yields each format's name, file and count of tweets. Only one file exists at a time."""
+    records = [{"id": str(10**18 + number), "text": text} for number, text in enumerate(texts)]
+
+    def lines(name, rows, opener=open):
+        with opener(folder / name, "wt", encoding="utf-8") as file:
+            file.writelines(row + "\n" for row in rows)
+        return folder / name
+
+    def dumps(record):
+        return json.dumps(record, ensure_ascii=False)
+
+    def table(name, delimiter):
+        with (folder / name).open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file, delimiter=delimiter).writerows([("id", "text"), *map(dict.values, records)])
+        return folder / name
+
+    def captured(name, count):
+        payloads = (gzip.open if name.endswith(".gz") else open)(DATA / "payloads" / name, "rt")
+        posts = [line.strip() for line in payloads if '"text"' in line]
+        return lines("captured.jsonl", itertools.islice(itertools.cycle(posts), count)), count
+
+    count = len(texts)
+    yield "JSON Lines", lines("plain.jsonl", map(dumps, records)), count
+    yield "JSON Lines, CSV out", lines("plain.jsonl", map(dumps, records)), count
+    yield "JSON Lines, gzip", lines("a.gz", map(dumps, records), lambda *a, **k: gzip.open(*a, 1, **k)), count
+    others = ({"id": int(record["id"]), "text": record["text"], "user": "someone"} for record in records)
+    yield "JSON Lines, numeric ids and other keys", lines("other.jsonl", map(dumps, others)), count
+    yield "JSON array", lines("array.json", [dumps(records)]), count
+    yield "plain text", lines("plain.txt", (" ".join(text.split()) for text in texts)), count
+    yield "CSV", table("table.csv", ","), count
+    yield "TSV", table("table.tsv", "\t"), count
+    yield "Twitter v1.1 payloads", *captured("v1-stream.jsonl.gz", count // 10)
+    yield "Jetstream posts", *captured("jetstream-v1.jsonl", count // 2)
+    yield "one line", lines("one.txt", texts[:1]), 1
+
+
+def run(*arguments):
+    """Wall seconds and CPU seconds of one `classify`."""
+    started, before = time.perf_counter(), os.times()
+    subprocess.run([*SKIPSTREAM, "classify", *arguments], stdout=subprocess.DEVNULL, check=True)
+    after = os.times()
+    return time.perf_counter() - started, sum(after[2:4]) - sum(before[2:4])
+
+
+def predict_seconds(model, texts):
+    started = time.perf_counter()
+    model.predict(texts)
+    return time.perf_counter() - started
+
+
+def main(count=1_000_000):
+    tweets = read_examples([DATA / "semeval" / "twitter-2016test-A.tsv"]).texts
+    texts = list(itertools.islice(itertools.cycle(tweets), count))
+    model = load_model()
+    predict_rate = count / min(predict_seconds(model, texts) for _ in range(3))
+    print("| Input | Tweets | Seconds | CPU seconds | Tweets a second | Share of `predict` |")
+    print("| --- | ---: | ---: | ---: | ---: | ---: |")
+    print(f"| `predict`, in memory | {count:,} | {count / predict_rate:.2f} | | {predict_rate:,.0f} | |")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, path, size in write_inputs(Path(folder), texts):
+            wall, cpu = min(run(path, *["--csv"] * name.endswith("out")) for _ in range(3))
+            rates = f"{size / wall:,.0f} | {size / wall / predict_rate:.0%}" if size > 1 else " | "
+            print(f"| {name} | {size:,} | {wall:.2f} | {cpu:.2f} | {rates} |", flush=True)
+            path.unlink()
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
