@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from ...lexicons.errors import SkipstreamError
+from ..text.phrases import PhraseMatcher
 
 ALL = "all"  # the topic that every tweet is in
 MAX_TOPICS = 1_000
@@ -23,6 +24,11 @@ class Topic(msgspec.Struct, forbid_unknown_fields=True):
 
     terms: Annotated[list[Term], Meta(min_length=1)]
     exclude: list[Term] = []
+
+    def __post_init__(self) -> None:
+        for term in self.terms + self.exclude:
+            if ", " in term:
+                raise ValueError(f"{term!r} looks like several terms: give each its own quotes")
 
 
 class WatchList(msgspec.Struct, forbid_unknown_fields=True):
@@ -87,6 +93,7 @@ def _check_each_topic(topics: object) -> None:
     """Name the topic at fault, which msgspec leaves out of its messages."""
     for name, topic in topics.items() if isinstance(topics, dict) else ():
         try:
-            msgspec.convert(topic, Topic)
-        except msgspec.ValidationError as error:
+            checked = msgspec.convert(topic, Topic)
+            PhraseMatcher(checked.terms + checked.exclude)
+        except (ValueError, SkipstreamError) as error:
             raise ValueError(f"in topic {name!r}: {error}") from error

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 @option("--once", is_flag=True, help="End when every tweet is through, instead of starting again.")
 @option("--json", "as_json", is_flag=True, help="Show no view, and print the counts at the end.")
 @option("--live", type=click.Choice(["bluesky"]), help="Show the real firehose. It needs the network.")
+@option("--url", help="For --live: another server that speaks the same protocol.")
 @option("--watch", type=click.Path(path_type=Path), help="A watch list (TOML).  [default: the demo's own]")
 @option(
     "--rate", type=click.FloatRange(0.001), help="Tweets a second.  [default: 400; a FILE --once flat out]"
@@ -29,6 +30,7 @@ def command(
     once: bool,
     as_json: bool,
     live: str | None,
+    url: str | None,
     watch: Path | None,
     rate: float | None,
     reading: "FileOptions",
@@ -45,6 +47,6 @@ def command(
         signal.signal(ending, signal.default_int_handler)
     from ..demo.run import Demo, run_demo
 
-    counts = run_demo(Demo(file, reading, live, watch, rate, once, quiet=as_json))
+    counts = run_demo(Demo(file, reading, live, url, watch, rate, once, quiet=as_json))
     if as_json:
         click.echo(json.dumps(counts))

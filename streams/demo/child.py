@@ -13,14 +13,16 @@ from ..kafka.connection import Connection
 
 
 @contextmanager
-def child(connection: Connection, folder: Path, *arguments: str) -> Iterator[Callable[[], None]]:
-    """Gives a function that raises the child's last words if it has ended."""
+def child(connection: Connection, folder: Path, *arguments: str) -> Iterator[Callable[[], str]]:
+    """Gives a function that returns the last line of the child's log, or raises it if the child has ended."""
     log = folder / f"{arguments[0]}.log"
 
-    def check() -> None:
-        if process.poll() is not None:
-            said = log.read_text(errors="replace").strip().rpartition("\n")[2].removeprefix("skipstream: ")
+    def check() -> str:
+        ended = process.poll() is not None
+        said = log.read_text(errors="replace").strip().rpartition("\n")[2].removeprefix("skipstream: ")
+        if ended:
             raise SkipstreamError(f"{arguments[0]} stopped: {said or f'exit status {process.returncode}'}")
+        return said
 
     command = [sys.executable, "-P", "-m", __spec__.name, *arguments]
     environment = os.environ | connection.environment()

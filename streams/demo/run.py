@@ -31,6 +31,7 @@ class Demo(NamedTuple):
     file: Path | None
     reading: FileOptions
     live: str | None
+    url: str | None
     watch: Path | None
     rate: float | None
     once: bool
@@ -38,7 +39,7 @@ class Demo(NamedTuple):
 
     @property
     def title(self) -> str:
-        source = self.live or (self.file.name if self.file else "model-written posts, with a staged outage")
+        source = self.live or (self.file.name if self.file else "model-written posts, staged outage")
         return f"skipstream demo · {source} · Ctrl-C to stop"
 
     def tweets(self) -> Iterator[list[Tweet]]:
@@ -63,15 +64,16 @@ def run_demo(demo: Demo) -> dict[str, Any]:
         folder = Path(parts.enter_context(TemporaryDirectory(prefix="skipstream-demo-")))
         connection = parts.enter_context(embedded_broker())
         worker = ["worker", f"--data-dir={folder}", "--metrics-host=127.0.0.1", "--metrics-port=0"]
-        checks = [parts.enter_context(child(connection, folder, *worker, f"--watch={watch}"))]
+        check_worker = parts.enter_context(child(connection, folder, *worker, f"--watch={watch}"))
+        check_feed: Callable[[], str] = str
         follower = parts.enter_context(follow(connection))
         board = follower.board
 
         def run_until(done: Callable[[], object], show: Callable[[], object] = lambda: None) -> None:
             while not done():
                 time.sleep(FRAME_SECONDS)
-                for check in checks:
-                    check()
+                check_worker()
+                board.feed_said = check_feed()
                 if sender and sender.failure:
                     raise sender.failure
                 follower.update()
@@ -80,7 +82,8 @@ def run_demo(demo: Demo) -> dict[str, Any]:
         with Console(stderr=True).status(_STARTING):
             run_until(lambda: any(report.partitions for report in board.workers))
         if demo.live:
-            checks.append(parts.enter_context(child(connection, folder, "ingest", demo.live)))
+            feed = ["ingest", demo.live, "--metrics-port=0", *([f"--url={demo.url}"] if demo.url else [])]
+            check_feed = parts.enter_context(child(connection, folder, *feed))
         sender = Sender(connection, tweets)
         sender.start()
         parts.callback(sender.join, 2)

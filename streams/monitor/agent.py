@@ -28,10 +28,7 @@ _DECODER = msgspec.msgpack.Decoder(list[Digest])
 
 def add_monitor(app: WorkerApp, path: Path) -> None:
     watch_list = read_watch_list(path)
-    try:
-        digests = DigestWriter(app, Digester(watch_list))
-    except SkipstreamError as error:
-        raise SkipstreamError(f"{path}: {error}") from error
+    digests = DigestWriter(app, Digester(watch_list))
     trends = TrendsAgent(app, watch_list)
     app.observers.append(digests.observe)
     app.before_commit += [digests.beat, trends.checkpoint]

@@ -25,6 +25,7 @@ _DECODERS = {
 
 class Board:
     def __init__(self) -> None:
+        self.feed_said = ""  # the last line in the log of the demo's live feed
         self.reports: dict[str, Report] = {}
         self.trends: dict[str, deque[Trend]] = {}
         self.alerts: deque[Alert] = deque(maxlen=HISTORY)

@@ -16,6 +16,8 @@ from .board import Board
 _COLOURS = {"negative": "red", "neutral": "bright_black", "positive": "green", "skipped": "yellow"}
 _MARKS = {"negative": "▼", "neutral": "•", "positive": "▲", "skipped": "?"}
 _BLOCKS = "▁▂▃▄▅▆▇█"
+# Terminals disagree on the width of emoji with a selector, a joiner or a skin tone.
+_UNSURE_WIDTH = dict.fromkeys([0xFE0F, 0x200D, *range(0x1F3FB, 0x1F400)])
 _FRAME_LINES = 11  # the header, the borders of the panels and the head of the table
 
 
@@ -38,6 +40,8 @@ def status(board: Board) -> Text:
     workers = board.workers
     if not workers:
         return _line(("No worker is running", "yellow"))
+    if board.feed_said and not any(report.rate for report in workers):
+        return _line((f"Waiting for the feed: {board.feed_said}", "yellow"))
     versions = sorted({version for report in workers for version in report.models.values()})
     return _line(
         (f"{sum(report.rate for report in workers):,.0f}", "bold"),
@@ -68,7 +72,7 @@ def _line(*pieces: str | tuple[str, str]) -> Text:
     line = Text(no_wrap=True, overflow="ellipsis")
     for piece in pieces:
         text, style = (piece, "") if isinstance(piece, str) else piece
-        line.append(printable(text[:500]), style)
+        line.append(printable(text[:500]).translate(_UNSURE_WIDTH), style)
     return line
 
 

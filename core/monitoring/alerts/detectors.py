@@ -58,7 +58,8 @@ class Volume(Detector):
         if self.rests(z > CLIP):
             return None
         if self.baseline.windows < WARM_UP:
-            self.baseline.learn(trend.tweets)
+            # The stream began part of the way through its first window.
+            self.baseline.learn(trend.tweets, 1.0 if self.baseline.windows else 0.001)
         elif z > BURST_Z and trend.tweets >= watch_list.min_tweets:
             self.resting = watch_list.cooldown_windows
             return _alert(trend, "burst", trend.tweets, round(usual, 1))
