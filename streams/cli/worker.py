@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ...lexicons.errors import SkipstreamError
 from .kafka_options import kafka_options
 from .options import option
 
@@ -26,7 +27,8 @@ def _default_data_dir() -> Path:
 @option("--metrics-host", default="127.0.0.1", help="Where /metrics, /healthz and /readyz listen.")
 @option("--metrics-port", default=9464, type=click.IntRange(0, 65535), help="0 is any free port.")
 @option("--watch", type=click.Path(path_type=Path), help="A watch list (TOML): write trends and alerts.")
-@option("--review-budget", default=100, type=click.IntRange(0), help="Tweets an hour for the review queue.")
+@option("--review-budget", default=600, type=click.IntRange(0), help="Tweets an hour to review, in all.")
+@option("--review-strategy", default="uncertainty-confidence", help="How they are chosen; see docs/stem.md.")
 @option(
     "--compression", default="none", type=click.Choice(["none", "lz4", "zstd"]), help="Of labelled tweets."
 )
@@ -45,6 +47,9 @@ def _default_data_dir() -> Path:
 @kafka_options
 def command(connection: "Connection", **settings: Any) -> None:
     """Label the tweets of the raw topic. Several workers share its partitions."""
+    from ...core.sampling import STRATEGIES
     from ..worker.process import Settings, run_worker
 
+    if settings["review_strategy"] not in STRATEGIES:
+        raise SkipstreamError(f"--review-strategy must be one of {', '.join(STRATEGIES)}")
     run_worker(connection, Settings(**settings))

@@ -14,12 +14,12 @@ from ..kafka.records import RecordBatch, Spans, encode_batches
 from ..review.queue import ReviewQueue
 from . import metrics
 from .app import Seen, WorkerApp
-from .batching.ledger import Batch
+from .batching.fetch import Batch
 
 MAX_REJECTED_BYTES = 900_000  # of the original; the rest is cut, so that the rejection fits in a request
 
 
-def add_classifier(app: WorkerApp, reviews: ReviewQueue, compression: str) -> None:
+def add_classifier(app: WorkerApp, compression: str) -> None:
     topic = app.connection.topic
 
     @app.agent(app.batch_topic(topic("raw")), name="classify")
@@ -36,18 +36,31 @@ def add_classifier(app: WorkerApp, reviews: ReviewQueue, compression: str) -> No
             for rejection in decoded.rejected:
                 key, value, headers = _rejected_record(batch, rejection)
                 await app.producer.send(topic("rejected"), key, value, None, None, headers)
-            for key, value in reviews.offer(seen.labelled, time.time()):
-                await app.producer.send(topic("review"), key, value, None, None, None)
-                metrics.REVIEWS.inc()
             for observe in app.observers:
                 await observe(seen)
+
+
+def add_reviews(app: WorkerApp, queue: ReviewQueue) -> None:
+    """Workers split the hourly budget as they split the partitions."""
+
+    async def offer(seen: Seen) -> None:
+        queue.offer(seen.labelled)
+
+    async def send_due() -> None:
+        for key, value in queue.due(time.time(), min(1, len(app.lag) / app.partitions)):
+            await app.producer.send(app.connection.topic("review"), key, value, None, None, None)
+            metrics.REVIEWS.inc()
+
+    app.observers.append(offer)
+    app.before_commit.append(send_due)
 
 
 def label_batch(models: Mapping[str, Model], batch: Batch) -> tuple[Decoded, Seen]:
     decoded = decode_batch(batch.values, lambda index: f"{batch.partition}-{batch.offsets[index]}")
     rows = slice(None) if decoded.sources is None else np.array(decoded.sources, np.int64)
     labelled = label_tweets(models, decoded.tweets)
-    return decoded, Seen(batch.partition, batch.end, batch.offsets[rows], batch.timestamps[rows], labelled)
+    offsets, timestamps = batch.offsets[rows], batch.timestamps[rows]
+    return decoded, Seen(batch.partition, batch.end, offsets, timestamps, labelled, models)
 
 
 def encode_output(labelled: LabelledBatch, timestamps: np.ndarray, compression: str) -> list[RecordBatch]:

@@ -1,7 +1,7 @@
 """The Faust application: its settings, and the hooks that agents build on."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from ...core.model import Model
 from ...core.tweets.labelling import LabelledBatch
 from ..kafka.connection import Connection
-from .batching.ledger import Batch
+from .batching.fetch import Batch
 from .batching.transport import BatchApp, BatchConsumer, CheckedProducer
 
 # Faust's defaults allow each database 2 GiB of cache and 192 MiB of write buffers.
@@ -26,6 +26,7 @@ class Seen(NamedTuple):
     offsets: np.ndarray
     timestamps: np.ndarray  # Unix milliseconds
     labelled: LabelledBatch
+    models: Mapping[str, Model]  # those in service, by language
 
 
 class WorkerApp(BatchApp):
@@ -48,6 +49,7 @@ class WorkerApp(BatchApp):
             consumer_metadata_max_age_ms=30_000,
             producer_max_batch_size=256 << 10,
             producer_request_timeout=40.0,
+            value_serializer="raw",
             store="rocksdb://",
             datadir=folder,
             tabledir=folder / "tables",
@@ -74,22 +76,25 @@ class WorkerApp(BatchApp):
     def batch_topic(self, name: str) -> faust.TopicT:
         """The topic with this full name, as a source of batches."""
         self.batch_topics.add(name)
-        return self.topic(name, key_serializer="raw", value_serializer="raw")
+        return self.topic(name)
 
     async def batches(self, stream: faust.StreamT) -> AsyncIterator[Batch]:
         """A batch may be committed once the loop asks for the next, and all that it sent is delivered."""
         consumer = self.consumer
-        async for batch in stream:
-            async with consumer.handling:
-                ledger = consumer.ledger
-                if ledger.is_next(batch) and not self.ending.is_set():
-                    try:
+        async for fetch in stream:
+            try:
+                for batch in fetch.batches():
+                    async with consumer.handling:
+                        ledger = consumer.ledger
+                        if self.ending.is_set() or not ledger.is_next(fetch):
+                            break
                         yield batch
-                    except GeneratorExit:
-                        self.fail(f"an agent failed on {batch.source.topic}, partition {batch.partition}")
-                        raise
-                    ledger.finish(batch)
-                    consumer.room.set()
+                        ledger.finish(fetch, batch)
+                    await asyncio.sleep(0)  # for the producer, the commits and the model table
+            except (Exception, GeneratorExit):  # Faust logs the traceback, and would restart the agent
+                self.fail(f"an agent failed on {fetch.source.topic}, partition {fetch.source.partition}")
+                raise
+            consumer.room.set()
 
 
 def _credentials(connection: Connection) -> faust.types.auth.CredentialsT | None:

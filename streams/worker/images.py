@@ -1,15 +1,13 @@
 """The in-memory images that score tweets, built from the model table."""
 
-from functools import cache
-
 import numpy as np
 
-from ...core import load_model
 from ...core.model import Model
 from ...core.tweets.labelling import label_tweets
 from ...core.tweets.tweet import Tweet
 from ...lexicons.arrays import ModelError
 from ..models import layout
+from ..models.registry import bundled_model
 from .agent import encode_output
 
 
@@ -29,19 +27,14 @@ def build_images(table: layout.Table, current: dict[str, Model]) -> tuple[dict[s
         for version in versions:
             try:
                 if language not in models or models[language].version != version:
-                    models[language] = _warmed(layout.read_model(table, version))
+                    models[language] = warmed(layout.read_model(table, version))
                 break
             except ModelError as error:
                 faults.add(f"cannot load model {version}: {error}")
     return models, faults
 
 
-@cache
-def bundled_model() -> Model:
-    return _warmed(load_model())
-
-
-def _warmed(model: Model) -> Model:
+def warmed(model: Model) -> Model:
     """Compile or load the code that the model needs, which would otherwise hold up its first batch."""
     tweets = [Tweet("1", "Not a bad day :) #warm", model.language), Tweet("2", "¿Qué tal? 😀 @you")]
     encode_output(label_tweets(model, tweets), np.zeros(len(tweets), np.int64), "none")

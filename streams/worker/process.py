@@ -17,12 +17,13 @@ from faust.exceptions import ConsistencyError
 
 from ..kafka.connection import Connection
 from ..kafka.topics import TOPICS, ensure_topics
-from ..review.queue import ReviewQueue
+from ..models.registry import bundled_model
+from ..review.queue import open_queue
 from . import metrics
-from .agent import add_classifier
+from .agent import add_classifier, add_reviews
 from .app import WorkerApp
 from .folder import check_tables, claim_folder, distrust_tables
-from .images import bundled_model
+from .images import warmed
 from .status.endpoint import serve_status
 from .status.health import Health
 from .status.logs import configure_logging, log
@@ -40,6 +41,7 @@ class Settings:
     metrics_port: int
     watch: Path | None
     review_budget: int
+    review_strategy: str
     compression: str
     session_timeout: float
     stall_timeout: float
@@ -73,12 +75,13 @@ def _origin(connection: Connection) -> str:
 async def _serve(connection: Connection, partitions: int, folder: Path, settings: Settings) -> NoReturn:
     app = WorkerApp(connection, partitions, folder, settings.session_timeout)
     app.tables.add(ModelTable(app))
-    add_classifier(app, ReviewQueue(settings.review_budget), settings.compression)
+    add_classifier(app, settings.compression)
+    add_reviews(app, open_queue(connection, settings.review_budget, settings.review_strategy))
     if settings.watch:
         from ..monitor.agent import add_monitor
 
         add_monitor(app, settings.watch)
-    bundled_model()
+    warmed(bundled_model())
     health = Health(settings.stall_timeout)
     port = serve_status(settings.metrics_host, settings.metrics_port, health)
     log.info("metrics at http://%s:%d/metrics, tables in %s", settings.metrics_host, port, folder)

@@ -108,3 +108,13 @@ def group_lag(connection):
 def wait_committed(connection, worker=None):
     """Wait until every raw record is committed, and so has its output in Kafka."""
     (worker.wait_for if worker else wait_until)(lambda: group_lag(connection) == 0, 180)
+
+
+def wait_shared(workers, partitions):
+    """Wait until the workers are ready and each has some of the partitions."""
+
+    def shared():
+        owned = [worker.wait_ready().metric("skipstream_assigned_partitions") for worker in workers]
+        return min(owned) > 0 and sum(owned) == partitions
+
+    wait_until(shared, 180)

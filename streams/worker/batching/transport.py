@@ -4,12 +4,12 @@ Stock Faust spends 200 µs on a message, and commits it even if its agent or its
 """
 
 import asyncio
+from collections import deque
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import faust
-import numpy as np
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.consumer import fetcher
 from aiokafka.consumer.fetcher import PartitionRecords
@@ -20,50 +20,35 @@ from faust.types import TP, ConsumerMessage
 from mode.utils.queues import FlowControlEvent
 
 from ...kafka.records import RecordBatch
-from .ledger import Batch, Ledger
+from .fetch import Fetch
+from .ledger import Ledger
 
 if TYPE_CHECKING:
     from ..app import WorkerApp
 
-# A batch ends after the producer's batch that takes it past either size.
-BATCH_RECORDS, BATCH_BYTES = 8192, 4 << 20
-READ_AHEAD_BATCHES = 8
+READ_AHEAD = 8  # fetches, each of up to 1 MB
 # A fetch waits this long for this much, so that a trickle is not handled one record at a time.
 FETCH_WAIT_MS, FETCH_MIN_BYTES = 10, 256 << 10
 
 
-class _PartitionBatches(PartitionRecords):
-    """Yields a `Batch` where aiokafka builds a tuple for each record. It reads committed records only."""
+class _WholeFetch(PartitionRecords):
+    """Yields one `Fetch` where aiokafka builds a tuple for each record. It leaves out aborted transactions."""
 
-    def _unpack_records(self) -> Iterator[Batch]:
-        source = TP(*self._tp)
+    def _unpack_records(self) -> Iterator[Fetch]:
+        start, packed = self.next_fetch_offset, deque[Any]()
         while self._records.has_next():
-            values: list[bytes | None] = []
-            offsets: list[int] = []
-            timestamps: list[int] = []
-            size = 0
-            while self._records.has_next() and len(values) < BATCH_RECORDS and size < BATCH_BYTES:
-                for record in self._next_records():
-                    values.append(value := record.value)
-                    offsets.append(record.offset)
-                    timestamps.append(record.timestamp)
-                    size += len(value) if value else 0
-            arrays = np.array(offsets, np.int64), np.array(timestamps, np.int64)
-            yield Batch(source, values, *arrays, self.next_fetch_offset)
-
-    def _next_records(self) -> Any:
-        """The wanted records of the producer's next batch."""
-        batch, start = self._records.next_batch(), self.next_fetch_offset
-        if not batch.validate_crc():
-            raise CorruptRecordException(f"bad checksum in {self._tp} at offset {batch.base_offset}")
-        self.next_fetch_offset = max(start, batch.next_offset)
-        if batch.is_transactional:
-            self._consume_aborted_up_to(batch.base_offset)
-            if batch.is_control_batch:
-                self._aborted_producers.discard(batch.producer_id)  # either marker ends the transaction
-            if batch.is_control_batch or batch.producer_id in self._aborted_producers:
-                return ()
-        return batch if batch.base_offset >= start else [record for record in batch if record.offset >= start]
+            batch = self._records.next_batch()
+            if not batch.validate_crc():
+                raise CorruptRecordException(f"bad checksum in {self._tp} at offset {batch.base_offset}")
+            self.next_fetch_offset = max(start, batch.next_offset)
+            if batch.is_transactional:
+                self._consume_aborted_up_to(batch.base_offset)
+                if batch.is_control_batch:
+                    self._aborted_producers.discard(batch.producer_id)  # either marker ends the transaction
+                if batch.is_control_batch or batch.producer_id in self._aborted_producers:
+                    continue
+            packed.append(batch)
+        yield Fetch(TP(*self._tp), start, self.next_fetch_offset, packed)
 
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
@@ -74,7 +59,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         def unpacker(source: TP, *fetched: Any) -> PartitionRecords:
-            kind = _PartitionBatches if source.topic in self.app.batch_topics else PartitionRecords
+            kind = _WholeFetch if source.topic in self.app.batch_topics else PartitionRecords
             return kind(source, *fetched)
 
         fetcher.PartitionRecords = unpacker
@@ -93,7 +78,7 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         consumer = self._ensure_consumer()
         consumer._coordinator.check_errors()  # Faust skips this, and would hang after a group error
         with consumer._subscription.fetch_context():
-            fetched = await consumer._fetcher.fetched_records(self, 0.05, READ_AHEAD_BATCHES)
+            fetched = await consumer._fetcher.fetched_records(self, 0.05, READ_AHEAD)
         waiting = self.consumer.ledger.waiting
         for source in fetched.keys() & waiting.keys():
             waiting[source].extend(fetched[source])
@@ -136,9 +121,9 @@ class BatchConsumer(driver.Consumer):
     async def _drain_messages(self, service: Any) -> None:
         """Wait before a fetch, never after: a record held over a rebalance would arrive out of order."""
         while not (self.should_stop or service.should_stop):
-            while self.app.tables.changelog_queue.qsize() > READ_AHEAD_BATCHES:
+            while self.app.tables.changelog_queue.qsize() > READ_AHEAD:
                 await asyncio.sleep(0)
-            if self.ledger.backlog() >= READ_AHEAD_BATCHES:
+            if self.ledger.backlog() >= READ_AHEAD:
                 self.room.clear()
                 await self.room.wait()
                 continue
@@ -148,7 +133,7 @@ class BatchConsumer(driver.Consumer):
                         await self.callback(self._to_message(TP(*source), record))
 
     def _to_message(self, tp: TP, record: Any) -> ConsumerMessage:
-        if not isinstance(record, Batch):
+        if not isinstance(record, Fetch):
             return super()._to_message(tp, record)
         message = ConsumerMessage(*tp, record.end - 1, 0, 0, None, None, record, None, 0, 0, tp)
         message.generation_id = self.app.consumer_generation_id

@@ -50,10 +50,10 @@ class Feed:
     def _keep_writing(self):
         try:
             with BulkWriter(self.connection, patience=300) as writer:
-                start, first = time.monotonic(), self.sent
+                last = time.monotonic()
                 while not self._stopping.wait(0.02):
-                    due = first + int((time.monotonic() - start) * self.rate) - self.sent
-                    self._write(writer, min(due, 100_000))
+                    earlier, last = last, time.monotonic()
+                    self._write(writer, int((last - earlier) * self.rate))
         except Exception as error:
             self._error = error
 

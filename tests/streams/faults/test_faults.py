@@ -1,0 +1,57 @@
+import random
+
+import pytest
+
+from tests.streams.cluster import new_broker, new_connection, wait_until
+from tests.streams.faults.chaos import FAULTS, Chaos
+from tests.streams.faults.feed import Feed
+from tests.streams.workers import Worker, wait_committed
+
+
+@pytest.fixture(scope="module")
+def broker(tmp_path_factory):
+    """A broker of their own, since these tests stop it."""
+    broker = new_broker(tmp_path_factory.mktemp("kafka"))
+    broker.start()
+    yield broker
+    broker.kill()
+
+
+@pytest.mark.timeout(900)
+def test_one_of_each_fault_loses_nothing(broker, tmp_path):
+    connection, rng = new_connection(broker.address, partitions=3), random.Random(1)
+    feed = Feed(connection)
+    with Chaos(broker, connection, tmp_path, rng, session_timeout=2, freeze_seconds=3) as chaos:
+        with feed:
+            for fault in FAULTS:
+                chaos.inject(fault)
+        chaos.settle()
+        wait_until(lambda: len({worker.versions()["en"] for worker in chaos.workers}) == 1)
+    outcome = feed.audit()
+    print(outcome)
+    assert outcome.lost == 0
+    assert outcome.duplicates < outcome.sent
+    assert len(outcome.versions) > 1
+    refusal = f"skipstream: cannot write to {connection.prefix}.labelled: [Error 10] MessageSizeTooLargeError"
+    assert set(chaos.unasked_exits) == {refusal}
+
+
+def test_without_kafka_an_idle_worker_is_unready_and_one_with_lag_exits(broker, tmp_path):
+    quiet, busy = new_connection(broker.address), new_connection(broker.address)
+    feed = Feed(busy)
+    idle, stalled = Worker(quiet, tmp_path), Worker(busy, tmp_path, "--stall-timeout", 8)
+    with idle, stalled:
+        with feed:
+            stalled.wait_for(lambda: stalled.metric("skipstream_tweets_labelled_total") > 3000)
+            broker.freeze()
+            try:
+                assert stalled.process.wait(120) == 1
+                idle.wait_for(lambda: idle.get("/readyz") == (503, "Kafka does not answer\n"))
+                assert idle.get("/healthz") == (200, "ok\n")
+                assert idle.metric("skipstream_ready") == 0
+            finally:
+                broker.thaw()
+        assert "stalled: no progress for 8 s while tweets are waiting" in stalled.log
+        idle.wait_ready()
+        wait_committed(busy, stalled.start())
+    assert feed.audit().lost == 0
