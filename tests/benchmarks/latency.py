@@ -20,7 +20,7 @@ from tests.support import SKIPSTREAM
 
 
 def stream(connection, rate, seconds, version=b""):
-    """Send tweets evenly. For each: when it was sent, when it came back, its partition, and if `version` did it."""
+    """Send tweets evenly. Gives when each left and came back, its partition, and if `version` did it."""
     broker, raw = {"bootstrap.servers": connection.broker}, connection.topic("raw")
     producer = Producer(broker | {"acks": "all", "linger.ms": 2, "sticky.partitioning.linger.ms": 0})
     consumer = Consumer(broker | {"group.id": "latency", "enable.auto.commit": False})

@@ -1,6 +1,6 @@
 """What the worker is compared with. Each reads the raw topic and writes the same JSON, keyed by tweet id.
 
-All use acks=all, an idempotent producer and no compression, and commit after their output, as the worker does.
+Like the worker, all use acks=all and no compression, and commit after their output.
 """
 
 import gc

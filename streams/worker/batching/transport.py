@@ -32,7 +32,7 @@ FETCH_WAIT_MS, FETCH_MIN_BYTES = 10, 256 << 10
 
 
 class _WholeFetch(PartitionRecords):
-    """Yields one `Fetch` where aiokafka builds a tuple for each record. It leaves out aborted transactions."""
+    """Yields one `Fetch` where aiokafka builds a tuple for each record. Aborted records are left out."""
 
     def _unpack_records(self) -> Iterator[Fetch]:
         start, packed = self.next_fetch_offset, deque[Any]()

@@ -1,4 +1,4 @@
-"""Faults for a running cluster, and the supervisor that restarts workers. The soak and its quick test share them."""
+"""Faults for a running cluster, and the supervisor that restarts workers."""
 
 import shutil
 import signal
@@ -9,8 +9,8 @@ from kafka.admin import ConfigResource
 
 from skipstream.core import load_model
 from skipstream.streams.models.registry import Registry
-from tests.streams import damage
 from tests.streams.cluster import wait_until
+from tests.streams.faults.publishes import BAD_PUBLISHES
 from tests.streams.workers import Worker, group_lag
 
 # How often each fault is drawn. The slow ones are rare.
@@ -48,7 +48,7 @@ class Chaos:
             worker.kill()
 
     def inject(self, fault):
-        """Wait until a worker serves, so that every fault hits work in progress. Others may still be recovering."""
+        """Wait until one worker serves, so that the fault hits work in progress. Others may be down."""
         victim = wait_until(lambda: self._supervise() or self._some_ready_worker(), 300)
         time.sleep(self.rng.random())
         getattr(self, fault)(victim)
@@ -115,10 +115,7 @@ class Chaos:
         worker.start()
 
     def bad_publish(self, _):
-        publish = self.rng.choice(
-            [damage.cut_off, damage.bad_checksum, damage.unknown_format, damage.out_of_range]
-        )
-        publish(self.connection, self._new_model())
+        self.rng.choice(BAD_PUBLISHES)(self.connection)
 
     def refuse_output(self, _):
         """Kafka refuses every labelled batch until a worker has given up."""
@@ -140,10 +137,7 @@ class Chaos:
         self.broker.thaw()
 
     def _publish(self):
-        Registry(self.connection).publish(self._new_model())
-
-    def _new_model(self):
-        return load_model().with_scores({"draw": self.rng.random()})
+        Registry(self.connection).publish(load_model().with_scores({"draw": self.rng.random()}))
 
     def _supervise(self):
         for worker in self.workers:

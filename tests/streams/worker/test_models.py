@@ -2,7 +2,6 @@ import json
 import shutil
 
 import msgspec
-import pytest
 from kafka import TopicPartition
 from rocksdict import AccessType, Options, Rdict
 
@@ -13,29 +12,18 @@ from skipstream.core.tweets.files import read_examples
 from skipstream.streams.kafka.topics import ensure_topics
 from skipstream.streams.models import layout
 from skipstream.streams.models.registry import KEPT_VERSIONS, Registry
-from tests.streams import damage
 from tests.streams.cluster import new_connection, records, send, wait_until
 from tests.streams.faults.chaos import configure_topic
-from tests.streams.faults.feed import TEXTS, Feed, read_fast
+from tests.streams.faults.feed import Feed, read_fast
+from tests.streams.faults.publishes import BAD_PUBLISHES
+from tests.streams.toy import toy_model
 from tests.streams.workers import Worker, wait_committed, wait_shared
 from tests.support import skipstream
-
-BAD_PUBLISHES = {
-    damage.bad_checksum: "checksum",
-    damage.unknown_format: "has format 99",
-    damage.out_of_range: "cannot load model",
-    damage.cut_off: "was cut off",
-}
 
 
 def trained(path, count, **options):
     examples = read_examples([path])
     return train(examples.texts[:count], examples.labels[:count], TrainOptions(**options))
-
-
-@pytest.fixture(scope="module")
-def small():
-    return train(TEXTS * 10, ["positive", "negative", "neutral"] * 10, TrainOptions(recipe="skipgram"))
 
 
 def wait_serving(workers, **versions):
@@ -99,13 +87,14 @@ def feed_versions(connection):
     }
 
 
-def test_bad_publishes_leave_the_model_serving_even_after_a_restart(connection, small, tmp_path):
+def test_bad_publishes_leave_the_model_serving_even_after_a_restart(connection, tmp_path):
+    small = toy_model(1)
     Registry(connection).publish(small)
     feed = Feed(connection)
     with Worker(connection, tmp_path) as worker:
         with feed:
-            for count, (publish, cause) in enumerate(BAD_PUBLISHES.items(), 1):
-                publish(connection, small.with_scores({"draw": count}))
+            for count, publish in enumerate(BAD_PUBLISHES, 1):
+                cause = publish(connection)
                 worker.wait_for(lambda n=count: worker.metric("skipstream_model_load_failures_total") == n)
                 assert cause in [line for line in worker.log.splitlines() if " ERROR " in line][-1]
             good = Registry(connection).catalogue()
@@ -126,12 +115,12 @@ def stored_keys(worker):
         return set(table.keys())
 
 
-def test_the_table_is_pruned_kept_recovered_and_never_mistaken_for_another(session_broker, small, tmp_path):
+def test_the_table_is_pruned_kept_recovered_and_never_mistaken_for_another(session_broker, tmp_path):
     connection = new_connection(session_broker.address)  # this broker's log cleaner is quick
     configure_topic(connection, "models", {"segment.ms": 1, "min.cleanable.dirty.ratio": 0})
     registry, models = (
         Registry(connection),
-        [small.with_scores({"draw": n}) for n in range(KEPT_VERSIONS + 2)],
+        [toy_model(n) for n in range(KEPT_VERSIONS + 2)],
     )
     with Worker(connection, tmp_path) as worker:
         for model in models:
