@@ -1,15 +1,19 @@
-"""The demo's own stream: everyday posts about five made-up names, one of which has an outage."""
+"""The demo's own stream: everyday posts about five made-up names, one of which has an outage.
+
+A model wrote the posts for this project. Nothing is trained or scored on them.
+"""
 
 import itertools
 import random
 import time
-import tomllib
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from ...core.tweets.tweet import Tweet
 
 DATA = Path(__file__).parent / "data"
+POSTS = DATA / "model-written-posts.tsv"
 RATE = 400  # tweets a second, on an ordinary day
 _TICKS = 20  # a second
 _PERIOD, _FIRST_ACT = 120, 24  # seconds
@@ -19,8 +23,10 @@ _SCENES = {"outage": (14, 32, 220), "recovery": (32, 40, 40), "goal": (70, 78, 2
 
 def story(once: bool) -> Iterator[list[Tweet]]:
     """A batch for each tick. With `once`, it ends soon after the outage is noticed."""
-    document = tomllib.loads((DATA / "posts.toml").read_text(encoding="utf-8"))
-    posts = {scene: lines.strip().splitlines() for scene, lines in document.items()}
+    posts = defaultdict(list)
+    for line in POSTS.read_text(encoding="utf-8").splitlines()[1:]:
+        scene, text = line.split("\t")
+        posts[scene].append(text)
     choose, ids = random.Random(0), itertools.count(1)
     for tick in range(_FIRST_ACT * _TICKS) if once else itertools.count():
         second = tick / _TICKS % _PERIOD

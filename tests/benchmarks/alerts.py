@@ -1,4 +1,4 @@
-"""False alerts and detection, on shuffled SemEval tweets with the bundled model's labels and Poisson arrivals."""
+"""False alerts and detection, on shuffled SemEval tweets with Poisson arrivals."""
 
 import argparse
 from datetime import UTC, datetime
