@@ -19,6 +19,7 @@ from .kafka.topics import ensure_topics
 from .kafka.writer import BulkWriter
 
 _BATCH_TWEETS = 2000  # enough to be cheap, and few enough that a short file reaches every partition
+_KEPT_TWEETS = 200_000  # a loop reads longer files again, where shorter ones stay in memory
 _TICK_SECONDS = 0.01
 _CATCH_UP_SECONDS = 1.0
 
@@ -27,17 +28,17 @@ Batches = Iterable[list[Tweet]]
 
 def tweet_batches(paths: Sequence[Path], reading: FileOptions, loop: bool = False) -> Iterator[list[Tweet]]:
     """With `loop`, ids end in -2, -3... after the first pass, so that nothing takes them for duplicates."""
-    found = False
+    kept, count = [], 0
     for tweets in read_tweets(paths, reading):
-        found = True
+        count += len(tweets)
+        if loop and count <= _KEPT_TWEETS:
+            kept.append(tweets)
         yield tweets
     quietly = dataclasses.replace(reading, report=lambda _: None)
-    for number in itertools.count(2) if loop and found else ():
+    for number in itertools.count(2) if loop and count else ():
         suffix = f"-{number}"
-        for tweets in read_tweets(paths, quietly):
-            for tweet in tweets:
-                tweet.id += suffix
-            yield tweets
+        for tweets in kept if count <= _KEPT_TWEETS else read_tweets(paths, quietly):
+            yield [Tweet(t.id + suffix, t.text, t.lang, t.created_at, t.retweet) for t in tweets]
 
 
 def paced(batches: Batches, rate: float | None) -> Iterator[list[Tweet]]:

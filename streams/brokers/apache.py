@@ -91,7 +91,7 @@ class ApacheKafka:
     def start(self) -> None:
         """Return once the node serves clients."""
         self.data_dir.mkdir(parents=True, exist_ok=True)
-        with (self.data_dir / "lock").open("w") as self._lock:
+        with (self.data_dir / "broker.lock").open("w") as self._lock:
             try:
                 fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -99,15 +99,15 @@ class ApacheKafka:
             self._start()
 
     def _start(self) -> None:
-        (self.data_dir / "server.properties").write_text(self._properties())
-        if not (self.data_dir / "logs" / "meta.properties").exists():
+        (self.data_dir / "generated.properties").write_text(self._properties())
+        if not (self.data_dir / "topics" / "meta.properties").exists():
             cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
             self._run(
-                "kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "-cserver.properties"
+                "kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "-cgenerated.properties"
             )
             if self.process.wait():
                 raise self._failure()
-        self._run("kafka.Kafka", "server.properties")
+        self._run("kafka.Kafka", "generated.properties")
         deadline = time.monotonic() + _START_SECONDS
         try:
             while "Kafka Server started" not in self.log.read_text(errors="replace"):
@@ -146,7 +146,7 @@ class ApacheKafka:
         listeners = ",".join(f"{protocol}://{HOST}:{port}" for protocol, port in self._listeners.items())
         settings = {
             **_SETTINGS,
-            "log.dirs": "logs",
+            "log.dirs": "topics",
             "listeners": f"{listeners},CONTROLLER://{controller}",
             "advertised.listeners": listeners,
             "listener.security.protocol.map": ",".join(

@@ -1,7 +1,7 @@
+import gc
 import math
 import signal
 import time
-from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -65,12 +65,14 @@ def _send(
     from ..kafka.writer import BulkWriter
     from ..replay import send, tweet_batches
 
+    gc.set_threshold(100_000)  # at the default, looking for cycles among rows takes a fifth of the time
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with BulkWriter(connection) as writer:
-        started = time.monotonic()
+        started, interrupted = time.monotonic(), False
         try:
-            with suppress(KeyboardInterrupt) if loop else nullcontext():
-                send(writer, tweet_batches(files, reading, loop), rate)
+            send(writer, tweet_batches(files, reading, loop), rate)
+        except KeyboardInterrupt:
+            interrupted = True
         except SkipstreamError as error:  # a fault further down a file: say how far the stream got
             writer.flush()
             sent = f" ({writer.acknowledged:,} tweets were sent before this)" if writer.acknowledged else ""
@@ -79,6 +81,8 @@ def _send(
     if as_json:
         click.echo(f'{{"sent":{writer.acknowledged},"seconds":{seconds:.3f}}}')
     _say(f"Sent {writer.acknowledged:,} tweets to {connection.topic('raw')} in {seconds:.1f} s")
+    if interrupted and not loop:
+        raise click.Abort
 
 
 def _score(

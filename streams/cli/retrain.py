@@ -19,7 +19,7 @@ _FILE = click.Path(path_type=Path, allow_dash=True)
 @click.command("retrain")
 @click.argument("files", nargs=-1, type=_FILE)
 @option("--test", type=_FILE, help="Compare on this labelled file.  [default: a held-out fifth]")
-@option("--language", default="en", help="The language whose model is retrained.")
+@option("--language", help="Whose model is retrained.  [default: that of the files, or en]")
 @option("--recipe", help="Another recipe.  [default: the active model's, with its options]")
 @option("--force", is_flag=True, help="Publish whatever the comparison says.")
 @json_option
@@ -28,7 +28,7 @@ _FILE = click.Path(path_type=Path, allow_dash=True)
 def command(
     files: tuple[Path, ...],
     test: Path | None,
-    language: str,
+    language: str | None,
     recipe: str | None,
     force: bool,
     as_json: bool,

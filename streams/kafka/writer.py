@@ -71,10 +71,11 @@ class BulkWriter:
         now = np.full(len(spans.starts), int(time.time() * 1000))
         for records in encode_batches(Spans.of(keys) if keys else None, spans, now, "lz4"):
             self._settle(_MAX_UNACKNOWLEDGED_BATCHES - 1)
-            self._pending.append((self._enqueue(records), records.size))
+            self._enqueue(records)
 
     def flush(self) -> None:
         """Return once Kafka has acknowledged everything written."""
+        self._producer._sender.wakeup()  # Ctrl-C may have come before the last write's call
         self._settle(0)
 
     def _settle(self, may_remain: int) -> None:
@@ -90,7 +91,7 @@ class BulkWriter:
             self._pending.popleft()
             self.acknowledged += size
 
-    def _enqueue(self, records: RecordBatch) -> FutureRecordMetadata:
+    def _enqueue(self, records: RecordBatch) -> None:
         partition = TopicPartition(self._topic, next(self._partitions))
         batch = ProducerBatch(partition, _Encoded(records))
         delivery = FutureRecordMetadata(batch.produce_future, 0, records.base_timestamp, None, -1, -1, -1)
@@ -98,8 +99,8 @@ class BulkWriter:
         with queue._tp_lock(partition):
             queue._incomplete.add(batch)
             queue._batches[partition].append(batch)
+            self._pending.append((delivery, records.size))
         self._producer._sender.wakeup()
-        return delivery
 
 
 class _Encoded:

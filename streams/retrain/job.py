@@ -3,22 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import msgspec
-
 from ...core.model import Model
 from ...core.options import TrainOptions
 from ...core.training import train
 from ...core.tweets.files import Examples
+from ...core.tweets.language import commonest_language
 from ...lexicons.errors import SkipstreamError
 from ..kafka.connection import Connection
-from ..models.registry import Registry
+from ..models.registry import BUNDLED_LANGUAGE, Registry
 from .comparison import Comparison, compare
 from .examples import Example, digest, examples_of, gather, hold_out, stream_sample, weights
 
 
 @dataclass(frozen=True)
 class Request:
-    language: str = "en"
+    language: str | None = None  # None is that of the files, or else English
     files: Examples | None = None
     test: Examples | None = None  # to compare on, in place of a held-out fifth
     recipe: str | None = None  # None keeps the active model's, with its options
@@ -32,10 +31,11 @@ def retrain(
     show: Callable[[Comparison], object],
 ) -> Model | None:
     """The model that is now active, or None if there was nothing new to learn. A refusal raises."""
+    language = request.language or _language_of(request.files)
     registry = Registry(connection)
-    active = registry.active_model(request.language)
-    options = _options(active, request)
-    examples = gather(connection, request.language, request.files, report)
+    active = registry.active_model(language)
+    options = _options(active, language, request.recipe)
+    examples = gather(connection, language, request.files, report)
     if not examples:
         raise SkipstreamError(
             f"nothing to learn from: give a FILE, or fill {connection.topic('feedback')} with `label`"
@@ -77,14 +77,21 @@ def retrain(
             new.with_scores({"macro_f1": scores.macro_f1, "avg_recall": scores.avg_recall}) if scores else new
         )
 
-    return registry.revise(request.language, succeed, source)
+    return registry.revise(language, succeed, source)
 
 
-def _options(active: Model | None, request: Request) -> TrainOptions:
-    if active and request.recipe in (None, active.recipe):
+def _language_of(files: Examples | None) -> str:
+    """Spanish files would beat the English model on their own tweets, and must not replace it."""
+    language = commonest_language(files.texts) if files else BUNDLED_LANGUAGE
+    if language == "und":
+        raise SkipstreamError("cannot tell the language of the files: give --language")
+    return language
+
+
+def _options(active: Model | None, language: str, recipe: str | None) -> TrainOptions:
+    if active and recipe in (None, active.recipe):
         return active.options
-    options = TrainOptions(language=request.language)
-    return msgspec.structs.replace(options, recipe=request.recipe or options.recipe)
+    return TrainOptions(language=language, recipe=recipe or TrainOptions().recipe)
 
 
 def _without(examples: list[Example], others: list[Example]) -> list[Example]:

@@ -48,7 +48,7 @@ def test_a_loop_gives_new_ids_and_ends_cleanly_on_ctrl_c(connection, tmp_path):
     command = [*SKIPSTREAM, "replay", file, "--loop", "--rate", "200", "--json"]
     with subprocess.Popen(command, env=environment(connection), stdout=subprocess.PIPE) as process:
         try:
-            wait_until(lambda: len(records(connection, "raw")) > 6)
+            wait_until(lambda: process.poll() is not None or len(records(connection, "raw")) > 6)
         finally:
             process.send_signal(signal.SIGINT)
         summary = json.load(process.stdout)

@@ -15,10 +15,10 @@ JARGON = {"negative": ["zorp", "blick"], "neutral": ["quon", "trell"], "positive
 _FILLER = "the a this that my our today again really just phone game show train city lunch is was and so"
 
 
-def toy_tweets(count, seed=0, words=WORDS):
+def toy_tweets(count, seed=0, words=WORDS, filler=_FILLER):
     """Texts and their labels."""
     rng = random.Random(seed)
-    filler = _FILLER.split()
+    filler = filler.split()
     labels = [list(words)[number % 3] for number in range(count)]
     texts = [
         " ".join([*rng.sample(filler, 4), rng.choice(words[label]), *rng.sample(filler, 3)])

@@ -121,3 +121,17 @@ def test_a_worse_model_is_refused_with_both_scores_unless_forced(connection, reg
 
     forced, _ = run(connection, files=files(*training), test=files(*test), force=True)
     assert registry.active_model("en").version == forced.version != toy_model().version
+
+
+def test_spanish_files_make_a_spanish_model_and_leave_the_english_one(connection, registry):
+    words = {
+        "negative": ["odio", "horrible"],
+        "neutral": ["martes", "reunión"],
+        "positive": ["feliz", "genial"],
+    }
+    texts, labels = toy_tweets(
+        300, 8, words, "que los una para pero muy hoy nuestra ciudad también del estoy"
+    )
+    model, comparison = run(connection, files=files(texts, labels))
+    assert (model.language, comparison.active) == ("es", None)
+    assert registry.active_model("en").version == toy_model().version
