@@ -88,6 +88,7 @@ class WorkerApp(BatchApp):
                         ledger = consumer.ledger
                         if self.ending.is_set() or not ledger.is_next(fetch):
                             break
+                        ledger.skip_to(fetch.source, fetch.start)
                         yield batch
                         ledger.finish(fetch, batch)
                     await asyncio.sleep(0)  # for the producer, the commits and the model table

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import uvloop
+from aiokafka.errors import KafkaConnectionError
 from faust.exceptions import ConsistencyError
 
 from ..kafka.connection import Connection
@@ -97,7 +98,8 @@ async def _serve(connection: Connection, partitions: int, folder: Path, settings
         await asyncio.sleep(0.05)
         errors = [app.crash_reason, *(task.exception() for task in tasks if task.done())]
         if error := next(filter(None, errors), None):
-            app.fail(f"the worker crashed: {error!r}")
+            unreachable = isinstance(error, KafkaConnectionError)
+            app.fail(f"cannot reach Kafka at {connection.broker}" if unreachable else f"crashed: {error!r}")
             if isinstance(error, ConsistencyError):  # a table is ahead of its topic
                 distrust_tables(folder)
     await _stop(app, reporter)

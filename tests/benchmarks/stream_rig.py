@@ -1,17 +1,15 @@
-"""What the worker's benchmarks share: a broker, real tweets, and ways to watch a process."""
+"""What the worker's benchmarks share: a broker, real tweets and models."""
 
-import os
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 from skipstream.core.options import TrainOptions
 from skipstream.core.training import train
 from skipstream.core.tweets.files import read_examples
-from skipstream.streams.brokers.apache import ApacheKafka
 from skipstream.streams.kafka.topics import TOPICS
-from tests.streams.cluster import new_connection
+from tests.streams.cluster import new_connection, running_broker
 from tests.support import DATA
 
 PARTITIONS = 6
@@ -30,12 +28,9 @@ def trained(recipe):
 
 @contextmanager
 def kafka():
-    """A scratch folder, and the address of $SKIPSTREAM_TEST_BROKER or else of a new Apache Kafka."""
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="skipstream-bench-")))
-        settings = {"log.segment.delete.delay.ms": "0"}
-        address = os.environ.get("SKIPSTREAM_TEST_BROKER")
-        yield folder, address or stack.enter_context(ApacheKafka(folder / "kafka", settings=settings)).address
+    """A scratch folder, and the address of Apache Kafka."""
+    with tempfile.TemporaryDirectory(prefix="skipstream-bench-") as folder, running_broker() as address:
+        yield Path(folder), address
 
 
 @contextmanager

@@ -4,6 +4,8 @@ from collections import deque
 
 from faust.types import TP
 
+from .. import metrics
+from ..status.logs import log
 from .fetch import Batch, Fetch
 
 
@@ -22,6 +24,13 @@ class Ledger:
         """Start a partition afresh: its next fetch begins at `offset`."""
         self.waiting[source] = deque()
         self.handled[source] = offset
+
+    def skip_to(self, source: TP, offset: int) -> None:
+        """Note the first offset that Kafka still has. Anything unhandled before it is gone for good."""
+        if (missed := offset - self.handled[source]) > 0:
+            log.error("retention deleted %d unread records of %s, partition %d", missed, *source)
+            metrics.EXPIRED.inc(missed)
+            self.handled[source] = offset
 
     def close(self) -> None:
         """Give up the records that no agent has begun. What was handled can still be committed."""

@@ -92,10 +92,11 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         committed = await consumer._coordinator.fetch_committed_offsets(sources)
         earliest = await consumer.beginning_offsets(sources) if sources else {}
         if assignment.active and not subscription.reassignment_in_progress:
+            ledger = self.consumer.ledger
             for source, first in earliest.items():
-                offset = max(first, committed[source].offset if source in committed else 0)
-                consumer.seek(source, offset)
-                self.consumer.ledger.open(TP(*source), offset)
+                ledger.open(TP(*source), committed[source].offset if source in committed else first)
+                ledger.skip_to(TP(*source), first)
+                consumer.seek(source, ledger.handled[source])
 
     async def commit_assigned(self, offsets: Mapping[TP, int]) -> None:
         consumer = self._ensure_consumer()

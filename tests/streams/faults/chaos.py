@@ -2,12 +2,15 @@
 
 import shutil
 import signal
+import socket
+import struct
 import time
 from collections import Counter
 
 from kafka.admin import ConfigResource
 
 from skipstream.core import load_model
+from skipstream.streams.brokers.apache import HOST
 from skipstream.streams.models.registry import Registry
 from tests.streams.cluster import wait_until
 from tests.streams.faults.publishes import BAD_PUBLISHES
@@ -160,3 +163,19 @@ def _is_ready(worker):
         return "metrics at" in worker.log and worker.get("/readyz")[0] == 200
     except (OSError, AssertionError):  # it has just ended
         return False
+
+
+def limit_workers_output(broker, bytes_per_second):
+    """A quota, under which Kafka delays its answers to every worker's producer."""
+
+    def string(text):
+        return struct.pack(">h", len(text)) + text.encode()
+
+    # The admin clients lack AlterClientQuotas (key 49, version 0): one entity, with one setting.
+    request = struct.pack(">hhi", 49, 0, 0) + string("test") + struct.pack(">ii", 1, 1)
+    request += string("client-id") + string("skipstream") + struct.pack(">i", 1)
+    request += string("producer_byte_rate") + struct.pack(">d??", bytes_per_second, False, False)
+    with socket.create_connection((HOST, broker.port), 60) as link:
+        link.sendall(struct.pack(">i", len(request)) + request)
+        *_, error_code = struct.unpack(">iiiih", link.recv(18, socket.MSG_WAITALL))
+    assert error_code == 0

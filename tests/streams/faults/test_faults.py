@@ -2,8 +2,9 @@ import random
 
 import pytest
 
+from skipstream.streams.worker.batching.fetch import BATCH_RECORDS
 from tests.streams.cluster import new_broker, new_connection, wait_until
-from tests.streams.faults.chaos import FAULTS, Chaos
+from tests.streams.faults.chaos import FAULTS, Chaos, limit_workers_output
 from tests.streams.faults.feed import Feed
 from tests.streams.workers import Worker, wait_committed
 
@@ -33,7 +34,8 @@ def test_one_of_each_fault_loses_nothing(broker, tmp_path):
     assert outcome.duplicates < outcome.sent
     assert len(outcome.versions) > 1
     refusal = f"skipstream: cannot write to {connection.prefix}.labelled: [Error 10] MessageSizeTooLargeError"
-    assert set(chaos.unasked_exits) == {refusal}
+    # A worker that starts while the broker is away ends too, and names the broker.
+    assert {line for line in chaos.unasked_exits if broker.address not in line} == {refusal}
 
 
 def test_without_kafka_an_idle_worker_is_unready_and_one_with_lag_exits(broker, tmp_path):
@@ -55,3 +57,17 @@ def test_without_kafka_an_idle_worker_is_unready_and_one_with_lag_exits(broker, 
         idle.wait_ready()
         wait_committed(busy, stalled.start())
     assert feed.audit().lost == 0
+
+
+def test_a_slow_output_holds_back_the_input(broker, tmp_path):
+    connection = new_connection(broker.address)
+    feed = Feed(connection)
+    feed.write(300_000)
+    limit_workers_output(broker, 1_000_000)
+    with Worker(connection, tmp_path) as worker:
+        labelled = lambda: worker.metric("skipstream_tweets_labelled_total")  # noqa: E731
+        worker.wait_for(lambda: labelled() > 60_000 and worker.metric("skipstream_lag_messages") > 0)
+        assert worker.metric("skipstream_messages_received_total") - labelled() <= 6 * BATCH_RECORDS
+        limit_workers_output(broker, 10**12)
+        wait_committed(connection, worker)
+    assert feed.audit()[:3] == (300_000, 0, 0)

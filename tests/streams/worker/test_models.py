@@ -98,7 +98,7 @@ def test_bad_publishes_leave_the_model_serving_even_after_a_restart(connection, 
                 worker.wait_for(lambda n=count: worker.metric("skipstream_model_load_failures_total") == n)
                 assert cause in [line for line in worker.log.splitlines() if " ERROR " in line][-1]
             good = Registry(connection).catalogue()
-            send(connection, "models", [b'{"format": 2}', b"no key"], [layout.CATALOGUE, None])
+            send(connection, "models", [b'{"format": 2}'], [layout.CATALOGUE])
             worker.wait_for(lambda: "the model topic has format 2" in worker.log)
             send(connection, "models", [msgspec.json.encode(good)], [layout.CATALOGUE])
         wait_committed(connection, worker)

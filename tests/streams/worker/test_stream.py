@@ -3,6 +3,7 @@ import socket
 
 import psutil
 from confluent_kafka import Producer
+from kafka import OffsetAndMetadata, TopicPartition
 
 from skipstream.core.tweets.files import read_examples
 from skipstream.streams.brokers.apache import free_port
@@ -106,6 +107,24 @@ def test_whatever_is_on_the_raw_topic_is_accounted_for(connection, tmp_path):
             str(offset),
         )
         assert headers["size"] == str(len(original or b""))
+
+
+def test_one_partition_has_one_reader_and_records_lost_to_retention_are_reported(kafka, tmp_path):
+    connection = new_connection(kafka, partitions=1)
+    feed, raw = Feed(connection), TopicPartition(connection.topic("raw"), 0)
+    with connection.consumer(group_id=connection.topic("workers")) as consumer:
+        consumer.commit({raw: OffsetAndMetadata(10, "", -1)})
+    feed.write(100)
+    with connection.admin() as admin:
+        admin.delete_records({raw: 40})
+    with Worker(connection, tmp_path) as first:
+        wait_committed(connection, first)
+        assert first.metric("skipstream_messages_expired_total") == 30
+        assert "retention deleted 30 unread records" in first.log
+        with Worker(connection, tmp_path):
+            feed.write(5000)
+            wait_committed(connection, first)
+    assert feed.audit()[1:3] == (40, 0)
 
 
 def test_tls_and_scram(secure_connection, tmp_path):
