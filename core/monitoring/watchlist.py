@@ -77,6 +77,8 @@ def read_watch_list(path: Path) -> WatchList:
         raise SkipstreamError(f"{path}: a watch list may be at most 1 MiB")
     try:
         document = tomllib.loads(content.decode("utf-8-sig"))
+        if not document:
+            raise ValueError("it is empty")
         _check_each_topic(document.get("topics"))
         return msgspec.convert(document, WatchList)
     except UnicodeDecodeError as error:

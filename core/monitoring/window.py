@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from heapq import nlargest, nsmallest
+from itertools import chain, repeat
+from operator import attrgetter
 
 import msgspec
 import numpy as np
@@ -64,25 +66,19 @@ class Window:
         self._counts[0] += np.bincount(columns[first:], minlength=len(COLUMNS))
         np.add.at(self._counts, (topics, columns[rows]), 1)
 
-        def with_topics(content: bytes) -> Iterator[tuple[int, int]]:
-            """Each index of the array of rows, once with every topic that its tweet is in."""
-            own = to_array(content)
-            starts, ends = rows.searchsorted(own).tolist(), rows.searchsorted(own, "right").tolist()
-            numbers = topics.tolist()
-            for index in range(own.searchsorted(first), len(own)):
-                yield index, 0
-                for topic in numbers[starts[index] : ends[index]]:
-                    yield index, topic
-
-        for index, topic in with_topics(part.hashtag_rows) if part.hashtags else ():
-            seen, tag = self._tallies[topic].hashtags, part.hashtags[index]
-            seen[tag] = seen.get(tag, 0) + 1
+        if part.hashtags:
+            tallies, hashtags = self._tallies, part.hashtags
+            for index, topic in _with_topics(to_array(part.hashtag_rows), first, rows, topics):
+                seen, tag = tallies[topic].hashtags, hashtags[index]
+                seen[tag] = seen.get(tag, 0) + 1
         if part.sample:
-            labels = columns[to_array(part.sample_rows)].tolist()
-            for index, topic in with_topics(part.sample_rows):
-                kept = self._samples[topic, labels[index]]
-                insort(kept, part.sample[index], key=lambda sampled: sampled.draw)
-                del kept[self._examples_kept :]
+            sample_rows = to_array(part.sample_rows)
+            labels = columns[sample_rows].tolist()
+            for index, topic in _with_topics(sample_rows, first, rows, topics):
+                kept, sampled = self._samples[topic, labels[index]], part.sample[index]
+                if len(kept) < self._examples_kept or sampled.draw < kept[-1].draw:
+                    insort(kept, sampled, key=attrgetter("draw"))
+                    del kept[self._examples_kept :]
 
     def state(self) -> WindowState:
         """What to save. This is also when rare hashtags are forgotten."""
@@ -118,3 +114,15 @@ class Window:
         kept = [(sampled, column) for column in columns for sampled in self._samples.get((topic, column), ())]
         drawn = nsmallest(self._examples_kept, kept, key=lambda pair: pair[0].draw)
         return [Example(sampled.id, sampled.text, COLUMNS[column]) for sampled, column in drawn]
+
+
+def _with_topics(
+    own: np.ndarray, first: int, rows: np.ndarray, topics: np.ndarray
+) -> Iterator[tuple[int, int]]:
+    """Each index of `own` from row `first` on, with all traffic and each topic that its row mentions."""
+    starts = rows.searchsorted(own)
+    counts = rows.searchsorted(own, "right") - starts
+    indexes = np.arange(len(own)).repeat(counts)
+    mentions = np.arange(len(indexes)) + (starts + counts - counts.cumsum())[indexes]
+    in_all = zip(range(own.searchsorted(first), len(own)), repeat(0))
+    return chain(in_all, zip(indexes.tolist(), topics[mentions].tolist(), strict=True))

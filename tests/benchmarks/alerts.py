@@ -83,9 +83,8 @@ def main():
         caught = share_caught(calm, with_share(pool, share, random), 1, "more_negative", size.trials, random)
         print(f"| Negative share from 20% to {share:.0%} | {caught:.1%} |")
     for factor in (5, 2, 1.5):
-        print(
-            f"| Volume times {factor} | {share_caught(calm, calm, factor, 'burst', size.trials, random):.1%} |"
-        )
+        caught = share_caught(calm, calm, factor, "burst", size.trials, random)
+        print(f"| Volume times {factor} | {caught:.1%} |")
 
 
 if __name__ == "__main__":

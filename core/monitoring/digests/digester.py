@@ -18,6 +18,7 @@ from .hashtags import find_hashtags
 from .topics import TopicMatcher
 
 MAX_DIGEST_BYTES = 700_000
+MAX_DIGEST_TWEETS = 2_048  # the tokens of more would leave the cache, and take fresh pages every time
 MAX_EXAMPLE_LENGTH = 300
 
 
@@ -32,6 +33,10 @@ class Rows(NamedTuple):
     def take(self, rows: np.ndarray) -> "Rows":
         tweets = [self.tweets[row] for row in rows.tolist()]
         return Rows(tweets, self.positions[rows], self.columns[rows], self.starts[rows])
+
+    def halves(self) -> tuple["Rows", "Rows"]:
+        middle = len(self.tweets) // 2
+        return Rows._make(field[:middle] for field in self), Rows._make(field[middle:] for field in self)
 
     def by_window(self) -> list["Rows"]:
         if self.starts.min() == self.starts.max():
@@ -87,14 +92,15 @@ class Digester:
         return [msgspec.msgpack.encode(Digest(partition, since)) for partition, since in idle.items()]
 
     def _encode(self, digest: Digest, rows: Rows) -> Iterator[bytes]:
-        parts = [self._part(window) for window in rows.by_window()]
-        encoded = msgspec.msgpack.encode(msgspec.structs.replace(digest, parts=parts))
-        if len(encoded) <= MAX_DIGEST_BYTES:
-            yield encoded
-        else:
-            earlier, later = np.array_split(np.arange(len(rows.tweets)), 2)
-            yield from self._encode(msgspec.structs.replace(digest, watermark=None), rows.take(earlier))
-            yield from self._encode(digest, rows.take(later))
+        if len(rows.tweets) <= MAX_DIGEST_TWEETS:
+            parts = [self._part(window) for window in rows.by_window()]
+            encoded = msgspec.msgpack.encode(msgspec.structs.replace(digest, parts=parts))
+            if len(encoded) <= MAX_DIGEST_BYTES:
+                yield encoded
+                return
+        earlier, later = rows.halves()
+        yield from self._encode(msgspec.structs.replace(digest, watermark=None), earlier)
+        yield from self._encode(digest, later)
 
     def _part(self, rows: Rows) -> Part:
         tweets, start = rows.tweets, int(rows.starts[0])

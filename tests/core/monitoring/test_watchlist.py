@@ -91,6 +91,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ('[topics.a]\nterms = ["x, y"]', "in topic 'a'.*own quotes"),
         ('[topics.All]\nterms = ["x"]', "kept for all traffic"),
         ('[topics."a\\u001b"]\nterms = ["x"]', "printable"),
+        ("", "empty"),
         ("window_seconds = 0", "window_seconds"),
         ("".join(f'[topics.t{number}]\nterms = ["x"]\n' for number in range(1001)), "limit is 1,000"),
     ],

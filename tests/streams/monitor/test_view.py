@@ -53,7 +53,8 @@ def busy():
         for topic in ["all", HOSTILE, *map(str, range(40))]:
             board.take(trend(topic, minute, net=None if minute == 68 else 0.5))
         examples = [Example("1", HOSTILE, None)] * 3
-        board.take(Alert(topic="39", **window(minute), kind="burst", observed=9, expected=1, terms=[HOSTILE], examples=examples))  # fmt: skip
+        alert = {"kind": "burst", "observed": 9, "expected": 1, "terms": [HOSTILE], "examples": examples}
+        board.take(Alert(topic="39", **window(minute), **alert))
         board.take(Labelled("1", HOSTILE * 50, label=HOSTILE))
     board.take(report("a"))
     return board
