@@ -41,7 +41,8 @@ def compare(active: Model | None, new: Model, examples: list[Example]) -> Compar
     if not fair:
         return Comparison(None, None)
     texts, labels = [example.text for example in fair], [example.label for example in fair]
-    return Comparison(active and measure(labels, active.predict(texts)), measure(labels, new.predict(texts)))
+    before = measure(labels, active.predict(texts)) if active else None
+    return Comparison(before, measure(labels, new.predict(texts)))
 
 
 def _beats_chance(scores: Scores) -> bool:
