@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
+from faust.types import TP
 from mode import Service
 
 from ...core.model import Model
@@ -32,10 +33,11 @@ class ModelTable(NamedChangelog):
             is_global=True,
             recovery_buffer_size=1,  # with more, Faust stops following the topic after recovery
             options=dict(ROCKSDB_OPTIONS),
-            on_recover=self._after_recovery,  # awaited before any tweet is fetched
+            on_recover=self._refresh,  # awaited before any tweet is fetched
             beacon=app.tables.beacon,
         )
-        self._recovered, self._changed = asyncio.Event(), asyncio.Event()
+        self._changed = asyncio.Event()
+        self._writes = 0
         self._using = asyncio.Lock()
         self._faults: set[str] = set()  # those that stand, so that each is reported once
 
@@ -44,39 +46,48 @@ class ModelTable(NamedChangelog):
             super().apply_changelog_batch([event for event in batch if event.message.key is not None])
         except Exception as error:  # Faust would log it, and go on with a stale table
             self.app.fail(f"cannot write the model table: {error}")
+        self._writes += 1
         self._changed.set()
 
-    async def _after_recovery(self) -> None:
-        if not self._recovered.is_set():
-            await self._refresh()
-            self._recovered.set()
+    def _is_recovered(self) -> bool:
+        """Faust also calls a recovery complete when a rebalance has cut it short."""
+        remaining = self.app.tables.recovery.active_remaining()
+        return remaining[TP(self.changelog_topic_name, 0)] <= 0
 
     @Service.task
     async def _follow_changes(self) -> None:
-        await self._recovered.wait()
         while await self._changed.wait():
             self._changed.clear()
-            await self._refresh()
+            if self.app.models or self._using.locked():  # else the first recovery is still to end
+                await self._refresh()
 
     @Service.task
     async def _report_cut_off_publishes(self) -> None:
-        await self._recovered.wait()
         reported = None
         while not self.should_stop:
+            await self.sleep(1)
             async with self._using:
-                upload = layout.cut_off_publish(self, time.time())
+                serving = self.app.models and not self.app.rebalancing
+                upload = layout.cut_off_publish(self, time.time()) if serving else None
             if upload and upload != reported:
                 _report(f"the publish of model {upload.version} was cut off")
                 reported = upload
-            await self.sleep(1)
 
     async def _refresh(self) -> None:
-        try:
-            async with self._using:
-                models, faults = await asyncio.to_thread(build_images, self, self.app.models)
-        except Exception as error:
-            self.app.fail(f"cannot read the model table: {error}")
-            return
+        async with self._using:
+            while self._is_recovered():
+                writes = self._writes
+                try:
+                    models, faults = await asyncio.to_thread(build_images, self, self.app.models)
+                except Exception as error:
+                    self.app.fail(f"cannot read the model table: {error}")
+                    return
+                # A version that was pruned while it was being read is no fault.
+                if faults <= self._faults or writes == self._writes:
+                    self._serve(models, faults)
+                    return
+
+    def _serve(self, models: dict[str, Model], faults: set[str]) -> None:
         for fault in faults - self._faults:
             _report(fault)
         self._faults = faults

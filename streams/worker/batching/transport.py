@@ -151,7 +151,7 @@ class BatchConsumer(driver.Consumer):
         """Faust would log a stall by acknowledgements that it no longer sees. The watchdog acts on one."""
 
     async def perform_seek(self) -> None:
-        if not self.app.ending.is_set():
+        if self.app.models and not self.app.ending.is_set():
             await self._thread.call_thread(self._thread.rewind)
             self.room.set()
 
