@@ -25,7 +25,7 @@ class LabelledBatch(NamedTuple):
 
     def encoded(self) -> tuple[np.ndarray, np.ndarray]:
         """The bytes of `json_lines`, and the offset at which each line ends, after its newline."""
-        versions = [model.version for model in self.models]
+        versions = tuple(model.version for model in self.models)
         return encode(self.tweets, self.probabilities, self.labels, self.readers, versions)
 
     def json_lines(self) -> bytes:

@@ -5,7 +5,6 @@ from hashlib import blake2b
 from itertools import islice, takewhile
 
 import msgspec
-from kafka import KafkaProducer
 
 from ...lexicons.errors import SkipstreamError
 from ..kafka.connection import Connection
@@ -65,8 +64,7 @@ class Position:
             )
         self.cursor, self._seen = stored.cursor, dict.fromkeys(reversed(stored.recent), stored.cursor)
 
-    def save(self, connection: Connection, producer: KafkaProducer) -> None:
+    def to_bytes(self) -> bytes:
         oldest = self.cursor - 2 * self._feed.rewind * 1e6
         recent = takewhile(lambda key: self._seen[key] >= oldest, islice(reversed(self._seen), _STORED))
-        value = msgspec.json.encode(_Stored(_VERSION, self.cursor, list(recent)))
-        producer.send(connection.topic("feeds"), value, self._feed.name.encode()).get()
+        return msgspec.json.encode(_Stored(_VERSION, self.cursor, list(recent)))

@@ -3,10 +3,12 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from kafka import KafkaProducer
+from kafka.errors import KafkaError
 
+from ...lexicons.errors import SkipstreamError
 from ..kafka.connection import Connection
 from ..kafka.records import MAX_RECORD_BYTES
 from ..kafka.writer import BulkWriter
@@ -45,9 +47,10 @@ class Sink:
         if time.monotonic() >= self._save_at:
             self.save()
 
-    def save(self) -> None:
+    def save(self, patience: float | None = None) -> None:
         if self.position.cursor and not self._connection.embedded:
-            self.position.save(self._connection, self._producer)
+            topic = self._connection.topic("feeds")
+            self._producer.send(topic, self.position.to_bytes(), self._name.encode()).get(patience)
             self._save_at = time.monotonic() + _SAVE_SECONDS
 
 
@@ -57,5 +60,12 @@ def open_sink(connection: Connection, feed: Feed, resume: bool) -> Iterator[Sink
         sink = Sink(connection, feed, writer, producer)
         if resume and not connection.embedded:
             sink.position.load(connection)
-        yield sink
+        try:
+            yield sink
+        except SkipstreamError:
+            # Worth a brief try, for it spares the next run some repeats. But Kafka may be what failed.
+            with suppress(KafkaError):
+                sink.save(patience=2)
+            producer.close(timeout=0)
+            raise
         sink.save()

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from skipstream.core import load_model
@@ -44,7 +45,7 @@ def write_inputs(folder, texts):
     count = len(texts)
     yield "JSON Lines", lines("plain.jsonl", map(dumps, records)), count
     yield "JSON Lines, CSV out", lines("plain.jsonl", map(dumps, records)), count
-    yield "JSON Lines, gzip", lines("a.gz", map(dumps, records), lambda *a, **k: gzip.open(*a, 1, **k)), count
+    yield "JSON Lines, gzip", lines("a.gz", map(dumps, records), partial(gzip.open, compresslevel=1)), count
     others = ({"id": int(record["id"]), "text": record["text"], "user": "someone"} for record in records)
     yield "JSON Lines, numeric ids and other keys", lines("other.jsonl", map(dumps, others)), count
     yield "JSON array", lines("array.json", [dumps(records)]), count

@@ -1,7 +1,7 @@
 """Finds the columns of a table, or the keys of a JSON record: by option, by usual name, or by content."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .label_names import is_label
@@ -21,7 +21,7 @@ _USUAL_NAMES = {
     "lang": ("lang", "language"),
     "created_at": ("createdat",),
 }
-_ID = re.compile(r"[\w:/.+-]*\d[\w:/.+-]*|[\da-f]{6,}")
+_ID = re.compile(r"(?=.*\d)[\w:/.,+\xa0-]+|[\da-f]{10,}")
 _NUMBER = re.compile(r"[+-]?\d(\.0+)?")
 
 
@@ -89,6 +89,10 @@ def is_id(cell: str) -> bool:
     return len(cell) < 200 and _ID.fullmatch(cell.strip()) is not None
 
 
+def mostly(test: Callable[[str], bool], column: Sequence[str]) -> bool:
+    return sum(map(test, column)) > 0.7 * len(column)
+
+
 def columns_by_content(rows: list[list[str]], options: FileOptions, labelled: bool) -> Columns:
     """The columns of a table with no header. The text is the one that is neither labels nor ids."""
     values = [[cell.strip() for cell in column if cell.strip()] for column in zip(*rows, strict=True)]
@@ -98,8 +102,8 @@ def columns_by_content(rows: list[list[str]], options: FileOptions, labelled: bo
         if (chosen := _chosen(options, role))
     }
     free = [index for index, column in enumerate(values) if column and index not in given.values()]
-    labels = [index for index in free if 2 * sum(map(is_label, values[index])) > len(values[index])]
-    codes = [index for index in free if index not in labels and all(map(is_id, values[index]))]
+    labels = [index for index in free if mostly(is_label, values[index])]
+    codes = [index for index in free if index not in labels and mostly(is_id, values[index])]
     digits = [index for index in codes if all(map(_NUMBER.fullmatch, values[index]))]
     ids = [index for index in codes if index not in digits or len(set(values[index])) == len(rows)]
     texts = [index for index in free if index not in labels + codes] if len(values) > 1 else [0]

@@ -1,13 +1,14 @@
 """Splits JSON Lines, a JSON array or indented JSON into values, each with the line on which it starts."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
-from ....lexicons.compiled import compiled
+from ....lexicons.compiled import compiled, kernel
 from ..payloads import MAX_PAYLOAD_BYTES
 from .rows import FileFault
-from .source import split_lines
+from .source import CHUNK_BYTES, split_lines
 
 Values = tuple[Sequence[int], list[bytes]]
 _QUOTE, _BACKSLASH, _NEWLINE, _COMMA, _SPACE = b'"\\\n, '
@@ -27,18 +28,23 @@ def values_by_line(chunks: Iterable[bytes]) -> Iterator[Values]:
 
 def values_by_brackets(chunks: Iterable[bytes]) -> Iterator[Values]:
     """The items of the outermost arrays, and any values beside them, without holding more than one."""
-    rest, line, in_array = b"", 1, False
-    for chunk in chunks:
-        data = rest + chunk
+    rest, line, in_array = bytearray(), 1, False
+    searched = 0
+    for chunk in chain(filter(None, chunks), [b""]):
+        rest += chunk
+        if chunk and searched > CHUNK_BYTES and len(rest) < min(2 * searched, MAX_PAYLOAD_BYTES):
+            continue  # a long value is searched again only once it has doubled
+        data = bytes(rest)
         spans, done, line, in_array = _find_values(np.frombuffer(data, np.uint8), line, in_array)
         starts, ends, lines = spans.T.tolist()
         values = [data[start:end] for start, end in zip(starts, ends, strict=True)]
         yield lines, [b'{"text":%b}' % value if value[0] == _QUOTE else value for value in values]
-        rest = data[done:]
+        del rest[:done]
+        searched = len(rest)
         if len(rest) > MAX_PAYLOAD_BYTES:
             raise FileFault(f"the JSON value at line {line} is over the limit of {MAX_PAYLOAD_BYTES:,} bytes")
     if rest or in_array:
-        yield [line], [rest or b"["]  # cut off, as the decoder will say
+        yield [line], [bytes(rest) or b"["]  # cut off, as the decoder will say
 
 
 @compiled
@@ -54,7 +60,7 @@ def _find_values(data: np.ndarray, line: int, in_array: bool) -> tuple[np.ndarra
             end, breaks = _skip_value(data, at)
             if end < 0:
                 break
-            spans[count] = at, end, line
+            spans[count, 0], spans[count, 1], spans[count, 2] = at, end, line
             count, at, line = count + 1, end, line + breaks
             continue
         line += byte == _NEWLINE
@@ -62,7 +68,7 @@ def _find_values(data: np.ndarray, line: int, in_array: bool) -> tuple[np.ndarra
     return spans[:count], at, line, in_array
 
 
-@compiled
+@kernel
 def _skip_value(data: np.ndarray, start: int) -> tuple[int, int]:
     """Where the value ends, or -1 if the data ends first; and the line breaks inside it."""
     depth = breaks = 0

@@ -1,5 +1,7 @@
 """The ways in which files spell the three labels."""
 
+import unicodedata
+
 from ....lexicons.errors import SkipstreamError
 from ...labels import LABELS
 
@@ -13,12 +15,12 @@ _USUAL = {
 
 
 def is_label(cell: str) -> bool:
-    return cell.strip().casefold() in _USUAL
+    return len(cell) < 40 and spelling(cell) in _USUAL
 
 
 def spelling(value: str) -> str:
-    """One spelling for `Positive ` and `positive`, and for `4.0` and `4`."""
-    value = value.strip().casefold().replace("\N{MINUS SIGN}", "-")
+    """One spelling for `Positive.` and `positive`, and for `4.0` and `4`."""
+    value = unicodedata.normalize("NFKC", value).casefold().strip().rstrip(".").replace("\N{MINUS SIGN}", "-")
     whole, _, fraction = value.replace(",", ".").partition(".")
     return whole.removeprefix("+") if whole.lstrip("+-").isdecimal() and not fraction.strip("0") else value
 

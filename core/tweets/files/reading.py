@@ -71,7 +71,11 @@ def _accounted(name: str, stretches: Iterator[Rows], options: FileOptions) -> It
     tweets = rejected = 0
     notices: Counter[str] = Counter()
     unreported: list[str] = []
+    remarked: set[str] = set()
     for rows in stretches:
+        for remark in rows.remarks - remarked:
+            options.report(f"{name}: {remark}")
+        remarked |= rows.remarks
         causes = [
             f"line {line}: {cause}" for line, cause in rows.rejected[: max(_REJECTIONS_SHOWN - rejected, 0)]
         ]

@@ -17,4 +17,5 @@ class Rows:
     tweets: list[Tweet] = field(default_factory=list)
     labels: list[tuple[int, str]] = field(default_factory=list)  # if asked for: each tweet's line and label
     rejected: list[tuple[int, str]] = field(default_factory=list)  # line and cause
+    remarks: set[str] = field(default_factory=set)  # about the file, to be said once
     notices: Counter[str] = field(default_factory=Counter)

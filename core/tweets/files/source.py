@@ -5,15 +5,16 @@ import gzip
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
-from io import BufferedReader
+from contextlib import nullcontext
+from io import BufferedIOBase, BufferedReader
+from itertools import chain
 from pathlib import Path
 from typing import cast
 
 from ..payloads import MAX_PAYLOAD_BYTES
 from .rows import FileFault
 
-CHUNK_BYTES = 1 << 19
+CHUNK_BYTES = 1 << 18
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or an Excel workbook",
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
@@ -26,29 +27,37 @@ _ENCODING_HINT = "name its encoding with --encoding, such as cp1252 or utf-16"
 
 
 def read_chunks(path: Path, encoding: str | None) -> Iterator[bytes]:
-    with ExitStack() as stack:
-        file = (
-            cast(BufferedReader, sys.stdin.buffer)
-            if str(path) == "-"
-            else stack.enter_context(path.open("rb"))
-        )
-        if file.peek(1).startswith(b"\x1f"):
-            file = cast(BufferedReader, stack.enter_context(gzip.open(file)))
-        try:
-            head = file.peek(8)
-            for magic, kind in _NOT_TEXT.items():
-                if head.startswith(magic):
-                    raise FileFault(f"it is {kind}: save or unpack it as CSV, JSON Lines or plain text")
-            chunks: Iterator[bytes] = iter(lambda: file.read1(CHUNK_BYTES), b"")
-            if encoding or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                chunks = _transcode(chunks, encoding or "utf-16")
-            first = next(chunks, b"")
-            if b"\0" in first[:4]:
-                raise FileFault(f"it is not {encoding or 'UTF-8'} text: {_ENCODING_HINT}")
-            yield first.removeprefix(codecs.BOM_UTF8)
-            yield from chunks
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise FileFault(f"its gzip data is damaged or cut off ({error})") from None
+    with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as raw:
+        file = cast(BufferedReader, raw)
+        is_gzip = file.peek(1)[:1] == b"\x1f"
+        chunks = _pieces(gzip.GzipFile(fileobj=file, mode="rb") if is_gzip else file, file.seekable())
+        head = next(chunks)
+        for magic, kind in _NOT_TEXT.items():
+            if head.startswith(magic):
+                raise FileFault(f"it is {kind}: save or unpack it as CSV, JSON Lines or plain text")
+        chunks = chain([head], chunks)
+        if encoding or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            chunks = _transcode(chunks, encoding or "utf-16")
+        head = next(chunks, b"")
+        if b"\0" in head[:4]:
+            raise FileFault(f"it is not {encoding or 'UTF-8'} text: {_ENCODING_HINT}")
+        yield head.removeprefix(codecs.BOM_UTF8)
+        yield from chunks
+
+
+def _pieces(file: BufferedIOBase, is_at_rest: bool) -> Iterator[bytes]:
+    """Large pieces of a file on disk; whatever a pipe has, without waiting for more."""
+    piece = b""
+    try:
+        while more := file.read1(CHUNK_BYTES):
+            piece += more
+            if len(piece) >= CHUNK_BYTES or not is_at_rest:
+                yield piece
+                piece = b""
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        yield piece
+        raise FileFault(f"its gzip data is damaged or cut off ({error})") from None
+    yield piece
 
 
 def _transcode(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
@@ -63,24 +72,24 @@ def _transcode(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
 
 def split_lines(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
     """Whole lines, without their endings, which may be LF, CRLF or CR."""
-    pending: list[bytes] = []
+    pending = bytearray()
     after_return = False
-    for chunk in chunks:
+    for chunk in filter(None, chunks):
         if after_return:
             chunk = chunk.removeprefix(b"\n")
         after_return = chunk.endswith(b"\r")
         lines = chunk.splitlines() if b"\r" in chunk else chunk.split(b"\n")
         if b"\r" in chunk and chunk.endswith((b"\r", b"\n")):
             lines.append(b"")
-        pending.append(lines[0])
+        pending += lines[0]
         if len(lines) > 1:
-            lines[0] = b"".join(pending)
-            pending = [lines.pop()]
+            lines[0] = bytes(pending)
+            pending = bytearray(lines.pop())
             yield lines
-        elif sum(map(len, pending)) > MAX_PAYLOAD_BYTES:
+        elif len(pending) > MAX_PAYLOAD_BYTES:
             raise FileFault(f"it has a line longer than the limit of {MAX_PAYLOAD_BYTES:,} bytes")
-    if last := b"".join(pending):
-        yield [last]
+    if pending:
+        yield [bytes(pending)]
 
 
 def decode_lines(chunks: Iterable[bytes]) -> Iterator[list[str]]:

@@ -14,7 +14,7 @@ from .table import OTHER, STEPS_PER_NAT, load_table
 
 # Head starts, in nats. A short text goes to a model that is loaded, and to English before another. A tag is
 # believed unless the words plainly deny it: Bluesky's apps tag every post with the author's setting.
-_LOADED, _ENGLISH, _TAGGED = 4, 1, 25
+_LOADED, _ENGLISH, _TAGGED = 3, 2, 25
 _SYNONYMS = {"in": "id", "iw": "he", "ji": "yi", "fil": "tl", "nb": "no", "nn": "no"}
 _SYNONYMS |= dict.fromkeys(("bs", "hr", "sr"), "sh")
 _UNTAGGED, _FOREIGN = 0, -1
@@ -50,7 +50,7 @@ def _row_of(tag: str | None, codes: tuple[str, ...]) -> int:
 
 @lru_cache(maxsize=16)
 def _plan(codes: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Each language's head start and reader: in a row for no tag, one for each model's tag, and one for others."""
+    """Each language's head start and reader: a row for no tag, one for each model's tag, one for others."""
     known = np.array(load_table().languages)
     head_starts = np.zeros((len(codes) + 2, len(known)), np.int16)
     readers = np.full(head_starts.shape, -1, np.int8)

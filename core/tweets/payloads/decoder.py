@@ -12,6 +12,7 @@ from ..tweet import Tweet
 from . import jetstream
 from .fields import NotATweet
 from .formats import TWITTER_NOTICES, read_payload
+from .plain import leading_plain_tweets
 
 MAX_PAYLOAD_BYTES = 16 << 20  # a twarc2 page of 500 tweets is about 2 MB
 REASONS = (
@@ -26,7 +27,6 @@ REASONS = (
 )
 NOTICES = tuple(sorted({*TWITTER_NOTICES, *jetstream.NOTICES, "empty_page"} - {"meta"}))
 
-_decode_tweet = msgspec.json.Decoder(Tweet).decode
 # An escaped backslash, a whole surrogate pair, or (captured) half of one.
 _SURROGATES = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f][\da-f]{2})", re.IGNORECASE)
 
@@ -46,13 +46,10 @@ class Decoded(NamedTuple):
 
 def decode_batch(values: Sequence[bytes | None], missing_id: Callable[[int], str] | None = None) -> Decoded:
     """Decode messages of any format. `missing_id` names a tweet that has no id, by its index in the batch."""
-    tweets: list[Tweet] = []
-    try:
-        # Plain tweets need no Python code at all. The first other message ends the run, and keeps its tweets.
-        tweets.extend(map(_decode_tweet, values))  # type: ignore[arg-type]
+    tweets = leading_plain_tweets(values, missing_id)
+    if len(tweets) == len(values):
         return Decoded(tweets, None, [], Counter())
-    except (msgspec.DecodeError, UnicodeDecodeError, TypeError):
-        sources = list(range(len(tweets)))
+    sources = list(range(len(tweets)))
     rejected: list[Rejection] = []
     notices: Counter[str] = Counter()
     for index in range(len(tweets), len(values)):
@@ -98,6 +95,8 @@ def _decode(value: bytes | None, may_mend: bool = True) -> Tweet | list[Tweet | 
     except msgspec.DecodeError as error:
         if may_mend and (mended := _mend(bytes(value))) != value:
             return _decode(mended, may_mend=False)
+        if "UTF-8" in str(error):
+            return NotATweet("invalid_utf8", "it is not UTF-8")
         return NotATweet("invalid_json", str(error)[:200])
 
 

@@ -1,6 +1,7 @@
 """Turning a payload's fields into a tweet's, in the ways that all formats share."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 from textwrap import wrap
 
 from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH, Tweet
@@ -27,8 +28,8 @@ def checked_tweet(id: Id, text: str | None, lang: str | None, time: Time, retwee
         id = _spell_id(id)
     if len(id) > MAX_ID_LENGTH:
         raise NotATweet("bad_id", f"its id is longer than {MAX_ID_LENGTH:,} characters")
-    if type(time) is not str and time is not None:
-        time = from_epoch(float(time) if abs(time) < 1e20 else 1e20)  # type: ignore[arg-type, operator]
+    if not (time is None or isinstance(time, str)):
+        time = from_epoch(time)
     return Tweet(id, text, lang and lang[:MAX_TAG_LENGTH], time and time[:MAX_TAG_LENGTH], retweet)
 
 
@@ -56,7 +57,12 @@ def from_twitter_time(time: Time) -> Time:
 
 def from_epoch(count: float) -> str | None:
     """Seconds, milliseconds or microseconds since 1970, told apart by their size, in ISO 8601."""
-    seconds = count / 1e6 if count > 1e14 else count / 1e3 if count > 1e11 else count
-    if not 0 <= seconds <= 1e11:
+    if not 0 <= count <= 10**17:
         return None
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+    whole = int(count // 1000 if count > 10**14 else count if count > 10**11 else count * 1000)
+    return f"{_spell_second(whole // 1000)}.{whole % 1000:03}Z"
+
+
+@lru_cache(maxsize=64)
+def _spell_second(second: int) -> str:
+    return datetime.fromtimestamp(second, UTC).isoformat()[:19]

@@ -1,5 +1,7 @@
 """Tells the formats apart by their fields, in one pass over the JSON."""
 
+from operator import attrgetter
+
 import msgspec
 
 from ..tweet import Tweet
@@ -25,6 +27,7 @@ class Plain(msgspec.Struct, gc=False):
     text: str | None = None
     lang: str | None = None
     created_at: Time = None
+    retweet: object = False
 
 
 class Payload(twitter.Post, gc=False):
@@ -38,13 +41,22 @@ class Payload(twitter.Post, gc=False):
     time_us: int | None = None
     kind: str | None = None
     commit: jetstream.Commit | None = None
-    # Fields that only Twitter's APIs write, which show that a text is HTML-escaped.
     edit_history_tweet_ids: msgspec.Raw = _ABSENT
     edit_history_post_ids: msgspec.Raw = _ABSENT
     public_metrics: msgspec.Raw = _ABSENT
     truncated: msgspec.Raw = _ABSENT
     twarc: msgspec.Raw = msgspec.field(default=_ABSENT, name="__twarc")
 
+
+# Fields that only Twitter's APIs write. They show that a text is HTML-escaped, and may be cut.
+_TWITTER_ONLY = [
+    field
+    for field in msgspec.structs.fields(Payload)
+    if field.type is msgspec.Raw
+    or field.name in {*twitter.Post.__struct_fields__} - {*Plain.__struct_fields__, "type"}
+]
+_twitter_fields = attrgetter(*(field.name for field in _TWITTER_ONLY))
+TWITTER_KEYS = [field.encode_name for field in _TWITTER_ONLY]
 
 _decode_payload = msgspec.json.Decoder(Payload).decode
 _decode_plain = msgspec.json.Decoder(Plain).decode
@@ -60,24 +72,10 @@ def read_payload(value: bytes) -> Tweet | list[Tweet | NotATweet] | str:
         plain = _decode_plain(value)
         if plain.text is None:
             raise
-        return checked_tweet(plain.id, plain.text, plain.lang, plain.created_at)
+        return checked_tweet(plain.id, plain.text, plain.lang, plain.created_at, plain.retweet is True)
     if payload.text is None and payload.full_text is None:
         return _read_wrapper(payload, value)
-    if (
-        payload.id_str
-        or payload.full_text is not None
-        or payload.extended_tweet
-        or payload.retweeted_status
-        or payload.note_tweet
-        or payload.note_post
-        or payload.referenced_tweets
-        or payload.referenced_posts
-        or payload.edit_history_tweet_ids
-        or payload.edit_history_post_ids
-        or payload.public_metrics
-        or payload.truncated
-        or payload.twarc
-    ):
+    if any(_twitter_fields(payload)):
         return twitter.to_tweet(payload, {})
     return checked_tweet(payload.id, payload.text, payload.lang, payload.created_at, payload.retweet)
 
