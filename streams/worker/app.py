@@ -11,8 +11,10 @@ import numpy as np
 from ...core.model import Model
 from ...core.tweets.labelling import LabelledBatch
 from ..kafka.connection import Connection
+from .batching.consumer import BatchConsumer
 from .batching.fetch import Batch
-from .batching.transport import BatchApp, BatchConsumer, CheckedProducer
+from .batching.producer import CheckedProducer
+from .batching.transport import BatchApp
 
 # Faust's defaults allow each database 2 GiB of cache and 192 MiB of write buffers.
 ROCKSDB_OPTIONS = {"block_cache_size": 1 << 20, "write_buffer_size": 4 << 20, "max_open_files": 64}
@@ -91,7 +93,7 @@ class WorkerApp(BatchApp):
                         ledger.skip_to(fetch.source, fetch.start)
                         yield batch
                         ledger.finish(fetch, batch)
-                    await asyncio.sleep(0)  # for the producer, the commits and the model table
+                    await consumer.pace()
             except (Exception, GeneratorExit):  # Faust logs the traceback, and would restart the agent
                 self.fail(f"an agent failed on {fetch.source.topic}, partition {fetch.source.partition}")
                 raise

@@ -1,7 +1,9 @@
 """Whether the worker is making progress. Other threads ask, so the answer holds when the event loop hangs."""
 
 import time
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
+
+from faust.types import TP
 
 SILENT_SECONDS = 5
 
@@ -12,9 +14,9 @@ class Health:
         self._pulse = self._settled = clock()
         self._contact: float | None = None
         self._activity: str | None = "starting"
-        self._behind: dict[Hashable, tuple[int | None, float]] = {}  # committed offset, and since when
+        self._behind: dict[TP, tuple[int | None, float]] = {}  # committed offset, and since when
 
-    def pulse(self, activity: str | None, behind: Mapping[Hashable, int | None]) -> None:
+    def pulse(self, activity: str | None, behind: Mapping[TP, int | None]) -> None:
         """Say what keeps the worker from serving, and the committed offset of each partition with lag."""
         self._pulse, self._activity = self._clock(), activity
         if not activity or not self._reaches_kafka():

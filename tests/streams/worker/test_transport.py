@@ -14,19 +14,19 @@ from faust.types import TP
 
 from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.worker.app import WorkerApp
-from skipstream.streams.worker.batching import transport
+from skipstream.streams.worker.batching import consumer, producer, transport
 from skipstream.streams.worker.batching.fetch import BATCH_BYTES, BATCH_RECORDS, Fetch
 from skipstream.streams.worker.batching.ledger import Ledger
 
 RAW = TP("tweets.raw", 0)
 OVERRIDES = {
-    transport._WholeFetch: "_unpack_records",
-    transport._ConsumerThread: "_create_worker_consumer",
-    transport.BatchConsumer: (
+    consumer._WholeFetch: "_unpack_records",
+    consumer._ConsumerThread: "_create_worker_consumer",
+    consumer.BatchConsumer: (
         "_new_consumer_thread _drain_messages _to_message ack track_message verify_event_path perform_seek "
         "on_partitions_assigned wait_empty commit"
     ),
-    transport.CheckedProducer: "__post_init__ _settings_extra flush",
+    producer.CheckedProducer: "__post_init__ _settings_extra flush",
     transport._KeepingFlowControl: "clear",
     transport._PromptTables: "on_start",
     transport.BatchApp: "_new_transport _new_producer_transport",
@@ -49,7 +49,7 @@ def test_each_override_still_overrides_something_of_its_shape(kind):
 
 
 def test_a_sealed_batch_has_the_methods_of_aiokafkas_builder():
-    assert {name for name in vars(transport._Sealed) if not name.startswith("__")} <= set(vars(BatchBuilder))
+    assert {name for name in vars(producer._Sealed) if not name.startswith("__")} <= set(vars(BatchBuilder))
 
 
 def fetch(start, end, offsets=None, size=2):
