@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rich.console import Console
 
@@ -54,55 +54,67 @@ class Demo(NamedTuple):
         return paced(itertools.chain([first], batches), self.rate or (None if self.once else RATE))
 
 
-def run_demo(demo: Demo) -> dict[str, Any]:
+def run_demo(demo: Demo) -> dict[str, int]:
     """Run until Ctrl-C, or with `once` until every tweet is through. Returns the counts."""
-    watch = demo.watch or DATA / ("everyday.toml" if demo.file or demo.live else "story.toml")
-    read_watch_list(watch)
-    tweets = iter(()) if demo.live else demo.tweets()
-    board, sender = Board(), None
+    pipeline = _Pipeline()
     with suppress(KeyboardInterrupt), ExitStack() as parts:
+        with Console(stderr=True).status(_STARTING):
+            sender = pipeline.start(demo, parts)
+        board = pipeline.board
+        if not demo.quiet:
+            pipeline.show = parts.enter_context(screen(board, demo.title))
+        pipeline.run_until(lambda: demo.once and not sender.is_alive() and _handled(board) >= sender.sent)
+        if not demo.quiet:
+            through = datetime.fromtimestamp(sender.last_sent, UTC)
+            pipeline.run_until(lambda: ALL in board.trends and board.trends[ALL][-1].end > through)
+    return _summary(pipeline.board, None if demo.live or not pipeline.sender else pipeline.sender.sent)
+
+
+class _Pipeline:
+    def __init__(self) -> None:
+        self.board = Board()
+        self.sender: Sender | None = None
+        self.show: Callable[[], None] = lambda: None
+        self._check_feed: Callable[[], str] = lambda: ""
+
+    def start(self, demo: Demo, parts: ExitStack) -> Sender:
+        watch = demo.watch or DATA / ("everyday.toml" if demo.file or demo.live else "story.toml")
+        tweets = iter(()) if demo.live else demo.tweets()
+        read_watch_list(watch)
         folder = Path(parts.enter_context(TemporaryDirectory(prefix="skipstream-demo-")))
         connection = parts.enter_context(embedded_broker())
         worker = ["worker", f"--data-dir={folder}", "--metrics-host=127.0.0.1", "--metrics-port=0"]
-        check_worker = parts.enter_context(child(connection, folder, *worker, f"--watch={watch}"))
-        check_feed: Callable[[], str] = str
-        follower = parts.enter_context(follow(connection))
-        board = follower.board
-
-        def run_until(done: Callable[[], object], show: Callable[[], object] = lambda: None) -> None:
-            while not done():
-                time.sleep(FRAME_SECONDS)
-                check_worker()
-                board.feed_said = check_feed()
-                if sender and sender.failure:
-                    raise sender.failure
-                follower.update()
-                show()
-
-        with Console(stderr=True).status(_STARTING):
-            run_until(lambda: any(report.partitions for report in board.workers))
+        self._check_worker = parts.enter_context(child(connection, folder, *worker, f"--watch={watch}"))
+        self._follower = parts.enter_context(follow(connection))
+        self.board = self._follower.board
+        self.run_until(lambda: any(report.partitions for report in self.board.workers))
         if demo.live:
             feed = ["ingest", demo.live, "--metrics-port=0", *([f"--url={demo.url}"] if demo.url else [])]
-            check_feed = parts.enter_context(child(connection, folder, *feed))
-        sender = Sender(connection, tweets)
-        sender.start()
-        parts.callback(sender.join, 2)
-        parts.callback(sender.stopping.set)
-        show = (lambda: None) if demo.quiet else parts.enter_context(screen(board, demo.title))
-        run_until(lambda: demo.once and not sender.is_alive() and _handled(board) >= sender.sent, show)
-        if sender.failure:
-            raise sender.failure
-        if sender.sent and not demo.quiet:
-            through = datetime.fromtimestamp(sender.last_sent, UTC)
-            run_until(lambda: ALL in board.trends and board.trends[ALL][-1].end > through, show)
-    return _summary(board, None if demo.live else sender.sent if sender else 0)
+            self._check_feed = parts.enter_context(child(connection, folder, *feed))
+        self.sender = Sender(connection, tweets)
+        self.sender.start()
+        parts.callback(self.sender.join, 2)
+        parts.callback(self.sender.stopping.set)
+        return self.sender
+
+    def run_until(self, done: Callable[[], object]) -> None:
+        finished = False
+        while not finished:
+            time.sleep(FRAME_SECONDS)
+            self._follower.update()
+            finished = bool(done())
+            self._check_worker()
+            self.board.feed_said = self._check_feed()
+            if self.sender and self.sender.failure:
+                raise self.sender.failure
+            self.show()
 
 
 def _handled(board: Board) -> int:
     return sum(sum(r.labels.values()) + r.skipped + r.rejected + r.notices for r in board.reports.values())
 
 
-def _summary(board: Board, sent: int | None) -> dict[str, Any]:
+def _summary(board: Board, sent: int | None) -> dict[str, int]:
     """`labelled` counts the records of the labelled topic, which the skipped tweets are among."""
     reports = board.reports.values()
     labels = {label: sum(report.labels.get(label, 0) for report in reports) for label in LABELS}

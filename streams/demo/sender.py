@@ -46,7 +46,8 @@ class Sender(threading.Thread):
             size = 0
             for lines in (chunk for tweets in self._batches for chunk in _chunks(tweets)):
                 while size > _AHEAD_BYTES and not self.stopping.wait(0.005):
-                    handled = sum(consumer.end_offsets(outputs).values())
+                    # One at a time: this broker garbles its answer about several.
+                    handled = sum(consumer.end_offsets([output])[output] for output in outputs)
                     while ahead and ahead[0][0] <= handled:
                         size -= ahead.popleft()[1]
                 if self.stopping.is_set():

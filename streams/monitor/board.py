@@ -64,9 +64,9 @@ class Follower:
         self._events, self._tweets = events, tweets
         sources = {source: name for name in _LOOK_BACK for source in assign(events, connection.topic(name))}
         events.assign(list(sources))
-        starts, ends = events.beginning_offsets(list(sources)), events.end_offsets(list(sources))
         for source, name in sources.items():
-            events.seek(source, max(starts[source], ends[source] - _LOOK_BACK[name]))
+            start, end = events.beginning_offsets([source])[source], events.end_offsets([source])[source]
+            events.seek(source, max(start, end - _LOOK_BACK[name]))
         self._shown = dict.fromkeys(assign(tweets, connection.topic("labelled")), 0)
 
     def update(self) -> None:

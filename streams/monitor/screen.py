@@ -21,8 +21,10 @@ def screen(board: Board, title: str) -> Iterator[Callable[[], None]]:
     console = Console(highlight=False)
     if not console.is_terminal or console.is_dumb_terminal:
         lines = _Lines(board)
-        yield lines.show
-        lines.show(last=True)
+        try:
+            yield lines.show
+        finally:
+            lines.show(last=True)
         return
     try:
         with Live(console=console, screen=True, auto_refresh=False) as live:
