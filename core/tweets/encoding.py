@@ -106,7 +106,7 @@ def _write_fraction(value: float, out: np.ndarray, at: int) -> int:
     """A number from -1 to 1, to four decimals."""
     count = np.uint32(abs(value) * 10_000 + 0.5)
     out[at] = _MINUS
-    at += (value < 0) & (count > 0)
+    at += int((value < 0) & (count > 0))
     for place in range(5, 1, -1):
         out[at + place] = _ZERO + count % 10
         count = np.uint32(count // 10)

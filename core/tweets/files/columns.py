@@ -22,6 +22,7 @@ _USUAL_NAMES = {
     "created_at": ("createdat",),
 }
 _ID = re.compile(r"(?=.*\d)[\w:/.,+\xa0-]+|[\da-f]{10,}")
+_PUNCTUATION = re.compile(r"[\W_]+")
 _NUMBER = re.compile(r"[+-]?\d(\.0+)?")
 
 
@@ -34,7 +35,7 @@ class Columns(NamedTuple):
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+    return _PUNCTUATION.sub("", name[:100].casefold())
 
 
 def _chosen(options: FileOptions, role: str) -> str | None:
@@ -117,6 +118,7 @@ def columns_by_content(rows: list[list[str]], options: FileOptions, labelled: bo
         return given[role] if role in given else candidates[0]
 
     text = only("text", texts)
+    label: int | None
     if labelled:
         label = only("label", labels or [index for index in digits if index not in ids[:1]] or digits)
     else:

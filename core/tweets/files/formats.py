@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from .json_rows import read_json
-from .json_values import values_by_brackets, values_by_line
-from .layout import find_layout
+from .json.reader import read_json
+from .json.values import values_by_brackets, values_by_line
 from .options import FileOptions
 from .rows import FileFault, Rows
 from .source import decode_lines, read_chunks
-from .tables import read_table, read_text
+from .tabular.layout import find_layout
+from .tabular.reader import read_table, read_text
 
 _SUFFIXES = {
     ".json": "json",

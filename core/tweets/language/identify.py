@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ....lexicons.compiled import kernel
-from ....lexicons.keytable import KeyTable, find
+from ....lexicons.keytable import find_all
 from ....lexicons.machine import choose, load, store, widen
 from ...text.characters import CODE_MASK, WORD
 from ...text.tokens import Tokens, key_of
@@ -18,10 +18,12 @@ at = np.uint64  # an unsigned index spares each access the test for a negative o
 
 def identify(tokens: Tokens, head_starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The likeliest language of each text, given its row of `head_starts`. A text at row -1 is not read."""
-    _, index, words, blocks = load_table()
+    _, vocabulary, words, blocks = load_table()
     found = np.zeros(len(rows), np.uint8)
     scratch = np.empty(_MAX_TOKENS + 1, np.uint64), np.empty(WIDTH, np.int16)
-    _identify(*tokens[1:6], *index, words, blocks, head_starts, rows, *scratch, found)
+    _identify(
+        *tokens[1:6], find_all(vocabulary, tokens.keys), words, blocks, head_starts, rows, *scratch, found
+    )
     return found
 
 
@@ -31,7 +33,7 @@ def _row(table: np.ndarray, row: Any) -> Any:
 
 
 @kernel
-def _add_scripts(scores: Any, letters: np.ndarray, start: int, end: int, blocks: np.ndarray) -> Any:
+def _add_scripts(scores: Any, letters: np.ndarray, start: Any, end: Any, blocks: np.ndarray) -> Any:
     for position in range(start, min(end, start + _MAX_LETTERS)):
         code = letters[at(position)] & CODE_MASK
         if code >= 0x80 and end - start > 1:  # a lone letter may be part of a face, as in (ツ)
@@ -57,9 +59,7 @@ def _identify(
     kinds: np.ndarray,
     spans: np.ndarray,
     letters: np.ndarray,
-    pilots: np.ndarray,
-    slots: np.ndarray,
-    shift: int,
+    ids: np.ndarray,
     words: np.ndarray,
     blocks: np.ndarray,
     head_starts: np.ndarray,
@@ -68,15 +68,15 @@ def _identify(
     totals: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    index, silent = KeyTable(pilots, slots, shift), len(words) - 1
+    silent = len(words) - 1
     for text in range(len(rows)):
         if rows[text] < 0:
             continue
         scores = load(head_starts, rows[text] * WIDTH, WIDTH)
         unknowns = previous = at(0)
-        # Nothing here branches on the text, so the look-ups overlap.
+        # Nothing here branches on the text: which words are known is too hard to guess.
         for token in range(at(first[text]), at(min(first[text + 1], first[text] + _MAX_TOKENS))):
-            word, is_word = np.int64(find(index, keys[token])), kinds[token] == WORD
+            word, is_word = np.int64(ids[token]), kinds[token] == WORD
             is_tag = (previous == _HASH) | (previous == _DOLLAR)  # joined words and tickers are no sign
             scores = scores + _row(words, choose(is_word & ((word > 0) | (not is_tag)), word, silent))
             unknown[unknowns], previous = token, keys[token]

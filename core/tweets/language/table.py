@@ -33,7 +33,7 @@ class Table(NamedTuple):
     """Scores are log-likelihoods in steps, with each row's best at 0."""
 
     languages: list[str]
-    index: KeyTable  # from a token's key to its row of `words`
+    vocabulary: KeyTable  # from a token's key to its row of `words`
     words: (
         np.ndarray
     )  # the first row is for a word that is not in the table, and the last for what is no word
@@ -60,7 +60,7 @@ def _frequencies(language: str) -> Counter[str]:
     tokens = scan(pack(list(listed)))
     shares = np.repeat(list(listed.values()), np.diff(tokens.first))
     frequencies: Counter[str] = Counter()
-    for token in np.flatnonzero(tokens.kinds == WORD):
+    for token in np.flatnonzero(tokens.kinds == WORD).tolist():
         frequencies[tokens.term(token)] += shares[token]
     return frequencies
 

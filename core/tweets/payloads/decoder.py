@@ -29,6 +29,7 @@ NOTICES = tuple(sorted({*TWITTER_NOTICES, *jetstream.NOTICES, "empty_page"} - {"
 
 # An escaped backslash, a whole surrogate pair, or (captured) half of one.
 _SURROGATES = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f][\da-f]{2})", re.IGNORECASE)
+_STRING_OR_NAN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(NaN)')
 
 
 class Rejection(NamedTuple):
@@ -101,5 +102,7 @@ def _decode(value: bytes | None, may_mend: bool = True) -> Tweet | list[Tweet | 
 
 
 def _mend(value: bytes) -> bytes:
-    """Drop a byte-order mark, and replace the half emoji that cutting a text in UTF-16 leaves."""
+    """Forgive a byte-order mark, Python's NaN, and the half emoji left by cutting a text in UTF-16."""
+    if b"NaN" in value:
+        value = _STRING_OR_NAN.sub(lambda match: b"null" if match[1] else match[0], value)
     return _SURROGATES.sub(lambda match: rb"\ufffd" if match[1] else match[0], value.removeprefix(BOM_UTF8))

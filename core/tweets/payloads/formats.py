@@ -6,7 +6,7 @@ import msgspec
 
 from ..tweet import Tweet
 from . import jetstream, twitter
-from .fields import Id, NotATweet, Time, checked_tweet
+from .fields import Id, NotATweet, checked_tweet
 
 TWITTER_NOTICES = (
     "delete",
@@ -25,8 +25,8 @@ _ABSENT = msgspec.Raw()
 class Plain(msgspec.Struct, gc=False):
     id: Id = None
     text: str | None = None
-    lang: str | None = None
-    created_at: Time = None
+    lang: object = None
+    created_at: object = None
     retweet: object = False
 
 
@@ -72,7 +72,9 @@ def read_payload(value: bytes) -> Tweet | list[Tweet | NotATweet] | str:
         plain = _decode_plain(value)
         if plain.text is None:
             raise
-        return checked_tweet(plain.id, plain.text, plain.lang, plain.created_at, plain.retweet is True)
+        lang = plain.lang if isinstance(plain.lang, str) else None
+        time = plain.created_at if isinstance(plain.created_at, str | int | float) else None
+        return checked_tweet(plain.id, plain.text, lang, time, plain.retweet is True)
     if payload.text is None and payload.full_text is None:
         return _read_wrapper(payload, value)
     if any(_twitter_fields(payload)):

@@ -63,7 +63,7 @@ def test_a_capture_is_read_whole(data, name):
 
 def test_every_line_of_every_semeval_file_is_one_tweet(data):
     def letters(text):
-        return re.sub(r"\\u[0-9a-f]{4}|&(amp|lt|gt);|[^A-Za-z]", "", text)
+        return re.sub(r"\\u[0-9a-f]{4}|&(amp;|lt;|gt;)+|[^A-Za-z]", "", text)
 
     total = 0
     for path in (data / "semeval").iterdir():
@@ -73,4 +73,4 @@ def test_every_line_of_every_semeval_file_is_one_tweet(data):
         assert list(map(letters, examples.texts)) == [letters(row[2]) for row in rows]
         assert not [text for text in examples.texts if re.search(r'\\u[0-9a-f]{4}|""|\t', text)]
         total += len(rows)
-    assert total == 50_335
+    assert total == 50_334

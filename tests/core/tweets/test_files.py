@@ -170,6 +170,8 @@ def test_options_settle_what_is_ambiguous(save):
     )
     assert texts(save("b.csv", "who,opinion\nann,fine\n"), text_column="Opinion") == ["fine"]
     assert texts(save("c.jsonl", '{"text":"no","note":"yes"}\n'), text_column="note") == ["yes"]
+    long = {"id_str": "1", "row": 7, "text": "cut…", "extended_tweet": {"full_text": "whole"}}
+    assert read(save("c.jsonl", json_lines([long])), id_column="row")[0] == [Tweet("7", "whole")]
     assert texts(save("d.csv", "id,text\n"), format="text") == ["id,text"]
 
 

@@ -59,11 +59,12 @@ def test_a_missing_id_can_be_supplied():
     ("value", "text"),
     [
         (b'\xef\xbb\xbf{"id":"1","text":"a"}', "a"),
+        (b'{"id":"1","text":"NaN","lang":NaN,"created_at":{"$date":1}}', "NaN"),
         (rb'{"id":"1","text":"\ud83d\ude00 cut \ud83d"}', "😀 cut \ufffd"),
         (rb'{"id":"1","text":"\\ud83d \udc00"}', "\\ud83d \ufffd"),
         (b'{"id":"1","text":"%b"}' % ("😀" * MAX_TEXT_LENGTH).encode(), "😀" * MAX_TEXT_LENGTH),
     ],
-    ids=["byte-order mark", "half an emoji", "escaped backslash", "at the limit"],
+    ids=["byte-order mark", "odd fields", "half an emoji", "escaped backslash", "at the limit"],
 )
 def test_odd_but_readable(value, text):
     assert decode_batch([value]).tweets == [Tweet("1", text)]

@@ -30,7 +30,7 @@ def connection(kafka):
 
 @contextmanager
 def running(connection, feed, **options):
-    """Ingest on a thread, with a short patience. Yields the delays that the feed asked for, which are skipped."""
+    """Ingest on a thread, impatiently. Yields the delays that the feed asked for, which are skipped."""
     delays, rule, stop = [], feed.delay, threading.Event()
     feed.silence, feed.delay = 1.5, lambda *failure: delays.append(rule(*failure)) or 0
     with ThreadPoolExecutor() as pool:

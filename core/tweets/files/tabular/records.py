@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 
-from ..tweet import MAX_TEXT_LENGTH
+from ...tweet import MAX_TEXT_LENGTH
 
 Record = tuple[int, list[str] | str]  # a string says why the record cannot be split
 

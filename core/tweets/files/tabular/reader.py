@@ -6,12 +6,12 @@ from decimal import Decimal
 from itertools import islice, repeat
 from typing import Any
 
-from ..payloads.fields import NotATweet, checked_tweet, from_twitter_time
-from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH, Tweet
+from ...payloads.fields import NotATweet, checked_tweet, from_twitter_time
+from ...tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH, Tweet
+from ..rows import Rows
 from . import semeval
 from .layout import Layout
 from .records import Record, split_records
-from .rows import Rows
 
 _FLOAT = re.compile(r"\d{1,20}\.0|\d\.\d{1,20}[eE]\+\d\d")
 _ROUNDED = "a spreadsheet rounded its ids (1.2E+17), so they no longer name tweets: import them as text"
@@ -103,9 +103,9 @@ def _add_tweets(
         rows.tweets = list(map(Tweet, *fields))
         return set()
     unfit = {}
-    for line, *cells in zip(lines, *fields, strict=False):
+    for line, id, text, lang, time in zip(lines, *fields, strict=False):
         try:
-            rows.tweets.append(checked_tweet(*cells))
+            rows.tweets.append(checked_tweet(id, text, lang, time))
         except NotATweet as fault:
             unfit[line] = fault.args[1]
     rows.rejected += unfit.items()

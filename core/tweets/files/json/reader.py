@@ -6,11 +6,11 @@ from functools import lru_cache
 
 import msgspec
 
-from ..payloads import decode_batch
-from .columns import find_by_name, require_by_name
-from .json_values import Values
-from .options import FileOptions
-from .rows import FileFault, Rows
+from ...payloads import decode_batch
+from ..columns import find_by_name, require_by_name
+from ..options import FileOptions
+from ..rows import FileFault, Rows
+from .values import Values
 
 _decode_record = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _ROLES = ("text", "id", "lang", "created_at")
@@ -24,7 +24,7 @@ def read_json(
     for lines, values in blocks:
         if renaming is None and (first := next(filter(None, map(_record, values)), None)):
             renaming = _find_keys(first, options)
-        payloads = [_renamed(value, renaming) for value in values] if renaming else values
+        payloads = [_renamed(value, renaming, options) for value in values] if renaming else values
         decoded = decode_batch(payloads, missing_id=lambda index: str(next(numbers)))
         rows = Rows(decoded.tweets, notices=decoded.notices)
         for index, reason, detail in decoded.rejected:
@@ -47,24 +47,21 @@ def _record(value: bytes) -> dict[str, msgspec.Raw]:
 
 def _find_keys(record: dict[str, msgspec.Raw], options: FileOptions) -> dict[str, str]:
     """The key for each field of a plain tweet; nothing if the decoder can read such records as they are."""
-    names = list(record)
+    names = [name for name, value in record.items() if bytes(value)[:1] not in b"[{"]
     found = {role: find_by_name(names, role, options) for role in _ROLES}
     keys = {role: names[index] for role, index in found.items() if index is not None}
-    if "text" not in keys or not (
-        options.text_column or options.id_column or {*keys.values()} - _DECODER_READS
-    ):
-        return {}
-    return keys
+    is_unusual = options.text_column or options.id_column or {*keys.values()} - _DECODER_READS
+    return keys if "text" in keys and is_unusual else {}
 
 
-def _renamed(value: bytes, keys: dict[str, str]) -> bytes:
+def _renamed(value: bytes, keys: dict[str, str], options: FileOptions) -> bytes:
     record = _record(value)
-    if keys["text"] not in record:
-        return value if keys["text"] == "text" or "text" not in record else b'{"text":null}'
+    if not record or not (keys["text"] in record or options.text_column):
+        return value
     renamed = {role: record[key] for role, key in keys.items() if key in record}
-    return msgspec.json.encode(
-        record | renamed if keys["text"] == "text" and "id_str" not in record else renamed
-    )
+    if keys["text"] in _DECODER_READS and not options.text_column:  # its whole text may lie deeper
+        renamed = {key: value for key, value in record.items() if key != "id_str"} | renamed
+    return msgspec.json.encode(renamed)
 
 
 def _label(value: bytes, options: FileOptions) -> str:

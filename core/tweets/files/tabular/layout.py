@@ -4,14 +4,15 @@ from collections import Counter
 from itertools import chain, dropwhile
 from typing import NamedTuple
 
-from .columns import Columns, columns_by_content, columns_by_name, is_id, mostly, named_roles
-from .label_names import is_label
-from .options import FileOptions
+from ..columns import Columns, columns_by_content, columns_by_name, is_id, mostly, named_roles
+from ..label_names import is_label
+from ..options import FileOptions
+from ..rows import FileFault
 from .records import split_records
-from .rows import FileFault
 
 _SAMPLE_LINES = 200
 _HEADER_WITHIN = 20
+_MAX_COLUMNS = 1_000
 
 
 class Layout(NamedTuple):
@@ -80,7 +81,10 @@ def _sample(lines: list[str], delimiter: str) -> _Sample:
 
     guess = commonest(Counter(line.count(delimiter) + 1 for line in lines if delimiter in line))
     records = chain.from_iterable(split_records([lines], delimiter, guess))
-    rows = [(line, cells) for line, cells in records if isinstance(cells, list) and "".join(cells).strip()]
+    split = (
+        (line, cells) for line, cells in records if isinstance(cells, list) and len(cells) <= _MAX_COLUMNS
+    )
+    rows = [(line, cells) for line, cells in split if "".join(cells).strip()]
     return _Sample(delimiter, rows, commonest(Counter(len(cells) for _, cells in rows)))
 
 

@@ -5,10 +5,10 @@ from itertools import chain
 
 import numpy as np
 
-from ....lexicons.compiled import compiled, kernel
-from ..payloads import MAX_PAYLOAD_BYTES
-from .rows import FileFault
-from .source import CHUNK_BYTES, split_lines
+from .....lexicons.compiled import compiled, kernel
+from ...payloads import MAX_PAYLOAD_BYTES
+from ..rows import FileFault
+from ..source import CHUNK_BYTES, split_lines
 
 Values = tuple[Sequence[int], list[bytes]]
 _QUOTE, _BACKSLASH, _NEWLINE, _COMMA, _SPACE = b'"\\\n, '
