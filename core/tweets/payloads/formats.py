@@ -36,6 +36,7 @@ class Payload(twitter.Post, gc=False):
     retweet: bool = False
     data: twitter.Post | list[twitter.Post] | None = None
     statuses: list[twitter.Post] | None = None
+    tweets: list[twitter.Post] | None = None
     includes: twitter.Includes | None = None
     did: str | None = None
     time_us: int | None = None
@@ -85,8 +86,9 @@ def read_payload(value: bytes) -> Tweet | list[Tweet | NotATweet] | str:
 def _read_wrapper(payload: Payload, value: bytes) -> Tweet | list[Tweet | NotATweet] | str:
     if payload.did is not None and payload.time_us is not None:
         return jetstream.read_event(payload.did, payload.time_us, payload.kind, payload.commit)
-    posts = payload.statuses if payload.data is None else payload.data
-    if posts is not None:
+    for posts in payload.data, payload.statuses, payload.tweets:
+        if posts is None:
+            continue
         included = twitter.index_posts(payload.includes)
         if isinstance(posts, list):
             return [_tweet_or_fault(post, included) for post in posts] or "empty_page"

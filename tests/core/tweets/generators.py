@@ -64,6 +64,7 @@ def random_payload(rng):
             ({"id": float(number), "id_str": id, "text": escaped}, [tweet]),
             ({"id": number, "full_text": escaped}, [tweet]),
             ({"id_str": id, **long}, [tweet]),
+            ({rng.choice(["statuses", "tweets"]): [{"id_str": id, **long}]}, [tweet]),
             ({"id_str": id, "text": "RT @a: cut…", "retweeted_status": long}, [retweet]),
             ({"data": {"id": id, "text": "cut…", "note_tweet": {"text": escaped}}}, [tweet]),
             ({"data": {"id": id, "text": "cut…", "note_post": {"text": escaped}}}, [tweet]),

@@ -135,6 +135,10 @@ def test_plain_text_is_not_taken_for_a_table_or_json(lines, save):
     assert texts(save("a.txt", "\n".join(lines))) == lines
 
 
+def test_a_small_table_is_not_taken_for_plain_text(save):
+    assert texts(save("piped", "user,text\nann,hello\n")) == ["hello"]
+
+
 def test_tweets_without_ids_are_numbered_across_files(save):
     paths = [save("a.txt", "a\n\nb"), save("b.csv", "text\nc\n"), save("c.json", '["d", {"text": "e"}]')]
     tweets = [tweet for batch in read_tweets(paths) for tweet in batch]

@@ -33,6 +33,7 @@ class _Sample(NamedTuple):
     delimiter: str
     rows: list[tuple[int, list[str]]]
     width: int  # of most rows
+    first_line: str
 
     @property
     def full_rows(self) -> list[tuple[int, list[str]]]:
@@ -85,7 +86,7 @@ def _sample(lines: list[str], delimiter: str) -> _Sample:
         (line, cells) for line, cells in records if isinstance(cells, list) and len(cells) <= _MAX_COLUMNS
     )
     rows = [(line, cells) for line, cells in split if "".join(cells).strip()]
-    return _Sample(delimiter, rows, commonest(Counter(len(cells) for _, cells in rows)))
+    return _Sample(delimiter, rows, commonest(Counter(len(cells) for _, cells in rows)), lines[0])
 
 
 def _find_header(sample: _Sample, options: FileOptions, is_table: bool) -> tuple[int, int, list[str]] | None:
@@ -102,7 +103,8 @@ def _find_header(sample: _Sample, options: FileOptions, is_table: bool) -> tuple
             break  # the data has begun
         # One usual name is weak evidence, for a tweet can be that one word.
         on_top = all(_is_title(above) or len(above) < len(cells) for _, above in sample.rows[:position])
-        fits = len(cells) >= sample.width and (is_table or (sample.is_telling and sample.agreement > 0.9))
+        is_likely = sample.is_telling or (len(sample.rows) > 1 and " " not in sample.first_line)
+        fits = len(cells) >= sample.width and (is_table or (is_likely and sample.agreement > 0.9))
         alone = position == 0 and len(cells) == 1 and is_table and "text" in roles
         is_header = (
             len(roles) > 1 or alone or (roles and on_top and fits and not any(map(_is_data, cells[:2])))
