@@ -16,19 +16,34 @@ from .tables import DATA
 from .words import read_word_counts
 
 WEIGHTS = "tagger.npz"
-TAGS = "ARVN^ZSOLMDP&TXY!$,GE#@U~"
-ADJECTIVE, ADVERB, VERB, NOUN, PROPER_NOUN, PROPER_POSSESSIVE, POSSESSIVE = range(7)
+TAGS = "ARVN^ZSPOLMD&TXY!$,GE#@U~"
+ADJECTIVE, ADVERB, VERB, NOUN, PROPER_NOUN, PROPER_POSSESSIVE, POSSESSIVE, PREPOSITION = range(8)
 LOWER, CAPITALISED, CAPITALS = range(3)
 TRAITS = 6
 EDGE = 0
 """The word that stands before and after every tweet."""
 
 
-class Tagger(NamedTuple):
-    traits: np.ndarray  # (words, TRAITS): rows of `weights`; row 0 is for a trait that has none
-    weights: np.ndarray  # (traits, 3, tags): as a trait of the word before, the word itself, the word after
-    shapes: np.ndarray  # (3 shapes x first word or not, tags)
+class Weights(NamedTuple):
+    """The tagger as it is stored."""
+
+    traits: np.ndarray  # (words, TRAITS): indices into `rows`; row 0 is for a trait that has none
+    rows: np.ndarray  # (traits, 3, tags): as a trait of the word before, the word itself, the word after
+    shapes: np.ndarray  # (3 cases x first word or not, tags)
     transitions: np.ndarray  # (the tag before, or none; tags)
+
+    def tagger(self) -> "Tagger":
+        """Each word's rows are added up once, here."""
+        by_word = np.zeros((len(self.traits), 3, len(TAGS)), np.int16)
+        for trait in self.traits.T:
+            by_word += self.rows[trait]
+        return Tagger(by_word, self.shapes.astype(np.int16), self.transitions.astype(np.int16))
+
+
+class Tagger(NamedTuple):
+    words: np.ndarray
+    shapes: np.ndarray
+    transitions: np.ndarray
 
 
 def traits_of(word: str) -> tuple[str, ...]:
@@ -45,30 +60,25 @@ def traits_of(word: str) -> tuple[str, ...]:
     )
 
 
-def read_tagger(words: Sequence[str], folder: Path = DATA) -> Tagger:
+def read_weights(words: Sequence[str], folder: Path = DATA) -> Weights:
     """The shipped tagger, for tweets that are written as indices into `words`."""
     with np.load(folder / WEIGHTS) as stored:
-        rows = {trait: row for row, trait in enumerate(stored["names"].tolist())}
-        traits = np.array([[rows.get(trait, 0) for trait in traits_of(word)] for word in words], np.uint16)
-        return Tagger(traits, stored["weights"], stored["shapes"], stored["transitions"])
+        index = {trait: row for row, trait in enumerate(stored["names"].tolist())}
+        traits = np.array([[index.get(trait, 0) for trait in traits_of(word)] for word in words], np.uint16)
+        return Weights(traits, stored["rows"], stored["shapes"], stored["transitions"])
 
 
 @kernel
-def tag(tagger: Tagger, words: np.ndarray, shapes: np.ndarray, tags: np.ndarray, scores: np.ndarray) -> None:
-    """Fill `tags` for one tweet. `scores` is scratch space, one int16 per tag."""
-    previous = len(TAGS)
+def tag(tagger: Tagger, words: np.ndarray, cases: np.ndarray, tags: np.ndarray) -> None:
+    """Fill `tags` for one tweet."""
+    chosen = len(TAGS)
     for at in range(len(words)):
-        shape = 2 * shapes[at] + (at == 0)
+        before = tagger.words[words[at - 1] if at else EDGE, 0]
+        own = tagger.words[words[at], 1]
+        after = tagger.words[words[at + 1] if at + 1 < len(words) else EDGE, 2]
+        shape, transition = tagger.shapes[2 * cases[at] + (at == 0)], tagger.transitions[chosen]
+        # The tag rides in the low bits of its score, so that a plain maximum finds it without a branch.
+        best = np.int32(-(2**31))
         for t in range(len(TAGS)):
-            scores[t] = tagger.shapes[shape, t] + tagger.transitions[previous, t]
-        for side in range(3):
-            word = words[at + side - 1] if 0 <= at + side - 1 < len(words) else EDGE
-            for trait in range(TRAITS):
-                row = tagger.traits[word, trait]
-                for t in range(len(TAGS)):
-                    scores[t] += tagger.weights[row, side, t]
-        previous = 0
-        for t in range(len(TAGS)):
-            if scores[t] > scores[previous]:
-                previous = t
-        tags[at] = previous
+            best = max(best, np.int32((before[t] + own[t] + after[t] + shape[t] + transition[t]) << 5 | t))
+        chosen = tags[at] = int(best & 31)

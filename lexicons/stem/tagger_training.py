@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import SkipstreamError
 from .tables import DATA, parse_source
-from .tagger import CAPITALISED, CAPITALS, LOWER, TAGS, WEIGHTS, read_tagger, tag, traits_of
+from .tagger import CAPITALISED, CAPITALS, LOWER, TAGS, WEIGHTS, read_weights, tag, traits_of
 from .wordlists import read_emoticons
 from .words import read_word_counts
 
@@ -79,7 +79,7 @@ def build_tagger(source: Path, folder: Path) -> None:
     np.savez_compressed(
         folder / WEIGHTS,
         names=np.array(names),
-        weights=np.stack([rows([f"{side} {name}" for name in names], _SIDES[side]) for side in range(3)], 1),
+        rows=np.stack([rows([f"{side} {name}" for name in names], _SIDES[side]) for side in range(3)], 1),
         shapes=rows([f"shape {shape}" for shape in range(6)]),
         transitions=rows([f"after {before}" for before in range(len(TAGS) + 1)]),
     )
@@ -89,11 +89,11 @@ def tagger_accuracy(source: Path, folder: Path = DATA) -> float:
     """The share of tokens in `source` that get their tag."""
     tweets = read_tagged(source)
     words = ["<edge>", *sorted({word for tweet in tweets for word, _, _ in tweet})]
-    tagger, index = read_tagger(words, folder), {word: at for at, word in enumerate(words)}
+    tagger, index = read_weights(words, folder).tagger(), {word: at for at, word in enumerate(words)}
     right = 0
     for tweet in tweets:
         ids, shapes, answers = np.array([(index[word], *rest) for word, *rest in tweet], np.int32).T.copy()
         tags = np.empty(len(tweet), np.uint8)
-        tag(tagger, ids, shapes.astype(np.uint8), tags, np.empty(len(TAGS), np.int16))
+        tag(tagger, ids, shapes.astype(np.uint8), tags)
         right += int((tags == answers).sum())
     return right / sum(map(len, tweets))

@@ -1,0 +1,1 @@
+"""SteM: 43 lexicon features under three Naive Bayes classifiers, trained by active learning."""

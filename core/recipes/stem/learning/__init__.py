@@ -1,0 +1,1 @@
+"""Sections 4 to 6: feature selection, the three classifiers, and active learning."""

@@ -1,0 +1,1 @@
+"""Section 2, preprocessing: from a tweet to tagged dictionary words."""

@@ -1,0 +1,52 @@
+"""What preprocessing hands to feature extraction."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+# Every vocabulary begins with these, so that compiled code can name them.
+RESERVED = ("<edge>", "<unknown>", ".", ",", "!", "?", *["not", "but", "a", "bit", "little", "can", "wait"])
+_, UNKNOWN, FULL_STOP, COMMA, EXCLAMATION, QUESTION, NOT, BUT, A, BIT, LITTLE, CAN, WAIT = range(
+    len(RESERVED)
+)
+
+PLAIN, NEGATION, INTENSIFIER, DIMINISHER = range(4)
+
+SPAN = np.dtype([("start", np.int32), ("end", np.int32), ("hashtag", np.int32)])
+"""A word or punctuation mark as it was written, among the scanner's letters."""
+
+WORD = np.dtype(
+    [
+        ("id", np.int32),  # in the vocabulary
+        ("hashtag", np.int32),  # which of the tweet's hashtags it is part of, from 1; else 0
+        ("case", np.uint8),  # the tagger's LOWER, CAPITALISED or CAPITALS
+        ("elongated", np.bool_),
+        ("replaced", np.bool_),  # it was written as slang or a contraction
+        ("opens_clause", np.bool_),  # punctuation stood before it
+        ("tag", np.uint8),
+        # Feature extraction fills in the rest.
+        ("role", np.uint8),
+        ("neg", np.float32),
+        ("neu", np.float32),
+        ("pos", np.float32),
+        ("valence", np.float32),
+    ],
+    align=True,
+)
+
+SURFACE = np.dtype(
+    [
+        (name, np.int32)
+        for name in (
+            *("positive_emoticons", "negative_emoticons", "elongated", "upper", "hashtags"),
+            *("emphatic_marks", "multiple_exclamations", "written_words", "sentences"),
+        )
+    ]
+)
+"""What is counted in a tweet before preprocessing removes it."""
+
+
+class Preprocessed(NamedTuple):
+    words: np.ndarray  # WORD records of all tweets
+    offsets: np.ndarray  # tweet i has words[offsets[i] : offsets[i + 1]]
+    surfaces: np.ndarray  # a SURFACE record per tweet
