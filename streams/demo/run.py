@@ -24,7 +24,7 @@ from .child import child
 from .sender import Sender
 from .story import DATA, RATE, in_real_time, story
 
-_STARTING = "Starting a broker and a worker. The first run also compiles the scanner."
+_STARTING = "Starting a broker and a worker"
 
 
 class Demo(NamedTuple):
@@ -104,7 +104,7 @@ class _Pipeline:
             self._follower.update()
             finished = bool(done())
             self._check_worker()
-            self.board.feed_said = self._check_feed()
+            self.board.feed_said = self._check_feed().rpartition(" WARNING ")[2]
             if self.sender and self.sender.failure:
                 raise self.sender.failure
             self.show()

@@ -78,6 +78,7 @@ class TrendsAgent:
         self._app, self._watch_list = app, watch_list
         self._table = WindowTable(app, on_recover=self._forget)
         app.tables.add(self._table)
+        app.on_partitions_revoked.connect(self._forget)  # after the last checkpoint
         self._tracker: Tracker | None = None  # until this worker gets a digest
 
     async def run(self, stream: faust.StreamT) -> None:
@@ -114,7 +115,7 @@ class TrendsAgent:
         topic = self._app.connection.topic(name)
         await self._app.producer.send(topic, key, msgspec.json.encode(event), None, None, None)
 
-    async def _forget(self) -> None:
+    async def _forget(self, *_: object, **__: object) -> None:
         """After a rebalance the table is the truth, and the windows may be another worker's."""
         self._tracker = None
         metrics.NET_SENTIMENT.clear()

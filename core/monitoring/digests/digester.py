@@ -54,6 +54,7 @@ class Digester:
         self._ids = np.array(watch_list.ids)
         self._random = np.random.default_rng()
         self._quiet: dict[int, deque[float]] = {}
+        self._last_beat = 0.0
         shape = len(self._ids), len(COLUMNS)
         self._offered = lru_cache(8)(lambda start: np.zeros(shape, np.int64))  # tweets so far, by window
         nothing = np.zeros(1, np.int64)
@@ -80,12 +81,15 @@ class Digester:
         return list(self._encode(Digest(partition, watermark, models), rows))
 
     def heartbeat(self, lag: Mapping[int, int], now: float) -> list[bytes]:
-        """Call it once a second: it lets windows close that are waiting for an idle partition.
+        """Call it every second, or more often: it lets windows close that are waiting for an idle partition.
 
-        Idleness is counted in calls, and not in time, so a worker that was frozen vouches for nothing.
+        Idleness is counted in beats, and not in time, so a worker that was frozen vouches for nothing.
         """
         beats = max(2, self._watch_list.grace_seconds) + 1
         self._quiet = {p: self._quiet.get(p, deque(maxlen=beats)) for p, behind in lag.items() if not behind}
+        if 0 <= now - self._last_beat < 0.95:
+            return []
+        self._last_beat = now
         for times in self._quiet.values():
             times.append(now)
         idle = {partition: times[0] for partition, times in self._quiet.items() if len(times) == beats}

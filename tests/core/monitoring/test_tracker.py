@@ -137,6 +137,14 @@ def test_a_worker_that_was_frozen_does_not_vouch_for_that_time():
     assert pipeline.volumes() == [(60, 2)]
 
 
+def test_frequent_commits_do_not_shorten_the_grace():
+    pipeline = Pipeline()
+    pipeline.send(60, ["tea"])
+    for beat in range(40):
+        pipeline.log += pipeline.digester.heartbeat({0: 0}, 120 + beat / 10)
+    assert pipeline.volumes() == []
+
+
 def test_late_tweets_are_reported_once_in_the_next_trend():
     pipeline = Pipeline()
     for second in (60, 124, 119, 125):

@@ -119,8 +119,7 @@ def test_trends_equal_an_offline_count_with_one_worker_three_and_after_crashes(k
         while not any(worker.samples("skipstream_topic_net_sentiment") for worker in workers):
             load.run(0.5)
         load.run(1.5)
-        killed = tracking(workers)
-        killed.kill()
+        tracking(workers).kill()
         load.run(2)
         assert_exact(connection)
         assert len(records(connection, "labelled")) > load.sent, "nothing was replayed, so nothing was shown"
