@@ -1,9 +1,50 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SKIPSTREAM_DATA ?= ../shared/data
+TRAINING := $(filter-out %2016test-A.tsv,$(sort $(wildcard $(SKIPSTREAM_DATA)/semeval/*.tsv)))
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
 
-.PHONY: lint
-lint:
+.PHONY: demo test lint system bench soak model window-lexicon
+
+demo: .venv/installed
+	$(BIN)/skipstream demo
+
+test: lint system
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	mkdir -p .venv/typing && ln -sfn ../.. .venv/typing/skipstream
 	MYPYPATH=.venv/typing $(BIN)/mypy -p skipstream.core -p skipstream.streams -p skipstream.lexicons
+
+system:
+	.ci/install-system-packages
+
+bench: .venv/installed-bench system
+	$(BIN)/python -m tests.benchmarks
+
+soak: .venv/installed-dev system
+	$(BIN)/python -m tests.benchmarks.soak
+
+model: .venv/installed
+	$(BIN)/skipstream train $(TRAINING) --out core/data/default.model --language en \
+		--credits "SemEval 2013-2016, Sentiment Analysis in Twitter (Nakov, Rosenthal and others), CC BY 3.0"
+
+# About ten minutes on one H100. Run `make model` afterwards.
+window-lexicon: .venv/installed-distill
+	$(BIN)/skipstream distill label $(SKIPSTREAM_DATA)/pool/model-labelled.tsv.xz \
+		$(addprefix --labelled ,$(TRAINING)) --out .venv/pool.tsv --save-teacher .venv/teacher
+	$(BIN)/skipstream distill lexicon .venv/pool.tsv --encoder .venv/teacher --out lexicons/data/window.safetensors
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("skipstream needs Python 3.11 to 3.13: try make PYTHON=python3.13")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/installed: pyproject.toml | $(BIN)/uv
+	@echo "Installing skipstream in .venv"
+	$(INSTALL) . && touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/uv
+	$(INSTALL) ".[$*]" && touch $@

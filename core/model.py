@@ -42,8 +42,8 @@ class Model:
         self._file = bytes(file)
         header, arrays = modelfile.decode(self._file)
         self.version = modelfile.version_of(self._file)
-        self.options, self.card, self.script = header.options, header.card, header.script
-        self.recipe, self.language = self.options.recipe, self.options.language
+        self.options, self.card = header.options, header.card
+        self.recipe, self.language = self.options.recipe, self.options.language or "und"
         self.corrections: dict[str, str] = dict(header.corrections)
         self._trained_on = checked(arrays, "trained_on", np.uint32, None)
         self._scorer = recipe_class(self.recipe)(arrays, self.options)

@@ -36,7 +36,6 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
 class Header(msgspec.Struct, frozen=True, kw_only=True):
     options: TrainOptions
     card: Card
-    script: str
     stand_ins: dict[Label, str]  # for each label, a word that carries it
     corrections: dict[str, Label] = {}
 

@@ -10,15 +10,17 @@ MAX_SKIPS = 280
 
 
 class TrainOptions(msgspec.Struct, frozen=True, kw_only=True):
-    recipe: str = "skipgram"
+    recipe: str = "default"
     classifier: Literal["svm", "mnb"] | None = None  # None is the recipe's own
-    language: Annotated[str, Meta(pattern="^[a-z]{2,3}$")] = "en"
+    language: Annotated[str, Meta(pattern="^[a-z]{2,3}$")] | None = None  # None is told from the texts
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
 
     # Skipgrams have up to n terms and skip up to k. None is the recipe's own.
     n: Annotated[int, Meta(ge=1, le=3)] | None = None
     k: Annotated[int, Meta(ge=0, le=MAX_SKIPS)] | None = None
     as_published: bool = False  # recipe skipgram: in-sample scores and unweighted classes, as in the paper
+
+    window_lexicon: str | None = None  # recipe default: a file from `distill lexicon`, for the bundled one
 
     # Recipe stem: active learning and feature selection.
     strategy: str = "uncertainty-confidence"

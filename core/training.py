@@ -1,7 +1,5 @@
 """From labelled texts to a model, under any recipe."""
 
-import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 
 import msgspec
@@ -15,9 +13,10 @@ from .options import TrainOptions
 from .recipes import RECIPES, recipe_class
 from .recipes.base import Progress, Recipe
 from .text.batch import pack
-from .text.characters import CODE_MASK, KIND_SHIFT, WORD
+from .text.characters import WORD
 from .text.scanner import scan
 from .text.tokens import Tokens, fingerprints
+from .tweets.language import commonest_language, language_of_tag
 
 MIN_PER_LABEL = 5  # one for each fold
 _COMMON_WORDS = 1000
@@ -36,7 +35,6 @@ def train(
 
     A text counts as much as its entry in `weights`, 1 by default. `credits` goes on the model's card.
     """
-    options = _validated(options or TrainOptions())
     if len(texts) != len(labels):
         raise SkipstreamError(f"there are {len(texts)} texts and {len(labels)} labels")
     text_weights = np.ones(len(texts)) if weights is None else np.asarray(weights, np.float64)
@@ -49,6 +47,7 @@ def train(
         raise SkipstreamError(
             f"training needs at least {MIN_PER_LABEL} tweets of each label, and has {found}"
         )
+    options = _validated(options or TrainOptions(), texts)
     tokens = scan(pack(list(texts)))
     if WORD not in tokens.kinds:
         raise SkipstreamError("the training texts have no words in them")
@@ -58,27 +57,19 @@ def train(
     header = modelfile.Header(
         options=options,
         card=modelfile.Card(tweets=len(texts), label_counts=counts, credits=credits),
-        script=_commonest_script(tokens),
         stand_ins=_stand_ins(recipe(arrays, options), tokens),
     )
     return Model(modelfile.encode(header, {**arrays, "trained_on": np.unique(fingerprints(tokens))}))
 
 
-def _validated(options: TrainOptions) -> TrainOptions:
+def _validated(options: TrainOptions, texts: Sequence[str]) -> TrainOptions:
     if options.recipe not in RECIPES:
         raise SkipstreamError(f"the recipe {options.recipe!r} is not one of {', '.join(RECIPES)}")
+    language = (language_of_tag(options.language) or options.language) or commonest_language(texts)
     try:
-        return msgspec.convert(msgspec.to_builtins(options), TrainOptions)
+        return msgspec.convert(msgspec.structs.asdict(options) | {"language": language}, TrainOptions)
     except msgspec.ValidationError as error:
         raise SkipstreamError(f"bad training option: {error}") from error
-
-
-def _commonest_script(tokens: Tokens) -> str:
-    counts = np.bincount(tokens.letters[tokens.letters >> KIND_SHIFT == WORD] & CODE_MASK)
-    scripts: Counter[str] = Counter()
-    for code in np.flatnonzero(counts):
-        scripts[unicodedata.name(chr(code), "UNKNOWN").split()[0]] += counts[code]
-    return scripts.most_common(1)[0][0]
 
 
 def _stand_ins(recipe: Recipe, tokens: Tokens) -> dict[modelfile.Label, str]:

@@ -1,22 +1,49 @@
 """How hot loops are compiled: cached on disk, and free of the GIL."""
 
+import logging
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+COMPILING = "skipstream: compiling for this machine. It takes a few seconds, the first time only."
 
 
 def compiled(function: Function) -> Function:
     """Compile a loop that may allocate arrays."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compile(function)
 
 
 def kernel(function: Function) -> Function:
-    """Compile a loop that only reads and fills the arrays it is given.
+    """Compile a loop that only reads and fills the arrays it is given, to be inlined where it is called.
 
     Without numba's runtime, passing arrays between kernels costs no reference counting.
     """
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "forceinline": True, "_nrt": False}
-    return cast(Function, numba.njit(**options)(function))
+    return _compile(function, forceinline=True, _nrt=False)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+class _Cache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba's own method first sets up the whole compiler, which adds a third of a second to each start.
+        rtsys.initialize(context)
+        loaded = self._load_overload(signature, context)
+        if loaded is None:
+            _announce()
+        return loaded
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("skipstream").warning(COMPILING)

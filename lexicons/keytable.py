@@ -12,6 +12,7 @@ import numpy as np
 
 from .arrays import ModelError
 from .compiled import compiled, kernel
+from .machine import choose
 
 _SALT = np.uint64(0x2545F4914F6CDD1D)
 _FOR_BUCKET = np.uint64(0x9E3779B97F4A7C15)
@@ -61,10 +62,7 @@ def find_at(table: KeyTable, key: np.uint64, slot: np.uint64) -> np.uint32:
     """The id of `key`, given its slot, or 0."""
     id_mask = np.uint64(len(table.slots) - 1)
     difference = table.slots[slot] ^ (_hash(key) & ~id_mask)
-    # Arithmetic, not a condition, which the compiler would turn back into a branch.
-    return np.uint32(
-        difference & np.uint64((np.int64(difference >> np.uint64(1)) - len(table.slots) // 2) >> 63)
-    )
+    return np.uint32(choose(difference <= id_mask, difference, 0))
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Processor operations that numba has no name for: prefetching, and vectors that stay in registers.
+"""Processor operations that numba has no name for: prefetching, choosing, and vectors that stay in registers.
 
 They are written in LLVM's portable terms, so each host gets its own instructions. With numba's bounds
 check on, they check their bounds too.
@@ -48,6 +48,18 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(instruction, [builder.bitcast(address, cgutils.voidptr_t), _INT(0), _INT(3), _INT(1)])
 
     return types.void(array, types.intp), generate
+
+
+@intrinsic
+def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """`if_true if condition else if_false`, which the compiler may not turn into a branch."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        choice = builder.select(*values)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return if_true(types.boolean, if_true, if_true), generate
 
 
 @intrinsic(prefer_literal=True)

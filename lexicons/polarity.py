@@ -58,7 +58,7 @@ class Corpus:
         from scipy.sparse import csr_matrix
 
         found = np.concatenate([keys for keys, _, _ in occurrences(first, ids, n, k)])
-        self.keys = by_frequency(found, min_count)[:most]
+        self.keys, self.min_count = by_frequency(found, min_count)[:most], min_count
         del found
         table, owners = (
             build_table(self.keys),

@@ -96,14 +96,16 @@ def form_skipgrams(tile: Tile, tokens: int, second: int, third: int) -> int:
 def occurrences(
     first: np.ndarray, ids: np.ndarray, n: int, k: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
-    """For each pattern: the keys of its skipgrams in a batch, the tokens they open at, and their skip score."""
+    """For each pattern: the keys of its skipgrams of known words, their first tokens, and its skip score."""
     after = (np.repeat(first[1:], np.diff(first)) - 1 - np.arange(len(ids))).astype(np.uint32)
     whole = Tile(np.where(ids, ids, UNKNOWN).astype(np.uint32), after, np.empty(len(ids), np.uint64))
-    longest = np.diff(first).max(initial=0)
+    known, longest = ids > 0, np.diff(first).max(initial=0)
     for second, third, score in zip(*patterns(n, k), strict=True):
         if max(second, third) >= max(longest, 1):
             break
-        tokens = np.flatnonzero(whole.keys[: form_skipgrams(whole, len(ids), second, third)])
+        count = form_skipgrams(whole, len(ids), second, third)
+        formed = (whole.keys[:count] > 0) & known[:count] & known[second:][:count] & known[third:][:count]
+        tokens = np.flatnonzero(formed)
         yield whole.keys[tokens], tokens, score
 
 

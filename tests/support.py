@@ -12,6 +12,9 @@ SKIPSTREAM = [str(Path(sys.executable).with_name("skipstream"))]
 
 def skipstream(*arguments, check=True, **options):
     """Run the command as a user would, and return the finished process."""
+    from skipstream.lexicons.compiled import COMPILING
+
     process = subprocess.run([*SKIPSTREAM, *map(str, arguments)], capture_output=True, text=True, **options)
+    process.stderr = process.stderr.replace(f"{COMPILING}\n", "")  # only on a machine's first run
     assert not check or process.returncode == 0, process.stderr
     return process

@@ -31,8 +31,10 @@ class Skipgram(Recipe):
         from .learning import balance, calibrate, fit_linear, folds
 
         progress("Counting skipgrams", 0)
-        words = by_frequency(tokens.keys)[:MAX_WORDS]
-        corpus = Corpus(tokens.first, find_all(build_table(words), tokens.keys), *_shape(options))
+        # Most skipgrams occur once. They add nothing on new tweets, and would crowd the processor's cache.
+        min_count = 1 if options.as_published else 2
+        words = by_frequency(tokens.keys, min_count)[:MAX_WORDS]
+        corpus = Corpus(tokens.first, find_all(build_table(words), tokens.keys), *_shape(options), min_count)
         tally = corpus.tally(np.arange(len(labels)), labels, weights)
         scores = tally.scores()
 
@@ -41,9 +43,9 @@ class Skipgram(Recipe):
         progress("Weighing tweets", 0.4)
         unseen = np.empty((len(labels), POLARITIES), np.float32)
         for _, held_out in folds(labels, options.seed):
-            unseen[held_out] = (
-                corpus.matrix[held_out] @ tally.without(corpus.tally(held_out, labels, weights)).scores()
-            )
+            unseen[held_out] = corpus.matrix[held_out] @ tally.without(
+                corpus.tally(held_out, labels, weights)
+            ).scores(min_count)
 
         progress("Fitting the classifier", 0.8)
         if options.as_published:

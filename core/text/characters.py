@@ -13,9 +13,10 @@ import numpy as np
 
 SPACE, WORD, NUMBER, PUNCTUATION, EMOJI, HANDLE, LINK = range(7)
 
-# A "letter" is a normalised character: its kind in the top byte, and its code point below.
+# A "letter" is a normalised character: its kind in the top byte, whether it was a capital, and its code point.
 KIND_SHIFT = 24
-CODE_MASK = (1 << KIND_SHIFT) - 1
+CAPITAL = 1 << 23
+CODE_MASK = (1 << 21) - 1
 TABLE_END = 0x20000  # past it lie only rare ideographs, tags and private use
 MAX_LETTERS_PER_BYTE = 2
 
@@ -65,7 +66,16 @@ def characters() -> Characters:
 
 def build() -> None:
     folded = [fold(chr(code)) for code in range(TABLE_END)]
-    letters = np.array([kind_of(part) << KIND_SHIFT | ord(part) for part in "".join(folded)], np.uint32)
+    letters = np.array(
+        [
+            kind_of(part) << KIND_SHIFT
+            | CAPITAL * unicodedata.normalize("NFKD", chr(code)).isupper()
+            | ord(part)
+            for code, parts in enumerate(folded)
+            for part in parts
+        ],
+        np.uint32,
+    )
     steps = np.diff(letters, prepend=np.uint32(0))  # mostly ones, which compress to nothing
     np.savez_compressed(_RESOURCE, lengths=np.array([len(text) for text in folded], np.uint8), steps=steps)
 

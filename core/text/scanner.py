@@ -25,7 +25,7 @@ from .characters import (
     characters,
 )
 from .markup import entity, handle_end, link_end, link_start
-from .tokens import EMPTY_KEY, Tokens, extend_key
+from .tokens import EMPTY_KEY, Tokens, extend_key, is_tripled
 
 _USERNAME = np.array([HANDLE << KIND_SHIFT | code for code in b"USERNAME"], np.uint32)
 _URL = np.array([LINK << KIND_SHIFT | code for code in b"URL"], np.uint32)
@@ -130,7 +130,7 @@ def _append_character(
     for index in range(start, end):
         letter = np.int64(rules.letters[at(index)]) if listed else WORD << KIND_SHIFT | code
         written, kind = groups[at(group), LETTER_END], letter >> KIND_SHIFT
-        fourth = letter == letters[at(written - 1)] == letters[at(written - 2)] == letters[at(written - 3)]
+        fourth = (letter ^ letters[at(written - 1)]) & CODE_MASK == 0 and is_tripled(letters, written - 3)
         if not fourth or rules.for_matching:
             alone = kind >= (PUNCTUATION if rules.for_matching else EMOJI)
             opens = alone or kind != letters[at(written - 1)] >> KIND_SHIFT

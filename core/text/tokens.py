@@ -51,6 +51,13 @@ def extend_key(key: np.uint64, letter: int) -> np.uint64:
     return key << np.uint64(8) ^ fallen_out * _MULTIPLIER ^ (code if code < 128 else code * _WIDE_MULTIPLIER)
 
 
+@kernel
+def is_tripled(letters: np.ndarray, start: int) -> bool:
+    """Whether the three letters from `start` are the same, case aside."""
+    middle = letters[np.uint64(start + 1)]
+    return ((letters[np.uint64(start)] ^ middle) | (middle ^ letters[np.uint64(start + 2)])) & CODE_MASK == 0
+
+
 def key_of(term: str) -> np.uint64:
     """The key of a term that is already normalised."""
     key = EMPTY_KEY

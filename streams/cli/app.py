@@ -1,5 +1,7 @@
 """The one front door. Each command is the `command` of the module that has its name."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -26,6 +28,7 @@ COMMANDS = (
     "lexicon",
     "reproduce",
     "distill",
+    "build-stem",
 )
 
 
@@ -36,7 +39,9 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f".{cmd_name}", __package__).command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        return import_module("." + cmd_name.replace("-", "_"), __package__).command
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -48,6 +53,9 @@ def skipstream() -> None:
 def main() -> None:
     # The matrices here are small, and idle BLAS threads would spin on the cores that workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Start-up makes many objects and little garbage, and at exit there is no point in collecting it.
+    gc.set_threshold(100_000, 50, 100)
+    atexit.register(gc.freeze)
     try:
         skipstream(prog_name="skipstream")
     except SkipstreamError as error:

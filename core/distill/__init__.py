@@ -1,0 +1,1 @@
+"""Builds a window lexicon from a transformer. Only this package needs torch."""

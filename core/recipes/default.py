@@ -1,0 +1,134 @@
+"""Recipe `default`: the window lexicon's features and the skipgram lexicon's weights, under one classifier.
+
+The window lexicon knows English at large and stays frozen. The skipgrams are learnt from the training
+tweets, and carry what is particular to their domain or language.
+"""
+
+import numpy as np
+
+from ...lexicons.arrays import checked
+from ...lexicons.keytable import build_table, by_frequency, find_all
+from ...lexicons.polarity import POLARITIES, Corpus, SkipgramLexicon
+from ...lexicons.skipgrams import MAX_WORDS
+from ...lexicons.window import BUNDLED_WINDOW_LEXICON, FEATURES, SPAN, WindowLexicon, read_window_lexicon
+from ..labels import LABELS
+from ..options import TrainOptions
+from ..text.batch import pack
+from ..text.pieces import Vocabulary
+from ..text.scanner import scan
+from ..text.tokens import Tokens
+from .base import Arrays, Contribution, Progress, Recipe, push_toward
+from .linear import Linear
+
+_COST = 0.01
+_MIN_COUNT = 2
+_MOST_SKIPGRAMS = 50_000  # the commonest; their table then stays in the processor's cache
+
+
+def _shape(options: TrainOptions) -> tuple[int, int]:
+    return options.n or 2, 1 if options.k is None else options.k
+
+
+class _Reader:
+    """Token ids for the skipgrams, and window features, from one look-up of each token."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.windows = WindowLexicon(arrays)
+        words = np.concatenate((self.windows.words, checked(arrays, "more_words", np.uint64, None)))
+        self.vocabulary = Vocabulary.of(build_table(words), len(self.windows.words))
+
+    def ids(self, tokens: Tokens) -> np.ndarray:
+        return find_all(self.vocabulary.table, tokens.keys)
+
+    def features(self, tokens: Tokens, ids: np.ndarray) -> np.ndarray:
+        return self.windows.features(*self.vocabulary.read(tokens, ids))
+
+
+def _length_scale(tokens: Tokens) -> np.ndarray:
+    """What a text's sum over skipgrams is multiplied by, so that a long text is no surer for its length."""
+    return 1 / np.sqrt((tokens.first[1:] - tokens.first[:-1] + SPAN)[:, None], dtype=np.float32)
+
+
+class Default(Recipe):
+    def __init__(self, arrays: Arrays, options: TrainOptions) -> None:
+        self._reader = _Reader(arrays)
+        # The classifier is linear, so its part for the skipgrams is already multiplied into their rows.
+        self._skipgrams = SkipgramLexicon.stored(arrays, *_shape(options))
+        self._polarity_scores = checked(arrays, "polarity_scores", np.float16, *self._skipgrams.scores.shape)
+        self._classifier = Linear.stored(arrays, FEATURES)
+        self.lexicon_size = len(self._reader.windows.words) + len(self._skipgrams.scores) - 1
+
+    @staticmethod
+    def fit(
+        tokens: Tokens, labels: np.ndarray, weights: np.ndarray, options: TrainOptions, progress: Progress
+    ) -> Arrays:
+        from .learning import FOLDS, balance, calibrate, fit_linear, folds
+        from .sparse import SkipgramColumns
+
+        progress("Reading windows", 0)
+        arrays = read_window_lexicon(options.window_lexicon or BUNDLED_WINDOW_LEXICON)
+        known = checked(arrays, "window_words", np.uint64, None)
+        words = by_frequency(tokens.keys, _MIN_COUNT)
+        arrays["more_words"] = words[~np.isin(words, known)][: min(_MOST_SKIPGRAMS, MAX_WORDS - len(known))]
+        reader = _Reader(arrays)
+        ids = reader.ids(tokens)
+        window_features = reader.features(tokens, ids)
+
+        progress("Counting skipgrams", 0.1)
+        corpus = Corpus(tokens.first, ids, *_shape(options), _MIN_COUNT, _MOST_SKIPGRAMS)
+        skipgrams = SkipgramColumns(corpus, _length_scale(tokens), labels, weights, options)
+        # The classifier must judge the skipgrams by how they do on tweets that they were not learnt from.
+        unseen = np.empty((len(labels), skipgrams.WIDTH), np.float32)
+        for fold, (kept, held_out) in enumerate(folds(labels, options.seed)):
+            progress(f"Scoring skipgrams, fold {fold + 1} of {FOLDS}", 0.2 + 0.6 * fold / FOLDS)
+            unseen[held_out] = skipgrams.matrix[held_out] @ skipgrams.learn(kept)
+        rows = skipgrams.learn(np.arange(len(labels)))
+
+        progress("Fitting the classifier", 0.9)
+        features, balanced = np.hstack((window_features, unseen)), balance(labels, weights)
+        classifier = fit_linear(features, labels, balanced, options.classifier, cost=_COST)
+        classifier = calibrate(classifier, classifier.logits(features), labels, balanced)
+        return {
+            **arrays,
+            "skipgram_keys": corpus.keys,
+            "skipgram_scores": (rows @ classifier.weights[FEATURES:]).astype(np.float32),
+            "polarity_scores": rows[:, :POLARITIES].astype(np.float16),
+            **Linear(classifier.weights[:FEATURES], classifier.bias).arrays(),
+        }
+
+    def logits(self, tokens: Tokens) -> np.ndarray:
+        ids = self._reader.ids(tokens)
+        logits = self._classifier.logits(self._reader.features(tokens, ids))
+        logits += self._skipgrams.weights(tokens.first, ids) * _length_scale(tokens)
+        return logits
+
+    def explain(self, tokens: Tokens, label: int) -> list[Contribution]:
+        """A skipgram's push is its exact share. A word also has what the windows lose when it is left out."""
+        ids, scale = self._reader.ids(tokens), _length_scale(tokens).item()
+        shares = self._skipgrams.shares(ids, tokens.terms())
+        pushes = {term: float(push_toward(label, share * scale)) for term, share in shares.items()}
+        words = tokens.batch.source(tokens.batch.starts[0], tokens.batch.ends[0]).split()
+        whole = self._window_logits([" ".join(words)])
+        for place, word in enumerate(words):
+            without = self._window_logits([" ".join(words[:place] + words[place + 1 :])])
+            terms = scan(pack([word])).terms()
+            term = "".join(terms)
+            pushes[term] = pushes.get(term, 0) + push_toward(label, whole - without).item()
+        return [Contribution(term, push) for term, push in pushes.items() if term]
+
+    def lookup(self, tokens: Tokens) -> dict[str, float]:
+        ids = self._reader.ids(tokens)
+        row = self._skipgrams.row(ids)
+        scores = dict(zip(LABELS, self._polarity_scores[row].tolist(), strict=True)) if row else {}
+        if len(ids) and ids.all():
+            gained = (
+                self._classifier.logits(self._reader.features(tokens, ids)) - self._window_logits([""])
+            )[0]
+            scores |= {
+                f"window {label}": float(push_toward(place, gained)) for place, label in enumerate(LABELS)
+            }
+        return scores
+
+    def _window_logits(self, texts: list[str]) -> np.ndarray:
+        tokens = scan(pack(texts))
+        return self._classifier.logits(self._reader.features(tokens, self._reader.ids(tokens)))

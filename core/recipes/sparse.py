@@ -1,0 +1,48 @@
+"""What recipe `default` learns about each skipgram."""
+
+import numpy as np
+from sklearn.svm import LinearSVC
+
+from ...lexicons.polarity import POLARITIES, Corpus
+from ..options import TrainOptions
+from .learning import balance
+
+_COST = 0.5
+
+
+class SkipgramColumns:
+    """Six numbers a skipgram: the paper's three polarity scores, and its weights in a sparse linear SVM.
+
+    A polarity score judges a skipgram alone. The SVM judges it beside the others, which matters most
+    where the window lexicon helps least, in another domain or language.
+    """
+
+    WIDTH = 2 * POLARITIES
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        scale: np.ndarray,
+        labels: np.ndarray,
+        weights: np.ndarray,
+        options: TrainOptions,
+    ) -> None:
+        self._corpus, self._labels, self._weights, self._options = corpus, labels, weights, options
+        self.matrix = corpus.matrix.copy()
+        self.matrix.sum_duplicates()
+        self.matrix = self.matrix.multiply(scale).tocsr()
+
+    def learn(self, texts: np.ndarray) -> np.ndarray:
+        """A row for each skipgram, from these texts alone."""
+        tally = self._corpus.tally(texts, self._labels, self._weights)
+        # As in NBSVM (Wang and Manning, 2012), a skipgram that favours one label is freer to take a large weight.
+        rates = (tally.counts + 1) / (tally.counts + 1).sum(axis=0)
+        leaning = np.log(rates.max(axis=1) / rates.min(axis=1))
+        labels = self._labels[texts]
+        svm = LinearSVC(C=_COST, dual=True, tol=0.05, random_state=self._options.seed)
+        svm.fit(self.matrix[texts].multiply(leaning).tocsr(), labels, balance(labels, self._weights[texts]))
+        margins = svm.coef_.T * leaning[:, None]
+        # Naive Bayes takes no negative features, and lifting all three alike changes no comparison.
+        if self._options.classifier == "mnb":
+            margins -= margins.min(axis=1, keepdims=True)
+        return np.hstack((tally.scores(self._corpus.min_count), margins))

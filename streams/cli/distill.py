@@ -1,0 +1,68 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ...lexicons.errors import import_extra
+from .file_options import file_options
+from .options import option
+
+if TYPE_CHECKING:
+    from ...core.tweets.files import FileOptions
+
+_PATH = click.Path(path_type=Path)
+_STEPS = "skipstream.core.distill.steps"
+pools_argument = click.argument("pools", nargs=-1, required=True, type=_PATH)
+encoder_option = option(
+    "--encoder", default="FacebookAI/roberta-large", help="A Hugging Face name, or a folder."
+)
+words_option = option(
+    "--words", "word_count", type=click.IntRange(100, 10**6), default=72_000, help="Vocabulary."
+)
+
+
+@click.group("distill")
+def command() -> None:
+    """Build a window lexicon from a transformer."""
+
+
+@command.command()
+@pools_argument
+@option("--labelled", multiple=True, required=True, type=_PATH, help="Tweets to fine-tune on. May repeat.")
+@option("--out", required=True, type=_PATH, help="The pool to write: .tsv or .tsv.xz.")
+@option("--save-teacher", "teacher_folder", type=_PATH, help="A folder for the first teacher.")
+@encoder_option
+@words_option
+@option(
+    "--teachers", type=click.IntRange(2), default=4, help="Each leaves out one fold of the labelled tweets."
+)
+@option("--variations", type=click.IntRange(0), default=2_500_000, help="Texts to make up and label as well.")
+@option("--epochs", type=click.IntRange(1), default=2)
+@option("--learning-rate", "rate", type=click.FloatRange(0, min_open=True), default=2e-5)
+@file_options
+def label(
+    pools: tuple[Path, ...], labelled: tuple[Path, ...], out: Path, reading: "FileOptions", **settings: Any
+) -> None:
+    """Fine-tune teachers, and have them label your texts."""
+    from ...core.tweets.files import read_examples
+    from .progress import progress_bar
+
+    examples = read_examples(labelled, reading)
+    steps = import_extra(_STEPS, "distill")
+    with progress_bar() as progress:
+        steps.label_pool(pools, reading, examples, out, progress=progress, **settings)
+
+
+@command.command()
+@pools_argument
+@option("--out", required=True, type=_PATH, help="The lexicon to write, for `train --window-lexicon`.")
+@encoder_option
+@words_option
+@option("--epochs", type=click.IntRange(1), default=6)
+def lexicon(pools: tuple[Path, ...], out: Path, **settings: Any) -> None:
+    """Fit a window lexicon to model-labelled pools."""
+    from .progress import progress_bar
+
+    steps = import_extra(_STEPS, "distill")
+    with progress_bar() as progress:
+        steps.build_lexicon(pools, out, progress=progress, **settings)

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import click
+
+from .options import json_option, model_option, option
+from .terminal import printable
+
+_LONGEST_BAR = 24
+
+
+@click.command("explain")
+@click.argument("text")
+@model_option
+@option("--top", type=click.IntRange(1), default=10, help="How many terms to show.")
+@json_option
+def command(text: str, model_path: Path | None, top: int, as_json: bool) -> None:
+    """Show the words and skipgrams that moved a text's label."""
+    import json
+
+    from ...core.model import load_model
+
+    label, probabilities, contributions = load_model(model_path).explain(text)
+    shown = contributions[:top]
+    if as_json:
+        terms = [contribution._asdict() for contribution in shown]
+        click.echo(json.dumps({"label": label, "probabilities": probabilities, "contributions": terms}))
+        return
+    click.echo(
+        f"{label}  (" + ", ".join(f"{name} {share:.2f}" for name, share in probabilities.items()) + ")"
+    )
+    click.echo(f"\nPush toward {label}, in log-odds:")
+    for term, push in shown:
+        bar = ("+" if push > 0 else "-") * round(_LONGEST_BAR * abs(push) / (abs(shown[0].push) or 1))
+        click.echo(f"{push:+7.2f}  {bar:<{_LONGEST_BAR}}  {printable(term)}")

@@ -1,0 +1,58 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ...core.recipes import RECIPES
+from .file_options import file_options
+from .options import option
+
+if TYPE_CHECKING:
+    from ...core.tweets.files import FileOptions
+
+
+def _skips(context: click.Context, parameter: click.Parameter, value: str | None) -> int | None:
+    from ...core.options import MAX_SKIPS
+
+    if value is None or value == "max":
+        return None if value is None else MAX_SKIPS
+    if not value.isdecimal():
+        raise click.BadParameter("give a whole number, or max")
+    return min(int(value), MAX_SKIPS)
+
+
+@click.command("train")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path, allow_dash=True))
+@option(
+    "--out", required=True, type=click.Path(path_type=Path, dir_okay=False), help="The model file to write."
+)
+@option("--recipe", type=click.Choice(list(RECIPES)), default="default")
+@option("--classifier", type=click.Choice(["svm", "mnb"]), help="[default: svm; mnb for recipe stem]")
+@option("--language", help="The tweets' language, such as es.  [default: told from the texts]")
+@option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
+@option("--credits", default="", help="Whom the data came from, for the model's card.")
+@option("--n", "-n", type=click.IntRange(1, 3), help="The most terms in a skipgram.  [default: 2]")
+@option("--k", "-k", callback=_skips, help="The most it skips, or max.  [default: 1; 3 for recipe skipgram]")
+@option("--as-published", is_flag=True, help="Recipe skipgram: in-sample scores and unweighted classes.")
+@option("--window-lexicon", type=click.Path(resolve_path=True), help="Recipe default: one from `distill`.")
+@option("--strategy", default="uncertainty-confidence", help="Recipe stem: how tweets are chosen, or all.")
+@option("--seed-size", type=click.IntRange(3), default=500, help="Recipe stem: tweets to start from.")
+@option("--budget", type=click.IntRange(0), default=400, help="Recipe stem: tweets to choose after those.")
+@option("--select-features", is_flag=True, help="Recipe stem: search for features by cross-validation.")
+@file_options
+def command(files: tuple[Path, ...], out: Path, credits: str, reading: "FileOptions", **choices: Any) -> None:
+    """Train a model on labelled files."""
+    from ...core.options import TrainOptions
+    from ...core.training import train
+    from ...core.tweets.files import read_examples
+    from .progress import progress_bar
+    from .terminal import printable
+
+    if out.exists() and any(file.exists() and out.samefile(file) for file in files):
+        raise click.UsageError("--out would overwrite a training file")
+    examples = read_examples(files, reading)
+    with progress_bar() as progress:
+        model = train(examples.texts, examples.labels, TrainOptions(**choices), progress, credits=credits)
+    model.save(out)
+    summary = f"recipe {model.recipe}, language {model.language}, {model.card.tweets:,} tweets"
+    click.echo(f"Wrote {printable(str(out))}: version {model.version}, {summary}", err=True)
