@@ -67,7 +67,7 @@ class WatchList(msgspec.Struct, forbid_unknown_fields=True):
     @property
     def examples_kept(self) -> int:
         """For each label of each topic."""
-        return min(48, 4_000 // (len(self.topics) + 1))
+        return min(100, 4_000 // (len(self.topics) + 1))
 
 
 def read_watch_list(path: Path) -> WatchList:

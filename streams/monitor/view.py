@@ -62,10 +62,14 @@ def headline(alert: Alert) -> Text:
     colour = {"burst": "yellow", "more_negative": "red", "less_negative": "green"}[alert.kind]
     return _line(
         (f"{alert.end.astimezone():%H:%M:%S} ", "dim"),
-        (f"{alert.topic} ", "bold"),
+        (f"{_name(alert.topic)} ", "bold"),
         (change, f"bold {colour}"),
         ("  " + ", ".join(alert.terms), "cyan"),
     )
+
+
+def _name(topic: str) -> str:
+    return "All traffic" if topic == ALL else topic
 
 
 def _line(*pieces: str | tuple[str, str]) -> Text:
@@ -112,7 +116,7 @@ def _topics(board: Board, width: int, rows: int) -> Table:
         last, recent = history[-1], list(history)[-span:]
         net = last.net_sentiment
         table.add_row(
-            _line((last.topic, "bold")),
+            _line((_name(last.topic), "bold")),
             f"{last.tweets:,}",
             _volume_line(recent),
             _line("" if net is None else (f"{net:+.2f}", _mood_colour(net))),
@@ -143,10 +147,12 @@ def _mood_block(net: float | None) -> tuple[str, str]:
 
 def _alerts(board: Board, rows: int) -> list[Text]:
     newest = list(board.alerts)[: -rows - 1 : -1]
-    lines = []
+    lines, quoted = [], set()
     for alert in newest:
         lines.append(headline(alert))
-        for example in alert.examples[: min(2, rows // len(newest) - 1)]:
+        fresh = [example for example in alert.examples if example.text not in quoted]
+        for example in fresh[: min(2, rows // len(newest) - 1)]:
+            quoted.add(example.text)
             lines.append(_line(" " * 9, (f"“{example.text}”", "italic")))
     return lines or [_line(("None so far.", "dim"))]
 

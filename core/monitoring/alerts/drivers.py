@@ -1,7 +1,7 @@
 """The words behind an alert, from a sample of the window's tweets and a sample of calmer ones."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from math import log
 
@@ -28,7 +28,11 @@ def explain(alert: Alert, sample: list[Example], calm: Collection[Example], watc
         mark + word for word in words_of(" ".join(watched)) for mark in ("", "#", "@")
     }
     words = [words_of(example.text) - ignored for example in sample]
-    now = Counter(word for tweet in words for word in tweet)
+    copies = Counter(example.text for example in sample)
+    now: dict[str, float] = defaultdict(float)
+    for example, own in zip(sample, words, strict=True):
+        for word in own:  # n copies count as √n, so that what many say outweighs one retweet's every word
+            now[word] += copies[example.text] ** -0.5
     before = Counter(word for example in calm for word in words_of(example.text))
 
     def gain(word: str) -> float:
