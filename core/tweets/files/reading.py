@@ -42,7 +42,7 @@ def read_examples(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS)
             tweets.append(tweet)
             labels.append(label)
     if not tweets:
-        raise SkipstreamError("found no labelled tweets: the input is empty")
+        raise SkipstreamError("found no labelled tweets")
     return Examples([tweet.id for tweet in tweets], [tweet.text for tweet in tweets], labels, tweets)
 
 
@@ -61,13 +61,15 @@ def _read(paths: Iterable[Path | str], options: FileOptions, labelled: bool) -> 
     for path in paths:
         name = "standard input" if str(path) == "-" else str(path)
         try:
-            for rows in _accounted(name, read_rows(Path(path), options, numbers, labelled), options):
+            for rows in _accounted(
+                name, read_rows(Path(path), options, numbers, labelled), options, labelled
+            ):
                 yield name, rows
         except FileFault as fault:
             raise SkipstreamError(f"{name}: {fault}") from None
 
 
-def _accounted(name: str, stretches: Iterator[Rows], options: FileOptions) -> Iterator[Rows]:
+def _accounted(name: str, stretches: Iterator[Rows], options: FileOptions, labelled: bool) -> Iterator[Rows]:
     tweets = rejected = 0
     notices: Counter[str] = Counter()
     unreported: list[str] = []
@@ -90,7 +92,11 @@ def _accounted(name: str, stretches: Iterator[Rows], options: FileOptions) -> It
         yield rows
     if unreported:
         raise FileFault(f"no tweet in {rejected:,} row{'s' * (rejected > 1)}; {unreported[0]}")
-    if rejected or notices:
+    if not (tweets or notices):
+        if labelled:
+            raise FileFault("it is empty, or has only a header")
+        options.report(f"{name}: it has no tweets")
+    elif rejected or notices:
         kinds = ", ".join(f"{kind} {number:,}" for kind, number in notices.most_common())
         counts = f"tweets {tweets:,}, rejected {rejected:,}, notices {notices.total():,}"
         options.report(f"{name}: {counts}" + (f" ({kinds})" if kinds else ""))

@@ -4,7 +4,7 @@ from operator import attrgetter
 
 import msgspec
 
-from ..tweet import Tweet
+from ..tweet import MAX_TEXT_LENGTH, Tweet
 from . import jetstream, twitter
 from .fields import Id, NotATweet, checked_tweet
 
@@ -19,6 +19,9 @@ TWITTER_NOTICES = (
     "errors",
     "meta",
 )
+_MAX_PAGE_POSTS = 100_000
+# Every retweet in a page gets the original's text, so a small message could swell without end.
+_MAX_REPEATED_TEXT = 4_000_000
 _ABSENT = msgspec.Raw()
 
 
@@ -91,7 +94,7 @@ def _read_wrapper(payload: Payload, value: bytes) -> Tweet | list[Tweet | NotATw
             continue
         included = twitter.index_posts(payload.includes)
         if isinstance(posts, list):
-            return [_tweet_or_fault(post, included) for post in posts] or "empty_page"
+            return _read_page(posts, included, len(value)) or "empty_page"
         return twitter.to_tweet(posts, included)
     keys = _decode_keys(value)
     for kind in TWITTER_NOTICES:
@@ -100,8 +103,25 @@ def _read_wrapper(payload: Payload, value: bytes) -> Tweet | list[Tweet | NotATw
     return twitter.to_tweet(payload, {})
 
 
-def _tweet_or_fault(post: twitter.Post, included: dict[Id, twitter.Post]) -> Tweet | NotATweet:
-    try:
-        return twitter.to_tweet(post, included)
-    except NotATweet as fault:
-        return fault
+def _read_page(
+    posts: list[twitter.Post], included: dict[Id, twitter.Post], size: int
+) -> list[Tweet | NotATweet]:
+    """The page's tweets, and then what was wrong with any others."""
+    if len(posts) > _MAX_PAGE_POSTS:
+        raise NotATweet("too_large", f"it has {len(posts):,} posts; the limit is {_MAX_PAGE_POSTS:,}")
+    found: list[Tweet | NotATweet] = []
+    room, fault = size + _MAX_REPEATED_TEXT, None
+    for post in posts:
+        try:
+            found.append(tweet := twitter.to_tweet(post, included))
+            room -= len(tweet.text)
+        except NotATweet as error:
+            fault = error.args
+            room -= MAX_TEXT_LENGTH * (fault[0] == "too_large")
+        if room < 0:
+            raise NotATweet("too_large", f"its retweets repeat over {_MAX_REPEATED_TEXT:,} characters")
+    if fault:
+        found.append(
+            NotATweet(fault[0], f"{len(posts) - len(found):,} of its posts, of which the last: {fault[1]}")
+        )
+    return found

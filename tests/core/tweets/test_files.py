@@ -239,5 +239,9 @@ def test_no_row_is_dropped_silently(name, content, line, cause, save):
         read(save(name, content), strict=True)
 
 
+def test_an_empty_file_is_pointed_out(save):
+    assert read(save("a.csv", "id,text\n"))[1].endswith("it has no tweets")
+
+
 def test_ids_that_a_spreadsheet_rounded_are_pointed_out(save):
     assert "rounded its ids" in read(save("a.csv", "id,text\n2.64184E+17,a\n"))[1]

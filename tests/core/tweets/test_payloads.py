@@ -11,6 +11,10 @@ from tests.core.tweets.generators import damaged, random_payload, random_text, s
 from tests.core.tweets.properties import check_decoding, check_labelling
 
 GOOD = b'{"id":"1","text":"fine"}'
+SWELLING = {
+    "data": [{"id": "1", "referenced_tweets": [{"type": "retweeted", "id": "7"}]}] * 100,
+    "includes": {"tweets": [{"id": "7", "text": "a" * MAX_TEXT_LENGTH}]},
+}
 BAD = {
     "null value": (None, "empty"),
     "no bytes": (b"", "empty"),
@@ -30,6 +34,8 @@ BAD = {
     "rounded id": (b'{"id":5.9389109943498342e17,"text":"a"}', "bad_id"),
     "long id": (b'{"id":"%b","text":"a"}' % (b"1" * 2000), "bad_id"),
     "long text": (b'{"id":"1","text":"%b"}' % (b"a" * (MAX_TEXT_LENGTH + 1)), "too_large"),
+    "long page": (b'{"data":[%b{}]}' % (b"{}," * 100_000), "too_large"),
+    "swelling page": (json.dumps(SWELLING).encode(), "too_large"),
     "huge message": (b"x" * (MAX_PAYLOAD_BYTES + 1), "too_large"),
 }
 
