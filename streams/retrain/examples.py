@@ -19,9 +19,10 @@ from ..models.registry import BUNDLED_LANGUAGE
 from ..review.records import Feedback, read_latest, text_keys
 
 MAX_HELD_OUT = 5000
-MAX_FEEDBACK_WEIGHT = 10
+FEEDBACK_ODDS = 4  # the weight of all the feedback, against that of all else
+MAX_FEEDBACK_WEIGHT = 20  # of one label, so that a few cannot take over
 _HELD_OUT_KEYS = 2**32 // 5
-_STREAM_SAMPLE = 30_000
+_STREAM_SAMPLE = 5000
 
 
 class Example(NamedTuple):
@@ -85,9 +86,8 @@ def stream_sample(connection: Connection, active: Model) -> list[Example]:
 
 
 def weights(examples: list[Example]) -> list[float]:
-    """Feedback counts as much as all else together, up to a limit, so that a few labels cannot take over."""
     feedback = sum(example.is_feedback for example in examples)
-    weight = min(max((len(examples) - feedback) / max(feedback, 1), 1), MAX_FEEDBACK_WEIGHT)
+    weight = min(max(FEEDBACK_ODDS * (len(examples) - feedback) / max(feedback, 1), 1), MAX_FEEDBACK_WEIGHT)
     return [weight if example.is_feedback else 1 for example in examples]
 
 
