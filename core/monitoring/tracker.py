@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from ...lexicons.errors import SkipstreamError
+from ...lexicons.keytable import build_table, find_all
 from ..labels import NEGATIVE, NEUTRAL, POSITIVE
 from .alerts.detectors import Detectors
 from .alerts.drivers import explain
@@ -58,8 +59,7 @@ class Tracker:
         self._judges = self._load(_DETECTORS, Judges)
         self._progress.watermarks = dict.fromkeys(range(partitions), 0.0) | self._progress.watermarks
         self._late_stored = self._progress.late
-        ids = np.array(watch_list.ids)
-        self._numbers, self._ids = ids.argsort(), np.sort(ids)
+        self._topics = build_table(np.array(watch_list.ids, np.uint64))
         self._windows: dict[Span, Window] = {}
         self._changed: set[Span] = set()
         self._closed: list[Span] = []
@@ -79,7 +79,9 @@ class Tracker:
                 progress.late += int((positions > seen).sum())
                 continue
             span = part.start, part.end
-            topics = self._number(to_array(part.mention_topics))
+            topics = (
+                find_all(self._topics, to_array(part.mention_topics).astype(np.uint64)).astype(np.int64) - 1
+            )
             self._window(span).add(digest.partition, digest.models, part, topics)
             progress.open.add(span)
             self._changed.add(span)
@@ -134,10 +136,6 @@ class Tracker:
                 self._alerts.append(alert)
             if not (detectors.volume.resting or detectors.mood.resting):
                 self._calm[number].extend(window.sample(number, _EVERY_COLUMN))
-
-    def _number(self, ids: np.ndarray) -> np.ndarray:
-        places = self._ids.searchsorted(ids) % len(self._ids)
-        return np.where(self._ids[places] == ids, self._numbers[places], -1)
 
     def _window(self, span: Span) -> Window:
         if span not in self._windows:

@@ -53,7 +53,9 @@ class Board:
     @property
     def labels(self) -> Counter[str]:
         """Since the running workers started."""
-        return sum((Counter(report.labels, skipped=report.skipped) for report in self.workers), Counter())
+        return sum(
+            (Counter({**report.labels, "skipped": report.skipped}) for report in self.workers), Counter()
+        )
 
 
 class Follower:

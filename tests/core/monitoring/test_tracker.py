@@ -7,9 +7,9 @@ import pytest
 
 from skipstream.core.monitoring.digests.digest import Digest
 from skipstream.core.monitoring.digests.digester import MAX_DIGEST_BYTES, Digester
+from skipstream.core.monitoring.top_hashtags import HashtagState, TopHashtags
 from skipstream.core.monitoring.tracker import Tracker
 from skipstream.core.monitoring.watchlist import Topic, WatchList
-from skipstream.core.monitoring.window import Tally
 from skipstream.core.tweets.tweet import Tweet
 from skipstream.lexicons.errors import SkipstreamError
 
@@ -186,14 +186,15 @@ def test_an_alert_names_its_terms_and_survives_a_restart():
 
 def test_the_watch_list_can_change_in_the_middle_of_a_window():
     pipeline = Pipeline()
-    pipeline.send(60, ["tea", "cake"])
+    pipeline.send(60, ["tea #a", "cake #b"])
     pipeline.checkpoint()
-    pipeline.watch_list = WatchList({"jam": Topic(["jam"]), "cake": Topic(["cake"])})
+    pipeline.watch_list = WatchList({"cake": Topic(["cake"]), "jam": Topic(["jam"])})
     pipeline.restart()
     pipeline.send(61, ["tea", "cake"])  # from a worker that still has the old list
     pipeline.idle([0])
     pipeline.checkpoint()
     assert {trend.topic: trend.tweets for trend in pipeline.trends} == {"all": 4, "jam": 0, "cake": 2}
+    assert [trend.hashtags for trend in pipeline.trends] == [[("a", 1), ("b", 1)], [("b", 1)], []]
 
 
 def test_the_largest_digests_and_windows_fit_a_kafka_record():
@@ -211,15 +212,19 @@ def test_the_largest_digests_and_windows_fit_a_kafka_record():
 
 
 def test_common_hashtags_outlast_many_rare_ones():
-    chance, tally, true = np.random.default_rng(0), Tally(), Counter()
+    chance, state, true = np.random.default_rng(0), HashtagState(), [Counter(), Counter()]
     for second in range(60):
-        for tag in [*map(str, chance.zipf(1.3, 1000)), *["latecomer"] * (200 * (second >= 50))]:
-            tally.hashtags[tag] = tally.hashtags.get(tag, 0) + 1
-            true[tag] += 1
-        tally.trim(200)
-        assert len(tally.hashtags) <= 200
-    assert Counter(tally.hashtags).most_common(10) == true.most_common(10)
-    assert all(count <= true[tag] for tag, count in tally.hashtags.items())
+        hashtags = TopHashtags(2, 200, state, np.arange(2 if second else 0))
+        for topic in range(2):
+            tags = [*map(str, chance.zipf(1.3, 1000) + topic), *["latecomer"] * (200 * (second >= 50))]
+            hashtags.add(tags, np.arange(len(tags)), np.full(len(tags), topic))
+            true[topic].update(tags)
+        state = hashtags.state()
+        assert len(state.names) <= 400
+    assert hashtags.top(10) == [counts.most_common(10) for counts in true]
+    for kept, counts in zip(hashtags.top(1000), true, strict=True):
+        assert len(kept) == 200
+        assert all(count <= counts[tag] for tag, count in kept)
 
 
 def test_a_table_from_a_newer_release_is_refused():
