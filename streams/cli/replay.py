@@ -67,7 +67,7 @@ def _send(
 
     gc.set_threshold(100_000)  # at the default, looking for cycles among rows takes a fifth of the time
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with BulkWriter(connection) as writer:
+    with BulkWriter(connection, compression="none") as writer:  # lz4 would cost a tenth of the time
         started, interrupted = time.monotonic(), False
         try:
             send(writer, tweet_batches(files, reading, loop), rate)

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ...core.recipes import RECIPES
 from .file_options import file_options
 from .kafka_options import kafka_options
 from .options import json_option, option
@@ -20,7 +21,7 @@ _FILE = click.Path(path_type=Path, allow_dash=True)
 @click.argument("files", nargs=-1, type=_FILE)
 @option("--test", type=_FILE, help="Compare on this labelled file.  [default: a held-out fifth]")
 @option("--language", help="Whose model is retrained.  [default: that of the files, or en]")
-@option("--recipe", help="Another recipe.  [default: the active model's, with its options]")
+@option("--recipe", type=click.Choice(list(RECIPES)), help="[default: the active model's, with its options]")
 @option("--force", is_flag=True, help="Publish whatever the comparison says.")
 @json_option
 @file_options

@@ -34,9 +34,9 @@ class BulkWriter:
     A batch that Kafka refuses, or does not take within `patience` seconds, raises SkipstreamError.
     """
 
-    def __init__(self, connection: Connection, patience: float = 120) -> None:
+    def __init__(self, connection: Connection, patience: float = 120, compression: str = "lz4") -> None:
         self.acknowledged = 0  # this many records, from the first one on, are safe
-        self._connection, self._patience = connection, patience
+        self._connection, self._patience, self._compression = connection, patience, compression
         self._topic = connection.topic("raw")
         self._pending: deque[tuple[FutureRecordMetadata, int]] = deque()
 
@@ -69,7 +69,7 @@ class BulkWriter:
         """Queue records stamped with the present time. Blocks while Kafka is too far behind."""
         spans = values if isinstance(values, Spans) else Spans.of(values)
         now = np.full(len(spans.starts), int(time.time() * 1000))
-        for records in encode_batches(Spans.of(keys) if keys else None, spans, now, "lz4"):
+        for records in encode_batches(Spans.of(keys) if keys else None, spans, now, self._compression):
             self._settle(_MAX_UNACKNOWLEDGED_BATCHES - 1)
             self._enqueue(records)
 
