@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-from .tables import DATA, parse_source, read_rows, write_rows
+from .tables import DATA, parse_score, parse_source, read_rows, write_rows
 
 TABLE = "sentiwordnet.tsv.xz"
 PARTS_OF_SPEECH = "arvn"  # WordNet's letters for adjective, adverb, verb and noun
@@ -30,7 +30,9 @@ _ENDINGS = {
 def build_sentiwordnet(source: Path, folder: Path) -> None:
     """Average each word's senses. Sense number n weighs 1/n, since WordNet lists the commonest first."""
     senses = defaultdict(list)
-    for synset in parse_source(source, _senses, "SentiWordNet's six columns"):
+    for synset in parse_source(
+        source, _senses, "part of speech, id, two scores from 0 to 1 and terms, with tabs"
+    ):
         for word, part, *sense in synset:
             senses[word, part].append(sense)
 
@@ -44,11 +46,10 @@ def _senses(part: str, *columns: str) -> list[tuple]:
     """The single words of one synset, each as (word, part of speech, weight, negative, positive)."""
     if part.startswith("#") or not part.strip():
         return []
-    _, positive, negative, terms, _ = columns
+    _, positive, negative, terms, *_ = columns
+    scores = parse_score(negative, 0, 1), parse_score(positive, 0, 1 - float(negative))
     ranked = (term.rsplit("#", 1) for term in terms.split())
-    return [
-        (word, part, 1 / int(n), float(negative), float(positive)) for word, n in ranked if word.isalpha()
-    ]
+    return [(word, part, 1 / parse_score(n, 1, 999), *scores) for word, n in ranked if word.isalpha()]
 
 
 @cache

@@ -1,6 +1,7 @@
 """The tab-separated tables in data/, and the sources that they are built from."""
 
 import lzma
+import unicodedata
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -17,7 +18,9 @@ def read_lines(path: Path) -> list[str]:
         text = (lzma.decompress(content) if path.suffix == ".xz" else content).decode("utf-8-sig")
     except (lzma.LZMAError, UnicodeDecodeError) as error:
         raise SkipstreamError(f"{path} is not UTF-8 text, plain or in .xz: {error}") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n").split("\n")
+    return (
+        unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n").rstrip("\n").split("\n")
+    )
 
 
 def read_rows(path: Path) -> list[list[str]]:
@@ -33,6 +36,12 @@ def parse_source(path: Path, parse: Callable[..., Row], expected: str) -> list[R
         except (TypeError, ValueError) as error:
             raise SkipstreamError(f"{path}, line {number}: expected {expected}") from error
     return parsed
+
+
+def parse_score(text: str, lowest: float, highest: float) -> float:
+    if not lowest <= float(text) <= highest:
+        raise ValueError(text)
+    return float(text)
 
 
 def write_rows(path: Path, rows: Iterable[Iterable[object]]) -> None:

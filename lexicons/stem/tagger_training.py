@@ -5,6 +5,8 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.svm import LinearSVC
 
 from ..errors import SkipstreamError
 from .tables import DATA, parse_source
@@ -51,9 +53,6 @@ def read_tagged(path: Path) -> list[list[tuple[str, int, int]]]:
 
 def build_tagger(source: Path, folder: Path) -> None:
     """Fit one linear SVM per tag, and round the weights to bytes."""
-    from sklearn.feature_extraction import DictVectorizer
-    from sklearn.svm import LinearSVC
-
     cases, answers = [], []
     for tweet in read_tagged(source):
         traits = [traits_of(word) for word in ("<edge>", *(word for word, _, _ in tweet), "<edge>")]

@@ -40,7 +40,7 @@ class Stem(Recipe):
     def fit(
         tokens: Tokens, labels: np.ndarray, weights: np.ndarray, options: TrainOptions, progress: Progress
     ) -> Arrays:
-        from ..learning import calibrate
+        from ..learning import calibrate, fit_sharpness
         from .learning.active import choose_tweets
         from .learning.selection import select_features
 
@@ -65,12 +65,15 @@ class Stem(Recipe):
             chosen = np.union1d(chosen, np.flatnonzero(weights > weights.min()))
 
         classifiers = fit_classifiers(training.take(chosen), subset)
-        # One temperature, which changes no label. The chosen tweets are too unusual to fit it alone.
-        logits = classifiers.logits(training.tweets)
-        calibrated = calibrate(Linear(*classifiers), logits, labels, weights, shift=False)
+        # Calibration changes no label. It takes every tweet, since the chosen ones are not typical.
+        scaled = calibrate(
+            Linear(*classifiers), classifiers.logits(training.tweets), labels, weights, shift=False
+        )
         return {
             **knowledge,
-            **calibrated.arrays(),
+            **scaled.arrays(),
+            "sharpness": fit_sharpness(Classifiers(*scaled).logits(training.tweets), labels, weights),
+            # A record of what was chosen. Serving reads neither.
             "chosen_tweets": chosen,
             "features": subset.astype(np.uint8),
         }

@@ -61,9 +61,12 @@ def test_the_tagger_on_unseen_tweets(data, tmp_path):
     assert tagger_accuracy(test) > 0.88
 
 
-@pytest.mark.parametrize("table", ["sentiwordnet", "vader", "tagger"])
-def test_a_wrong_source_is_one_line_and_writes_nothing(table, tmp_path):
-    (tmp_path / "source").write_text("something else\n")
+@pytest.mark.parametrize(
+    ("table", "line"),
+    [("sentiwordnet", "a\t1\tnan\t0\tfine#1\t"), ("vader", "fine\t9"), ("tagger", "fine\tJJ")],
+)
+def test_a_wrong_source_is_one_line_and_writes_nothing(table, line, tmp_path):
+    (tmp_path / "source").write_text(line)
     process = skipstream("build-stem", table, tmp_path / "source", "--out", tmp_path, check=False)
     assert process.returncode == 1
     assert process.stderr.count("\n") == 1

@@ -7,6 +7,8 @@ from ....model import softmax
 from ....sampling import Strategy
 from .subspaces import TrainingSet, fit_classifiers
 
+_UNCALIBRATED = np.ones(len(LABELS), np.float32)
+
 
 def seed_set(labels: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
     """Random tweets, a label at a time in turn. A label that runs out leaves its turns to the others."""
@@ -26,7 +28,7 @@ def choose_tweets(
     chosen = seed_set(pool.labels, seed_size, rng)
     for _ in range(min(budget, len(pool.labels) - len(chosen))):
         classifiers = fit_classifiers(pool.take(chosen), subset)
-        priorities = strategy(softmax(classifiers.logits(pool.tweets)), rng)
+        priorities = strategy(softmax(classifiers.logits(pool.tweets), _UNCALIBRATED), rng)
         priorities[chosen] = -np.inf
         chosen = np.append(chosen, priorities.argmax())
     return chosen

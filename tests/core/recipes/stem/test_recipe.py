@@ -36,7 +36,8 @@ def test_900_chosen_tweets_beat_the_papers_result(data, tmp_path):
     model, test = load_model(tmp_path / "m"), read_examples([data / "semeval/twitter-2016test-A.tsv"])
     assert len(modelfile.decode(model.to_bytes())[1]["chosen_tweets"]) == 900
     assert measure(test.labels, model.predict(test.texts)).f1_pn >= 0.478
-    assert calibration_error(test.labels, model.predict_proba(test.texts)) < 0.06
+    dev = read_examples([data / "semeval/twitter-2016dev-A.tsv"])
+    assert calibration_error(dev.labels, model.predict_proba(dev.texts)) < 0.05
 
 
 def test_tweets_with_extra_weight_are_never_discarded(arrays):
@@ -70,7 +71,7 @@ def test_serving_imports_neither_enchant_nor_scikit_learn(model, tmp_path):
 
 
 def test_every_array_that_serving_reads_is_checked(arrays):
-    for name in arrays.keys() - {"trained_on", "chosen_tweets", "features"}:
+    for name in arrays.keys() - {"trained_on", "sharpness", "chosen_tweets", "features"}:
         cut = [] if name.endswith("emoticons") else [arrays[name][: len(arrays[name]) // 20]]
         for damaged in (arrays[name].astype(np.float64), *cut):
             with pytest.raises(ModelError):
