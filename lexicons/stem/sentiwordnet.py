@@ -47,7 +47,7 @@ def _senses(part: str, *columns: str) -> list[tuple]:
     if part.startswith("#") or not part.strip():
         return []
     _, positive, negative, terms, *_ = columns
-    scores = parse_score(negative, 0, 1), parse_score(positive, 0, 1 - float(negative))
+    scores = parse_score(negative, 0, 1), parse_score(positive, 0, 1.000001 - float(negative))
     ranked = (term.rsplit("#", 1) for term in terms.split())
     return [(word, part, 1 / parse_score(n, 1, 999), *scores) for word, n in ranked if word.isalpha()]
 

@@ -36,8 +36,8 @@ def test_900_chosen_tweets_beat_the_papers_result(data, tmp_path):
     model, test = load_model(tmp_path / "m"), read_examples([data / "semeval/twitter-2016test-A.tsv"])
     assert len(modelfile.decode(model.to_bytes())[1]["chosen_tweets"]) == 900
     assert measure(test.labels, model.predict(test.texts)).f1_pn >= 0.478
-    dev = read_examples([data / "semeval/twitter-2016dev-A.tsv"])
-    assert calibration_error(dev.labels, model.predict_proba(dev.texts)) < 0.05
+    dev = read_examples([data / "semeval/twitter-2016devtest-A.tsv"])
+    assert calibration_error(dev.labels, model.predict_proba(dev.texts)) < 0.04
 
 
 def test_tweets_with_extra_weight_are_never_discarded(arrays):
