@@ -9,13 +9,14 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 demo: .venv/installed
 	$(BIN)/skipstream demo
 
-test: lint system
+test: lint system .venv/installed-distill
 	$(BIN)/pytest
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	mkdir -p .venv/typing && ln -sfn ../.. .venv/typing/skipstream
+	$(BIN)/lint-imports --no-cache
 	MYPYPATH=.venv/typing $(BIN)/mypy -p skipstream.core -p skipstream.streams -p skipstream.lexicons
 
 system:

@@ -46,6 +46,9 @@ class Model:
         self.recipe, self.language = self.options.recipe, self.options.language or "und"
         self.corrections: dict[str, str] = dict(header.corrections)
         self._trained_on = checked(arrays, "trained_on", np.uint32, None)
+        self._sharpness = checked(arrays, "sharpness", np.float32, len(LABELS))
+        if self._sharpness.min() <= 0:
+            raise ModelError("the model's sharpness is not positive")
         self._scorer = recipe_class(self.recipe)(arrays, self.options)
         self.lexicon_size = self._scorer.lexicon_size
         self._stand_ins = {term: header.stand_ins[label] for term, label in header.corrections.items()}
@@ -81,7 +84,7 @@ class Model:
 
     def probabilities(self, tokens: Tokens) -> np.ndarray:
         """`predict_proba`, for texts that are already scanned."""
-        return softmax(self._logits(tokens))
+        return softmax(self._logits(tokens), self._sharpness)
 
     def explain(self, text: str) -> Explanation:
         """A text's label, and the words and skipgrams that moved it."""
@@ -92,7 +95,11 @@ class Model:
         label = int(probabilities.argmax())
         if self._corrector and (rewritten := self._corrector.rewrite(tokens.batch)[1]):
             tokens = scan(pack(rewritten))
-        contributions = sorted(self._scorer.explain(tokens, label), key=lambda part: -abs(part.push))
+        sharpness = float(self._sharpness[label])
+        contributions = [
+            Contribution(term, push * sharpness) for term, push in self._scorer.explain(tokens, label)
+        ]
+        contributions.sort(key=lambda contribution: -abs(contribution.push))
         return Explanation(
             LABELS[label], dict(zip(LABELS, probabilities.tolist(), strict=True)), contributions
         )
@@ -161,13 +168,17 @@ def load_model(path: str | Path | None = None) -> Model:
 
 
 @compiled
-def softmax(logits: np.ndarray) -> np.ndarray:
+def softmax(logits: np.ndarray, sharpness: np.ndarray) -> np.ndarray:
+    """Each row as probabilities, once it is multiplied by the sharpness of its winning label."""
     probabilities = np.empty((len(logits), 3))
     for text in range(len(logits)):
-        highest = max(logits[text, 0], logits[text, 1], logits[text, 2])
+        winner = np.int64(logits[text, 1] > logits[text, 0])
+        winner += (2 - winner) * (logits[text, 2] > logits[text, winner])
         total = 0.0
         for label in range(3):
-            probabilities[text, label] = np.exp(logits[text, label] - highest)
+            probabilities[text, label] = np.exp(
+                (logits[text, label] - logits[text, winner]) * sharpness[winner]
+            )
             total += probabilities[text, label]
         for label in range(3):
             probabilities[text, label] /= total

@@ -77,5 +77,5 @@ def _stand_ins(recipe: Recipe, tokens: Tokens) -> dict[modelfile.Label, str]:
     places = np.flatnonzero(tokens.kinds == WORD)
     _, firsts, counts = np.unique(tokens.keys[places], return_index=True, return_counts=True)
     words = [tokens.term(places[firsts[rank]]) for rank in np.argsort(-counts, kind="stable")[:_COMMON_WORDS]]
-    surest = softmax(recipe.logits(scan(pack(words)))).argmax(axis=0)
+    surest = softmax(recipe.logits(scan(pack(words))), np.ones(len(LABELS), np.float32)).argmax(axis=0)
     return {"negative": words[surest[NEGATIVE]], "neutral": "@name", "positive": words[surest[POSITIVE]]}

@@ -39,11 +39,14 @@ class Recipe(ABC):
     def fit(
         tokens: Tokens, labels: np.ndarray, weights: np.ndarray, options: TrainOptions, progress: Progress
     ) -> Arrays:
-        """Learn from texts, their label indices and how much each counts. Same input, same arrays."""
+        """Learn from texts, their label indices and how much each counts. Same input, same arrays.
+
+        One of them is "sharpness", from `learning.fit_sharpness`, which the model applies to the logits.
+        """
 
     @abstractmethod
     def logits(self, tokens: Tokens) -> np.ndarray:
-        """Float32 rows whose softmax is calibrated. A text's row does not depend on its batch."""
+        """Float32 rows of log-odds. A text's row does not depend on its batch."""
 
     @abstractmethod
     def explain(self, tokens: Tokens, label: int) -> list[Contribution]:

@@ -62,7 +62,7 @@ class Default(Recipe):
     def fit(
         tokens: Tokens, labels: np.ndarray, weights: np.ndarray, options: TrainOptions, progress: Progress
     ) -> Arrays:
-        from .learning import FOLDS, balance, calibrate, fit_linear, folds
+        from .learning import FOLDS, balance, calibrate, fit_linear, fit_sharpness, folds
         from .sparse import SkipgramColumns
 
         progress("Reading windows", 0)
@@ -93,6 +93,7 @@ class Default(Recipe):
             "skipgram_keys": corpus.keys,
             "skipgram_scores": (rows @ classifier.weights[FEATURES:]).astype(np.float32),
             "polarity_scores": rows[:, :POLARITIES].astype(np.float16),
+            "sharpness": fit_sharpness(classifier.logits(features), labels, weights),
             **Linear(classifier.weights[:FEATURES], classifier.bias).arrays(),
         }
 

@@ -1,8 +1,8 @@
 """Fitting with scikit-learn. Recipes import this only to train, so serving starts without it."""
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import log_softmax, softmax
 from sklearn.model_selection import StratifiedKFold
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.preprocessing import StandardScaler
@@ -63,3 +63,21 @@ def calibrate(
     best = minimize(loss, np.r_[1.0, 0, 0, 0], jac=True, bounds=[(1e-3, None)] + [(None, None)] * 3).x
     scale = np.float32(best[0] / spread)
     return Linear(linear.weights * scale, (linear.bias * scale + best[1:]).astype(np.float32))
+
+
+def fit_sharpness(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each label, what to multiply the logits by when it wins, so that it is right as often as it claims.
+
+    A balanced classifier names a rare label readily, and would otherwise be too sure of it.
+    """
+
+    def loss(factor: float, won: np.ndarray, label: int) -> float:
+        claimed = softmax(logits[won].astype(np.float64) * factor, axis=1)[:, label]
+        likelihood = np.where(labels[won] == label, claimed, 1 - claimed).clip(1e-9)
+        return -weights[won] @ np.log(likelihood) + np.log(factor) ** 2  # with little evidence, stay near 1
+
+    winners = logits.argmax(axis=1)
+    fits = [
+        minimize_scalar(loss, bounds=(0.1, 4), args=(winners == label, label)) for label in range(len(LABELS))
+    ]
+    return np.array([fit.x for fit in fits], np.float32)

@@ -28,7 +28,7 @@ class Skipgram(Recipe):
     def fit(
         tokens: Tokens, labels: np.ndarray, weights: np.ndarray, options: TrainOptions, progress: Progress
     ) -> Arrays:
-        from .learning import balance, calibrate, fit_linear, folds
+        from .learning import balance, calibrate, fit_linear, fit_sharpness, folds
 
         progress("Counting skipgrams", 0)
         # Most skipgrams occur once. They add nothing on new tweets, and would crowd the processor's cache.
@@ -43,23 +43,23 @@ class Skipgram(Recipe):
         progress("Weighing tweets", 0.4)
         unseen = np.empty((len(labels), POLARITIES), np.float32)
         for _, held_out in folds(labels, options.seed):
-            unseen[held_out] = corpus.matrix[held_out] @ tally.without(
-                corpus.tally(held_out, labels, weights)
-            ).scores(min_count)
+            others = tally.without(corpus.tally(held_out, labels, weights))
+            unseen[held_out] = corpus.matrix[held_out] @ others.scores(min_count)
 
         progress("Fitting the classifier", 0.8)
         if options.as_published:
-            features = corpus.matrix @ scores
+            features, emphasis = corpus.matrix @ scores, weights
         else:
-            features, weights = unseen, balance(labels, weights)
-        classifier = fit_linear(features, labels, weights, options.classifier)
+            features, emphasis = unseen, balance(labels, weights)
+        classifier = fit_linear(features, labels, emphasis, options.classifier)
         classifier = calibrate(
-            classifier, classifier.logits(unseen), labels, weights, shift=not options.as_published
+            classifier, classifier.logits(unseen), labels, emphasis, shift=not options.as_published
         )
         return {
             "words": words,
             "skipgram_keys": corpus.keys,
             "skipgram_scores": scores,
+            "sharpness": fit_sharpness(classifier.logits(unseen), labels, weights),
             **classifier.arrays(),
         }
 

@@ -35,7 +35,7 @@ class SkipgramColumns:
     def learn(self, texts: np.ndarray) -> np.ndarray:
         """A row for each skipgram, from these texts alone."""
         tally = self._corpus.tally(texts, self._labels, self._weights)
-        # As in NBSVM (Wang and Manning, 2012), a skipgram that favours one label is freer to take a large weight.
+        # As in NBSVM (Wang and Manning, 2012), a skipgram that favours one label may take a larger weight.
         rates = (tally.counts + 1) / (tally.counts + 1).sum(axis=0)
         leaning = np.log(rates.max(axis=1) / rates.min(axis=1))
         labels = self._labels[texts]

@@ -13,7 +13,7 @@ import numpy as np
 
 SPACE, WORD, NUMBER, PUNCTUATION, EMOJI, HANDLE, LINK = range(7)
 
-# A "letter" is a normalised character: its kind in the top byte, whether it was a capital, and its code point.
+# A "letter" is a normalised character: its kind in the top byte, a bit for a capital, and its code point.
 KIND_SHIFT = 24
 CAPITAL = 1 << 23
 CODE_MASK = (1 << 21) - 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...lexicons.compiled import kernel
 
-_DOT, _SLASH, _HYPHEN, _UNDERSCORE, _SEMICOLON = b"./-_;"
+_DOT, _SLASH, _HYPHEN, _UNDERSCORE, _SEMICOLON, _COLON = b"./-_;:"
 
 
 def _packed(*names: bytes) -> tuple[int, ...]:
@@ -81,6 +81,9 @@ def handle_end(data: np.ndarray, at: int, end: int) -> int:
         position += 1
     if position == at + 1:
         return at
+    if position + 1 < end and data[position] == _COLON and data[position + 1] == _SLASH:  # @namehttps://
+        glued_link = link_start(data, at + 1, position + 1, end)
+        return position if glued_link < 0 else at if glued_link == at + 1 else glued_link
     name_end, dots = position, 0
     while position + 1 < end and data[position] in (_DOT, _HYPHEN) and is_alphanumeric(data[position + 1]):
         dots += data[position] == _DOT

@@ -33,7 +33,7 @@ class Vocabulary(NamedTuple):
         return cls(table, (np.log(np.arange(1, size + 2)) + _COST_OF_A_WORD).astype(np.float32))
 
     def read(self, tokens: Tokens, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each text's words, given its tokens' ids in `table`, laid out as `WindowLexicon.features` takes them."""
+        """Each text's words, from its tokens' ids in `table`, laid out for `WindowLexicon.features`."""
         return _read(tokens.first, ids, tokens.kinds, tokens.spans, tokens.letters, self.table, self.costs)
 
 

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from skipstream.core import SkipstreamError, TrainOptions, train
+from skipstream.core.evaluation import calibration_error, measure
+from skipstream.core.labels import LABELS
+from tests.core.examples import labelled_tweets
+
+TEXTS, TRUTH = labelled_tweets(30)
+
+
+@pytest.mark.parametrize(
+    ("texts", "labels", "options", "cause"),
+    [
+        (TEXTS, TRUTH[1:], {}, "30 texts and 29 labels"),
+        (TEXTS, ["happy"] * 30, {}, "'happy' is not one of"),
+        (TEXTS, ["positive", "negative"] * 15, {}, "0 neutral"),
+        (["!"] * 30, TRUTH, {}, "no words"),
+        (TEXTS, TRUTH, {"n": 4}, "<= 3"),
+        (TEXTS, TRUTH, {"recipe": "bert"}, "'bert' is not one of"),
+    ],
+)
+def test_mistakes_are_named(texts, labels, options, cause):
+    with pytest.raises(SkipstreamError, match=cause):
+        train(texts, labels, TrainOptions(**options))
+
+
+@pytest.mark.parametrize("recipe", ["default", "skipgram"])
+def test_the_smallest_set_with_no_word_repeated(recipe):
+    model = train([f"word{letter}" for letter in "abcdefghijklmno"], LABELS * 5, TrainOptions(recipe=recipe))
+    assert model.predict_proba(["anything"]).max() < 0.7
+
+
+def test_weights_settle_a_disagreement():
+    texts, labels = labelled_tweets()
+    texts, labels = texts + ["it is sick"] * 20, labels + ["negative", "positive"] * 10
+    for favoured in ("negative", "positive"):
+        weights = [1] * 240 + [9 if label == favoured else 1 for label in labels[240:]]
+        model = train(texts, labels, TrainOptions(recipe="skipgram"), weights=weights)
+        assert model.predict(["it is sick"]).tolist() == [favoured]
+
+
+def test_measures_worked_by_hand():
+    true = ["negative"] * 2 + ["neutral"] * 4 + ["positive"] * 4
+    predicted = ["negative", "neutral"] + ["neutral"] * 3 + ["positive"] * 5
+    scores = measure(true, predicted)
+    assert scores.confusion == [[1, 1, 0], [0, 3, 1], [0, 0, 4]]
+    assert (scores.accuracy, scores.avg_recall) == pytest.approx((0.8, 0.75))
+    assert scores.f1_pn == pytest.approx((2 / 3 + 8 / 9) / 2)
+    assert scores.macro_f1 == pytest.approx((2 / 3 + 3 / 4 + 8 / 9) / 3)
+
+
+def test_calibration_error_worked_by_hand():
+    probabilities = np.array([[0.9, 0.1, 0], [0.9, 0.1, 0], [0.2, 0.3, 0.5], [0.2, 0.3, 0.5]])
+    assert calibration_error(["negative", "neutral", "positive", "neutral"], probabilities) == pytest.approx(
+        0.2
+    )
