@@ -4,6 +4,7 @@ Latency runs from the producer's call until a consumer of the labelled topic has
 """
 
 import argparse
+import gc
 import subprocess
 import time
 
@@ -20,9 +21,16 @@ from tests.support import SKIPSTREAM
 
 
 def stream(connection, rate, seconds, version=b""):
-    """Send tweets evenly. Gives when each left and came back, its partition, and if `version` did it."""
+    """Send tweets evenly, until `version` has labelled them all for some seconds.
+
+    Gives when each left and came back, its partition, and whether `version` labelled it.
+    """
+
+    def is_new(value):
+        return version in value or b'"model":null' in value  # a skipped tweet names no model
+
     broker, raw = {"bootstrap.servers": connection.broker}, connection.topic("raw")
-    producer = Producer(broker | {"acks": "all", "linger.ms": 2, "sticky.partitioning.linger.ms": 0})
+    producer = Producer(broker | {"acks": "all", "sticky.partitioning.linger.ms": 0})
     consumer = Consumer(broker | {"group.id": "latency", "enable.auto.commit": False})
     sources = [
         TopicPartition(connection.topic("labelled"), number, OFFSET_END) for number in range(PARTITIONS)
@@ -33,14 +41,18 @@ def stream(connection, rate, seconds, version=b""):
     )
     producer.list_topics(raw)
     payloads, rows, sent, start = plain_payloads(), [], 0, time.time()
-    while len(rows) < rate * seconds:
-        assert time.time() < start + seconds + 60, "tweets are missing"
-        while sent < rate * min(seconds, time.time() - start):
+    end = start + seconds
+    while time.time() < end or len(rows) < sent:
+        assert time.time() < start + seconds + 120, "tweets are missing, or the version never took over"
+        while sent < rate * (min(end, time.time()) - start):
             producer.produce(raw, next(payloads))
             sent += 1
         producer.poll(0)
         messages, now = consumer.consume(1000, 0.001), time.time()
-        rows += [(m.timestamp()[1] / 1000, now, m.partition(), version in m.value()) for m in messages]
+        new = [(m.timestamp()[1] / 1000, now, m.partition(), is_new(m.value())) for m in messages]
+        if not all(row[-1] for row in new):
+            end = now + seconds
+        rows += new
     consumer.close()
     return np.array(rows).T
 
@@ -68,13 +80,12 @@ def swaps(address, folder, rate, models):
         wait_shared([one, two], PARTITIONS)
         for model in models:
             model.save(folder / "model")
-            command = ["nice", *SKIPSTREAM, "models", "publish", folder / "model"]
+            command = [*SKIPSTREAM, "models", "publish", folder / "model"]
             with subprocess.Popen(
                 command, env=environment(connection), stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL
             ):
-                _, received, partitions, swapped = stream(connection, rate, 12, model.version.encode())
+                _, received, partitions, swapped = stream(connection, rate, 3, model.version.encode())
             published = Registry(connection).catalogue().entries[model.version].published
-            assert swapped[-rate // 10 :].all(), "the swap did not end within the run"
             pause = max(np.diff(received[partitions == number]).max() for number in range(PARTITIONS))
             delay = received[swapped == 0].max() - published
             title = f"Swap to {model.recipe}, two workers at {rate:,} tweets/s: longest pause, time for both"
@@ -93,6 +104,7 @@ def main(rate, seconds, recipes):
 
 
 if __name__ == "__main__":
+    gc.disable()  # a collection here would look like a pause of the workers
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rate", type=int, default=6000)
     parser.add_argument("--seconds", type=int, default=30)

@@ -81,8 +81,8 @@ CASES = {
     "stem": Case("worker, recipe stem", 0.3, recipe="stem"),
     "watch": Case("worker, watching 1,000 terms", watch=True),
     "lz4": Case("worker, lz4 output", options=("--compression", "lz4")),
-    "single": Case("worker, one record in each Kafka batch", 0.15, write=write_one_at_a_time),
-    "single-peer": Case("confluent-kafka loop, the same", 0.15, "confluent_loop", write=write_one_at_a_time),
+    "single": Case("worker, one record in each Kafka batch", 0.05, write=write_one_at_a_time),
+    "single-peer": Case("confluent-kafka loop, the same", 0.05, "confluent_loop", write=write_one_at_a_time),
     "v1": Case("worker, full v1.1 payloads", 0.1, payloads=v1_payloads),
     "v1-peer": Case("confluent-kafka loop, the same", 0.1, "confluent_loop", payloads=v1_payloads),
 }
