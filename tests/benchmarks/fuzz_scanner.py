@@ -22,7 +22,7 @@ from tests.core.examples import labelled_tweets
 BATCH = 200
 SCRAPS = [
     *plain.FRAGMENTS,
-    *["http", "https", ":", "//", "/", "www", ".", ".com", "-", "_", "&", "amp", ";", "@", "#", "'", "n't", "w", "h", "½", "㎡", "ﷺ", "́", "\u200d", "�"],
+    *"http https : // / www . .com - _ & amp ; @ # ' n't w h ½ ㎡ ﷺ \u0301 \u200d �".split(),
 ]
 
 

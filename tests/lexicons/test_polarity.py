@@ -6,15 +6,15 @@ from skipstream.lexicons.skipgrams import key_for, occurrences, terms_of
 
 
 def test_figure_3():
-    words = ["so", "excited", "to", "go", "to", "#", "newyork", "tomorrow", "with", "my", "best", "friend", "everrr", "USERNAME", "!!!"]
+    words = "so excited to go to # newyork tomorrow with my best friend everrr USERNAME !!!".split()
     ids = np.array([words.index(word) + 1 for word in words], np.uint32)
     keys = np.concatenate([keys for keys, _, _ in occurrences(np.array([0, len(ids)]), ids, n=2, k=1)])
     formed = [" ".join(words[term - 1] for term in terms_of(key)) for key in keys.tolist()]
     pairs = (
         "so excited, so to, excited to, excited go, to go, to to, go to, go #, to #, to newyork, # newyork, "
-        "# tomorrow, newyork tomorrow, newyork with, tomorrow with, tomorrow my, with my, with best, my best, "
-        "my friend, best friend, best everrr, friend everrr, friend USERNAME, everrr USERNAME, everrr !!!, "
-        "USERNAME !!!"
+        "# tomorrow, newyork tomorrow, newyork with, tomorrow with, tomorrow my, with my, with best, "
+        "my best, my friend, best friend, best everrr, friend everrr, friend USERNAME, "
+        "everrr USERNAME, everrr !!!, USERNAME !!!"
     )
     assert sorted(formed) == sorted(words + pairs.split(", "))
 

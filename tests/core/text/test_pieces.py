@@ -8,7 +8,7 @@ from skipstream.core.text.tokens import key_of
 from skipstream.lexicons.keytable import build_table, find_all
 from skipstream.lexicons.window import RESERVED_WORDS
 
-WORDS = [*RESERVED_WORDS, *["so", "good", "#", "!", "?", "don't", "'s", "ann", "worst", "service", "ever", "eve", "amazing", "vice", "ser"]]
+WORDS = [*RESERVED_WORDS, *"so good # ! ? don't 's ann worst service ever eve amazing vice ser".split()]
 
 
 @pytest.mark.parametrize(

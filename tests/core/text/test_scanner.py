@@ -17,7 +17,7 @@ def test_figures_2_and_3():
     text = "So excited to go to #NewYork tomorrow with my best friend everrrrr @John!!!!"
     assert (
         terms(text)
-        == ["so", "excited", "to", "go", "to", "#", "newyork", "tomorrow", "with", "my", "best", "friend", "everrr", "USERNAME", "!!!"]
+        == "so excited to go to # newyork tomorrow with my best friend everrr USERNAME !!!".split()
     )
 
 
@@ -42,7 +42,7 @@ def test_terms(text, expected):
 
 def test_matching_keeps_names_and_drops_accents():
     assert (
-        terms("Nestlé!!#PS5_pro @Ann 10000", for_matching=True) == ["nestle", "!", "!", "#", "ps5_pro", "@ann", "10000"]
+        terms("Nestlé!!#PS5_pro @Ann 10000", for_matching=True) == "nestle ! ! # ps5_pro @ann 10000".split()
     )
 
 
