@@ -15,7 +15,6 @@ from ...core.labels import LABELS
 from ...core.monitoring.watchlist import ALL, read_watch_list
 from ...core.tweets.files import FileOptions
 from ...core.tweets.tweet import Tweet
-from ...lexicons.errors import SkipstreamError
 from ..brokers.embedded import embedded_broker
 from ..monitor.board import Board, follow
 from ..monitor.screen import FRAME_SECONDS, screen
@@ -50,7 +49,7 @@ class Demo(NamedTuple):
         batches = tweet_batches([self.file], self.reading, loop=not self.once and self.file.is_file())
         first = next(batches, None)
         if not first:
-            raise SkipstreamError(f"{self.file} has no tweets")
+            raise SystemExit(1)  # the reader has said that it found no tweets
         return paced(itertools.chain([first], batches), self.rate or (None if self.once else RATE))
 
 
@@ -80,7 +79,8 @@ class _Pipeline:
     def start(self, demo: Demo, parts: ExitStack) -> Sender:
         watch = demo.watch or DATA / ("everyday.toml" if demo.file or demo.live else "story.toml")
         tweets = iter(()) if demo.live else demo.tweets()
-        read_watch_list(watch)
+        if demo.watch:
+            read_watch_list(demo.watch)
         folder = Path(parts.enter_context(TemporaryDirectory(prefix="skipstream-demo-")))
         connection = parts.enter_context(embedded_broker())
         worker = ["worker", f"--data-dir={folder}", "--metrics-host=127.0.0.1", "--metrics-port=0"]

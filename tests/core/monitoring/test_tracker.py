@@ -1,5 +1,7 @@
+import json
 import random
 from collections import Counter
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -230,3 +232,14 @@ def test_common_hashtags_outlast_many_rare_ones():
 def test_a_table_from_a_newer_release_is_refused():
     with pytest.raises(SkipstreamError, match="upgrade"):
         Tracker(WATCH, 1, {b"progress": b"\x02"}.get)
+
+
+def test_a_table_and_digests_of_format_1_still_open():
+    stored, pipeline = json.loads(Path(__file__).with_name("format-1.json").read_text()), Pipeline()
+    pipeline.table.update({key.encode(): bytes.fromhex(value) for key, value in stored["table"].items()})
+    pipeline.log += map(bytes.fromhex, stored["digests"])  # the first is already in the table
+    pipeline.restart()
+    pipeline.idle([0])
+    pipeline.checkpoint()
+    found = [(trend.topic, trend.tweets, trend.hashtags) for trend in pipeline.trends]
+    assert found == [("all", 3, [("hot", 2)]), ("tea", 1, [("hot", 1)]), ("cake", 2, [("hot", 1)])]
