@@ -17,6 +17,7 @@ from .app import Seen, WorkerApp
 from .batching.fetch import Batch
 
 MAX_REJECTED_BYTES = 900_000  # of the original; the rest is cut, so that the rejection fits in a request
+MAX_AHEAD_SECONDS = 1800  # Kafka refuses a record dated over an hour ahead, unless its topic is set otherwise
 
 
 def add_classifier(app: WorkerApp, compression: str) -> None:
@@ -68,7 +69,8 @@ def encode_output(labelled: LabelledBatch, timestamps: np.ndarray, compression: 
     ids = Spans(*pack([tweet.id for tweet in labelled.tweets]))
     lines, ends = labelled.encoded()
     values = Spans(lines, np.concatenate(([0], ends))[:-1], ends - 1)
-    return list(encode_batches(ids, values, timestamps, compression))
+    latest = int((time.time() + MAX_AHEAD_SECONDS) * 1000)
+    return list(encode_batches(ids, values, np.minimum(timestamps, latest), compression))
 
 
 def _rejected_record(batch: Batch, rejection: Rejection) -> tuple[bytes, bytes | None, dict[str, bytes]]:

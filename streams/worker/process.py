@@ -113,9 +113,11 @@ async def _stop(app: WorkerApp, reporter: Reporter) -> NoReturn:
         await app.consumer.leave()
 
     patience = FAIL_SECONDS if app.failure else DRAIN_SECONDS
-    done, _ = await asyncio.wait([asyncio.create_task(drain())], timeout=patience)
-    if not done and app.consumer.committed != app.consumer.ledger.handled:
-        app.fail(f"Kafka did not answer in {patience} s, so the last tweets will be labelled again")
+    draining = asyncio.create_task(drain())
+    await asyncio.wait([draining], timeout=patience)
+    fault = draining.exception() if draining.done() else f"Kafka did not answer in {patience} s"
+    if fault and app.consumer.committed != app.consumer.ledger.handled:
+        app.fail(f"could not commit, so the last tweets will be labelled again: {fault}")
     _exit(app.failure)
 
 

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from skipstream.streams.worker.batching.consumer import MAX_UNCOMMITTED
 from skipstream.streams.worker.batching.fetch import BATCH_RECORDS
 from tests.streams.cluster import new_broker, new_connection, wait_until
 from tests.streams.faults.chaos import FAULTS, Chaos, limit_workers_output
@@ -41,7 +42,7 @@ def test_one_of_each_fault_loses_nothing(broker, tmp_path):
 def test_without_kafka_an_idle_worker_is_unready_and_one_with_lag_exits(broker, tmp_path):
     quiet, busy = new_connection(broker.address), new_connection(broker.address)
     feed = Feed(busy)
-    idle, stalled = Worker(quiet, tmp_path), Worker(busy, tmp_path, "--stall-timeout", 8)
+    idle, stalled = Worker(quiet, tmp_path), Worker(busy, tmp_path, "--stall-timeout", 10)
     with idle, stalled:
         with feed:
             stalled.wait_for(lambda: stalled.metric("skipstream_tweets_labelled_total") > 3000)
@@ -53,21 +54,25 @@ def test_without_kafka_an_idle_worker_is_unready_and_one_with_lag_exits(broker, 
                 assert idle.metric("skipstream_ready") == 0
             finally:
                 broker.thaw()
-        assert "stalled: no progress for 8 s while tweets are waiting" in stalled.log
+        assert "stalled: no progress for 10 s while tweets are waiting" in stalled.log
         idle.wait_ready()
         wait_committed(busy, stalled.start())
     assert feed.audit().lost == 0
 
 
-def test_a_slow_output_holds_back_the_input(broker, tmp_path):
+def test_a_slow_output_holds_back_the_input_and_a_crash_repeats_little(broker, tmp_path):
     connection = new_connection(broker.address)
     feed = Feed(connection)
     feed.write(300_000)
     limit_workers_output(broker, 1_000_000)
-    with Worker(connection, tmp_path) as worker:
+    with Worker(connection, tmp_path, session_timeout=3) as worker:
         labelled = lambda: worker.metric("skipstream_tweets_labelled_total")  # noqa: E731
         worker.wait_for(lambda: labelled() > 60_000 and worker.metric("skipstream_lag_messages") > 0)
         assert worker.metric("skipstream_messages_received_total") - labelled() <= 6 * BATCH_RECORDS
         limit_workers_output(broker, 10**12)
-        wait_committed(connection, worker)
-    assert feed.audit()[:3] == (300_000, 0, 0)
+        worker.wait_for(lambda: labelled() > 200_000)
+        worker.kill()
+        wait_committed(connection, worker.start())
+    outcome = feed.audit()
+    assert outcome.lost == 0
+    assert outcome.duplicates < MAX_UNCOMMITTED + 2 * BATCH_RECORDS

@@ -1,7 +1,9 @@
+import asyncio
 import json
 import shutil
 
 import msgspec
+from faust.types import TP
 from kafka import TopicPartition
 from rocksdict import AccessType, Options, Rdict
 
@@ -9,9 +11,12 @@ from skipstream.core import load_model
 from skipstream.core.options import TrainOptions
 from skipstream.core.training import train
 from skipstream.core.tweets.files import read_examples
+from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.kafka.topics import ensure_topics
 from skipstream.streams.models import layout
 from skipstream.streams.models.registry import KEPT_VERSIONS, Registry
+from skipstream.streams.worker.app import WorkerApp
+from skipstream.streams.worker.table import ModelTable
 from tests.streams.cluster import new_connection, records, send, wait_until
 from tests.streams.faults.chaos import configure_topic
 from tests.streams.faults.feed import Feed, read_fast
@@ -107,6 +112,18 @@ def test_bad_publishes_leave_the_model_serving_even_after_a_restart(connection, 
         wait_committed(connection, worker.start())
     outcome = feed.audit()
     assert (outcome.lost, set(outcome.versions)) == (0, {small.version})
+
+
+def test_a_recovery_that_was_cut_short_puts_no_model_in_service(tmp_path):
+    async def models_at(offset):
+        app, changelog = WorkerApp(Connection(), 1, tmp_path, 10), TP("tweets.models", 0)
+        app.tables.recovery.active_highwaters[changelog] = 40
+        app.tables.recovery.active_offsets[changelog] = offset
+        await ModelTable(app).call_recover_callbacks()
+        return list(app.models)
+
+    assert asyncio.run(models_at(39)) == []
+    assert asyncio.run(models_at(40)) == ["en"]
 
 
 def stored_keys(worker):

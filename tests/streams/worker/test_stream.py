@@ -56,7 +56,9 @@ def test_two_workers_label_2016test_as_classify_does_and_sigterm_repeats_nothing
 
 
 def test_whatever_is_on_the_raw_topic_is_accounted_for(connection, tmp_path):
-    configure_topic(connection, "raw", {"max.message.bytes": 8 << 20})
+    configure_topic(
+        connection, "raw", {"max.message.bytes": 8 << 20, "message.timestamp.after.max.ms": 2**62}
+    )
     huge = b"x" * (3 << 20)
     bad = {
         None: "empty",
@@ -84,7 +86,10 @@ def test_whatever_is_on_the_raw_topic_is_accounted_for(connection, tmp_path):
         producer.produce(connection.topic("raw"), tweet(name), partition=0)
         producer.flush(60)
         (producer.commit_transaction if name.startswith("committed") else producer.abort_transaction)(60)
-    expected += ["committed-1", "committed-2"]
+    producer = Producer(settings)
+    producer.produce(connection.topic("raw"), tweet("next century"), timestamp=5 * 10**12)
+    assert producer.flush(60) == 0
+    expected += ["committed-1", "committed-2", "next century"]
 
     with Worker(connection, tmp_path, "--review-budget", 100_000) as worker:
         wait_committed(connection, worker)
