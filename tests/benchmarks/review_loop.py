@@ -54,7 +54,8 @@ def retrained(connection, files):
 
 
 def print_row(labels, job, results):
-    cells = [labels, job, f"{sum(published for published, _ in results)} of {len(results)}"]
+    tries = [published for published, _ in results if published is not None]
+    cells = [labels, job, f"{sum(tries)} of {len(tries)}" if tries else "-"]
     for name in ("accuracy", "macro_f1", "avg_recall"):
         values = [getattr(scores, name) for _, scores in results]
         cells.append(
@@ -73,7 +74,7 @@ def main(repeats):
     ]
     jobs = {"`retrain`": [], "`retrain` with SemEval's files": training_files()}
     print("| 1,000 labels | Job | Published | Accuracy | Macro-F1 | AvgRec |\n" + "| --- " * 6 + "|")
-    print_row("none", f"bundled model {load_model().version}", [(False, tested(load_model()))])
+    print_row("none", f"bundled model {load_model().version}", [(None, tested(load_model()))])
     with tempfile.TemporaryDirectory() as folder, running_broker() as address:
         for name, strategy, shuffled, runs in arms:
             results = []
