@@ -23,7 +23,7 @@ from .text.tokens import Tokens, fingerprints
 
 BUNDLED_MODEL = Path(__file__).parent / "data" / "default.model"
 MAX_EXPLAINED_TOKENS = 10_000
-_CHUNK = 1024  # texts scanned at once: few enough that their tokens stay in the processor's cache
+_CHUNK = 4096  # texts scanned at once: Python's share is then small, and their tokens still fit in the cache
 
 
 class Explanation(NamedTuple):

@@ -10,6 +10,7 @@ from .compiled import compiled
 from .keytable import KeyTable, build_table, by_frequency, find_all, find_at, slot_of
 from .machine import load, prefetch, splat, store
 from .skipgrams import (
+    UNKNOWN,
     Patterns,
     fill_tile,
     form_skipgrams,
@@ -89,14 +90,26 @@ class Corpus:
         return tally
 
 
+class _Image(NamedTuple):
+    shapes: Patterns
+    table: KeyTable
+    word_rows: np.ndarray
+    scores: np.ndarray
+
+
 class SkipgramLexicon:
     """Three numbers for each skipgram. Row 0 of `scores` is zero, for skipgrams that it lacks."""
 
     def __init__(self, keys: np.ndarray, scores: np.ndarray, n: int, k: int) -> None:
         self.table, self.n, self.k = build_table(keys), n, k
-        self._padded = np.zeros((len(scores), _LANES), np.float32)
-        self.scores = self._padded[:, :POLARITIES]
+        padded = np.zeros((len(scores), _LANES), np.float32)
+        self.scores = padded[:, :POLARITIES]
         self.scores[1:] = scores[1:]
+        # A single word's key is its id, so its row needs no hashing. The last entry is for all higher ids.
+        words = np.flatnonzero(keys < UNKNOWN)
+        word_rows = np.zeros(int(keys[words].max(initial=0)) + 2, np.uint32)
+        word_rows[keys[words]] = words + 1
+        self._image = _Image(patterns(n, k), self.table, word_rows, padded)
 
     @classmethod
     def stored(cls, arrays: Mapping[str, np.ndarray], n: int, k: int) -> "SkipgramLexicon":
@@ -105,7 +118,7 @@ class SkipgramLexicon:
 
     def weights(self, first: np.ndarray, ids: np.ndarray) -> np.ndarray:
         """Equation 5: each text's weight for each polarity."""
-        return _weights(first, ids, patterns(self.n, self.k), self.table, self._padded)[:, :POLARITIES]
+        return _weights(first, ids, self._image)[:, :POLARITIES]
 
     def row(self, ids: np.ndarray) -> int:
         """The row of one skipgram, or 0."""
@@ -126,9 +139,8 @@ class SkipgramLexicon:
 
 
 @compiled
-def _weights(
-    first: np.ndarray, ids: np.ndarray, shapes: Patterns, table: KeyTable, scores: np.ndarray
-) -> np.ndarray:
+def _weights(first: np.ndarray, ids: np.ndarray, image: _Image) -> np.ndarray:
+    shapes, table, word_rows, scores = image
     weights = np.empty((len(first) - 1, _LANES), np.float32)
     tile = room_for_tile(first)
     slots, sums = np.empty(len(tile.ids), np.uint64), np.empty((len(tile.ids), _LANES), np.float32)
@@ -137,8 +149,9 @@ def _weights(
         end, longest = fill_tile(tile, first, ids, start)
         tokens = first[end] - first[start]
         for token in range(tokens):
-            store(sums, token * _LANES, zero)
-        for shape in range(len(shapes.seconds)):
+            row = word_rows[min(tile.ids[token], np.uint32(len(word_rows) - 1))]
+            store(sums, token * _LANES, load(scores, row * _LANES, _LANES))
+        for shape in range(1, len(shapes.seconds)):
             if max(shapes.seconds[shape], shapes.thirds[shape]) >= longest:
                 break
             count = form_skipgrams(tile, tokens, shapes.seconds[shape], shapes.thirds[shape])

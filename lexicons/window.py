@@ -14,7 +14,7 @@ import numpy as np
 import safetensors.numpy
 
 from .arrays import ModelError, checked
-from .compiled import compiled, kernel
+from .compiled import kernel
 from .machine import load, maximum, prefetch, splat, store, widen
 
 BUNDLED_WINDOW_LEXICON = Path(__file__).parent / "data" / "window.safetensors"
@@ -68,7 +68,9 @@ class WindowLexicon:
 
         `begins[i]` is where the zeros before text i begin.
         """
-        return _features(begins, words, self._image)
+        features = np.empty((len(begins) - 1, FEATURES), np.float32)
+        _fill(features, begins, words, self._image, np.empty(2 * WIDTH, np.float32))
+        return features
 
 
 def _fold(
@@ -110,9 +112,10 @@ def _pool(image: _Image, words: np.ndarray, start: int, end: int, pooled: np.nda
     store(pooled, 0, widen(highest, np.float32))
 
 
-@compiled
-def _features(begins: np.ndarray, words: np.ndarray, image: _Image) -> np.ndarray:
-    features, pooled = np.empty((len(begins) - 1, FEATURES), np.float32), np.empty(2 * WIDTH, np.float32)
+@kernel
+def _fill(
+    features: np.ndarray, begins: np.ndarray, words: np.ndarray, image: _Image, pooled: np.ndarray
+) -> None:
     zero = splat(np.float32(0), FEATURES)
     for text in range(len(features)):
         _pool(image, words, begins[text], begins[text + 1], pooled)
@@ -126,4 +129,3 @@ def _features(begins: np.ndarray, words: np.ndarray, image: _Image) -> np.ndarra
                 pooled[other], FEATURES
             )
         store(features, text * FEATURES, maximum(from_maxima + from_sums, zero))
-    return features

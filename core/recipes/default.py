@@ -7,6 +7,7 @@ tweets, and carry what is particular to their domain or language.
 import numpy as np
 
 from ...lexicons.arrays import checked
+from ...lexicons.compiled import compiled
 from ...lexicons.keytable import build_table, by_frequency, find_all
 from ...lexicons.polarity import POLARITIES, Corpus, SkipgramLexicon
 from ...lexicons.skipgrams import MAX_WORDS
@@ -44,9 +45,13 @@ class _Reader:
         return self.windows.features(*self.vocabulary.read(tokens, ids))
 
 
-def _length_scale(tokens: Tokens) -> np.ndarray:
+@compiled
+def _length_scale(first: np.ndarray) -> np.ndarray:
     """What a text's sum over skipgrams is multiplied by, so that a long text is no surer for its length."""
-    return 1 / np.sqrt((tokens.first[1:] - tokens.first[:-1] + SPAN)[:, None], dtype=np.float32)
+    scales = np.empty((len(first) - 1, 1), np.float32)
+    for text in range(len(scales)):
+        scales[text, 0] = np.float32(1) / np.sqrt(np.float32(first[text + 1] - first[text] + SPAN))
+    return scales
 
 
 class Default(Recipe):
@@ -76,7 +81,7 @@ class Default(Recipe):
 
         progress("Counting skipgrams", 0.1)
         corpus = Corpus(tokens.first, ids, *_shape(options), _MIN_COUNT, _MOST_SKIPGRAMS)
-        skipgrams = SkipgramColumns(corpus, _length_scale(tokens), labels, weights, options)
+        skipgrams = SkipgramColumns(corpus, _length_scale(tokens.first), labels, weights, options)
         # The classifier must judge the skipgrams by how they do on tweets that they were not learnt from.
         unseen = np.empty((len(labels), skipgrams.WIDTH), np.float32)
         for fold, (kept, held_out) in enumerate(folds(labels, options.seed)):
@@ -100,12 +105,12 @@ class Default(Recipe):
     def logits(self, tokens: Tokens) -> np.ndarray:
         ids = self._reader.ids(tokens)
         logits = self._classifier.logits(self._reader.features(tokens, ids))
-        logits += self._skipgrams.weights(tokens.first, ids) * _length_scale(tokens)
+        logits += self._skipgrams.weights(tokens.first, ids) * _length_scale(tokens.first)
         return logits
 
     def explain(self, tokens: Tokens, label: int) -> list[Contribution]:
         """A skipgram's push is its exact share. A word also has what the windows lose when it is left out."""
-        ids, scale = self._reader.ids(tokens), _length_scale(tokens).item()
+        ids, scale = self._reader.ids(tokens), _length_scale(tokens.first).item()
         shares = self._skipgrams.shares(ids, tokens.terms())
         pushes = {term: float(push_toward(label, share * scale)) for term, share in shares.items()}
         words = tokens.batch.source(tokens.batch.starts[0], tokens.batch.ends[0]).split()

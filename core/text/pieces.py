@@ -21,6 +21,14 @@ _COST_OF_A_WORD = 4.0
 at = np.uint64
 
 
+class _Text(NamedTuple):
+    first: np.ndarray
+    ids: np.ndarray
+    kinds: np.ndarray
+    spans: np.ndarray
+    letters: np.ndarray
+
+
 class Vocabulary(NamedTuple):
     """The words are ids 1 to `len(costs) - 1` of `table`, commonest first. The table may hold more."""
 
@@ -34,15 +42,15 @@ class Vocabulary(NamedTuple):
 
     def read(self, tokens: Tokens, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each text's words, from its tokens' ids in `table`, laid out for `WindowLexicon.features`."""
-        return _read(tokens.first, ids, tokens.kinds, tokens.spans, tokens.letters, self.table, self.costs)
+        return _read(_Text(tokens.first, ids, tokens.kinds, tokens.spans, tokens.letters), self)
 
 
 @kernel
 def _word(table: KeyTable, size: int, letters: np.ndarray, start: int, end: int, most_repeats: int) -> int:
     """The word that these letters spell once runs of three are cut to `most_repeats`, or 0."""
-    key, index = EMPTY_KEY, start
+    key, index = EMPTY_KEY, np.int64(start)
     while index < end:
-        tripled = index + 2 < end and is_tripled(letters, index)
+        tripled = most_repeats < 3 and index + 2 < end and is_tripled(letters, index)
         index += 3 - most_repeats if tripled else 0
         key = extend_key(key, letters[at(index)])
         index += 1
@@ -66,54 +74,66 @@ def _nearest_word(table: KeyTable, size: int, letters: np.ndarray, start: int, e
 
 
 @kernel
-def _split(
-    letters: np.ndarray, table: KeyTable, costs: np.ndarray, pieces: Pieces, words: np.ndarray, count: int
+def _contraction(text: _Text, token: int, vocabulary: Vocabulary) -> tuple[int, bool]:
+    """The word that the apostrophe at `token` makes with the next token, or 0; and whether with both."""
+    spans, table, size = text.spans, vocabulary.table, len(vocabulary.costs)
+    if spans[token - 1, 3] != spans[token, 2] or spans[token + 1, 2] != spans[token, 3]:
+        return 0, False
+    whole = _word(table, size, text.letters, spans[token - 1, 2], spans[token + 1, 3], 3)
+    return whole or _word(table, size, text.letters, spans[token, 2], spans[token + 1, 3], 3), whole > 0
+
+
+@kernel
+def _add_unknown(
+    text: _Text, token: int, vocabulary: Vocabulary, pieces: Pieces, words: np.ndarray, count: int
 ) -> int:
-    for piece in range(segment(letters, table, costs, pieces)):
-        words[count] = pieces.ids[piece] or UNKNOWN_ID
-        count += 1
+    """Add the words that stand for a token which the vocabulary lacks. Returns the new count."""
+    start, end, kind = np.int64(text.spans[token, 2]), np.int64(text.spans[token, 3]), text.kinds[token]
+    is_hashtag = kind == WORD and text.letters[start - 1] & CODE_MASK == _HASH
+    if end - start > _LONGEST_SPLIT:
+        words[count] = UNKNOWN_ID
+    elif is_hashtag or kind == PUNCTUATION:
+        found = segment(text.letters[start:end], vocabulary.table, vocabulary.costs, pieces)
+        for piece in range(found):
+            words[count + piece] = pieces.ids[piece] or UNKNOWN_ID
+        return count + found
+    elif kind == WORD:
+        words[count] = _nearest_word(vocabulary.table, len(vocabulary.costs), text.letters, start, end)
+    else:
+        words[count] = NUMBER_ID if kind == NUMBER else UNKNOWN_ID
+    return count + 1
+
+
+@kernel
+def _read_into(
+    words: np.ndarray, begins: np.ndarray, text: _Text, vocabulary: Vocabulary, pieces: Pieces
+) -> int:
+    first, ids, size, count = text.first, text.ids, len(vocabulary.costs), 0
+    for index in range(len(first)):
+        begins[index] = count
+        for _ in range(SPAN - 1):
+            words[at(count)] = 0
+            count += 1
+        token, end = first[index], first[min(index + 1, len(first) - 1)]
+        while True:
+            while token < end and at(ids[at(token)] - FIRST_PLAIN_WORD) < at(size - FIRST_PLAIN_WORD):
+                words[at(count)] = ids[at(token)]
+                count, token = count + 1, token + 1
+            if token == end:
+                break
+            if 0 < ids[token] < size:  # an apostrophe
+                word, takes_last = (
+                    _contraction(text, token, vocabulary) if first[index] < token < end - 1 else (0, False)
+                )
+                words[count - takes_last] = word or ids[token]
+                count, token = count + 1 - takes_last, token + 1 + (word > 0)
+            else:
+                count, token = _add_unknown(text, token, vocabulary, pieces, words, count), token + 1
     return count
 
 
 @compiled
-def _read(
-    first: np.ndarray,
-    ids: np.ndarray,
-    kinds: np.ndarray,
-    spans: np.ndarray,
-    letters: np.ndarray,
-    table: KeyTable,
-    costs: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    begins, words = np.empty(len(first), np.int64), np.empty(len(letters) + SPAN * len(first), np.uint32)
-    pieces, size, count = room_for_pieces(_LONGEST_SPLIT), len(costs), 0
-    for text in range(len(first)):
-        begins[text] = count
-        for _ in range(SPAN - 1):
-            words[at(count)] = 0
-            count += 1
-        token, end_token = first[text], first[min(text + 1, len(first) - 1)]
-        while token < end_token:
-            word = np.int64(ids[at(token)])
-            if not FIRST_PLAIN_WORD <= word < size:
-                start, end, kind = np.int64(spans[token, 2]), np.int64(spans[token, 3]), kinds[token]
-                if 0 < word < size:  # an apostrophe
-                    inner = first[text] < token < end_token - 1
-                    if inner and spans[token - 1, 3] == start and spans[token + 1, 2] == end:
-                        suffix_end = np.int64(spans[token + 1, 3])
-                        whole = _word(table, size, letters, np.int64(spans[token - 1, 2]), suffix_end, 3)
-                        joined = whole or _word(table, size, letters, start, suffix_end, 3)
-                        if joined:
-                            word, token, count = joined, token + 1, count - (whole > 0)
-                elif end - start > _LONGEST_SPLIT:
-                    word = UNKNOWN_ID
-                elif kind == PUNCTUATION or (kind == WORD and letters[start - 1] & CODE_MASK == _HASH):
-                    count, token = _split(letters[start:end], table, costs, pieces, words, count), token + 1
-                    continue
-                elif kind == WORD:
-                    word = _nearest_word(table, size, letters, start, end)
-                else:
-                    word = NUMBER_ID if kind == NUMBER else UNKNOWN_ID
-            words[at(count)] = word
-            count, token = count + 1, token + 1
-    return begins, words[:count]
+def _read(text: _Text, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
+    begins = np.empty(len(text.first), np.int64)
+    words = np.empty(len(text.letters) + SPAN * len(begins), np.uint32)
+    return begins, words[: _read_into(words, begins, text, vocabulary, room_for_pieces(_LONGEST_SPLIT))]

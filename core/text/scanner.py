@@ -37,7 +37,8 @@ at = np.uint64  # an unsigned index spares each access the test for a negative o
 
 # The columns of `groups`, which has a row for each run of one kind in the text, spaces included.
 # Row 0 marks the text's start. TAIL is the last eight letters so far, a byte each, 128 if not ASCII.
-TAIL, SOURCE_END, LETTER_END = range(3)
+# KEPT lists the rows that come before a token.
+TAIL, SOURCE_END, LETTER_END, KEPT = range(4)
 _NOT_ASCII = 0x8080808080808080 - 2**64
 _LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(8)] + [-1], np.int64)
 
@@ -49,13 +50,21 @@ class Rules(NamedTuple):
     for_matching: bool
 
 
+class _Found(NamedTuple):
+    first: np.ndarray
+    keys: np.ndarray
+    kinds: np.ndarray
+    spans: np.ndarray
+    letters: np.ndarray
+
+
 def scan(batch: TextBatch, *, for_matching: bool = False) -> Tokens:
     """Tokenise a batch.
 
     `for_matching` gives the tokens that a search expects: accents are dropped, repeats and handles are
     kept, digits and underscores belong to words, and each punctuation mark stands alone.
     """
-    return Tokens(batch, *_scan(*batch, _rules(for_matching)))
+    return Tokens(batch, *_scan(batch, _rules(for_matching)))
 
 
 @cache
@@ -215,29 +224,59 @@ def _key(tail: int, start: int, end: int, letters: np.ndarray) -> np.uint64:
     return long_key
 
 
-@compiled
-def _scan(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, rules: Rules) -> tuple:
-    room = longest = 3
-    for text in range(len(starts)):
-        most = _MOST_LETTERS_PER_BYTE * (ends[text] - starts[text]) + 1
-        room, longest = room + most, max(longest, most)
-    groups, first = np.empty((longest, 4), np.int64), np.empty(len(starts) + 1, np.int64)
-    keys, kinds = np.empty(room // 2, np.uint64), np.empty(room // 2, np.uint8)
-    spans, letters = np.empty((room // 2, 4), np.uint32), np.empty(room, np.uint32)
+@kernel
+def _add_tokens(groups: np.ndarray, last: int, found: _Found, count: int) -> int:
+    """Make a token of each group that is not space. Returns the new count of tokens."""
+    kept, letters = 0, found.letters
+    for group in range(last):
+        groups[at(kept), KEPT] = group
+        kept += letters[at(groups[group, LETTER_END])] >= 1 << KIND_SHIFT
+    for index in range(kept):
+        before, token = at(groups[index, KEPT]), at(count + index)
+        group = before + at(1)
+        start, end = groups[before, LETTER_END], groups[group, LETTER_END]
+        found.spans[token, 0], found.spans[token, 1] = groups[before, SOURCE_END], groups[group, SOURCE_END]
+        found.spans[token, 2], found.spans[token, 3] = start, end
+        found.kinds[token] = letters[at(start)] >> KIND_SHIFT
+        found.keys[token] = _key(groups[group, TAIL], start, end, letters)
+    return count + kept
+
+
+@kernel
+def _scan_into(found: _Found, batch: TextBatch, rules: Rules, groups: np.ndarray) -> int:
+    """Returns the number of letters, or -1 if `found` might be too small."""
+    letters, count, written = found.letters, 0, 2
     letters[0] = letters[1] = _TEXT_START
-    count, written, first[0] = 0, 2, 0
-    for text in range(len(starts)):
+    found.first[0] = 0
+    for text in range(len(batch.starts)):
+        if count + len(groups) > len(found.keys) or written + len(groups) > len(letters):
+            return -1
         letters[written] = _TEXT_START
-        groups[0, TAIL], groups[0, SOURCE_END], groups[0, LETTER_END] = 0, starts[text], written + 1
-        last = _group_text(data, starts[text], ends[text], rules, groups, letters)
-        source_start, letter_start = groups[0, SOURCE_END], groups[0, LETTER_END]
-        for group in range(1, last + 1):
-            source_end, letter_end = groups[at(group), SOURCE_END], groups[at(group), LETTER_END]
-            kind, token = letters[at(letter_start)] >> KIND_SHIFT, at(count)
-            keys[token], kinds[token] = _key(groups[at(group), TAIL], letter_start, letter_end, letters), kind
-            spans[token, 0], spans[token, 1] = source_start, source_end
-            spans[token, 2], spans[token, 3] = letter_start, letter_end
-            source_start, letter_start = source_end, letter_end
-            count += kind != SPACE
-        first[text + 1], written = count, letter_start
-    return first, keys[:count], kinds[:count], spans[:count], letters[:written]
+        groups[0, TAIL], groups[0, SOURCE_END], groups[0, LETTER_END] = 0, batch.starts[text], written + 1
+        last = _group_text(batch.data, batch.starts[text], batch.ends[text], rules, groups, letters)
+        count, written = _add_tokens(groups, last, found, count), groups[last, LETTER_END]
+        found.first[text + 1] = count
+    return written
+
+
+@compiled
+def _scan(batch: TextBatch, rules: Rules) -> tuple:
+    size = longest = 1
+    for text in range(len(batch.starts)):
+        length = batch.ends[text] - batch.starts[text] + 1
+        size, longest = size + length, max(longest, length)
+    groups = np.empty((_MOST_LETTERS_PER_BYTE * longest, 4), np.int64)
+    # Room for the worst case would be so large that the allocator maps fresh pages for every batch.
+    room, letter_room = size // 4 + len(groups), size + size // 8 + 2 * len(groups)
+    while True:
+        first, letters = np.empty(len(batch.starts) + 1, np.int64), np.empty(letter_room, np.uint32)
+        keys, kinds, spans = (
+            np.empty(room, np.uint64),
+            np.empty(room, np.uint8),
+            np.empty((room, 4), np.uint32),
+        )
+        written = _scan_into(_Found(first, keys, kinds, spans, letters), batch, rules, groups)
+        if written >= 0:
+            count = first[len(batch.starts)]
+            return first, keys[:count], kinds[:count], spans[:count], letters[:written]
+        room, letter_room = 3 * room, 2 * letter_room

@@ -6,10 +6,13 @@ import numpy as np
 
 from ...lexicons.compiled import compiled, kernel
 from ...lexicons.keytable import KeyTable, find
+from ...lexicons.machine import choose
 from .tokens import EMPTY_KEY, extend_key
 
 LONGEST_WORD = 20
-_UNKNOWN_LETTER_COST = 30.0
+_UNKNOWN_LETTER_COST = np.float32(30)
+_NOT_A_WORD = np.array([0, np.inf], np.float32)
+at = np.uint64
 
 
 class Pieces(NamedTuple):
@@ -39,10 +42,13 @@ def segment(letters: np.ndarray, table: KeyTable, word_costs: np.ndarray, pieces
         best, best_id, best_end = pieces.costs[start + 1] + _UNKNOWN_LETTER_COST, np.uint32(0), start + 1
         key = EMPTY_KEY
         for end in range(start + 1, min(start + LONGEST_WORD, length) + 1):
-            key = extend_key(key, letters[end - 1])
+            key = extend_key(key, letters[at(end - 1)])
             word = find(table, key)
-            if 0 < word < len(word_costs) and word_costs[word] + pieces.costs[end] < best:
-                best, best_id, best_end = word_costs[word] + pieces.costs[end], word, end
+            word = choose(word < len(word_costs), word, 0)
+            cost = word_costs[word] + pieces.costs[at(end)] + _NOT_A_WORD[at(word == 0)]
+            # No branch, so that the look-ups, which mostly miss the cache, overlap.
+            best_id, best_end = choose(cost < best, word, best_id), choose(cost < best, end, best_end)
+            best = min(best, cost)
         pieces.costs[start], pieces.ids[start], pieces.ends[start] = best, best_id, best_end
     count = start = 0
     while start < length:

@@ -17,6 +17,9 @@ def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Comma
 
 
 model_option = option(
-    "--model", "model_path", type=click.Path(path_type=Path), help="A model file.  [default: the bundled model]"
+    "--model",
+    "model_path",
+    type=click.Path(path_type=Path),
+    help="A model file.  [default: the bundled model]",
 )
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")

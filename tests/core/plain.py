@@ -12,8 +12,10 @@ ENTITY = re.compile(r"&(amp|lt|gt|quot|#39);")
 DECORATION = re.compile("[\ufe0f\u200d\U0001f3fb-\U0001f3ff]")
 
 FRAGMENTS = [
-    *"good GOOD bad not I so goood baaaaad ñandú NAÏVE cafe\u0301 straße ужасно 好 𠀀 𝐛𝐚𝐝 ｆｕｌｌ ﬁne".split(),
-    *"1 2024 ٣ ! !!!!! ? , … ’ ' # $ ( & &amp; &lt; &#39; &no; / 😀 😀😀😀😀 ❤️ 👍🏽 👩\u200d💻 @ @ann @B_2".split(),
+    *"good GOOD bad not I so goood baaaaad ñandú NAÏVE".split(),
+    *"cafe\u0301 straße ужасно 好 𠀀 𝐛𝐚𝐝 ｆｕｌｌ ﬁne".split(),
+    *"1 2024 ٣ ! !!!!! ? , … ’ ' # $ ( & &amp; &lt; &#39; &no; /".split(),
+    *"😀 😀😀😀😀 ❤️ 👍🏽 👩\u200d💻 @ @ann @B_2".split(),
     *[" http://t.co/Ab1 ", "https://x.org/a?b=1 ", " www.example.org ", "\n", "\t", "\0", "\xa0"],
     *[" "] * 25,
 ]
