@@ -16,7 +16,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	mkdir -p .venv/typing && ln -sfn ../.. .venv/typing/skipstream
-	$(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache --no-logo
 	MYPYPATH=.venv/typing $(BIN)/mypy -p skipstream.core -p skipstream.streams -p skipstream.lexicons
 
 system:
@@ -30,6 +30,7 @@ soak: .venv/installed-dev system
 
 model: .venv/installed
 	$(BIN)/skipstream train $(TRAINING) --out core/data/default.model --language en \
+		--test $(SKIPSTREAM_DATA)/semeval/twitter-2016test-A.tsv \
 		--credits "SemEval 2013-2016, Sentiment Analysis in Twitter (Nakov, Rosenthal and others), CC BY 3.0"
 
 # About ten minutes on one H100. Run `make model` afterwards.

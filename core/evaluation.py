@@ -18,6 +18,9 @@ class Scores(msgspec.Struct, frozen=True):
     avg_recall: float  # SemEval's measure in 2017
     confusion: list[list[int]]  # a row per true label, a column per predicted label
 
+    def for_card(self) -> dict[str, float]:
+        return {"macro_f1": self.macro_f1, "avg_recall": self.avg_recall}
+
 
 def measure(true: Iterable[str], predicted: Iterable[str]) -> Scores:
     """Averages leave out a label for which the measure is undefined, such as recall with no true tweet."""

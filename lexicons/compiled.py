@@ -7,11 +7,16 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 COMPILING = "skipstream: compiling for this machine. It takes a few seconds, the first time only."
+
+# Casts for compiled code. An unsigned index spares each access the test for a negative one.
+at = cast(Callable[[Any], int], np.uint64)
+signed = cast(Callable[[Any], int], np.int64)
 
 
 def compiled(function: Function) -> Function:

@@ -68,7 +68,7 @@ def load(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     vector = Vector(array.dtype, lanes.literal_value)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values[:2], vector), align=1)
+        return builder.load(_address(context, builder, array, values[0], values[1], vector), align=1)
 
     return vector(array, types.intp, lanes), generate
 
@@ -76,7 +76,7 @@ def load(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, *values[:2], vector), align=1)
+        builder.store(values[2], _address(context, builder, array, values[0], values[1], vector), align=1)
 
     return types.void(array, types.intp, Vector(array.dtype, vector.lanes)), generate
 

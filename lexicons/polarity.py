@@ -42,7 +42,7 @@ class Tally(NamedTuple):
         """Equation 3."""
         return 1 - 1 / (self.counts + np.float32(1))
 
-    def scores(self, min_count: int = 1) -> np.ndarray:
+    def scores(self, min_count: int | np.ndarray = 1) -> np.ndarray:
         """Equation 4. A skipgram seen fewer than `min_count` times scores nothing."""
         return self.ratio() * self.confidence() * (self.counts.sum(axis=1, keepdims=True) >= min_count)
 
@@ -51,15 +51,30 @@ class Corpus:
     """Training texts as a sparse matrix: a row per text, and an entry per occurrence, its skip score.
 
     Column i is the skipgram `keys[i - 1]`, so `matrix @ scores` is equation 5. Column 0 is empty.
+    It has the `most` commonest that occur `min_count` times, and with `every_word` all single words too.
     """
 
     def __init__(
-        self, first: np.ndarray, ids: np.ndarray, n: int, k: int, min_count: int = 1, most: int | None = None
+        self,
+        first: np.ndarray,
+        ids: np.ndarray,
+        n: int,
+        k: int,
+        min_count: int = 1,
+        most: int | None = None,
+        *,
+        every_word: bool = False,
     ) -> None:
         from scipy.sparse import csr_matrix
 
         found = np.concatenate([keys for keys, _, _ in occurrences(first, ids, n, k)])
-        self.keys, self.min_count = by_frequency(found, min_count)[:most], min_count
+        self.keys = by_frequency(found, min_count)[:most]
+        if every_word:
+            self.keys = np.r_[self.keys, np.setdiff1d(ids[ids > 0].astype(np.uint64), self.keys)]
+        # For `Tally.scores`, so that a lexicon from some of the texts is cut as this one was.
+        self.min_count = np.where(every_word & (np.r_[np.uint64(0), self.keys] < UNKNOWN), 1, min_count)[
+            :, None
+        ]
         del found
         table, owners = (
             build_table(self.keys),

@@ -49,7 +49,7 @@ class Lesson:
         kept = np.flatnonzero(np.arange(len(self.texts)) % self.teachers != fold)
         teacher = Teacher(self.encoder, seed=fold)
         labels = np.array(label_indices(self.labels))[kept]
-        teacher.fine_tune([self.texts[index] for index in kept], labels, self.epochs, self.rate)
+        teacher.fine_tune([self.texts[index] for index in kept.tolist()], labels, self.epochs, self.rate)
         return teacher
 
     def texts_for(self, fold: int) -> tuple[list[str], list[str]]:

@@ -31,10 +31,16 @@ class Skipgram(Recipe):
         from .learning import balance, calibrate, fit_linear, fit_sharpness, folds
 
         progress("Counting skipgrams", 0)
-        # Most skipgrams occur once. They add nothing on new tweets, and would crowd the processor's cache.
+        # Most pairs and triples occur once. They do not help on new tweets, and would crowd the cache.
         min_count = 1 if options.as_published else 2
-        words = by_frequency(tokens.keys, min_count)[:MAX_WORDS]
-        corpus = Corpus(tokens.first, find_all(build_table(words), tokens.keys), *_shape(options), min_count)
+        words = by_frequency(tokens.keys)[:MAX_WORDS]
+        corpus = Corpus(
+            tokens.first,
+            find_all(build_table(words), tokens.keys),
+            *_shape(options),
+            min_count,
+            every_word=True,
+        )
         tally = corpus.tally(np.arange(len(labels)), labels, weights)
         scores = tally.scores()
 
@@ -44,7 +50,7 @@ class Skipgram(Recipe):
         unseen = np.empty((len(labels), POLARITIES), np.float32)
         for _, held_out in folds(labels, options.seed):
             others = tally.without(corpus.tally(held_out, labels, weights))
-            unseen[held_out] = corpus.matrix[held_out] @ others.scores(min_count)
+            unseen[held_out] = corpus.matrix[held_out] @ others.scores(corpus.min_count)
 
         progress("Fitting the classifier", 0.8)
         if options.as_published:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ...lexicons.compiled import compiled
+from ...lexicons.compiled import compiled, signed
 from ...lexicons.errors import SkipstreamError
 
 # Positions in a batch are 32-bit, and normalising can make a text four times as long.
@@ -51,14 +51,14 @@ def _string_spans(data: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray,
     starts, ends = np.empty(count, np.int64), np.empty(count, np.int64)
     position = 1 if count < 16 else 3 if count < 65536 else 5
     for index in range(count):
-        marker = np.int64(data[position])
+        marker = signed(data[position])
         position += 1
         if 0xA0 <= marker <= 0xBF:
             length = marker - 0xA0
         elif 0xD9 <= marker <= 0xDB:
             length = 0
             for _ in range(1 << (marker - 0xD9)):
-                length = length * 256 + np.int64(data[position])
+                length = length * 256 + signed(data[position])
                 position += 1
         else:
             return starts, ends, index

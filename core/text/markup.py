@@ -5,7 +5,7 @@ Each function reads `data[:end]` of one text, and never looks at a byte more tha
 
 import numpy as np
 
-from ...lexicons.compiled import kernel
+from ...lexicons.compiled import at, kernel, signed
 
 _DOT, _SLASH, _HYPHEN, _UNDERSCORE, _SEMICOLON, _COLON = b"./-_;:"
 
@@ -32,7 +32,7 @@ def _lowered(data: np.ndarray, start: int, end: int) -> int:
     """Up to seven ASCII letters, digits and marks as one number, in lower case."""
     value = 0
     for position in range(start, end):
-        value = value << 8 | np.int64(data[np.uint64(position)]) | 32
+        value = value << 8 | signed(data[at(position)]) | 32
     return value
 
 
@@ -68,7 +68,7 @@ def link_start(data: np.ndarray, floor: int, mark: int, end: int) -> int:
 
 @kernel
 def link_end(data: np.ndarray, position: int, end: int) -> int:
-    while position < end and 32 < data[np.uint64(position)] < 127:
+    while position < end and 32 < data[at(position)] < 127:
         position += 1
     return position
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.compiled import compiled, kernel
+from ...lexicons.compiled import at, compiled, kernel, signed
 from ...lexicons.keytable import KeyTable, find
 from ...lexicons.window import FIRST_PLAIN_WORD, NUMBER_ID, SPAN, UNKNOWN_ID
 from .characters import CODE_MASK, NUMBER, PUNCTUATION, WORD
@@ -18,7 +18,6 @@ _HASH = ord("#")
 _SHORTEST_STEM = 5
 _LONGEST_SPLIT = 60  # letters; more than any hashtag that is meant to be read
 _COST_OF_A_WORD = 4.0
-at = np.uint64
 
 
 class _Text(NamedTuple):
@@ -48,13 +47,13 @@ class Vocabulary(NamedTuple):
 @kernel
 def _word(table: KeyTable, size: int, letters: np.ndarray, start: int, end: int, most_repeats: int) -> int:
     """The word that these letters spell once runs of three are cut to `most_repeats`, or 0."""
-    key, index = EMPTY_KEY, np.int64(start)
+    key, index = EMPTY_KEY, signed(start)
     while index < end:
         tripled = most_repeats < 3 and index + 2 < end and is_tripled(letters, index)
         index += 3 - most_repeats if tripled else 0
         key = extend_key(key, letters[at(index)])
         index += 1
-    word = np.int64(find(table, key))
+    word = signed(find(table, key))
     return word if word < size else 0
 
 
@@ -66,7 +65,7 @@ def _nearest_word(table: KeyTable, size: int, letters: np.ndarray, start: int, e
         key = extend_key(key, letters[at(index)])
         stretched |= is_tripled(letters, index - 2)
         if index + 1 - start >= _SHORTEST_STEM and end - index <= 4 and 0 < find(table, key) < size:
-            stem = np.int64(find(table, key))
+            stem = signed(find(table, key))
     best = size
     for most_repeats in range(1, 3 if stretched else 0):
         best = min(best, _word(table, size, letters, start, end, most_repeats) or size)
@@ -88,7 +87,7 @@ def _add_unknown(
     text: _Text, token: int, vocabulary: Vocabulary, pieces: Pieces, words: np.ndarray, count: int
 ) -> int:
     """Add the words that stand for a token which the vocabulary lacks. Returns the new count."""
-    start, end, kind = np.int64(text.spans[token, 2]), np.int64(text.spans[token, 3]), text.kinds[token]
+    start, end, kind = signed(text.spans[token, 2]), signed(text.spans[token, 3]), text.kinds[token]
     is_hashtag = kind == WORD and text.letters[start - 1] & CODE_MASK == _HASH
     if end - start > _LONGEST_SPLIT:
         words[count] = UNKNOWN_ID

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.compiled import compiled, kernel
+from ...lexicons.compiled import at, compiled, kernel
 from ...lexicons.keytable import KeyTable, find
 from ...lexicons.machine import choose
 from .tokens import EMPTY_KEY, extend_key
@@ -12,7 +12,6 @@ from .tokens import EMPTY_KEY, extend_key
 LONGEST_WORD = 20
 _UNKNOWN_LETTER_COST = np.float32(30)
 _NOT_A_WORD = np.array([0, np.inf], np.float32)
-at = np.uint64
 
 
 class Pieces(NamedTuple):

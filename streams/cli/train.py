@@ -31,6 +31,7 @@ def _skips(context: click.Context, parameter: click.Parameter, value: str | None
 @option("--language", help="The tweets' language, such as es.  [default: told from the texts]")
 @option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
 @option("--credits", default="", help="Whom the data came from, for the model's card.")
+@option("--test", type=click.Path(path_type=Path), help="A labelled file to score it on, for its card.")
 @option("--n", "-n", type=click.IntRange(1, 3), help="The most terms in a skipgram.  [default: 2]")
 @option("--k", "-k", callback=_skips, help="The most it skips, or max.  [default: 1; 3 for recipe skipgram]")
 @option("--as-published", is_flag=True, help="Recipe skipgram: in-sample scores and unweighted classes.")
@@ -40,8 +41,16 @@ def _skips(context: click.Context, parameter: click.Parameter, value: str | None
 @option("--budget", type=click.IntRange(0), default=400, help="Recipe stem: tweets to choose after those.")
 @option("--select-features", is_flag=True, help="Recipe stem: search for features by cross-validation.")
 @file_options
-def command(files: tuple[Path, ...], out: Path, credits: str, reading: "FileOptions", **choices: Any) -> None:
+def command(
+    files: tuple[Path, ...],
+    out: Path,
+    credits: str,
+    test: Path | None,
+    reading: "FileOptions",
+    **choices: Any,
+) -> None:
     """Train a model on labelled files."""
+    from ...core.evaluation import measure
     from ...core.options import TrainOptions
     from ...core.training import train
     from ...core.tweets.files import read_examples
@@ -51,8 +60,11 @@ def command(files: tuple[Path, ...], out: Path, credits: str, reading: "FileOpti
     if out.exists() and any(file.exists() and out.samefile(file) for file in files):
         raise click.UsageError("--out would overwrite a training file")
     examples = read_examples(files, reading)
+    held_out = read_examples([test], reading) if test else None
     with progress_bar() as progress:
         model = train(examples.texts, examples.labels, TrainOptions(**choices), progress, credits=credits)
+    if held_out:
+        model = model.with_scores(measure(held_out.labels, model.predict(held_out.texts)).for_card())
     model.save(out)
     summary = f"recipe {model.recipe}, language {model.language}, {model.card.tweets:,} tweets"
     click.echo(f"Wrote {printable(str(out))}: version {model.version}, {summary}", err=True)

@@ -73,9 +73,7 @@ def retrain(
         if (objection := comparison.objection()) and not request.force:
             raise SkipstreamError(f"not published: {objection}")
         scores = comparison.new
-        return (
-            new.with_scores({"macro_f1": scores.macro_f1, "avg_recall": scores.avg_recall}) if scores else new
-        )
+        return new.with_scores(scores.for_card()) if scores else new
 
     return registry.revise(language, succeed, source)
 

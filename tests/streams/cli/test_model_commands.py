@@ -11,13 +11,16 @@ from tests.support import skipstream
 
 def test_train_evaluate_and_explain(tmp_path):
     examples, model = write_examples(tmp_path / "examples.tsv"), tmp_path / "model"
-    skipstream("train", examples, "--out", model, "--recipe", "skipgram", "--n", 3, "--k", "max")
+    skipstream(
+        "train", examples, "--out", model, "--recipe", "skipgram", "--n", 3, "--k", "max", "--test", examples
+    )
     assert (load_model(model).options.n, load_model(model).options.k) == (3, 280)
 
     evaluated = skipstream("evaluate", examples, "--model", model, "--json")
     scores = json.loads(evaluated.stdout)
     assert list(scores) == ["tweets", "accuracy", "macro_f1", "f1_pn", "avg_recall", "confusion"]
     assert scores["tweets"] == 240
+    assert load_model(model).card.scores["macro_f1"] == scores["macro_f1"]
     assert scores["accuracy"] > 0.95
     assert "trained on 240 of these" in evaluated.stderr
 

@@ -1,0 +1,85 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import doctest
+import gzip
+import json
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from skipstream.streams.cli.app import skipstream
+from tests.core.examples import labelled_tweets, write_examples
+from tests.streams.cluster import environment, new_connection, send
+from tests.streams.conftest import kafka, session_broker  # noqa: F401 (fixtures)
+from tests.streams.workers import Worker
+from tests.support import ROOT, SKIPSTREAM
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These run without end, take minutes, or need a terminal or the network. Each has tests of its own.
+ONLY_PARSED = re.compile(
+    r"skipstream (demo|broker|worker|watch|label|ingest|distill|build-stem|reproduce)|mine\.window"
+)
+
+
+def commands(page):
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)
+    return [
+        line
+        for line in "".join(blocks).replace("\\\n", "").splitlines()
+        if re.search(r"(^|\| )skipstream ", line)
+    ]
+
+
+def write_files(folder):
+    """The files that the examples name."""
+    rows = list(zip(*labelled_tweets(), strict=True))
+    for name in ("labelled.csv", "test.csv", "tweets.csv"):
+        (folder / name).write_text("text,label\n" + "".join(f"{text},{label}\n" for text, label in rows))
+    for name in ("twitter-2016train-A.tsv", "twitter-2016test-A.tsv"):
+        write_examples(folder / name)
+    (folder / "capture.jsonl.gz").write_bytes(gzip.compress(json.dumps({"id": "1", "text": "hi"}).encode()))
+    codes = {"negative": 0, "neutral": 2, "positive": 4}
+    (folder / "s140.csv").write_text(
+        "".join(f"{codes[label]},1,today,NO_QUERY,ann,{text}\n" for text, label in rows)
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_is_sound(page):
+    for line in commands(page):
+        words = shlex.split(re.sub(r".*\| | >.*", "", line), comments=True)[1:]
+        assert CliRunner().invoke(skipstream, [*words, "--help"]).exit_code == 0, line
+    assert not doctest.testfile(str(page), module_relative=False).failed
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
+
+
+def test_the_commands_run(kafka, tmp_path):  # noqa: F811
+    write_files(tmp_path)
+    connection = new_connection(kafka)
+    variables = environment(connection) | {"PATH": f"{Path(SKIPSTREAM[0]).parent}:{os.environ['PATH']}"}
+    answers = [
+        {"id": str(at), "text": f"{text} {at}", "label": label}
+        for at, (text, label) in enumerate(zip(*labelled_tweets(600, 3), strict=True))
+    ]
+    send(connection, "feedback", [json.dumps(answer).encode() for answer in answers])
+    # models.md trains the model that later pages publish.
+    pages = sorted(PAGES, key=lambda page: page.name != "models.md")
+    with Worker(connection, tmp_path):
+        for line in dict.fromkeys(line for page in pages for line in commands(page)):
+            if not ONLY_PARSED.search(line):
+                done = subprocess.run(
+                    line, shell=True, cwd=tmp_path, env=variables, capture_output=True, text=True
+                )
+                assert done.returncode == 0, f"{line}\n{done.stderr}"
