@@ -10,10 +10,10 @@ import msgspec
 import numpy as np
 
 from ..lexicons.arrays import ModelError, checked
-from ..lexicons.compiled import compiled
 from ..lexicons.errors import SkipstreamError
 from . import modelfile
 from .corrections import Corrector
+from .decisions import softmax, winners
 from .labels import LABELS
 from .recipes import recipe_class
 from .recipes.base import Contribution
@@ -76,7 +76,9 @@ class Model:
 
     def predict(self, texts: Iterable[str], *, threads: int = 1) -> np.ndarray:
         """The label of each text."""
-        return self._in_chunks(lambda tokens: self.classes_[self._logits(tokens).argmax(1)], texts, threads)
+        return self.classes_.take(
+            self._in_chunks(lambda tokens: winners(self._logits(tokens)), texts, threads)
+        )
 
     def predict_proba(self, texts: Iterable[str], *, threads: int = 1) -> np.ndarray:
         """Each text's probability of each label, in the order of `classes_`."""
@@ -165,21 +167,3 @@ def load_model(path: str | Path | None = None) -> Model:
         return Model(path.read_bytes())
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from error
-
-
-@compiled
-def softmax(logits: np.ndarray, sharpness: np.ndarray) -> np.ndarray:
-    """Each row as probabilities, once it is multiplied by the sharpness of its winning label."""
-    probabilities = np.empty((len(logits), 3))
-    for text in range(len(logits)):
-        winner = np.int64(logits[text, 1] > logits[text, 0])
-        winner += (2 - winner) * (logits[text, 2] > logits[text, winner])
-        total = 0.0
-        for label in range(3):
-            probabilities[text, label] = np.exp(
-                (logits[text, label] - logits[text, winner]) * sharpness[winner]
-            )
-            total += probabilities[text, label]
-        for label in range(3):
-            probabilities[text, label] /= total
-    return probabilities

@@ -7,8 +7,9 @@ import numpy as np
 
 from ..lexicons.errors import SkipstreamError
 from . import modelfile
+from .decisions import softmax
 from .labels import LABELS, NEGATIVE, POSITIVE, label_indices
-from .model import Model, softmax
+from .model import Model
 from .options import TrainOptions
 from .recipes import RECIPES, recipe_class
 from .recipes.base import Progress, Recipe

@@ -76,11 +76,8 @@ class Corpus:
             :, None
         ]
         del found
-        table, owners = (
-            build_table(self.keys),
-            np.repeat(np.arange(len(first) - 1, dtype=np.int32), np.diff(first)),
-        )
-        entries = []
+        table, entries = build_table(self.keys), []
+        owners = np.repeat(np.arange(len(first) - 1, dtype=np.int32), np.diff(first))
         for keys, tokens, skip in occurrences(first, ids, n, k):
             columns = find_all(table, keys).view(np.int32)
             known = columns > 0
@@ -170,16 +167,14 @@ def _weights(first: np.ndarray, ids: np.ndarray, image: _Image) -> np.ndarray:
             if max(shapes.seconds[shape], shapes.thirds[shape]) >= longest:
                 break
             count = form_skipgrams(tile, tokens, shapes.seconds[shape], shapes.thirds[shape])
-            # Each short loop asks for the memory that the next one will read.
+            # The first loop asks for the memory that the second will read.
             for token in range(count):
                 slots[token] = slot_of(table, tile.keys[token])
                 prefetch(table.slots, slots[token])
-            for token in range(count):
-                slots[token] = find_at(table, tile.keys[token], slots[token]) * np.uint64(_LANES)
-                prefetch(scores, slots[token])
             skip = splat(shapes.skip_scores[shape], _LANES)
             for token in range(count):
-                share = load(scores, slots[token], _LANES) * skip
+                row = find_at(table, tile.keys[token], slots[token])
+                share = load(scores, row * _LANES, _LANES) * skip
                 store(sums, token * _LANES, load(sums, token * _LANES, _LANES) + share)
         for text in range(start, end):
             total = zero

@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiled import compiled, kernel
+from .compiled import at, compiled, kernel
+from .machine import splat, store
 
 ID_BITS = 21
 UNKNOWN = 2**ID_BITS - 1  # stands in for id 0, which would make (unknown, x) the key of x alone
 MAX_WORDS = UNKNOWN - 1
 _TILE_TOKENS = 512  # what the innermost loops work on: enough to vectorise, and it stays in the first cache
+_STRIDE = 64
 
 
 class Patterns(NamedTuple):
@@ -28,10 +30,10 @@ class Patterns(NamedTuple):
 
 
 class Tile(NamedTuple):
-    """A few whole texts: each token's id, and the number of tokens after it in its text."""
+    """A few whole texts: each token's id, and where its text ends."""
 
     ids: np.ndarray
-    after: np.ndarray
+    ends: np.ndarray
     keys: np.ndarray
 
 
@@ -57,7 +59,7 @@ def room_for_tile(first: np.ndarray) -> Tile:
     size = 0
     for text in range(len(first) - 1):
         size = max(size, first[text + 1] - first[text])
-    size += _TILE_TOKENS
+    size += _TILE_TOKENS + _STRIDE
     return Tile(np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size, np.uint64))
 
 
@@ -66,13 +68,13 @@ def fill_tile(tile: Tile, first: np.ndarray, ids: np.ndarray, text: int) -> tupl
     """Take texts from `text` on. Returns the text after the last one taken, and the longest one's length."""
     origin, longest = first[text], 0
     while text < len(first) - 1 and first[text] - origin < _TILE_TOKENS:
-        start, length = first[text] - origin, first[text + 1] - first[text]
-        for token in range(length):
-            tile.after[np.uint64(start + token)] = length - 1 - token
-        longest = max(longest, length)
+        start, end = first[text] - origin, first[text + 1] - origin
+        for token in range(start, end, _STRIDE):  # the next text writes over any excess
+            store(tile.ends, token, splat(np.uint32(end), _STRIDE))
+        longest = max(longest, end - start)
         text += 1
     for token in range(first[text] - origin):
-        word = ids[np.uint64(origin + token)]
+        word = ids[at(origin + token)]
         tile.ids[token] = word if word else UNKNOWN
     return text, longest
 
@@ -87,9 +89,9 @@ def form_skipgrams(tile: Tile, tokens: int, second: int, third: int) -> int:
     second_shift, third_shift = np.uint64(ID_BITS * (second > 0)), np.uint64(ID_BITS * (third > 0))
     second_mask, third_mask = np.uint64(UNKNOWN * (second > 0)), np.uint64(UNKNOWN * (third > 0))
     for token in range(tokens - reach):
-        key = np.uint64(tile.ids[token]) << second_shift | tile.ids[np.uint64(token + second)] & second_mask
-        key = key << third_shift | tile.ids[np.uint64(token + third)] & third_mask
-        tile.keys[token] = key if tile.after[token] >= reach else np.uint64(0)
+        key = np.uint64(tile.ids[token]) << second_shift | tile.ids[at(token + second)] & second_mask
+        key = key << third_shift | tile.ids[at(token + third)] & third_mask
+        tile.keys[token] = key if tile.ends[token] > token + reach else np.uint64(0)
     return tokens - reach
 
 
@@ -97,8 +99,8 @@ def occurrences(
     first: np.ndarray, ids: np.ndarray, n: int, k: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
     """For each pattern: the keys of its skipgrams of known words, their first tokens, and its skip score."""
-    after = (np.repeat(first[1:], np.diff(first)) - 1 - np.arange(len(ids))).astype(np.uint32)
-    whole = Tile(np.where(ids, ids, UNKNOWN).astype(np.uint32), after, np.empty(len(ids), np.uint64))
+    ends = np.repeat(first[1:], np.diff(first)).astype(np.uint32)
+    whole = Tile(np.where(ids, ids, UNKNOWN).astype(np.uint32), ends, np.empty(len(ids), np.uint64))
     known, longest = ids > 0, np.diff(first).max(initial=0)
     for second, third, score in zip(*patterns(n, k), strict=True):
         if max(second, third) >= max(longest, 1):

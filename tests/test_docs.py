@@ -78,7 +78,7 @@ def test_the_commands_run(kafka, tmp_path):  # noqa: F811
     pages = sorted(PAGES, key=lambda page: page.name != "models.md")
     with Worker(connection, tmp_path):
         for line in dict.fromkeys(line for page in pages for line in commands(page)):
-            if not ONLY_PARSED.search(line):
+            if not ONLY_PARSED.search(line.partition(" # ")[0]):
                 done = subprocess.run(
                     line, shell=True, cwd=tmp_path, env=variables, capture_output=True, text=True
                 )

@@ -30,7 +30,7 @@ def home():
 
 
 def test_the_wheel_runs_on_its_own(tmp_path, home):
-    source, environment = tmp_path / "source", tmp_path / "environment"
+    source, environment = tmp_path / "source", home / "environment"
     leave_out = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "kafka-data")
     shutil.copytree(ROOT, source, ignore=leave_out)
     uv("build", "--wheel", "--out-dir", tmp_path, source)

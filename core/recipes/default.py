@@ -54,6 +54,14 @@ def _length_scale(first: np.ndarray) -> np.ndarray:
     return scales
 
 
+@compiled
+def _add_scaled(logits: np.ndarray, sums: np.ndarray, first: np.ndarray) -> None:
+    scales = _length_scale(first)
+    for text in range(len(logits)):
+        for label in range(POLARITIES):
+            logits[text, label] += sums[text, label] * scales[text, 0]
+
+
 class Default(Recipe):
     def __init__(self, arrays: Arrays, options: TrainOptions) -> None:
         self._reader = _Reader(arrays)
@@ -105,7 +113,7 @@ class Default(Recipe):
     def logits(self, tokens: Tokens) -> np.ndarray:
         ids = self._reader.ids(tokens)
         logits = self._classifier.logits(self._reader.features(tokens, ids))
-        logits += self._skipgrams.weights(tokens.first, ids) * _length_scale(tokens.first)
+        _add_scaled(logits, self._skipgrams.weights(tokens.first, ids), tokens.first)
         return logits
 
     def explain(self, tokens: Tokens, label: int) -> list[Contribution]:

@@ -29,6 +29,10 @@ from .tokens import EMPTY_KEY, Tokens, extend_key
 
 _LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(8)] + [-1], np.int64)
 
+# glibc hands freed memory back to the system unless it has once seen a larger block freed. Without this
+# untouched one, each batch's buffers are fresh pages, and faulting them in takes longer than scanning.
+np.empty(30 << 20, np.uint8)
+
 
 class _Found(NamedTuple):
     first: np.ndarray

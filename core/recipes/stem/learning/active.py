@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ....decisions import softmax
 from ....labels import LABELS
-from ....model import softmax
 from ....sampling import Strategy
 from .subspaces import TrainingSet, fit_classifiers
 
