@@ -66,7 +66,7 @@ def one_worker(address, folder, rate, seconds):
             process.cpu_percent()
             time.sleep(3)
             yield "CPU when idle", f"{process.cpu_percent():.0f}% of a core"
-            stream(connection, rate, 5)  # for the broker's compiler
+            stream(connection, rate, 20)  # a new broker is slow until its own code is compiled
             process.cpu_percent()
             sent, received, _, _ = stream(connection, rate, seconds)
             p50, p99, worst = np.percentile(received - sent, [50, 99, 100]) * 1000
