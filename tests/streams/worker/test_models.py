@@ -96,7 +96,7 @@ def test_bad_publishes_leave_the_model_serving_even_after_a_restart(connection, 
     small = toy_model(1)
     Registry(connection).publish(small)
     feed = Feed(connection)
-    with Worker(connection, tmp_path) as worker:
+    with Worker(connection, tmp_path, session_timeout=2) as worker:
         with feed:
             for count, publish in enumerate(BAD_PUBLISHES, 1):
                 cause = publish(connection)
@@ -139,7 +139,7 @@ def test_the_table_is_pruned_kept_recovered_and_never_mistaken_for_another(sessi
         Registry(connection),
         [toy_model(n) for n in range(KEPT_VERSIONS + 2)],
     )
-    with Worker(connection, tmp_path) as worker:
+    with Worker(connection, tmp_path, session_timeout=2) as worker:
         for model in models:
             registry.publish(model)
         wait_serving([worker], en=models[-1].version)
