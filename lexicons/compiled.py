@@ -1,9 +1,11 @@
 """How hot loops are compiled: cached on disk, and free of the GIL."""
 
+import hashlib
 import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -40,6 +42,11 @@ def _compile(function: Function, **options: bool) -> Function:
 
 
 class _Cache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # numba watches only a function's own file, and would miss a change to a kernel inlined from another.
+        self._cache_file._source_stamp = _digest_of_sources()
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         # numba's own method first sets up the whole compiler, which adds a third of a second to each start.
         rtsys.initialize(context)
@@ -47,6 +54,15 @@ class _Cache(FunctionCache):
         if loaded is None:
             _announce()
         return loaded
+
+
+@cache
+def _digest_of_sources() -> str:
+    root = Path(__file__).parent.parent
+    files = sorted(
+        file for package in ("core", "lexicons", "streams") for file in root.glob(f"{package}/**/*.py")
+    )
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
 @cache

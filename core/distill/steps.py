@@ -1,4 +1,4 @@
-"""The two steps of distilling, from files to files."""
+"""The steps of distilling, from files to files."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -11,11 +11,14 @@ import torch
 from ...lexicons.errors import SkipstreamError
 from ..recipes.base import Progress
 from ..tweets.files import Examples, FileOptions, read_tweets
+from .coaching import coach
 from .labelling import Lesson, cleaned
 from .pool import Pool, is_pool, read_pool, write_pool
 from .student import Student, fit, lexicon_arrays, word_matrix
 from .teacher import Teacher
 from .words import choose_words
+
+_MOST_COACHED = 800_000
 
 
 def label_pool(
@@ -68,4 +71,5 @@ def build_lexicon(
     fit(
         student, matrix, pool.logits, epochs, lambda epoch, loss: progress(f"Loss {loss:.4f}", epoch / epochs)
     )
+    coach(student, pool.texts[:: len(pool.texts) // _MOST_COACHED + 1], words)
     out.write_bytes(safetensors.numpy.save(lexicon_arrays(student, words)))

@@ -44,12 +44,15 @@ class Student(nn.Module):
         return (self.projection(self.known[ids]) + self.residual[ids]) * (ids > 0)[:, None]
 
     def forward(self, words: torch.Tensor) -> torch.Tensor:
+        return self.output(self.features(words))
+
+    def features(self, words: torch.Tensor) -> torch.Tensor:
         ids, places = words.unique(return_inverse=True)
         windows = self.window(nn.functional.embedding(places, self.vectors(ids)).transpose(1, 2)).relu()
         count = (words > 0).sum(1, keepdim=True) + SPAN - 1
         windows = windows * (torch.arange(windows.shape[2], device=words.device) < count)[:, None]
         pooled = torch.cat((windows.amax(2), windows.sum(2) / count.sqrt()), 1)
-        return self.output(self.layer(pooled).relu())
+        return self.layer(pooled).relu()
 
 
 def word_matrix(texts: Sequence[str], words: Sequence[str]) -> np.ndarray:

@@ -7,12 +7,29 @@ in hashtags and under negation. They need not keep their meaning, since the teac
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 
+from ...lexicons.stem.opinions import read_valences
 from ..text.characters import EMOJI, kind_of
+from .glosses import EXPRESSIVE_EMOJI
 
 _JOINTS = ("but", "and", ".", ",", "!", "...", "-", "though", "because")
-_NEGATIONS = ("not", "never", "no", "isn't", "wasn't", "don't", "didn't", "can't", "not very", "not so")
+_NEGATIONS = ["no", "no", "no", "not", "not", "not", "never", "without", "zero", "hardly", "no more", "not a", "not so", "not too", "not very", "not that", "not at all", "nothing", "isn't", "wasn't", "aren't", "is not", "was not", "don't", "didn't", "doesn't", "won't", "can't", "couldn't", "haven't had any", "had no"]  # fmt: skip
+_SUBJECTS = ("", "", "", "it", "it's", "I", "I have", "this", "that", "the service", "we", "they", "so far")
+_ENDINGS = (
+    "",
+    "",
+    "",
+    ".",
+    "!",
+    "at all",
+    "here",
+    "today",
+    "yet",
+    "with it",
+    "this time",
+    "anymore",
+    "either",
+)
 
 
 class Variations:
@@ -21,7 +38,9 @@ class Variations:
         self._texts = [split for text in texts if (split := text.split())]
         self._words = [word for word in words if not word.isupper()]
         self._emoji = [word for word in words if kind_of(word[0]) == EMOJI] or [":)"]
-        self._emoji_shares = list(accumulate(1 / (rank + 30) for rank in range(len(self._emoji))))
+        valences = read_valences()
+        self._opinions = [word for word in words if word in valences] or self._words
+        self._is_opinion = set(self._opinions)
         self._places = defaultdict(list)
         for text in self._texts:
             for place, word in enumerate(text):
@@ -34,9 +53,10 @@ class Variations:
             (0.10, self._join),
             (0.55, self._substitute),
             (0.25, self._substitute),
-            (0.05, self._negate),
+            (0.15, self._negate),
+            (0.15, self._deny),
             (0.06, self._tag),
-            (0.10, self._add_emoji),
+            (0.15, self._add_emoji),
         )
         while True:
             text = original = self._random.choice(self._texts)
@@ -48,6 +68,10 @@ class Variations:
 
     def _place(self, text: list[str]) -> int:
         return self._random.randrange(len(text))
+
+    def _pick(self, ranked: Sequence[str]) -> str:
+        """Squaring favours the commoner words, and still reaches the rarest."""
+        return ranked[int(self._random.random() ** 2 * len(ranked))]
 
     def _splice(self, text: list[str]) -> list[str]:
         """Carry on as another text does after the same word, which keeps the seam fluent."""
@@ -65,19 +89,26 @@ class Variations:
 
     def _substitute(self, text: list[str]) -> list[str]:
         place = self._place(text)
-        # Squaring favours the commoner words, and still reaches the rarest.
-        word = self._words[int(self._random.random() ** 2 * len(self._words))]
-        return [*text[:place], word, *text[place + 1 :]]
+        return [*text[:place], self._pick(self._words), *text[place + 1 :]]
 
     def _negate(self, text: list[str]) -> list[str]:
-        place = self._place(text)
+        """Deny one of the text's own opinions, if it has any."""
+        places = [place for place, word in enumerate(text) if word.lower() in self._is_opinion]
+        place = self._random.choice(places) if places else self._place(text)
         return [*text[:place], self._random.choice(_NEGATIONS), *text[place:]]
+
+    def _deny(self, text: list[str]) -> list[str]:
+        """A denied opinion, such as "had no trouble at all": alone, or after a few words of the text."""
+        choose = self._random.choice
+        opening = choose(([], [*self._crop(text), choose(_JOINTS)]))
+        denial = f"{choose(_SUBJECTS)} {choose(_NEGATIONS)} {self._pick(self._opinions)} {choose(_ENDINGS)}"
+        return opening + denial.split()
 
     def _tag(self, text: list[str]) -> list[str]:
         words = self._crop(self._random.choice(self._texts))[:3]
         return [*text, "#" + "".join(word.capitalize() for word in words if word.isalpha())]
 
     def _add_emoji(self, text: list[str]) -> list[str]:
-        emoji = self._random.choices(self._emoji, cum_weights=self._emoji_shares)[0]
+        emoji = self._random.choice((self._pick(self._emoji), self._random.choice(EXPRESSIVE_EMOJI)))
         place = len(text) if self._random.random() < 0.8 else self._place(text)
         return [*text[:place], emoji * self._random.choice((1, 1, 2, 3)), *text[place:]]

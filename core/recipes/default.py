@@ -22,6 +22,8 @@ from .base import Arrays, Contribution, Progress, Recipe, push_toward
 from .linear import Linear
 
 _COST = 0.01
+# Full balance buys almost no more recall, and calls many more neutral tweets negative.
+_BALANCE = 0.8
 _MIN_COUNT = 2
 _MOST_SKIPGRAMS = 50_000  # the commonest; their table then stays in the processor's cache
 
@@ -99,8 +101,11 @@ class Default(Recipe):
 
         progress("Fitting the classifier", 0.9)
         features, balanced = np.hstack((window_features, unseen)), balance(labels, weights)
-        classifier = fit_linear(features, labels, balanced, options.classifier, cost=_COST)
-        classifier = calibrate(classifier, classifier.logits(features), labels, balanced)
+        least_scale = np.r_[[window_features.std(axis=0).max()] * FEATURES, [0] * skipgrams.WIDTH]
+        classifier = fit_linear(features, labels, balanced, options.classifier, _COST, least_scale)
+        classifier = calibrate(
+            classifier, classifier.logits(features), labels, balance(labels, weights, _BALANCE)
+        )
         return {
             **arrays,
             "skipgram_keys": corpus.keys,

@@ -19,13 +19,18 @@ def folds(labels: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
     return list(StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(labels, labels))
 
 
-def balance(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weights, rescaled so that each label counts the same in all."""
-    return weights * (weights.sum() / len(LABELS) / np.bincount(labels, weights))[labels]
+def balance(labels: np.ndarray, weights: np.ndarray, strength: float = 1) -> np.ndarray:
+    """The weights, rescaled so that each label counts the same in all, or with less `strength` nearly."""
+    return weights * (weights.sum() / len(LABELS) / np.bincount(labels, weights))[labels] ** strength
 
 
 def fit_linear(
-    features: np.ndarray, labels: np.ndarray, weights: np.ndarray, classifier: str | None, cost: float = 1
+    features: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    classifier: str | None,
+    cost: float = 1,
+    least_scale: float | np.ndarray = 0,
 ) -> Linear:
     """A linear SVM, or Multinomial Naive Bayes for "mnb"."""
     if classifier == "mnb":
@@ -33,6 +38,8 @@ def fit_linear(
         matrix, bias = bayes.feature_log_prob_.T, bayes.class_log_prior_
     else:
         scaler = StandardScaler().fit(features)
+        # A feature that barely varies here must not be blown up: on other tweets it may vary a great deal.
+        scaler.scale_ = np.maximum(scaler.scale_, least_scale)
         svm = LinearSVC(C=cost, dual=False).fit(scaler.transform(features), labels, weights)
         matrix = (svm.coef_ / scaler.scale_).T
         bias = svm.intercept_ - scaler.mean_ @ matrix

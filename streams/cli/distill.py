@@ -58,7 +58,7 @@ def label(
 @option("--out", required=True, type=_PATH, help="The lexicon to write, for `train --window-lexicon`.")
 @encoder_option
 @words_option
-@option("--epochs", type=click.IntRange(1), default=6)
+@option("--epochs", type=click.IntRange(1), default=6, help="Many more learn the pool by heart.")
 def lexicon(pools: tuple[Path, ...], out: Path, **settings: Any) -> None:
     """Fit a window lexicon to model-labelled pools."""
     from .progress import progress_bar

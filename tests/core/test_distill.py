@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from skipstream.core import TrainOptions, train
 from skipstream.core.distill import student
+from skipstream.core.distill.glosses import spelled_out
 from skipstream.core.distill.pool import read_pool
 from skipstream.core.text.batch import pack
 from skipstream.core.text.pieces import Vocabulary
@@ -73,8 +74,13 @@ def test_the_table_gives_what_the_student_does():
     torch.manual_seed(0)
     network = student.Student(np.random.default_rng(0).normal(size=(len(words), 8))).to(student.DEVICE)
     lexicon = WindowLexicon(student.lexicon_arrays(network, words))
-    network.output = torch.nn.Identity()
-    expected = network(torch.as_tensor(student.word_matrix(texts, words)).long().to(student.DEVICE))
+    expected = network.features(torch.as_tensor(student.word_matrix(texts, words)).long().to(student.DEVICE))
     vocabulary, tokens = Vocabulary.of(build_table(lexicon.words), len(words)), scan(pack(texts))
     features = lexicon.features(*vocabulary.read(tokens, find_all(vocabulary.table, tokens.keys)))
     assert features == pytest.approx(expected.detach().cpu().numpy(), abs=0.01)
+
+
+def test_only_emoji_and_denied_complaints_are_spelled_out():
+    assert spelled_out("hi 💓 🚂").split() == ["hi", "love", "it!", "🚂"]
+    assert spelled_out("No problems, and it wasn’t too bad") == "fine, and it fine"
+    assert spelled_out("no fun, not damn funny, knot bad") == "no fun, not damn funny, knot bad"

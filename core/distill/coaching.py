@@ -1,0 +1,44 @@
+"""Step three: the student learns to see a text as it already sees the same text spelled out.
+
+Most texts need no spelling out, and those it must go on seeing as it does.
+"""
+
+import copy
+from collections.abc import Sequence
+from itertools import islice
+
+import torch
+
+from .glosses import spelled_out
+from .student import Student, word_matrix
+from .teacher import DEVICE
+from .variations import Variations
+
+_BATCH = 512
+
+
+def coach(student: Student, texts: Sequence[str], words: Sequence[str], epochs: int = 2) -> None:
+    """The lesson is the texts, and those of as many variations that need spelling out."""
+    made = islice(Variations(texts, words, seed=0), len(texts))
+    lesson = [*texts, *(text for text in made if spelled_out(text) != text)]
+    shown, meant = (
+        torch.as_tensor(word_matrix(version, words), device=DEVICE)
+        for version in (lesson, [spelled_out(text) for text in lesson])
+    )
+    earlier = copy.deepcopy(student).requires_grad_(False)
+    # Texts of about one length together, since padding costs as much as words do.
+    lengths = torch.maximum((shown > 0).sum(1), (meant > 0).sum(1)).clamp(min=1)
+    batches = lengths.argsort(stable=True).split(_BATCH)
+    shared = [*student.window.parameters(), *student.layer.parameters()]
+    rates = [{"params": [student.residual], "lr": 2e-3}, {"params": shared, "lr": 3e-4}]
+    optimiser = torch.optim.AdamW(rates, weight_decay=0, fused=True)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, epochs * len(batches))
+    for _ in range(epochs):
+        for index in torch.randperm(len(batches)).tolist():
+            batch = batches[index]
+            length = int(lengths[batch].max())
+            target = earlier.features(meant[batch, :length].long())
+            torch.nn.functional.mse_loss(student.features(shown[batch, :length].long()), target).backward()
+            optimiser.step()
+            schedule.step()
+            student.zero_grad()
