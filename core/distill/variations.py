@@ -13,7 +13,12 @@ from ..text.characters import EMOJI, kind_of
 from .glosses import EXPRESSIVE_EMOJI
 
 _JOINTS = ("but", "and", ".", ",", "!", "...", "-", "though", "because")
-_NEGATIONS = ["no", "no", "no", "not", "not", "not", "never", "without", "zero", "hardly", "no more", "not a", "not so", "not too", "not very", "not that", "not at all", "nothing", "isn't", "wasn't", "aren't", "is not", "was not", "don't", "didn't", "doesn't", "won't", "can't", "couldn't", "haven't had any", "had no"]  # fmt: skip
+_NEGATIONS = (
+    *("no", "not") * 3,
+    *("never", "without", "zero", "hardly", "nothing", "no more", "had no", "haven't had any"),
+    *("not a", "not so", "not too", "not very", "not that", "not at all", "is not", "was not"),
+    *("isn't", "wasn't", "aren't", "don't", "didn't", "doesn't", "won't", "can't", "couldn't"),
+)
 _SUBJECTS = ("", "", "", "it", "it's", "I", "I have", "this", "that", "the service", "we", "they", "so far")
 _ENDINGS = (
     "",

@@ -1,6 +1,10 @@
 """What recipe `default` learns about each skipgram."""
 
+import warnings
+
 import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from ...lexicons.polarity import POLARITIES, Corpus
@@ -8,6 +12,8 @@ from ..options import TrainOptions
 from .learning import balance
 
 _COST = 0.5
+_PASSES, _FEWEST_PASSES = 300, 20
+_MANY_TEXTS = 30_000
 
 
 class SkipgramColumns:
@@ -39,10 +45,19 @@ class SkipgramColumns:
         rates = (tally.counts + 1) / (tally.counts + 1).sum(axis=0)
         leaning = np.log(rates.max(axis=1) / rates.min(axis=1))
         labels = self._labels[texts]
-        svm = LinearSVC(C=_COST, dual=True, tol=0.05, random_state=self._options.seed)
-        svm.fit(self.matrix[texts].multiply(leaning).tocsr(), labels, balance(labels, self._weights[texts]))
+        matrix = self.matrix[texts].multiply(leaning).tocsr()
+        svm = _fit_svm(matrix, labels, balance(labels, self._weights[texts]), self._options.seed)
         margins = svm.coef_.T * leaning[:, None]
         # Naive Bayes takes no negative features, and lifting all three alike changes no comparison.
         if self._options.classifier == "mnb":
             margins -= margins.min(axis=1, keepdims=True)
         return np.hstack((tally.scores(self._corpus.min_count), margins))
+
+
+def _fit_svm(matrix: csr_matrix, labels: np.ndarray, weights: np.ndarray, seed: int) -> LinearSVC:
+    """Left alone, the solver takes more passes the more texts it has, and time grows with their square."""
+    share = min(1, _MANY_TEXTS / len(labels))
+    passes = max(_FEWEST_PASSES, int(_PASSES * share))
+    svm = LinearSVC(C=_COST * share, dual=True, tol=0.05, max_iter=passes, random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return svm.fit(matrix, labels, weights)

@@ -78,11 +78,12 @@ def run(*arguments, text=None, **variables):
 
 
 def commands(pool, folder):
-    tenfold, model = folder / "tenfold.tsv", folder / "model"
+    onefold, tenfold, model = folder / "onefold.tsv", folder / "tenfold.tsv", folder / "model"
     chosen = random.Random(0).sample(range(len(pool.texts)), 10 * len(peers.training_set().texts))
     tenfold.write_text(
         "".join(f"{at}\t{LABELS[pool.logits[at].argmax()]}\t{pool.texts[at]}\n" for at in chosen)
     )
+    onefold.write_text("\n".join(tenfold.read_text().split("\n")[: len(chosen) // 10]))
     line, corpus = b"love it\n", peers.training_files()
     cases = {
         "`--help`": (5, lambda: run("--help")),
@@ -94,6 +95,7 @@ def commands(pool, folder):
         "`explain`": (3, lambda: run("explain", "love it")),
         "`evaluate`, 20,632 tweets": (2, lambda: run("evaluate", DATA / "semeval/twitter-2016test-A.tsv")),
         "`train`, 29,702 tweets": (2, lambda: run("train", *corpus, "--out", model)),
+        "`train`, as many from the pool": (1, lambda: run("train", onefold, "--out", model)),
         "`train`, ten times as many from the pool": (1, lambda: run("train", tenfold, "--out", model)),
         "`train --recipe skipgram`": (
             2,
