@@ -12,7 +12,7 @@ from ..options import TrainOptions
 from .learning import balance
 
 _COST = 0.5
-_PASSES, _FEWEST_PASSES = 300, 20
+_PASSES, _FEWEST_PASSES = 300, 15
 _MANY_TEXTS = 30_000
 
 
@@ -57,7 +57,7 @@ class SkipgramColumns:
 def _fit_svm(matrix: csr_matrix, labels: np.ndarray, weights: np.ndarray, seed: int) -> LinearSVC:
     """Left alone, the solver takes more passes the more texts it has, and time grows with their square."""
     share = min(1, _MANY_TEXTS / len(labels))
-    passes = max(_FEWEST_PASSES, int(_PASSES * share))
+    passes = max(_FEWEST_PASSES, int(_PASSES * share**2))
     svm = LinearSVC(C=_COST * share, dual=True, tol=0.05, max_iter=passes, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return svm.fit(matrix, labels, weights)
