@@ -51,6 +51,8 @@ class WindowLexicon:
         if len(self.words) < len(RESERVED_WORDS):
             raise ModelError("the window lexicon has no words")
         vectors = checked(arrays, "window_vectors", np.int8, len(self.words), None)
+        layer = _aligned_zeros(2 * WIDTH, FEATURES, np.float32)
+        layer[:] = checked(arrays, "window_layer", np.float32, 2 * WIDTH, FEATURES)
         self._image = _Image(
             _fold(
                 vectors,
@@ -59,7 +61,7 @@ class WindowLexicon:
                 checked(arrays, "window_tap_scales", np.float32, _ROW),
             ),
             checked(arrays, "window_bias", np.int8, WIDTH),
-            checked(arrays, "window_layer", np.float32, 2 * WIDTH, FEATURES),
+            layer,
             checked(arrays, "window_layer_bias", np.float32, FEATURES),
         )
 
@@ -73,12 +75,17 @@ class WindowLexicon:
         return features
 
 
+def _aligned_zeros(rows: int, columns: int, dtype: type) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector read from it straddles two."""
+    room = np.zeros(rows * columns * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % _CACHE_LINE
+    return room[start : start - _CACHE_LINE].view(dtype).reshape(rows, columns)
+
+
 def _fold(
     vectors: np.ndarray, vector_scales: np.ndarray, taps: np.ndarray, tap_scales: np.ndarray
 ) -> np.ndarray:
-    size = (len(vectors) + 1) * _ROW
-    room = np.zeros(size + _CACHE_LINE, np.int8)
-    rows = room[-room.ctypes.data % _CACHE_LINE :][:size].reshape(-1, _ROW)
+    rows = _aligned_zeros(len(vectors) + 1, _ROW, np.int8)
     whole_taps = taps.astype(np.float32)
     for start in range(0, len(vectors), 512):
         block = slice(start, start + 512)

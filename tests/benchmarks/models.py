@@ -59,7 +59,7 @@ def draw(points, path):
     for name, (rate, recall) in points.items():
         ours = name.startswith("skipstream")
         axes.scatter(rate, recall, s=60, color="#0b7285" if ours else "#868e96")
-        place = {"xytext": (0, -15 if "MNB" in name else 8), "textcoords": "offset points", "ha": "center"}
+        place = {"xytext": (0, -15 if "stem" in name else 8), "textcoords": "offset points", "ha": "center"}
         axes.annotate(name.replace("`", "").removesuffix(", text already tokenised"), (rate, recall), **place)
     axes.set(xscale="log", xlabel="Tweets a second on one core", ylabel="Average recall on SemEval-2016")
     axes.margins(0.18, 0.12)
@@ -88,7 +88,8 @@ def main():
             f"{times[FASTTEXT] / times[name]:.2f}x",
         ]
         print(f"| {name} | {' | '.join(cells)} |")
-        points[name] = 1e6 / times[name], scores[0].avg_recall
+        if "MNB" not in name:  # it would hide the SVM
+            points[name] = 1e6 / times[name], scores[0].avg_recall
 
     error = calibration_error(tests[0].labels, load_model().predict_proba(tests[0].texts))
     print(f"\nExpected calibration error of `default` on 2016test: {error:.3f}")
