@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from faust.types import TP
 
 SILENT_SECONDS = 5
+STARTING = "starting"
 
 
 class Health:
@@ -13,13 +14,14 @@ class Health:
         self._stall_timeout, self._clock = stall_timeout, clock
         self._pulse = self._settled = clock()
         self._contact: float | None = None
-        self._activity: str | None = "starting"
+        self._activity: str | None = STARTING
         self._behind: dict[TP, tuple[int | None, float]] = {}  # committed offset, and since when
 
     def pulse(self, activity: str | None, behind: Mapping[TP, int | None]) -> None:
         """Say what keeps the worker from serving, and the committed offset of each partition with lag."""
         self._pulse, self._activity = self._clock(), activity
-        if not activity or not self._reaches_kafka():
+        # Waiting for Kafka is no excuse at start-up: Faust never retries a first join that was cut off.
+        if not activity or (activity != STARTING and not self._reaches_kafka()):
             self._settled = self._pulse
         earlier = self._behind
         self._behind = {

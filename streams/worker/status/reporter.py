@@ -14,7 +14,7 @@ from faust.types import TP
 from .. import metrics
 from ..app import WorkerApp
 from ..reports import Report
-from .health import Health
+from .health import STARTING, Health
 from .logs import log
 
 
@@ -43,7 +43,7 @@ class Reporter:
         if self._app.ending.is_set():
             return "stopping"
         if not self._app.models:
-            return "starting"
+            return STARTING
         return "rebalancing" if self._app.rebalancing else None
 
     async def _keep_measuring(self) -> None:

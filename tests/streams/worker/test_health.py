@@ -30,6 +30,7 @@ def after(seconds, activity=None, behind=lambda second: {}, kafka=True):
         ({"kafka": False}, None, "Kafka does not answer"),
         ({"activity": "rebalancing"}, "still rebalancing after 60 s", ...),
         ({"activity": "rebalancing", "kafka": False}, None, "rebalancing"),
+        ({"activity": "starting", "kafka": False}, "still starting after 60 s", ...),
     ],
 )
 def test_three_minutes_of(state, stalled, unready):
