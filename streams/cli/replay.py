@@ -1,4 +1,3 @@
-import gc
 import math
 import signal
 import time
@@ -65,7 +64,6 @@ def _send(
     from ..kafka.writer import BulkWriter
     from ..replay import send, tweet_batches
 
-    gc.set_threshold(100_000)  # at the default, looking for cycles among rows takes a fifth of the time
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with BulkWriter(connection, compression="none") as writer:  # lz4 would cost a tenth of the time
         started, interrupted = time.monotonic(), False

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ....lexicons.compiled import kernel
+from ....lexicons.compiled import at, kernel
 from ....lexicons.keytable import find_all
 from ....lexicons.machine import choose, load, store, widen
 from ...text.characters import CODE_MASK, WORD
@@ -13,7 +13,6 @@ from .table import BLOCK_SHIFT, WIDTH, load_table
 
 _HASH, _DOLLAR = key_of("#"), key_of("$")
 _MAX_TOKENS, _MAX_LETTERS = 120, 20  # of a text and of a word: plenty to tell by, and sums fit in 16 bits
-at = np.uint64  # an unsigned index spares each access the test for a negative one
 
 
 def identify(tokens: Tokens, head_starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
