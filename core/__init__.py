@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ..lexicons.errors import SkipstreamError
+    from .errors import SkipstreamError
     from .model import Model, load_model
     from .options import TrainOptions
     from .training import train
 
 __all__ = ["Model", "SkipstreamError", "TrainOptions", "load_model", "train"]
-_HOMES = {"SkipstreamError": "..lexicons.errors", "TrainOptions": ".options", "train": ".training"}
+_HOMES = {"SkipstreamError": ".errors", "TrainOptions": ".options", "train": ".training"}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..lexicons.compiled import compiled, kernel, signed
+from ..lexicons.native.compiled import compiled, kernel, signed
 
 
 @kernel
@@ -21,15 +21,15 @@ def winners(logits: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def softmax(logits: np.ndarray, sharpness: np.ndarray) -> np.ndarray:
-    """Each row as probabilities, once it is multiplied by the sharpness of its winning label."""
+def softmax(logits: np.ndarray, inverse_temperatures: np.ndarray) -> np.ndarray:
+    """Each row as probabilities, once it is multiplied by the inverse temperature of its winning label."""
     probabilities = np.empty((len(logits), 3))
     for text in range(len(logits)):
         winner = _winner(logits, text)
         total = 0.0
         for label in range(3):
             probabilities[text, label] = np.exp(
-                (logits[text, label] - logits[text, winner]) * sharpness[winner]
+                (logits[text, label] - logits[text, winner]) * inverse_temperatures[winner]
             )
             total += probabilities[text, label]
         for label in range(3):

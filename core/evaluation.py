@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-from ..lexicons.errors import SkipstreamError
+from .errors import SkipstreamError
 from .labels import LABELS, NEGATIVE, POSITIVE, label_indices
 
 

@@ -1,9 +1,11 @@
 """The three labels, in the order of every model's `classes_` and probability columns."""
 
 from collections.abc import Iterable
+from typing import Literal
 
-from ..lexicons.errors import SkipstreamError
+from .errors import SkipstreamError
 
+Label = Literal["negative", "neutral", "positive"]
 LABELS = ("negative", "neutral", "positive")
 NEGATIVE, NEUTRAL, POSITIVE = range(3)
 

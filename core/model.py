@@ -9,20 +9,19 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from ..lexicons.arrays import ModelError, checked
-from ..lexicons.errors import SkipstreamError
+from ..lexicons.arrays import checked
 from . import modelfile
 from .corrections import Corrector
 from .decisions import softmax, winners
+from .errors import ModelError, SkipstreamError, lexicon_errors_as
+from .known_recipes import recipe_class
 from .labels import LABELS
-from .recipes import recipe_class
-from .recipes.base import Contribution
+from .recipes.base import MAX_EXPLAINED_TOKENS, Contribution
 from .text.batch import pack
 from .text.scanner import scan
 from .text.tokens import Tokens, fingerprints
 
 BUNDLED_MODEL = Path(__file__).parent / "data" / "default.model"
-MAX_EXPLAINED_TOKENS = 10_000
 _CHUNK = 4096  # texts scanned at once: Python's share is then small, and their tokens still fit in the cache
 
 
@@ -37,6 +36,7 @@ class Model:
 
     classes_ = np.array(LABELS)
 
+    @lexicon_errors_as(ModelError)
     def __init__(self, file: bytes) -> None:
         """Check the bytes of a model file, and build the image to score from."""
         self._file = bytes(file)
@@ -46,9 +46,9 @@ class Model:
         self.recipe, self.language = self.options.recipe, self.options.language or "und"
         self.corrections: dict[str, str] = dict(header.corrections)
         self._trained_on = checked(arrays, "trained_on", np.uint32, None)
-        self._sharpness = checked(arrays, "sharpness", np.float32, len(LABELS))
-        if self._sharpness.min() <= 0:
-            raise ModelError("the model's sharpness is not positive")
+        self._inverse_temperatures = checked(arrays, "inverse_temperatures", np.float32, len(LABELS))
+        if self._inverse_temperatures.min() <= 0:
+            raise ModelError("the model's inverse temperatures are not positive")
         self._scorer = recipe_class(self.recipe)(arrays, self.options)
         self.lexicon_size = self._scorer.lexicon_size
         self._stand_ins = {term: header.stand_ins[label] for term, label in header.corrections.items()}
@@ -86,7 +86,7 @@ class Model:
 
     def probabilities(self, tokens: Tokens) -> np.ndarray:
         """`predict_proba`, for texts that are already scanned."""
-        return softmax(self._logits(tokens), self._sharpness)
+        return softmax(self._logits(tokens), self._inverse_temperatures)
 
     def explain(self, text: str) -> Explanation:
         """A text's label, and the words and skipgrams that moved it."""
@@ -97,9 +97,10 @@ class Model:
         label = int(probabilities.argmax())
         if self._corrector and (rewritten := self._corrector.rewrite(tokens.batch)[1]):
             tokens = scan(pack(rewritten))
-        sharpness = float(self._sharpness[label])
+        inverse_temperature = float(self._inverse_temperatures[label])
         contributions = [
-            Contribution(term, push * sharpness) for term, push in self._scorer.explain(tokens, label)
+            Contribution(term, push * inverse_temperature)
+            for term, push in self._scorer.explain(tokens, label)
         ]
         contributions.sort(key=lambda contribution: -abs(contribution.push))
         return Explanation(

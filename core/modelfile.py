@@ -4,24 +4,23 @@ The arrays are in safetensors form. Nothing in the file is ever run.
 """
 
 import hashlib
-from typing import Literal
 
 import msgspec
 import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from ..lexicons.arrays import ModelError, checked
+from ..lexicons.arrays import checked
+from .errors import ModelError, lexicon_errors_as
+from .known_recipes import RECIPES
+from .labels import Label
 from .options import TrainOptions
-from .recipes import RECIPES
 from .recipes.base import Arrays
 
-FORMAT = 1
+FORMAT = 2
 MAX_MODEL_BYTES = 2**31
 _SIGNATURE = b"skipstream model"
 _CHECKSUM = slice(len(_SIGNATURE) + 8, len(_SIGNATURE) + 8 + hashlib.sha256().digest_size)
-
-Label = Literal["negative", "neutral", "positive"]
 
 
 class Card(msgspec.Struct, frozen=True, kw_only=True):
@@ -47,12 +46,13 @@ def encode(header: Header, arrays: Arrays) -> bytes:
     return _SIGNATURE + FORMAT.to_bytes(8, "little") + hashlib.sha256(content).digest() + content
 
 
+@lexicon_errors_as(ModelError)
 def decode(file: bytes) -> tuple[Header, Arrays]:
     if not file.startswith(_SIGNATURE):
         raise ModelError("not a skipstream model")
     version = int.from_bytes(file[len(_SIGNATURE) : _CHECKSUM.start], "little")
-    if version != FORMAT:
-        raise ModelError(f"the model has format {version}, and this release reads format {FORMAT}")
+    if not 1 <= version <= FORMAT:
+        raise ModelError(f"the model has format {version}, and this release reads up to {FORMAT}")
     content = file[_CHECKSUM.stop :]
     if hashlib.sha256(content).digest() != file[_CHECKSUM]:
         raise ModelError("the model is damaged or cut short: its checksum does not match")
@@ -66,6 +66,8 @@ def decode(file: bytes) -> tuple[Header, Arrays]:
     if not set(header.corrections.values()) <= header.stand_ins.keys():
         raise ModelError("the model has a correction that it cannot apply")
     del arrays["header"]
+    if version == 1 and "sharpness" in arrays:
+        arrays["inverse_temperatures"] = arrays.pop("sharpness")
     return header, arrays
 
 

@@ -5,24 +5,25 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from ..lexicons.errors import SkipstreamError
 from . import modelfile
 from .decisions import softmax
-from .labels import LABELS, NEGATIVE, POSITIVE, label_indices
+from .errors import SkipstreamError, lexicon_errors_as
+from .known_recipes import RECIPES, recipe_class
+from .labels import LABELS, NEGATIVE, POSITIVE, Label, label_indices
+from .language import commonest_language, language_of_tag
 from .model import Model
 from .options import TrainOptions
-from .recipes import RECIPES, recipe_class
 from .recipes.base import Progress, Recipe
 from .text.batch import pack
 from .text.characters import WORD
 from .text.scanner import scan
 from .text.tokens import Tokens, fingerprints
-from .tweets.language import commonest_language, language_of_tag
 
 MIN_PER_LABEL = 5  # one for each fold
 _COMMON_WORDS = 1000
 
 
+@lexicon_errors_as(SkipstreamError)
 def train(
     texts: Sequence[str],
     labels: Sequence[str],
@@ -73,7 +74,7 @@ def _validated(options: TrainOptions, texts: Sequence[str]) -> TrainOptions:
         raise SkipstreamError(f"bad training option: {error}") from error
 
 
-def _stand_ins(recipe: Recipe, tokens: Tokens) -> dict[modelfile.Label, str]:
+def _stand_ins(recipe: Recipe, tokens: Tokens) -> dict[Label, str]:
     """The common words that are most surely negative and positive. A name is what is neutral."""
     places = np.flatnonzero(tokens.kinds == WORD)
     _, firsts, counts = np.unique(tokens.keys[places], return_index=True, return_counts=True)

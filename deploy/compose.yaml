@@ -49,13 +49,13 @@ services:
       replicas: 2
     volumes:
       - workers:/data
-      - ${WATCH:-../streams/demo/data/story.toml}:/etc/skipstream/watch.toml:ro
+      - ${WATCH:-../streams/demo/story.toml}:/etc/skipstream/watch.toml:ro
 
   replay:
     <<: *skipstream
     command: [replay, /etc/skipstream/tweets, --loop, --rate, "${RATE:-400}"]
     volumes:
-      - ${TWEETS:-../streams/demo/data/model-written-posts.tsv}:/etc/skipstream/tweets:ro
+      - ${TWEETS:-../streams/demo/model-written-posts.tsv}:/etc/skipstream/tweets:ro
 
   feed:
     <<: *skipstream
@@ -84,8 +84,9 @@ services:
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/health.json
     volumes:
-      - ./grafana/provisioning:/etc/grafana/provisioning:ro
-      - ./grafana/dashboards:/etc/grafana/dashboards:ro
+      - ./grafana/datasources.yaml:/etc/grafana/provisioning/datasources/prometheus.yaml:ro
+      - ./grafana/dashboards.yaml:/etc/grafana/provisioning/dashboards/skipstream.yaml:ro
+      - ./grafana:/etc/grafana/dashboards:ro
 
 volumes:
   kafka:

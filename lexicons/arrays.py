@@ -5,11 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .errors import SkipstreamError
-
-
-class ModelError(SkipstreamError):
-    """A model that is damaged, or that this release cannot read."""
+from .errors import LexiconError
 
 
 def checked(
@@ -24,13 +20,15 @@ def checked(
     An array of indices gives `below`, and each must lie in `range(below)`.
     """
     if name not in arrays:
-        raise ModelError(f"the model has no array {name}")
+        raise LexiconError(f"the model has no array {name}")
     array = arrays[name]
     fits = array.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, array.shape, strict=True))
     if array.dtype != dtype or not fits:
-        raise ModelError(f"the model's array {name} has the wrong type or shape: {array.dtype} {array.shape}")
+        raise LexiconError(
+            f"the model's array {name} has the wrong type or shape: {array.dtype} {array.shape}"
+        )
     if array.dtype.kind == "f" and not np.isfinite(array).all():
-        raise ModelError(f"the model's array {name} holds a value that is not a number")
+        raise LexiconError(f"the model's array {name} holds a value that is not a number")
     if below is not None and array.size and not 0 <= array.min() <= array.max() < below:
-        raise ModelError(f"the model's array {name} holds an index that is out of range")
+        raise LexiconError(f"the model's array {name} holds an index that is out of range")
     return array

@@ -1,18 +1,5 @@
-"""The root exception. It lives in the lowest layer so that every layer can raise it."""
-
-from importlib import import_module
-from types import ModuleType
+"""What this package raises. The layers above report it as their own error."""
 
 
-class SkipstreamError(Exception):
-    """Something a user can put right. The message is one line that names the cause."""
-
-
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Import a library that only an optional extra installs."""
-    try:
-        return import_module(module)
-    except ModuleNotFoundError as error:
-        raise SkipstreamError(
-            f'{error.name} is not installed: run pip install ".[{extra}]" in the skipstream checkout'
-        ) from error
+class LexiconError(Exception):
+    """Word knowledge that is damaged or missing. The message is one line that names the cause."""

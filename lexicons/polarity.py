@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import checked
-from .compiled import compiled
-from .keytable import KeyTable, build_table, by_frequency, find_all, find_at, slot_of
-from .machine import load, prefetch, splat, store
+from .native.compiled import compiled
+from .native.intrinsics import load, prefetch, splat, store
+from .native.keytable import KeyTable, build_table, by_frequency, find_all, find_at, slot_of
 from .skipgrams import (
     UNKNOWN,
     Patterns,
@@ -56,7 +56,7 @@ class Corpus:
 
     def __init__(
         self,
-        first: np.ndarray,
+        offsets: np.ndarray,
         ids: np.ndarray,
         n: int,
         k: int,
@@ -67,7 +67,7 @@ class Corpus:
     ) -> None:
         from scipy.sparse import csr_matrix
 
-        found = np.concatenate([keys for keys, _, _ in occurrences(first, ids, n, k)])
+        found = np.concatenate([keys for keys, _, _ in occurrences(offsets, ids, n, k)])
         self.keys = by_frequency(found, min_count)[:most]
         if every_word:
             self.keys = np.r_[self.keys, np.setdiff1d(ids[ids > 0].astype(np.uint64), self.keys)]
@@ -77,8 +77,8 @@ class Corpus:
         ]
         del found
         table, entries = build_table(self.keys), []
-        owners = np.repeat(np.arange(len(first) - 1, dtype=np.int32), np.diff(first))
-        for keys, tokens, skip in occurrences(first, ids, n, k):
+        owners = np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+        for keys, tokens, skip in occurrences(offsets, ids, n, k):
             columns = find_all(table, keys).view(np.int32)
             known = columns > 0
             entries.append((owners[tokens[known]], columns[known], np.full(known.sum(), skip)))
@@ -86,8 +86,8 @@ class Corpus:
         del entries
         # Built from its parts, because scipy would merge the repeats that equations 2 and 3 count.
         order = np.argsort(texts, kind="stable")
-        begins = np.r_[0, np.bincount(texts, minlength=len(first) - 1).cumsum()]
-        shape = (len(first) - 1, len(self.keys) + 1)
+        begins = np.r_[0, np.bincount(texts, minlength=len(offsets) - 1).cumsum()]
+        shape = (len(offsets) - 1, len(self.keys) + 1)
         self.matrix = csr_matrix((skip_scores[order], columns[order], begins), shape=shape)
 
     def tally(self, texts: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Tally:
@@ -128,9 +128,9 @@ class SkipgramLexicon:
         keys = checked(arrays, "skipgram_keys", np.uint64, None)
         return cls(keys, checked(arrays, "skipgram_scores", np.float32, len(keys) + 1, POLARITIES), n, k)
 
-    def weights(self, first: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    def weights(self, offsets: np.ndarray, ids: np.ndarray) -> np.ndarray:
         """Equation 5: each text's weight for each polarity."""
-        return _weights(first, ids, self._image)[:, :POLARITIES]
+        return _weights(offsets, ids, self._image)[:, :POLARITIES]
 
     def row(self, ids: np.ndarray) -> int:
         """The row of one skipgram, or 0."""
@@ -151,15 +151,15 @@ class SkipgramLexicon:
 
 
 @compiled
-def _weights(first: np.ndarray, ids: np.ndarray, image: _Image) -> np.ndarray:
+def _weights(offsets: np.ndarray, ids: np.ndarray, image: _Image) -> np.ndarray:
     shapes, table, word_rows, scores = image
-    weights = np.empty((len(first) - 1, _LANES), np.float32)
-    tile = room_for_tile(first)
+    weights = np.empty((len(offsets) - 1, _LANES), np.float32)
+    tile = room_for_tile(offsets)
     slots, sums = np.empty(len(tile.ids), np.uint64), np.empty((len(tile.ids), _LANES), np.float32)
     zero, start = splat(np.float32(0), _LANES), 0
     while start < len(weights):
-        end, longest = fill_tile(tile, first, ids, start)
-        tokens = first[end] - first[start]
+        end, longest = fill_tile(tile, offsets, ids, start)
+        tokens = offsets[end] - offsets[start]
         for token in range(tokens):
             row = word_rows[min(tile.ids[token], np.uint32(len(word_rows) - 1))]
             store(sums, token * _LANES, load(scores, row * _LANES, _LANES))
@@ -178,7 +178,7 @@ def _weights(first: np.ndarray, ids: np.ndarray, image: _Image) -> np.ndarray:
                 store(sums, token * _LANES, load(sums, token * _LANES, _LANES) + share)
         for text in range(start, end):
             total = zero
-            for token in range(first[text] - first[start], first[text + 1] - first[start]):
+            for token in range(offsets[text] - offsets[start], offsets[text + 1] - offsets[start]):
                 total = total + load(sums, token * _LANES, _LANES)
             store(weights, text * _LANES, total)
         start = end

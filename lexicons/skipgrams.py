@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiled import at, compiled, kernel
-from .machine import splat, store
+from .native.compiled import at, compiled, kernel
+from .native.intrinsics import splat, store
 
 ID_BITS = 21
 UNKNOWN = 2**ID_BITS - 1  # stands in for id 0, which would make (unknown, x) the key of x alone
@@ -55,25 +55,25 @@ def patterns(n: int, k: int) -> Patterns:
 
 
 @compiled
-def room_for_tile(first: np.ndarray) -> Tile:
+def room_for_tile(offsets: np.ndarray) -> Tile:
     size = 0
-    for text in range(len(first) - 1):
-        size = max(size, first[text + 1] - first[text])
+    for text in range(len(offsets) - 1):
+        size = max(size, offsets[text + 1] - offsets[text])
     size += _TILE_TOKENS + _STRIDE
     return Tile(np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size, np.uint64))
 
 
 @kernel
-def fill_tile(tile: Tile, first: np.ndarray, ids: np.ndarray, text: int) -> tuple[int, int]:
+def fill_tile(tile: Tile, offsets: np.ndarray, ids: np.ndarray, text: int) -> tuple[int, int]:
     """Take texts from `text` on. Returns the text after the last one taken, and the longest one's length."""
-    origin, longest = first[text], 0
-    while text < len(first) - 1 and first[text] - origin < _TILE_TOKENS:
-        start, end = first[text] - origin, first[text + 1] - origin
+    origin, longest = offsets[text], 0
+    while text < len(offsets) - 1 and offsets[text] - origin < _TILE_TOKENS:
+        start, end = offsets[text] - origin, offsets[text + 1] - origin
         for token in range(start, end, _STRIDE):  # the next text writes over any excess
             store(tile.ends, token, splat(np.uint32(end), _STRIDE))
         longest = max(longest, end - start)
         text += 1
-    for token in range(first[text] - origin):
+    for token in range(offsets[text] - origin):
         word = ids[at(origin + token)]
         tile.ids[token] = word if word else UNKNOWN
     return text, longest
@@ -96,12 +96,12 @@ def form_skipgrams(tile: Tile, tokens: int, second: int, third: int) -> int:
 
 
 def occurrences(
-    first: np.ndarray, ids: np.ndarray, n: int, k: int
+    offsets: np.ndarray, ids: np.ndarray, n: int, k: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
     """For each pattern: the keys of its skipgrams of known words, their first tokens, and its skip score."""
-    ends = np.repeat(first[1:], np.diff(first)).astype(np.uint32)
+    ends = np.repeat(offsets[1:], np.diff(offsets)).astype(np.uint32)
     whole = Tile(np.where(ids, ids, UNKNOWN).astype(np.uint32), ends, np.empty(len(ids), np.uint64))
-    known, longest = ids > 0, np.diff(first).max(initial=0)
+    known, longest = ids > 0, np.diff(offsets).max(initial=0)
     for second, third, score in zip(*patterns(n, k), strict=True):
         if max(second, third) >= max(longest, 1):
             break

@@ -13,9 +13,10 @@ from typing import NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from .arrays import ModelError, checked
-from .compiled import kernel
-from .machine import load, maximum, prefetch, splat, store, widen
+from .arrays import checked
+from .errors import LexiconError
+from .native.compiled import kernel
+from .native.intrinsics import load, maximum, prefetch, splat, store, widen
 
 BUNDLED_WINDOW_LEXICON = Path(__file__).parent / "data" / "window.safetensors"
 SPAN = 4
@@ -42,14 +43,14 @@ def read_window_lexicon(path: str | Path) -> dict[str, np.ndarray]:
     try:
         return safetensors.numpy.load(Path(path).read_bytes())
     except safetensors.SafetensorError as error:
-        raise ModelError(f"{path}: not a window lexicon: {error}") from error
+        raise LexiconError(f"{path}: not a window lexicon: {error}") from error
 
 
 class WindowLexicon:
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self.words = checked(arrays, "window_words", np.uint64, None)
         if len(self.words) < len(RESERVED_WORDS):
-            raise ModelError("the window lexicon has no words")
+            raise LexiconError("the window lexicon has no words")
         vectors = checked(arrays, "window_vectors", np.int8, len(self.words), None)
         layer = _aligned_zeros(2 * WIDTH, FEATURES, np.float32)
         layer[:] = checked(arrays, "window_layer", np.float32, 2 * WIDTH, FEATURES)

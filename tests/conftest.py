@@ -11,6 +11,8 @@ os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(sys.prefix) / "numba-checked")
 
 from tests.support import DATA
 
+pytest_plugins = ["tests.streams.fixtures"]
+
 
 @pytest.fixture(scope="session")
 def data():

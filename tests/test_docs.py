@@ -15,7 +15,6 @@ from click.testing import CliRunner
 from skipstream.streams.cli.app import skipstream
 from tests.core.examples import labelled_tweets, write_examples
 from tests.streams.cluster import environment, new_connection, send
-from tests.streams.conftest import kafka, session_broker  # noqa: F401 (fixtures)
 from tests.streams.workers import Worker
 from tests.support import ROOT, SKIPSTREAM
 
@@ -65,7 +64,7 @@ def test_a_page_is_sound(page):
             ]
 
 
-def test_the_commands_run(kafka, tmp_path):  # noqa: F811
+def test_the_commands_run(kafka, tmp_path):
     write_files(tmp_path)
     connection = new_connection(kafka)
     variables = environment(connection) | {"PATH": f"{Path(SKIPSTREAM[0]).parent}:{os.environ['PATH']}"}

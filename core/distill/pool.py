@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from ...lexicons.errors import SkipstreamError
+from ..errors import SkipstreamError
 from ..labels import LABELS
 
 VARIATION = "variation"  # the source of texts that were made up from others

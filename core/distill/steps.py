@@ -8,9 +8,9 @@ from typing import Any
 import safetensors.numpy
 import torch
 
-from ...lexicons.errors import SkipstreamError
+from ..errors import SkipstreamError
+from ..files import Examples, FileOptions, read_tweets
 from ..recipes.base import Progress
-from ..tweets.files import Examples, FileOptions, read_tweets
 from .coaching import coach
 from .labelling import Lesson, cleaned
 from .pool import Pool, is_pool, read_pool, write_pool

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from ...lexicons.keytable import build_table, find_all
+from ...lexicons.native.keytable import build_table, find_all
 from ...lexicons.window import FEATURES, SPAN, UNKNOWN_ID, WIDTH
 from ..labels import LABELS
 from ..text.batch import pack

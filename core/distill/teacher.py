@@ -11,7 +11,7 @@ import numpy as np
 import torch
 import transformers
 
-from ...lexicons.errors import SkipstreamError
+from ..errors import SkipstreamError
 from ..labels import LABELS
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"

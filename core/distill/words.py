@@ -33,7 +33,7 @@ def choose_words(texts: Sequence[str], size: int) -> list[str]:
     known |= dict.fromkeys(sorted(emoji.EMOJI_DATA), _PER_MILLION) | dict.fromkeys(_SUFFIXES, _PER_MILLION)
     tokens = scan(pack(list(known)))
     for index, (word, frequency) in enumerate(known.items()):
-        token, end = tokens.first[index : index + 2]
+        token, end = tokens.offsets[index : index + 2]
         if end - token == 1 and tokens.kinds[token] in (WORD, EMOJI):
             frequencies[tokens.term(token)] += frequency
         elif word in _SUFFIXES or _CONTRACTION.fullmatch(word):

@@ -1,4 +1,4 @@
-"""What a recipe is. To add one, subclass `Recipe` and name it in this package's `RECIPES`."""
+"""What a recipe is. To add one, subclass `Recipe` and name it in `known_recipes.py`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -8,6 +8,8 @@ import numpy as np
 
 from ..options import TrainOptions
 from ..text.tokens import Tokens
+
+MAX_EXPLAINED_TOKENS = 10_000
 
 Arrays = Mapping[str, np.ndarray]
 Progress = Callable[[str, float], None]  # the step under way, and the share of all the work that is done
@@ -41,7 +43,7 @@ class Recipe(ABC):
     ) -> Arrays:
         """Learn from texts, their label indices and how much each counts. Same input, same arrays.
 
-        One of them is "sharpness", from `learning.fit_sharpness`, which the model applies to the logits.
+        One of them is "inverse_temperatures", which the model applies to the logits.
         """
 
     @abstractmethod

@@ -7,8 +7,8 @@ tweets, and carry what is particular to their domain or language.
 import numpy as np
 
 from ...lexicons.arrays import checked
-from ...lexicons.compiled import compiled
-from ...lexicons.keytable import build_table, by_frequency, find_all
+from ...lexicons.native.compiled import compiled
+from ...lexicons.native.keytable import build_table, by_frequency, find_all
 from ...lexicons.polarity import POLARITIES, Corpus, SkipgramLexicon
 from ...lexicons.skipgrams import MAX_WORDS
 from ...lexicons.window import BUNDLED_WINDOW_LEXICON, FEATURES, SPAN, WindowLexicon, read_window_lexicon
@@ -48,17 +48,17 @@ class _Reader:
 
 
 @compiled
-def _length_scale(first: np.ndarray) -> np.ndarray:
+def _length_scale(offsets: np.ndarray) -> np.ndarray:
     """What a text's sum over skipgrams is multiplied by, so that a long text is no surer for its length."""
-    scales = np.empty((len(first) - 1, 1), np.float32)
+    scales = np.empty((len(offsets) - 1, 1), np.float32)
     for text in range(len(scales)):
-        scales[text, 0] = np.float32(1) / np.sqrt(np.float32(first[text + 1] - first[text] + SPAN))
+        scales[text, 0] = np.float32(1) / np.sqrt(np.float32(offsets[text + 1] - offsets[text] + SPAN))
     return scales
 
 
 @compiled
-def _add_scaled(logits: np.ndarray, sums: np.ndarray, first: np.ndarray) -> None:
-    scales = _length_scale(first)
+def _add_scaled(logits: np.ndarray, sums: np.ndarray, offsets: np.ndarray) -> None:
+    scales = _length_scale(offsets)
     for text in range(len(logits)):
         for label in range(POLARITIES):
             logits[text, label] += sums[text, label] * scales[text, 0]
@@ -77,7 +77,7 @@ class Default(Recipe):
     def fit(
         tokens: Tokens, labels: np.ndarray, weights: np.ndarray, options: TrainOptions, progress: Progress
     ) -> Arrays:
-        from .learning import FOLDS, balance, calibrate, fit_linear, fit_sharpness, folds
+        from .learning import FOLDS, balance, calibrate, fit_inverse_temperatures, fit_linear, folds
         from .sparse import SkipgramColumns
 
         progress("Reading windows", 0)
@@ -90,8 +90,8 @@ class Default(Recipe):
         window_features = reader.features(tokens, ids)
 
         progress("Counting skipgrams", 0.1)
-        corpus = Corpus(tokens.first, ids, *_shape(options), _MIN_COUNT, _MOST_SKIPGRAMS)
-        skipgrams = SkipgramColumns(corpus, _length_scale(tokens.first), labels, weights, options)
+        corpus = Corpus(tokens.offsets, ids, *_shape(options), _MIN_COUNT, _MOST_SKIPGRAMS)
+        skipgrams = SkipgramColumns(corpus, _length_scale(tokens.offsets), labels, weights, options)
         # The classifier must judge the skipgrams by how they do on tweets that they were not learnt from.
         unseen = np.empty((len(labels), skipgrams.WIDTH), np.float32)
         for fold, (kept, held_out) in enumerate(folds(labels, options.seed)):
@@ -111,19 +111,19 @@ class Default(Recipe):
             "skipgram_keys": corpus.keys,
             "skipgram_scores": (rows @ classifier.weights[FEATURES:]).astype(np.float32),
             "polarity_scores": rows[:, :POLARITIES].astype(np.float16),
-            "sharpness": fit_sharpness(classifier.logits(features), labels, weights),
+            "inverse_temperatures": fit_inverse_temperatures(classifier.logits(features), labels, weights),
             **Linear(classifier.weights[:FEATURES], classifier.bias).arrays(),
         }
 
     def logits(self, tokens: Tokens) -> np.ndarray:
         ids = self._reader.ids(tokens)
         logits = self._classifier.logits(self._reader.features(tokens, ids))
-        _add_scaled(logits, self._skipgrams.weights(tokens.first, ids), tokens.first)
+        _add_scaled(logits, self._skipgrams.weights(tokens.offsets, ids), tokens.offsets)
         return logits
 
     def explain(self, tokens: Tokens, label: int) -> list[Contribution]:
         """A skipgram's push is its exact share. A word also has what the windows lose when it is left out."""
-        ids, scale = self._reader.ids(tokens), _length_scale(tokens.first).item()
+        ids, scale = self._reader.ids(tokens), _length_scale(tokens.offsets).item()
         shares = self._skipgrams.shares(ids, tokens.terms())
         pushes = {term: float(push_toward(label, share * scale)) for term, share in shares.items()}
         words = tokens.batch.source(tokens.batch.starts[0], tokens.batch.ends[0]).split()

@@ -72,7 +72,7 @@ def calibrate(
     return Linear(linear.weights * scale, (linear.bias * scale + best[1:]).astype(np.float32))
 
 
-def fit_sharpness(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def fit_inverse_temperatures(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each label, what to multiply the logits by when it wins, so that it is right as often as it claims.
 
     A balanced classifier names a rare label readily, and would otherwise be too sure of it.

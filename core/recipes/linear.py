@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...lexicons.arrays import checked
-from ...lexicons.compiled import compiled
+from ...lexicons.native.compiled import compiled
 from ..labels import LABELS
 from .base import Arrays
 

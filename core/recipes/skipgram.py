@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...lexicons.arrays import checked
-from ...lexicons.keytable import build_table, by_frequency, find_all
+from ...lexicons.native.keytable import build_table, by_frequency, find_all
 from ...lexicons.polarity import POLARITIES, Corpus, SkipgramLexicon
 from ...lexicons.skipgrams import MAX_WORDS
 from ..labels import LABELS
@@ -28,14 +28,14 @@ class Skipgram(Recipe):
     def fit(
         tokens: Tokens, labels: np.ndarray, weights: np.ndarray, options: TrainOptions, progress: Progress
     ) -> Arrays:
-        from .learning import balance, calibrate, fit_linear, fit_sharpness, folds
+        from .learning import balance, calibrate, fit_inverse_temperatures, fit_linear, folds
 
         progress("Counting skipgrams", 0)
         # Most pairs and triples occur once. They do not help on new tweets, and would crowd the cache.
         min_count = 1 if options.as_published else 2
         words = by_frequency(tokens.keys)[:MAX_WORDS]
         corpus = Corpus(
-            tokens.first,
+            tokens.offsets,
             find_all(build_table(words), tokens.keys),
             *_shape(options),
             min_count,
@@ -65,13 +65,13 @@ class Skipgram(Recipe):
             "words": words,
             "skipgram_keys": corpus.keys,
             "skipgram_scores": scores,
-            "sharpness": fit_sharpness(classifier.logits(unseen), labels, weights),
+            "inverse_temperatures": fit_inverse_temperatures(classifier.logits(unseen), labels, weights),
             **classifier.arrays(),
         }
 
     def weights(self, tokens: Tokens) -> np.ndarray:
         """The three polarity weights of each text."""
-        return self._lexicon.weights(tokens.first, find_all(self._vocabulary, tokens.keys))
+        return self._lexicon.weights(tokens.offsets, find_all(self._vocabulary, tokens.keys))
 
     def logits(self, tokens: Tokens) -> np.ndarray:
         return self._classifier.logits(self.weights(tokens))

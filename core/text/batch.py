@@ -6,8 +6,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ...lexicons.compiled import compiled, signed
-from ...lexicons.errors import SkipstreamError
+from ...lexicons.native.compiled import compiled, signed
+from ..errors import SkipstreamError
 
 # Positions in a batch are 32-bit, and normalising can make a text four times as long.
 MAX_BATCH_BYTES = 2**30 - 1

@@ -20,14 +20,14 @@ CODE_MASK = (1 << 21) - 1
 TABLE_END = 0x20000  # past it lie only rare ideographs, tags and private use
 MAX_LETTERS_PER_BYTE = 2
 
-_RESOURCE = Path(__file__).parent / "data" / "characters.npz"
+_RESOURCE = Path(__file__).parents[1] / "data" / "characters.npz"
 _LOOKALIKES = str.maketrans("‘’‛ʼ´′“”„–—\u200b", "''''''\"\"\"-- ")
 
 
 class Characters(NamedTuple):
-    """Code point c reads as `letters[first[c]:first[c + 1]]`."""
+    """Code point c reads as `letters[offsets[c]:offsets[c + 1]]`."""
 
-    first: np.ndarray
+    offsets: np.ndarray
     letters: np.ndarray
 
 
@@ -60,8 +60,8 @@ def fold(character: str) -> str:
 @cache
 def characters() -> Characters:
     with np.load(_RESOURCE) as stored:
-        first = np.concatenate(([0], stored["lengths"].cumsum(dtype=np.int64))).astype(np.uint32)
-        return Characters(first, stored["steps"].cumsum(dtype=np.uint32))
+        offsets = np.concatenate(([0], stored["lengths"].cumsum(dtype=np.int64))).astype(np.uint32)
+        return Characters(offsets, stored["steps"].cumsum(dtype=np.uint32))
 
 
 def build() -> None:

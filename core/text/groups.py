@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.compiled import at, kernel, signed
+from ...lexicons.native.compiled import at, kernel, signed
 from .characters import (
     CODE_MASK,
     EMOJI,
@@ -37,7 +37,7 @@ NOT_ASCII = 0x8080808080808080 - 2**64
 
 
 class Rules(NamedTuple):
-    first: np.ndarray  # the character table
+    offsets: np.ndarray  # the character table
     letters: np.ndarray
     plain_letters: np.ndarray  # for each byte: its letter, if it needs no care
     for_matching: bool
@@ -45,19 +45,19 @@ class Rules(NamedTuple):
 
 @cache
 def rules_for(for_matching: bool) -> Rules:
-    first, letters = characters()
+    offsets, letters = characters()
     if for_matching:
         codes = letters & CODE_MASK
         joins_words = (letters >> KIND_SHIFT == NUMBER) | (codes == ord("_"))
         letters = np.where(joins_words, codes | WORD << KIND_SHIFT, letters)
         kept = (codes < 0x300) | (codes > 0x36F)
-        first, letters = np.concatenate(([0], kept.cumsum()))[first].astype(np.uint32), letters[kept]
+        offsets, letters = np.concatenate(([0], kept.cumsum()))[offsets].astype(np.uint32), letters[kept]
     plain = np.full(256, _NEEDS_CARE, np.uint32)
     plain[:128] = letters[:128]
     plain[[_AT, _AMPERSAND, _SLASH]] = _NEEDS_CARE
     if for_matching:
         plain[plain >> KIND_SHIFT == PUNCTUATION] = _NEEDS_CARE
-    return Rules(first, letters, plain, for_matching)
+    return Rules(offsets, letters, plain, for_matching)
 
 
 @kernel
@@ -111,7 +111,9 @@ def _append_character(
 ) -> int:
     """Append what one character normalises to: it may be no letter, or several."""
     listed = code < TABLE_END
-    start, end = (rules.first[at(code)], rules.first[at(code + 1)]) if listed else (0, code < 2 * TABLE_END)
+    start, end = (
+        (rules.offsets[at(code)], rules.offsets[at(code + 1)]) if listed else (0, code < 2 * TABLE_END)
+    )
     for index in range(start, end):
         letter = signed(rules.letters[at(index)]) if listed else WORD << KIND_SHIFT | code
         written, kind = groups[at(group), LETTER_END], letter >> KIND_SHIFT

@@ -5,7 +5,7 @@ Each function reads `data[:end]` of one text, and never looks at a byte more tha
 
 import numpy as np
 
-from ...lexicons.compiled import at, kernel, signed
+from ...lexicons.native.compiled import at, kernel, signed
 
 _DOT, _SLASH, _HYPHEN, _UNDERSCORE, _SEMICOLON, _COLON = b"./-_;:"
 

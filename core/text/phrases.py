@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.compiled import compiled
-from ...lexicons.errors import SkipstreamError
-from ...lexicons.keytable import KeyTable, build_table, find
+from ...lexicons.native.compiled import compiled
+from ...lexicons.native.keytable import KeyTable, build_table, find
+from ..errors import SkipstreamError
 from .batch import pack
 from .characters import LINK
 from .scanner import scan
@@ -38,7 +38,7 @@ class PhraseMatcher:
         completes: dict[int, int] = {}  # each prefix of a phrase, and the phrase that ends there or -1
         self.same_as = []
         for index, phrase in enumerate(phrases):
-            own = slice(tokens.first[index], tokens.first[index + 1])
+            own = slice(tokens.offsets[index], tokens.offsets[index + 1])
             if not 0 < own.stop - own.start <= MAX_PHRASE_TOKENS or LINK in tokens.kinds[own]:
                 raise SkipstreamError(f"{phrase[:80]!r} is not a phrase of 1 to {MAX_PHRASE_TOKENS} words")
             prefix = 0
@@ -53,18 +53,18 @@ class PhraseMatcher:
 
     def find(self, tokens: Tokens) -> Matches:
         """The matches in `scan(batch, for_matching=True)`."""
-        return Matches(*_find(tokens.first, tokens.keys, tokens.spans, self._table, self._completes).T)
+        return Matches(*_find(tokens.offsets, tokens.keys, tokens.spans, self._table, self._completes).T)
 
 
 @compiled
 def _find(
-    first: np.ndarray, keys: np.ndarray, spans: np.ndarray, table: KeyTable, completes: np.ndarray
+    offsets: np.ndarray, keys: np.ndarray, spans: np.ndarray, table: KeyTable, completes: np.ndarray
 ) -> np.ndarray:
-    found, count = np.empty((len(first), 4), np.int64), 0
-    for text in range(len(first) - 1):
-        for start in range(first[text], first[text + 1]):
+    found, count = np.empty((len(offsets), 4), np.int64), 0
+    for text in range(len(offsets) - 1):
+        for start in range(offsets[text], offsets[text + 1]):
             prefix = np.uint64(0)
-            for token in range(start, first[text + 1]):
+            for token in range(start, offsets[text + 1]):
                 prefix = prefix * _CHAIN ^ keys[token]
                 node = find(table, prefix)
                 detached = (

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.compiled import at, compiled, kernel, signed
-from ...lexicons.keytable import KeyTable, find
+from ...lexicons.native.compiled import at, compiled, kernel, signed
+from ...lexicons.native.keytable import KeyTable, find
 from ...lexicons.window import FIRST_PLAIN_WORD, NUMBER_ID, SPAN, UNKNOWN_ID
 from .characters import CODE_MASK, NUMBER, PUNCTUATION, WORD
 from .segment import Pieces, room_for_pieces, segment
@@ -21,7 +21,7 @@ _COST_OF_A_WORD = 4.0
 
 
 class _Text(NamedTuple):
-    first: np.ndarray
+    offsets: np.ndarray
     ids: np.ndarray
     kinds: np.ndarray
     spans: np.ndarray
@@ -41,7 +41,7 @@ class Vocabulary(NamedTuple):
 
     def read(self, tokens: Tokens, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each text's words, from its tokens' ids in `table`, laid out for `WindowLexicon.features`."""
-        return _read(_Text(tokens.first, ids, tokens.kinds, tokens.spans, tokens.letters), self)
+        return _read(_Text(tokens.offsets, ids, tokens.kinds, tokens.spans, tokens.letters), self)
 
 
 @kernel
@@ -107,13 +107,13 @@ def _add_unknown(
 def _read_into(
     words: np.ndarray, begins: np.ndarray, text: _Text, vocabulary: Vocabulary, pieces: Pieces
 ) -> int:
-    first, ids, size, count = text.first, text.ids, len(vocabulary.costs), 0
-    for index in range(len(first)):
+    offsets, ids, size, count = text.offsets, text.ids, len(vocabulary.costs), 0
+    for index in range(len(offsets)):
         begins[index] = count
         for _ in range(SPAN - 1):
             words[at(count)] = 0
             count += 1
-        token, end = first[index], first[min(index + 1, len(first) - 1)]
+        token, end = offsets[index], offsets[min(index + 1, len(offsets) - 1)]
         while True:
             while token < end and at(ids[at(token)] - FIRST_PLAIN_WORD) < at(size - FIRST_PLAIN_WORD):
                 words[at(count)] = ids[at(token)]
@@ -122,7 +122,7 @@ def _read_into(
                 break
             if 0 < ids[token] < size:  # an apostrophe
                 word, takes_last = (
-                    _contraction(text, token, vocabulary) if first[index] < token < end - 1 else (0, False)
+                    _contraction(text, token, vocabulary) if offsets[index] < token < end - 1 else (0, False)
                 )
                 words[count - takes_last] = word or ids[token]
                 count, token = count + 1 - takes_last, token + 1 + (word > 0)
@@ -133,6 +133,6 @@ def _read_into(
 
 @compiled
 def _read(text: _Text, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
-    begins = np.empty(len(text.first), np.int64)
+    begins = np.empty(len(text.offsets), np.int64)
     words = np.empty(len(text.letters) + SPAN * len(begins), np.uint32)
     return begins, words[: _read_into(words, begins, text, vocabulary, room_for_pieces(_LONGEST_SPLIT))]

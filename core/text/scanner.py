@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.compiled import at, compiled, kernel
+from ...lexicons.native.compiled import at, compiled, kernel
 from .batch import TextBatch
-from .characters import (
-    KIND_SHIFT,
-)
+from .characters import KIND_SHIFT
 from .groups import (
     KEPT,
     LETTER_END,
@@ -29,13 +27,9 @@ from .tokens import EMPTY_KEY, Tokens, extend_key
 
 _LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(8)] + [-1], np.int64)
 
-# glibc hands freed memory back to the system unless it has once seen a larger block freed. Without this
-# untouched one, each batch's buffers are fresh pages, and faulting them in takes longer than scanning.
-np.empty(30 << 20, np.uint8)
-
 
 class _Found(NamedTuple):
-    first: np.ndarray
+    offsets: np.ndarray
     keys: np.ndarray
     kinds: np.ndarray
     spans: np.ndarray
@@ -85,7 +79,7 @@ def _scan_into(found: _Found, batch: TextBatch, rules: Rules, groups: np.ndarray
     """Returns the number of letters, or -1 if `found` might be too small."""
     letters, count, written = found.letters, 0, 2
     letters[0] = letters[1] = TEXT_START
-    found.first[0] = 0
+    found.offsets[0] = 0
     for text in range(len(batch.starts)):
         if count + len(groups) > len(found.keys) or written + len(groups) > len(letters):
             return -1
@@ -93,7 +87,7 @@ def _scan_into(found: _Found, batch: TextBatch, rules: Rules, groups: np.ndarray
         groups[0, TAIL], groups[0, SOURCE_END], groups[0, LETTER_END] = 0, batch.starts[text], written + 1
         last = group_text(batch.data, batch.starts[text], batch.ends[text], rules, groups, letters)
         count, written = _add_tokens(groups, last, found, count), groups[last, LETTER_END]
-        found.first[text + 1] = count
+        found.offsets[text + 1] = count
     return written
 
 
@@ -107,14 +101,14 @@ def _scan(batch: TextBatch, rules: Rules) -> tuple:
     # Room for the worst case would be so large that the allocator maps fresh pages for every batch.
     room, letter_room = size // 4 + len(groups), size + size // 8 + 2 * len(groups)
     while True:
-        first, letters = np.empty(len(batch.starts) + 1, np.int64), np.empty(letter_room, np.uint32)
+        offsets, letters = np.empty(len(batch.starts) + 1, np.int64), np.empty(letter_room, np.uint32)
         keys, kinds, spans = (
             np.empty(room, np.uint64),
             np.empty(room, np.uint8),
             np.empty((room, 4), np.uint32),
         )
-        written = _scan_into(_Found(first, keys, kinds, spans, letters), batch, rules, groups)
+        written = _scan_into(_Found(offsets, keys, kinds, spans, letters), batch, rules, groups)
         if written >= 0:
-            count = first[len(batch.starts)]
-            return first, keys[:count], kinds[:count], spans[:count], letters[:written]
+            count = offsets[len(batch.starts)]
+            return offsets, keys[:count], kinds[:count], spans[:count], letters[:written]
         room, letter_room = 3 * room, 2 * letter_room

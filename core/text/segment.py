@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.compiled import at, compiled, kernel
-from ...lexicons.keytable import KeyTable, find
-from ...lexicons.machine import choose
+from ...lexicons.native.compiled import at, compiled, kernel
+from ...lexicons.native.intrinsics import choose
+from ...lexicons.native.keytable import KeyTable, find
 from .tokens import EMPTY_KEY, extend_key
 
 LONGEST_WORD = 20

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.compiled import compiled, kernel
+from ...lexicons.native.compiled import compiled, kernel
 from .batch import TextBatch
 from .characters import CODE_MASK
 
@@ -14,10 +14,10 @@ _WIDE_MULTIPLIER = np.uint64(0xC2B2AE3D27D4EB4F)
 
 
 class Tokens(NamedTuple):
-    """The tokens of a batch of texts. Those of text i are `first[i]:first[i + 1]`."""
+    """The tokens of a batch of texts. Those of text i are `offsets[i]:offsets[i + 1]`."""
 
     batch: TextBatch
-    first: np.ndarray  # int64
+    offsets: np.ndarray  # int64
     keys: np.ndarray  # uint64: `key_of` the normalised term
     kinds: np.ndarray  # uint8: WORD, NUMBER, PUNCTUATION, EMOJI, HANDLE or LINK
     spans: np.ndarray  # uint32 rows: start and end in `batch.data`, then start and end in `letters`
@@ -25,11 +25,11 @@ class Tokens(NamedTuple):
 
     @property
     def text_count(self) -> int:
-        return len(self.first) - 1
+        return len(self.offsets) - 1
 
     def terms(self, text: int = 0) -> list[str]:
         """The normalised tokens of one text."""
-        return [self.term(token) for token in range(self.first[text], self.first[text + 1])]
+        return [self.term(token) for token in range(self.offsets[text], self.offsets[text + 1])]
 
     def term(self, token: int) -> str:
         _, _, start, end = self.spans[token]
@@ -69,15 +69,15 @@ def key_of(term: str) -> np.uint64:
 
 def fingerprints(tokens: Tokens) -> np.ndarray:
     """A 32-bit hash of each normalised text."""
-    return _fingerprints(tokens.first, tokens.keys)
+    return _fingerprints(tokens.offsets, tokens.keys)
 
 
 @compiled
-def _fingerprints(first: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    prints = np.empty(len(first) - 1, np.uint32)
+def _fingerprints(offsets: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    prints = np.empty(len(offsets) - 1, np.uint32)
     for text in range(len(prints)):
         key = EMPTY_KEY
-        for token in range(first[text], first[text + 1]):
+        for token in range(offsets[text], offsets[text + 1]):
             key = (key ^ keys[token]) * _MULTIPLIER
             key ^= key >> np.uint64(32)
         prints[text] = key

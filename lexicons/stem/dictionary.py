@@ -3,7 +3,7 @@
 from functools import cache, lru_cache
 from typing import Any
 
-from ..errors import SkipstreamError
+from ..errors import LexiconError
 
 LANGUAGE = "en_US"
 
@@ -13,14 +13,14 @@ def _dictionary() -> Any:
     try:
         import enchant
     except ImportError as error:
-        raise SkipstreamError(
+        raise LexiconError(
             "recipe stem needs the enchant library to train: "
             "run apt-get install libenchant-2-2 hunspell-en-us, or brew install enchant"
         ) from error
     try:
         return enchant.Dict(LANGUAGE)
     except enchant.errors.DictNotFoundError as error:
-        raise SkipstreamError(
+        raise LexiconError(
             f"recipe stem needs enchant's {LANGUAGE} dictionary to train: "
             "run apt-get install hunspell-en-us, or brew install aspell"
         ) from error

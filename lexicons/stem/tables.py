@@ -1,4 +1,4 @@
-"""The tab-separated tables in data/, and the sources that they are built from."""
+"""The tab-separated tables in this folder, and the sources that they are built from."""
 
 import lzma
 import unicodedata
@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
 
-from ..errors import SkipstreamError
+from ..errors import LexiconError
 
-DATA = Path(__file__).with_name("data")
+DATA = Path(__file__).parent
 Row = TypeVar("Row")
 
 
@@ -17,7 +17,7 @@ def read_lines(path: Path) -> list[str]:
     try:
         text = (lzma.decompress(content) if path.suffix == ".xz" else content).decode("utf-8-sig")
     except (lzma.LZMAError, UnicodeDecodeError) as error:
-        raise SkipstreamError(f"{path} is not UTF-8 text, plain or in .xz: {error}") from error
+        raise LexiconError(f"{path} is not UTF-8 text, plain or in .xz: {error}") from error
     return (
         unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n").rstrip("\n").split("\n")
     )
@@ -34,7 +34,7 @@ def parse_source(path: Path, parse: Callable[..., Row], expected: str) -> list[R
         try:
             parsed.append(parse(*columns))
         except (TypeError, ValueError) as error:
-            raise SkipstreamError(f"{path}, line {number}: expected {expected}") from error
+            raise LexiconError(f"{path}, line {number}: expected {expected}") from error
     return parsed
 
 
@@ -47,5 +47,5 @@ def parse_score(text: str, lowest: float, highest: float) -> float:
 def write_rows(path: Path, rows: Iterable[Iterable[object]]) -> None:
     lines = sorted("\t".join(map(str, row)) + "\n" for row in rows)
     if not lines:
-        raise SkipstreamError(f"the source has no words for {path.name}")
+        raise LexiconError(f"the source has no words for {path.name}")
     path.write_bytes(lzma.compress("".join(lines).encode()))

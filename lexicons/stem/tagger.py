@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import kernel
+from ..native.compiled import kernel
 from .sentiwordnet import PARTS_OF_SPEECH, look_up
 from .tables import DATA
 from .words import read_word_counts

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.svm import LinearSVC
 
-from ..errors import SkipstreamError
+from ..errors import LexiconError
 from .tables import DATA, parse_source
 from .tagger import CAPITALISED, CAPITALS, LOWER, TAGS, WEIGHTS, read_weights, tag, traits_of
 from .wordlists import read_emoticons
@@ -47,7 +47,7 @@ def read_tagged(path: Path) -> list[list[tuple[str, int, int]]]:
     lines = parse_source(path, reduce, "a token, a tab and an ARK tag")
     tweets = [[token for token in tweet if token] for filled, tweet in groupby(lines, bool) if filled]
     if len({answer for tweet in tweets for _, _, answer in tweet}) < 3:
-        raise SkipstreamError(f"{path} has fewer than three different tags")
+        raise LexiconError(f"{path} has fewer than three different tags")
     return tweets
 
 

@@ -4,12 +4,14 @@ import atexit
 import gc
 import os
 import sys
+import threading
 from importlib import import_module
 
 import click
 
-from ...lexicons.errors import SkipstreamError
-from .terminal import printable
+from ...core.errors import SkipstreamError
+from ...core.inert import printable
+from ...lexicons.errors import LexiconError
 
 COMMANDS = (
     "demo",
@@ -46,8 +48,16 @@ class Commands(click.Group):
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="skipstream")
-def skipstream() -> None:
+@click.option("--end-with-stdin", is_flag=True, hidden=True)  # for the demo's child processes
+def skipstream(end_with_stdin: bool) -> None:
     """Sentiment for a live tweet firehose."""
+    if end_with_stdin:
+        threading.Thread(target=_end_with_stdin, daemon=True).start()
+
+
+def _end_with_stdin() -> None:
+    os.read(0, 1)  # returns when the parent's end of the pipe closes, even after kill -9
+    os._exit(1)
 
 
 def main() -> None:
@@ -56,9 +66,12 @@ def main() -> None:
     # Start-up makes many objects and little garbage, and at exit there is no point in collecting it.
     gc.set_threshold(100_000, 50, 100)
     atexit.register(gc.freeze)
+    # glibc hands freed memory back to the system unless it has once seen a larger block freed. Without this
+    # untouched one, each batch's buffers are fresh pages, and faulting them in takes longer than scanning.
+    bytes(30 << 20)
     try:
         skipstream(prog_name="skipstream")
-    except SkipstreamError as error:
+    except (SkipstreamError, LexiconError) as error:
         sys.exit(f"skipstream: {printable(str(error))}")
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)

@@ -20,7 +20,7 @@ def command(port: int, data_dir: Path) -> None:
 
     It needs Java 17 or later, and Maven for the first run.
     """
-    from ..brokers.apache import ApacheKafka
+    from ..kafka.apache import ApacheKafka
 
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)

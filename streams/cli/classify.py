@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
 from .file_options import file_options
 from .options import option
 
 if TYPE_CHECKING:
-    from ...core.tweets.files import FileOptions
+    from ...core.files import FileOptions
 
 
 @click.command()
@@ -30,9 +30,9 @@ def command(
 
     Reads JSON Lines, JSON, CSV, TSV and plain text, gzipped or not, and writes a line of JSON for each tweet.
     """
+    from ...core.files import read_tweets
     from ...core.model import load_model
-    from ...core.tweets.files import read_tweets
-    from ...core.tweets.output import write_labelled
+    from ...core.output import write_labelled
 
     loaded = [load_model(path) for path in model_paths] or [load_model()]
     models = {model.language: model for model in loaded}

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
 from .file_options import file_options
 from .options import option
 
 if TYPE_CHECKING:
-    from ...core.tweets.files import FileOptions
+    from ...core.files import FileOptions
 
 
 @click.command("demo")

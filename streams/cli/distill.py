@@ -3,12 +3,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ...lexicons.errors import import_extra
+from ...core.errors import import_extra
 from .file_options import file_options
 from .options import option
 
 if TYPE_CHECKING:
-    from ...core.tweets.files import FileOptions
+    from ...core.files import FileOptions
 
 _PATH = click.Path(path_type=Path)
 _STEPS = "skipstream.core.distill.steps"
@@ -44,7 +44,7 @@ def label(
     pools: tuple[Path, ...], labelled: tuple[Path, ...], out: Path, reading: "FileOptions", **settings: Any
 ) -> None:
     """Fine-tune teachers, and have them label your texts."""
-    from ...core.tweets.files import read_examples
+    from ...core.files import read_examples
     from .progress import progress_bar
 
     examples = read_examples(labelled, reading)

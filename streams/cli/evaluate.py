@@ -8,7 +8,7 @@ from .options import json_option, model_option
 from .scores import print_scores
 
 if TYPE_CHECKING:
-    from ...core.tweets.files import FileOptions
+    from ...core.files import FileOptions
 
 
 @click.command("evaluate")
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 def command(files: tuple[Path, ...], model_path: Path | None, as_json: bool, reading: "FileOptions") -> None:
     """Score a model on labelled files. Every tweet is scored, whatever its language."""
     from ...core.evaluation import measure
+    from ...core.files import read_examples
     from ...core.model import load_model
-    from ...core.tweets.files import read_examples
 
     examples = read_examples(files, reading)
     model = load_model(model_path)

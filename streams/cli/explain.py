@@ -2,8 +2,8 @@ from pathlib import Path
 
 import click
 
+from ...core.inert import printable
 from .options import json_option, model_option, option
-from .terminal import printable
 
 _LONGEST_BAR = 24
 

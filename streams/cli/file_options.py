@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
+from ...core.inert import printable
 from .options import option
-from .terminal import printable
 
 _COLUMN = {"metavar": "NAME|N"}
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -29,7 +29,7 @@ def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(command)
     def with_reading(*arguments: Any, **settings: Any) -> Any:
-        from ...core.tweets.files import FileOptions
+        from ...core.files import FileOptions
 
         chosen = {name: settings.pop(f"input_{name}") for name in _OPTIONS}
         return command(*arguments, reading=FileOptions(**chosen, report=_report), **settings)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
 from .kafka_options import kafka_options
 from .options import option
 

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ...core.inert import printable
 from .kafka_options import kafka_options
 from .options import option
-from .terminal import printable
 
 if TYPE_CHECKING:
-    from ...core.modelfile import Label
+    from ...core.labels import Label
     from ..kafka.connection import Connection
 
 _ANSWERS: dict[str, "Label | None"] = {"1": "negative", "2": "neutral", "3": "positive", "s": None}

@@ -3,11 +3,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ...core.errors import SkipstreamError
+from ...core.inert import printable
 from ...core.labels import LABELS
-from ...lexicons.errors import SkipstreamError
 from .kafka_options import kafka_options
 from .options import json_option, model_option, option
-from .terminal import printable
 
 if TYPE_CHECKING:
     from ..kafka.connection import Connection

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ...core.inert import printable
 from .kafka_options import kafka_options
 from .options import json_option, option
-from .terminal import printable
 
 if TYPE_CHECKING:
     from ..kafka.connection import Connection

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
 from .file_options import file_options
 from .kafka_options import kafka_options
 from .options import json_option, option
 from .scores import print_scores
 
 if TYPE_CHECKING:
-    from ...core.tweets.files import FileOptions
+    from ...core.files import FileOptions
     from ..kafka.connection import Connection
 
 _say = partial(click.echo, err=True)
@@ -61,8 +61,8 @@ def _send(
     reading: "FileOptions",
     connection: "Connection",
 ) -> None:
+    from ..feeds.replay import send, tweet_batches
     from ..kafka.writer import BulkWriter
-    from ..replay import send, tweet_batches
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with BulkWriter(connection, compression="none") as writer:  # lz4 would cost a tenth of the time
@@ -91,8 +91,8 @@ def _score(
     connection: "Connection",
 ) -> None:
     from ...core.evaluation import measure
-    from ...core.tweets.files import read_examples
-    from ..replay import label_by_stream
+    from ...core.files import read_examples
+    from ..feeds.replay import label_by_stream
 
     examples = read_examples(files, reading)
     labels = label_by_stream(connection, examples, rate, _say)

@@ -8,7 +8,7 @@ from .file_options import file_options
 from .options import option
 
 if TYPE_CHECKING:
-    from ...core.tweets.files import FileOptions
+    from ...core.files import FileOptions
 
 _PAIR: dict[str, Any] = {"nargs": 2, "type": click.Path(path_type=Path), "metavar": "TRAIN TEST"}
 
@@ -29,8 +29,8 @@ def skipgram(
 
     Each cell has the paper's method, and in brackets the defaults of recipe skipgram.
     """
-    from ...core.reproduce.skipgram import Split, table_4
-    from ...core.tweets.files import read_examples
+    from ...core.files import read_examples
+    from ...core.reproduce import Split, table_4
 
     if not semeval and not tass:
         raise click.UsageError("give --semeval TRAIN TEST, --tass TRAIN TEST or both")

@@ -7,7 +7,7 @@ from .file_options import file_options
 from .options import option
 
 if TYPE_CHECKING:
-    from ...core.tweets.files import FileOptions
+    from ...core.files import FileOptions
 
 
 @click.command()
@@ -21,8 +21,8 @@ def command(train: Path, test: Path, seeds: int, plot: Path | None, reading: "Fi
 
     The paper has SemEval's 2016train as TRAIN and 2016dev as TEST.
     """
-    from ...core.reproduce.stem import plotter, report, reproduce
-    from ...core.tweets.files import read_examples
+    from ...core.files import read_examples
+    from ...core.stem.reproduce import plotter, report, reproduce
 
     draw = plotter(plot) if plot else None
     results = reproduce(read_examples([train], reading), read_examples([test], reading), seeds)

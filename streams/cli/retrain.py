@@ -3,16 +3,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...core.recipes import RECIPES
+from ...core.inert import printable
+from ...core.known_recipes import RECIPES
 from .file_options import file_options
 from .kafka_options import kafka_options
 from .options import json_option, option
-from .terminal import printable
 
 if TYPE_CHECKING:
-    from ...core.tweets.files import FileOptions
+    from ...core.files import FileOptions
     from ..kafka.connection import Connection
-    from ..retrain.comparison import Comparison
+    from ..review.comparison import Comparison
 
 _FILE = click.Path(path_type=Path, allow_dash=True)
 
@@ -41,8 +41,8 @@ def command(
     Without FILES, recent tweets as the active model labels them stand in for what it was trained on.
     The exit status is 1 if the model is refused, and 0 if it is published or there is nothing new.
     """
-    from ...core.tweets.files import read_examples
-    from ..retrain.job import Request, retrain
+    from ...core.files import read_examples
+    from ..review.retrain import Request, retrain
 
     request = Request(
         language=language,

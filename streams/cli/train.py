@@ -3,12 +3,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ...core.recipes import RECIPES
+from ...core.known_recipes import RECIPES
 from .file_options import file_options
 from .options import option
 
 if TYPE_CHECKING:
-    from ...core.tweets.files import FileOptions
+    from ...core.files import FileOptions
 
 
 def _skips(context: click.Context, parameter: click.Parameter, value: str | None) -> int | None:
@@ -51,11 +51,11 @@ def command(
 ) -> None:
     """Train a model on labelled files."""
     from ...core.evaluation import measure
+    from ...core.files import read_examples
+    from ...core.inert import printable
     from ...core.options import TrainOptions
     from ...core.training import train
-    from ...core.tweets.files import read_examples
     from .progress import progress_bar
-    from .terminal import printable
 
     if out.exists() and any(file.exists() and out.samefile(file) for file in files):
         raise click.UsageError("--out would overwrite a training file")

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 def command(connection: "Connection") -> None:
     """Show rate, lag, topics and alerts as they happen."""
     from ..kafka.topics import ensure_topics
-    from ..monitor.board import follow
-    from ..monitor.screen import FRAME_SECONDS, screen
+    from ..watch.board import follow
+    from ..watch.screen import FRAME_SECONDS, screen
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     ensure_topics(connection)

@@ -3,12 +3,11 @@
 import os
 import subprocess
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
 from ..kafka.connection import Connection
 
 
@@ -24,7 +23,7 @@ def child(connection: Connection, folder: Path, *arguments: str) -> Iterator[Cal
             raise SkipstreamError(f"{arguments[0]} stopped: {said or f'exit status {process.returncode}'}")
         return said
 
-    command = [sys.executable, "-P", "-m", __spec__.name, *arguments]
+    command = [sys.executable, "-P", "-m", "skipstream.streams.cli", "--end-with-stdin", *arguments]
     environment = os.environ | connection.environment()
     with (
         log.open("wb") as output,
@@ -37,15 +36,3 @@ def child(connection: Connection, folder: Path, *arguments: str) -> Iterator[Cal
         finally:
             process.kill()  # nothing that it holds outlives the broker
             process.wait()
-
-
-def _end_with_parent() -> None:
-    os.read(0, 1)  # returns when the parent's end of the pipe closes, even after kill -9
-    os._exit(1)
-
-
-if __name__ == "__main__":
-    from ..cli.app import main
-
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    main()

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from rich.console import Console
 
+from ...core.files import FileOptions
 from ...core.labels import LABELS
-from ...core.monitoring.watchlist import ALL, read_watch_list
-from ...core.tweets.files import FileOptions
-from ...core.tweets.tweet import Tweet
-from ..brokers.embedded import embedded_broker
-from ..monitor.board import Board, follow
-from ..monitor.screen import FRAME_SECONDS, screen
-from ..replay import paced, tweet_batches
+from ...core.trends.watchlist import ALL, read_watch_list
+from ...core.tweet import Tweet
+from ..feeds.replay import paced, tweet_batches
+from ..kafka.embedded import embedded_broker
+from ..watch.board import Board, follow
+from ..watch.screen import FRAME_SECONDS, screen
 from .child import child
 from .sender import Sender
 from .story import DATA, RATE, in_real_time, story

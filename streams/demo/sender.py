@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from ...core.tweets.tweet import Tweet
-from ..brokers.embedded import PARTITION_BYTES
+from ...core.tweet import Tweet
 from ..kafka.connection import Connection
+from ..kafka.embedded import PARTITION_BYTES
 from ..kafka.reader import assign
 from ..kafka.records import Spans
 from ..kafka.writer import BulkWriter

@@ -10,9 +10,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...core.tweets.tweet import Tweet
+from ...core.tweet import Tweet
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parent
 POSTS = DATA / "model-written-posts.tsv"
 RATE = 400  # tweets a second, on an ordinary day
 _TICKS = 20  # a second

@@ -7,9 +7,9 @@ from collections.abc import AsyncGenerator
 import msgspec
 from aiohttp import ClientSession, ClientWSTimeout, WSMsgType, WSServerHandshakeError
 
-from ...core.tweets.payloads import MAX_PAYLOAD_BYTES
-from ...core.tweets.payloads.jetstream import POSTS
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
+from ...core.payloads import MAX_PAYLOAD_BYTES
+from ...core.payloads.jetstream import POSTS
 from .feed import Feed, Lost, Message, parse_url
 
 SERVICE = "wss://jetstream1.us-east.bsky.network/subscribe"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from aiohttp import ClientSession
 from yarl import URL
 
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
 
 
 class Message(NamedTuple):

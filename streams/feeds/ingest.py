@@ -9,7 +9,7 @@ from contextlib import aclosing, suppress
 import aiohttp
 import uvloop
 
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
 from ..kafka.connection import Connection
 from . import metrics
 from .backlog import Backlog

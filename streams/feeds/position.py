@@ -6,19 +6,14 @@ from itertools import islice, takewhile
 
 import msgspec
 
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
 from ..kafka.connection import Connection
 from ..kafka.reader import read_topic
+from ..schemas import FeedPosition
 from .feed import Feed, Message
 
 _VERSION = 1
 _REMEMBERED, _STORED = 100_000, 20_000
-
-
-class _Stored(msgspec.Struct):
-    version: int
-    cursor: int = 0
-    recent: list[int] = []
 
 
 class Position:
@@ -54,9 +49,9 @@ class Position:
         for record in read_topic(connection, "feeds"):
             value = record.value if record.key == key else value
         try:
-            stored = msgspec.json.decode(value, type=_Stored) if value else _Stored(_VERSION)
+            stored = msgspec.json.decode(value, type=FeedPosition) if value else FeedPosition(_VERSION)
         except msgspec.DecodeError:
-            stored = _Stored(0)
+            stored = FeedPosition(0)
         if stored.version != _VERSION:
             raise SkipstreamError(
                 f"the position in {connection.topic('feeds')} is damaged or from a later release: "
@@ -67,4 +62,4 @@ class Position:
     def to_bytes(self) -> bytes:
         oldest = self.cursor - 2 * self._feed.rewind * 1e6
         recent = takewhile(lambda key: self._seen[key] >= oldest, islice(reversed(self._seen), _STORED))
-        return msgspec.json.encode(_Stored(_VERSION, self.cursor, list(recent)))
+        return msgspec.json.encode(FeedPosition(_VERSION, self.cursor, list(recent)))

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
 from ..kafka.connection import Connection
 from ..kafka.records import MAX_RECORD_BYTES
 from ..kafka.writer import BulkWriter

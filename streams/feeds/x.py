@@ -10,7 +10,7 @@ from contextlib import suppress
 import msgspec
 from aiohttp import ClientResponse, ClientSession
 
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
 from ..kafka.records import MAX_RECORD_BYTES
 from . import metrics
 from .feed import Feed, Lost, Message, parse_url

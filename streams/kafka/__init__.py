@@ -1,1 +1,1 @@
-"""The Kafka side of the offline jobs: connecting, topics, reading and writing."""
+"""Kafka without Faust: connecting, topics, reading, writing, and local brokers."""

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.errors import KafkaError
 
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
 
 BOOTSTRAP_SECONDS = 10
 _CONNECT_SECONDS = 10

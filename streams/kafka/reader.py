@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from kafka import KafkaConsumer, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
 from .connection import Connection
 
 _PATIENCE_SECONDS = 60

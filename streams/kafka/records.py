@@ -13,7 +13,7 @@ import numpy as np
 import zstandard
 from crc32c import crc32c
 
-from ...lexicons.compiled import kernel
+from ...lexicons.native.compiled import kernel
 
 # Under the 1 MiB that brokers and clients accept by default, with room for compression to add a little.
 MAX_BATCH_BYTES = 1_000_000

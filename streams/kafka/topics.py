@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from kafka import KafkaAdminClient
 from kafka.errors import InvalidPartitionsError, NoError, TopicAlreadyExistsError, for_code
 
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
 from .connection import Connection
 
 _DAY_MS = 24 * 3600 * 1000

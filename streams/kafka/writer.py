@@ -2,7 +2,7 @@
 
 kafka-python's `send` costs more for one record than a worker spends on a tweet. So whole batches are encoded
 by compiled code and put straight in its queue, where it still routes, numbers and retries them. That takes
-private parts of the library: they are all in this file, and tests/streams/test_writer.py guards them.
+private parts of the library: they are all in this file, and tests/kafka/test_writer.py guards them.
 """
 
 import itertools
@@ -19,7 +19,7 @@ from kafka.errors import KafkaError
 from kafka.producer.future import FutureRecordMetadata
 from kafka.producer.producer_batch import ProducerBatch
 
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
 from .connection import Connection
 from .records import RecordBatch, Spans, encode_batches
 from .topics import ensure_topics

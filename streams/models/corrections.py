@@ -1,9 +1,9 @@
 """Correcting a term for all workers. Each correction is a new version of the active model."""
 
+from ...core.errors import SkipstreamError
 from ...core.model import Model
 from ...core.text.batch import pack
 from ...core.text.scanner import scan
-from ...lexicons.errors import SkipstreamError
 from .registry import Registry
 
 MAX_TERM_LENGTH = 280

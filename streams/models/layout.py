@@ -9,10 +9,10 @@ from typing import Protocol
 
 import msgspec
 
+from ...core.errors import ModelError
 from ...core.model import Model
-from ...lexicons.arrays import ModelError
+from ..schemas import CATALOGUE_FORMAT, Catalogue, Upload
 
-FORMAT = 1
 CHUNK_BYTES = 512 << 10  # Kafka's default limit on a request is 1 MB
 CATALOGUE = b"catalogue"
 CHUNK = b"chunk/"
@@ -23,36 +23,6 @@ LEASE_SECONDS = 15  # how long a job that is changing the topic may stay silent 
 
 class Table(Protocol):
     def get(self, key: bytes, /) -> bytes | None: ...
-
-
-class Entry(msgspec.Struct, frozen=True):
-    """One stored version."""
-
-    version: str
-    language: str
-    recipe: str
-    chunks: list[str]  # the SHA-256 of each, in order
-    published: float  # Unix time
-    scores: dict[str, float] = {}
-    corrections: int = 0
-    examples: str = ""  # a digest of the labelled tweets that `retrain` made it from
-
-
-class Catalogue(msgspec.Struct):
-    format: int = FORMAT
-    entries: dict[str, Entry] = {}  # by version, oldest first
-    history: dict[str, list[str]] = {}  # by language: the active version, then those active before it
-
-    def active(self, language: str) -> Entry | None:
-        history = self.history.get(language)
-        return self.entries.get(history[0]) if history else None
-
-
-class Upload(msgspec.Struct):
-    """In the table from a model's first chunk until the catalogue lists it."""
-
-    version: str
-    time: float  # of the publisher's last sign of life
 
 
 class _Stamp(msgspec.Struct):
@@ -79,8 +49,10 @@ def read_catalogue(table: Table) -> Catalogue:
         return Catalogue()
     try:
         found = msgspec.json.decode(value, type=_Stamp).format
-        if found != FORMAT:
-            raise UnknownFormatError(f"the model topic has format {found}, and this release reads {FORMAT}")
+        if found != CATALOGUE_FORMAT:
+            raise UnknownFormatError(
+                f"the model topic has format {found}, and this release reads {CATALOGUE_FORMAT}"
+            )
         return msgspec.json.decode(value, type=Catalogue)
     except (ValueError, RecursionError) as error:
         raise ModelError(f"the model topic's catalogue is damaged: {error}") from error

@@ -8,7 +8,7 @@ import msgspec
 
 from ..kafka.connection import Connection
 from ..kafka.reader import read_topic
-from ..worker.reports import decode_report
+from ..schemas import decode
 from .registry import BUNDLED_LANGUAGE, Registry, bundled_model
 
 _SILENT_SECONDS = 10  # a worker reports every second
@@ -56,7 +56,7 @@ def list_versions(connection: Connection) -> list[Version]:
 def serving_workers(connection: Connection) -> dict[tuple[str, str], list[str]]:
     """The live workers' names, by the language and version that they serve."""
     records = read_topic(connection, "metrics", since=time.time() - _SILENT_SECONDS)
-    latest = {report.worker: report for record in records if (report := decode_report(record.value))}
+    latest = {report.worker: report for record in records if (report := decode("metrics", record.value))}
     workers = defaultdict(list)
     for name, report in sorted(latest.items()):
         for model in () if report.stopped else report.models.items():

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from kafka import KafkaConsumer, KafkaProducer
 from kafka.errors import KafkaError
 
-from ...lexicons.errors import SkipstreamError
+from ...core.errors import SkipstreamError
 from ..kafka.reader import assign, read_until
 from .layout import LEASE_SECONDS, TICKET
 

@@ -8,13 +8,12 @@ from functools import cache
 import msgspec
 
 from ...core import load_model
+from ...core.errors import ModelError, SkipstreamError
 from ...core.model import Model
-from ...lexicons.arrays import ModelError
-from ...lexicons.errors import SkipstreamError
 from ..kafka.connection import Connection
 from ..kafka.topics import ensure_topics
+from ..schemas import Catalogue, Entry, Upload
 from . import layout
-from .layout import Catalogue, Entry, Upload
 from .log import ModelLog
 
 KEPT_VERSIONS = 5  # of each language

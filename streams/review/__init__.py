@@ -1,1 +1,1 @@
-"""Active learning: the tweets that workers ask about, and the labels that come back."""
+"""Learning from people: the tweets that workers ask about, the labels that come back, and retraining."""

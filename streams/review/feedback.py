@@ -5,10 +5,11 @@ from contextlib import contextmanager
 
 import msgspec
 
-from ...core.modelfile import Label
+from ...core.labels import Label
 from ..kafka.connection import Connection
 from ..kafka.topics import ensure_topics
-from .records import Feedback, Question, read_latest
+from ..schemas import Feedback, Question
+from .records import read_latest
 
 
 def open_questions(connection: Connection, language: str | None = None) -> list[Question]:

@@ -8,13 +8,13 @@ from typing import cast
 import msgspec
 import numpy as np
 
-from ...core.labels import LABELS
-from ...core.modelfile import Label
+from ...core.labelling import LabelledBatch
+from ...core.labels import LABELS, Label
 from ...core.sampling import PAPERS_STRATEGY, STRATEGIES
 from ...core.text.tokens import fingerprints
-from ...core.tweets.labelling import LabelledBatch
 from ..kafka.connection import Connection
-from .records import Question, read_latest
+from ..schemas import Question
+from .records import read_latest
 
 POOL_SIZE = 1000
 REMEMBERED_TEXTS = 200_000  # two weeks of the default budget

@@ -1,41 +1,16 @@
-"""The records of the review and feedback topics. Both are keyed by tweet id."""
+"""Reading the review and feedback topics."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, TypeVar
+from typing import TypeVar
 
 import msgspec
 
-from ...core.modelfile import Label
 from ...core.text.batch import pack
 from ...core.text.scanner import scan
 from ...core.text.tokens import fingerprints
-from ...core.tweets.tweet import MAX_TEXT_LENGTH
 from ..kafka.connection import Connection
 from ..kafka.reader import read_topic
-
-Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT_LENGTH)]
-
-
-class Question(msgspec.Struct, kw_only=True):
-    """A tweet that a worker wants labelled, with the model's own guess."""
-
-    format: Literal[1] = 1
-    id: str
-    text: Text
-    lang: str  # of the model that read it
-    label: Label
-    confidence: float
-    priority: float  # by the worker's sampling strategy: the highest is asked first
-    model: str
-
-
-class Feedback(msgspec.Struct, kw_only=True):
-    format: Literal[1] = 1
-    id: str | int = ""
-    text: Text
-    lang: str | None = "en"
-    label: Label | None  # None: seen and left unlabelled, which also takes back an earlier label
-
+from ..schemas import Feedback, Question
 
 Record = TypeVar("Record", Question, Feedback)
 

@@ -6,15 +6,16 @@ from collections.abc import Mapping
 import faust
 import numpy as np
 
+from ...core.labelling import LabelledBatch, label_tweets
 from ...core.model import Model
+from ...core.payloads import Decoded, Rejection, decode_batch
 from ...core.text.batch import pack
-from ...core.tweets.labelling import LabelledBatch, label_tweets
-from ...core.tweets.payloads import Decoded, Rejection, decode_batch
+from ..batching.fetch import Batch
 from ..kafka.records import RecordBatch, Spans, encode_batches
 from ..review.queue import ReviewQueue
+from ..seen import Seen
 from . import metrics
-from .app import Seen, WorkerApp
-from .batching.fetch import Batch
+from .app import WorkerApp
 
 MAX_REJECTED_BYTES = 900_000  # of the original; the rest is cut, so that the rejection fits in a request
 MAX_AHEAD_SECONDS = 1800  # Kafka refuses a record dated over an hour ahead, unless its topic is set otherwise

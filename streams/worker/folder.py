@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rocksdict import Options, Rdict
 
-from .status.logs import log
+from ..logs import log
 
 
 @contextmanager

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ...core.errors import ModelError
+from ...core.labelling import label_tweets
 from ...core.model import Model
-from ...core.tweets.labelling import label_tweets
-from ...core.tweets.tweet import Tweet
-from ...lexicons.arrays import ModelError
+from ...core.tweet import Tweet
 from ..models import layout
 from ..models.registry import bundled_model
 from .agent import encode_output

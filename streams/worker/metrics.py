@@ -10,8 +10,8 @@ from prometheus_client.core import HistogramMetricFamily
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from ...core import payloads
 from ...core.labels import LABELS
-from ...core.tweets import payloads
 
 disable_created_metrics()
 
@@ -40,9 +40,6 @@ LABELLED = Counter("skipstream_tweets_labelled_total", "Labelled tweets that Kaf
 SKIPPED = Counter("skipstream_tweets_skipped_total", "Tweets written without a label.", ["reason"])
 REJECTED = Counter("skipstream_messages_rejected_total", "Records sent to the rejected topic.", ["reason"])
 NOTICES = Counter("skipstream_notices_total", "Feed notices, such as deletions.", ["kind"])
-EXPIRED = Counter(
-    "skipstream_messages_expired_total", "Records that retention deleted before they were read."
-)
 REVIEWS = Counter("skipstream_reviews_queued_total", "Tweets sent to the review topic.")
 
 LAG_MESSAGES = Gauge("skipstream_lag_messages", "Records not yet handled in this worker's partitions.")

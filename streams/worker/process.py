@@ -16,19 +16,19 @@ import uvloop
 from aiokafka.errors import KafkaConnectionError
 from faust.exceptions import ConsistencyError
 
+from ..endpoint import serve_status
 from ..kafka.connection import Connection
 from ..kafka.topics import TOPICS, ensure_topics
+from ..logs import configure_logging, log
 from ..models.registry import bundled_model
 from ..review.queue import open_queue
 from . import metrics
 from .agent import add_classifier, add_reviews
 from .app import WorkerApp
 from .folder import check_tables, claim_folder, distrust_tables
+from .health import Health
 from .images import warmed
-from .status.endpoint import serve_status
-from .status.health import Health
-from .status.logs import configure_logging, log
-from .status.reporter import Reporter
+from .reporter import Reporter
 from .table import ModelTable
 
 DRAIN_SECONDS = 25  # Kubernetes waits 30 before it kills
@@ -79,12 +79,13 @@ async def _serve(connection: Connection, partitions: int, folder: Path, settings
     add_classifier(app, settings.compression)
     add_reviews(app, open_queue(connection, settings.review_budget, settings.review_strategy))
     if settings.watch:
-        from ..monitor.agent import add_monitor
+        from ..trends.agent import add_trends
 
-        add_monitor(app, settings.watch)
+        app.observers.append(add_trends(app, settings.watch))
     warmed(bundled_model())
     health = Health(settings.stall_timeout)
-    port = serve_status(settings.metrics_host, settings.metrics_port, health)
+    checks = {"/healthz": health.why_stalled, "/readyz": health.why_unready}
+    port = serve_status(settings.metrics_host, settings.metrics_port, checks)
     log.info("metrics at http://%s:%d/metrics, tables in %s", settings.metrics_host, port, folder)
     metrics.READY.set_function(lambda: not health.why_unready())
     threading.Thread(target=_watchdog, args=[health], daemon=True).start()

@@ -5,54 +5,33 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from faust.types import TP
 from mode import Service
 
 from ...core.model import Model
+from ..batching.tables import FollowedTable
+from ..logs import log
 from ..models import layout
 from . import metrics
-from .app import ROCKSDB_OPTIONS, WorkerApp
-from .batching.transport import NamedChangelog
+from .app import WorkerApp
 from .images import build_images
-from .status.logs import log
 
 
-class ModelTable(NamedChangelog):
+class ModelTable(FollowedTable):
     """`app.models` follows it. Images are built on another thread, and take over between two batches."""
 
     app: WorkerApp
 
     def __init__(self, app: WorkerApp) -> None:
-        super().__init__(
-            app,
-            name="models",
-            changelog_topic=app.topic(app.connection.topic("models"), key_type=bytes, value_type=bytes),
-            key_type=bytes,
-            value_type=bytes,
-            partitions=1,
-            is_global=True,
-            recovery_buffer_size=1,  # with more, Faust stops following the topic after recovery
-            options=dict(ROCKSDB_OPTIONS),
-            on_recover=self._refresh,  # awaited before any tweet is fetched
-            beacon=app.tables.beacon,
-        )
+        super().__init__(app, "models", on_recover=self._refresh)  # awaited before any tweet is fetched
         self._changed = asyncio.Event()
         self._writes = 0
         self._using = asyncio.Lock()
         self._faults: set[str] = set()  # those that stand, so that each is reported once
 
     def apply_changelog_batch(self, batch: Iterable[Any]) -> None:
-        try:
-            super().apply_changelog_batch([event for event in batch if event.message.key is not None])
-        except Exception as error:  # Faust would log it, and go on with a stale table
-            self.app.fail(f"cannot write the model table: {error}")
+        super().apply_changelog_batch(batch)
         self._writes += 1
         self._changed.set()
-
-    def _is_recovered(self) -> bool:
-        """Faust also calls a recovery complete when a rebalance has cut it short."""
-        remaining = self.app.tables.recovery.active_remaining()
-        return remaining[TP(self.changelog_topic_name, 0)] <= 0
 
     @Service.task
     async def _follow_changes(self) -> None:
@@ -75,7 +54,7 @@ class ModelTable(NamedChangelog):
 
     async def _refresh(self) -> None:
         async with self._using:
-            while self._is_recovered():
+            while self.is_recovered():
                 writes = self._writes
                 try:
                     models, faults = await asyncio.to_thread(build_images, self, self.app.models)

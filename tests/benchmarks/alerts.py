@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 import numpy as np
 
 from skipstream.core import load_model
-from skipstream.core.monitoring.alerts.detectors import Detectors
-from skipstream.core.monitoring.events import Trend
-from skipstream.core.monitoring.watchlist import WatchList
-from skipstream.core.tweets.files import read_examples
+from skipstream.core.files import read_examples
+from skipstream.core.trends.detectors import Detectors
+from skipstream.core.trends.events import Trend
+from skipstream.core.trends.watchlist import WatchList
 from tests.support import DATA
 
 WEEK = 7 * 24 * 60  # windows

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import psutil
 
-from skipstream.streams.brokers.apache import ApacheKafka
+from skipstream.streams.kafka.apache import ApacheKafka
 from tests.benchmarks.stream_rig import PARTITIONS, real_texts
+from tests.faults.chaos import limit_workers_output
+from tests.faults.feed import Feed
 from tests.streams.cluster import new_connection
-from tests.streams.faults.chaos import limit_workers_output
-from tests.streams.faults.feed import Feed
 from tests.streams.workers import Worker, wait_committed
 
 SLOW_SECONDS = 30

@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from skipstream.core import load_model
-from skipstream.core.tweets.files import read_examples
+from skipstream.core.files import read_examples
 from tests.support import DATA, SKIPSTREAM
 
 

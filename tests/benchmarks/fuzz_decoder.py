@@ -16,10 +16,10 @@ import time
 from pathlib import Path
 
 from skipstream.core import load_model
-from tests.core.tweets.generators import damaged, random_payload, serialise, with_odd_value
-from tests.core.tweets.properties import check_decoding, check_labelling, check_reading
-from tests.core.tweets.test_files import FORMS
 from tests.support import DATA
+from tests.tweets.generators import damaged, random_payload, serialise, with_odd_value
+from tests.tweets.properties import check_decoding, check_labelling, check_reading
+from tests.tweets.test_files import FORMS
 
 BATCH = 200
 

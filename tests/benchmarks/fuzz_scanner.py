@@ -41,7 +41,7 @@ def check(rng, models):
     tokens, place = scan(pack(texts)), rng.randrange(BATCH)
     for index, text in enumerate(tame):
         assert tokens.terms(index) == plain.terms(text), text
-    for token in range(tokens.first[place], tokens.first[place + 1]):
+    for token in range(tokens.offsets[place], tokens.offsets[place + 1]):
         tokens.source(token)  # a span that cut a character in two would not decode
     for model in models:
         probabilities = model.predict_proba(texts)

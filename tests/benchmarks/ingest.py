@@ -19,8 +19,8 @@ import psutil
 from aiohttp import web
 
 from skipstream.streams.kafka.reader import assign
+from tests.feeds.servers import TOKEN, serve
 from tests.streams.cluster import environment, new_broker, new_connection, wait_until
-from tests.streams.feeds.servers import TOKEN, serve
 from tests.support import DATA, SKIPSTREAM
 
 

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from skipstream.core import Model, TrainOptions, load_model, train
 from skipstream.core.evaluation import calibration_error, measure
-from skipstream.core.tweets.files import FileOptions, read_examples
+from skipstream.core.files import FileOptions, read_examples
 from tests.benchmarks import peers
 from tests.support import DATA
 

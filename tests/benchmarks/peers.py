@@ -25,7 +25,7 @@ def training_files():
 
 @cache
 def training_set():
-    from skipstream.core.tweets.files import read_examples
+    from skipstream.core.files import read_examples
 
     return read_examples(training_files())
 

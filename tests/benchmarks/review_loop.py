@@ -9,8 +9,8 @@ import numpy as np
 
 from skipstream.core import load_model
 from skipstream.core.evaluation import measure
+from skipstream.core.files import read_examples
 from skipstream.core.labels import LABELS
-from skipstream.core.tweets.files import read_examples
 from skipstream.streams.models.registry import Registry
 from skipstream.streams.review.feedback import open_questions
 from tests.benchmarks.peers import training_files

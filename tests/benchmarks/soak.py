@@ -8,11 +8,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from skipstream.streams.brokers.apache import ApacheKafka
+from skipstream.streams.kafka.apache import ApacheKafka
 from tests.benchmarks.stream_rig import real_texts
+from tests.faults.chaos import FAULTS, Chaos
+from tests.faults.feed import Feed
 from tests.streams.cluster import new_connection
-from tests.streams.faults.chaos import FAULTS, Chaos
-from tests.streams.faults.feed import Feed
 
 
 def soak(folder, faults, tweets, seed):

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+from skipstream.core.files import read_examples
 from skipstream.core.options import TrainOptions
 from skipstream.core.training import train
-from skipstream.core.tweets.files import read_examples
 from skipstream.streams.kafka.topics import TOPICS
 from tests.streams.cluster import new_connection, running_broker
 from tests.support import DATA

@@ -14,7 +14,7 @@ from skipstream.core.distill.pool import read_pool
 from skipstream.core.text.batch import pack
 from skipstream.core.text.pieces import Vocabulary
 from skipstream.core.text.scanner import scan
-from skipstream.lexicons.keytable import build_table, find_all
+from skipstream.lexicons.native.keytable import build_table, find_all
 from skipstream.lexicons.window import RESERVED_WORDS, WindowLexicon
 from skipstream.streams.cli.distill import command
 from tests.core.examples import labelled_tweets, write_examples

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from skipstream.core import Model, SkipstreamError, TrainOptions, load_model, train
-from skipstream.lexicons.arrays import ModelError
+from skipstream.core.errors import ModelError
 from tests.core.examples import labelled_tweets
 
-SAMPLES = Path(__file__).parent / "samples"
+SAMPLES = Path(__file__).parents[1] / "samples"
 FILE = (SAMPLES / "format-1-skipgram.model").read_bytes()
 
 
@@ -30,8 +30,8 @@ def test_any_changed_or_missing_byte_is_noticed():
 
 
 def test_a_later_format_is_named():
-    with pytest.raises(ModelError, match="has format 2"):
-        Model(FILE[:16] + b"\2" + FILE[17:])
+    with pytest.raises(ModelError, match="has format 3"):
+        Model(FILE[:16] + b"\3" + FILE[17:])
 
 
 @pytest.mark.parametrize("corrections", [{"sick": "great"}, {"": "positive"}])

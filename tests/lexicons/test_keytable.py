@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from skipstream.lexicons.arrays import ModelError
-from skipstream.lexicons.keytable import build_table, by_frequency, find_all
+from skipstream.lexicons.errors import LexiconError
+from skipstream.lexicons.native.keytable import build_table, by_frequency, find_all
 
 
 @pytest.mark.parametrize("size", [0, 1, 12, 13, 1000, 104_857])
@@ -17,7 +17,7 @@ def test_finds_its_keys_and_no_others(size, shift):
 
 
 def test_a_repeated_key_is_refused():
-    with pytest.raises(ModelError, match="not distinct"):
+    with pytest.raises(LexiconError, match="not distinct"):
         build_table(np.array([5, 6, 5], np.uint64))
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from kafka.admin import ScramMechanism, UserScramCredentialUpsertion
 
-from skipstream.streams.brokers.apache import HOST, ApacheKafka, free_port
+from skipstream.streams.kafka.apache import HOST, ApacheKafka, free_port
 from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.kafka.reader import read_topic
 from skipstream.streams.kafka.topics import ensure_topics

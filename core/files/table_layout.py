@@ -1,0 +1,143 @@
+"""Works out from a file's first lines whether it is a table, and how that is laid out."""
+
+from collections import Counter
+from itertools import chain, dropwhile
+from typing import NamedTuple
+
+from .columns import Columns, columns_by_content, columns_by_name, is_id, mostly, named_roles
+from .label_names import is_label
+from .options import FileOptions
+from .rows import FileFault
+from .table_records import split_records
+
+_SAMPLE_LINES = 200
+_HEADER_WITHIN = 20
+_MAX_COLUMNS = 1_000
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    width: int
+    columns: Columns
+    header: list[str] | None
+    skipped_lines: int  # the header, and any title
+
+    @property
+    def is_semeval(self) -> bool:
+        return self.header is None and self.columns[:3] == (2, 1, 0)
+
+
+class _Sample(NamedTuple):
+    """The first rows, as one delimiter splits them."""
+
+    delimiter: str
+    rows: list[tuple[int, list[str]]]
+    width: int  # of most rows
+    first_line: str
+
+    @property
+    def full_rows(self) -> list[tuple[int, list[str]]]:
+        return [(line, cells) for line, cells in self.rows if len(cells) == self.width]
+
+    @property
+    def agreement(self) -> float:
+        return len(self.full_rows) / len(self.rows) if self.width > 1 else 0
+
+    @property
+    def is_telling(self) -> bool:
+        """A line or two of plain text can have commas in the right places by chance."""
+        return self.agreement > 0.5 and (self.delimiter == "\t" or len(self.full_rows) > 2)
+
+    @property
+    def has_ids_or_labels(self) -> bool:
+        rows = [cells for _, cells in self.full_rows]
+        columns = zip(*rows[1:] or rows, strict=True)
+        return self.width > 1 and any(mostly(is_label, column) or mostly(is_id, column) for column in columns)
+
+
+def find_layout(lines: list[str], kind: str | None, options: FileOptions, labelled: bool) -> Layout | None:
+    """`kind` is csv, tsv, or None for a file that may also be plain text, which has no layout."""
+    samples = [
+        _sample(lines[:_SAMPLE_LINES], delimiter) for delimiter in (",;|\t" if kind == "csv" else "\t,;|")
+    ]
+    is_table = bool(kind or labelled or options.text_column)
+    headers = [(found, sample) for sample in samples if (found := _find_header(sample, options, is_table))]
+    if headers:
+        (_, line, names), sample = max(headers, key=lambda header: (header[0][0], len(header[0][2])))
+        return Layout(sample.delimiter, len(names), columns_by_name(names, options, labelled), names, line)
+    marked = [sample for sample in samples if sample.has_ids_or_labels and sample.agreement > 0.5]
+    if not is_table and not any(sample.is_telling for sample in marked):
+        return None
+    sample = max(marked or samples, key=lambda sample: sample.agreement)
+    if marked or sample.agreement > 0.9:
+        return _without_usual_header(sample, options, labelled)
+    if labelled:
+        raise FileFault("it has one column, and so no labels: each row needs a text and a label")
+    return Layout(samples[0].delimiter, 1, columns_by_content([[""]], options, labelled), None, 0)
+
+
+def _sample(lines: list[str], delimiter: str) -> _Sample:
+    def commonest(widths: Counter[int]) -> int:
+        return max(widths, key=lambda width: (widths[width], width), default=1)
+
+    guess = commonest(Counter(line.count(delimiter) + 1 for line in lines if delimiter in line))
+    records = chain.from_iterable(split_records([lines], delimiter, guess))
+    split = (
+        (line, cells) for line, cells in records if isinstance(cells, list) and len(cells) <= _MAX_COLUMNS
+    )
+    rows = [(line, cells) for line, cells in split if "".join(cells).strip()]
+    return _Sample(delimiter, rows, commonest(Counter(len(cells) for _, cells in rows)), lines[0])
+
+
+def _find_header(sample: _Sample, options: FileOptions, is_table: bool) -> tuple[int, int, list[str]] | None:
+    """The first row that names the most roles: how many, its line and its cells. Above it is a title."""
+    best = None
+    for position, (line, cells) in enumerate(sample.rows[:_HEADER_WITHIN]):
+        roles = named_roles(cells, options)
+        if (
+            len(roles) < 2
+            and len(cells) == sample.width > 1
+            and any(map(is_label, cells))
+            and (best or position)
+        ):
+            break  # the data has begun
+        # One usual name is weak evidence, for a tweet can be that one word.
+        on_top = all(_is_title(above) or len(above) < len(cells) for _, above in sample.rows[:position])
+        is_likely = sample.is_telling or (len(sample.rows) > 1 and " " not in sample.first_line)
+        fits = len(cells) >= sample.width and (is_table or (is_likely and sample.agreement > 0.9))
+        alone = position == 0 and len(cells) == 1 and is_table and "text" in roles
+        is_header = (
+            len(roles) > 1 or alone or (roles and on_top and fits and not any(map(_is_data, cells[:2])))
+        )
+        if is_header and (best is None or len(roles) > best[0]):
+            best = (len(roles), line, [cell.strip() for cell in cells])
+    return best
+
+
+def _without_usual_header(sample: _Sample, options: FileOptions, labelled: bool) -> Layout:
+    body = (
+        list(dropwhile(lambda row: sample.width > 2 and _is_title(row[1]), sample.full_rows))
+        or sample.full_rows
+    )
+    (line, first), rows = body[0], [cells for _, cells in body]
+    if sample.has_ids_or_labels and not any(map(_is_data, first)):  # a header, with names of its own
+        return Layout(sample.delimiter, sample.width, columns_by_name(first, options, labelled), first, line)
+    titles = [
+        number for number, cells in sample.rows if number < line and len(cells) > 2 and _is_title(cells)
+    ]
+    return Layout(
+        sample.delimiter,
+        sample.width,
+        columns_by_content(rows, options, labelled),
+        None,
+        max(titles, default=0),
+    )
+
+
+def _is_data(cell: str) -> bool:
+    return is_id(cell) or is_label(cell)
+
+
+def _is_title(cells: list[str]) -> bool:
+    """A spreadsheet pads a title to the table's width."""
+    return len(cells) > 1 and not _is_data(cells[0]) and not "".join(cells[1:]).strip()

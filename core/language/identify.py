@@ -1,0 +1,88 @@
+"""Naive Bayes over the scanner's words. A word that the table lacks speaks through its script."""
+
+from typing import Any
+
+import numpy as np
+
+from ...lexicons.native.compiled import at, kernel
+from ...lexicons.native.intrinsics import choose, load, store, widen
+from ...lexicons.native.keytable import find_all
+from ..text.characters import CODE_MASK, WORD
+from ..text.tokens import Tokens, key_of
+from .table import BLOCK_SHIFT, WIDTH, load_table
+
+_HASH, _DOLLAR = key_of("#"), key_of("$")
+_MAX_TOKENS, _MAX_LETTERS = 120, 20  # of a text and of a word: plenty to tell by, and sums fit in 16 bits
+
+
+def identify(tokens: Tokens, head_starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The likeliest language of each text, given its row of `head_starts`. A text at row -1 is not read."""
+    _, vocabulary, words, blocks = load_table()
+    found = np.zeros(len(rows), np.uint8)
+    scratch = np.empty(_MAX_TOKENS + 1, np.uint64), np.empty(WIDTH, np.int16)
+    _identify(
+        *tokens[1:6], find_all(vocabulary, tokens.keys), words, blocks, head_starts, rows, *scratch, found
+    )
+    return found
+
+
+@kernel
+def _row(table: np.ndarray, row: Any) -> Any:
+    return widen(load(table, row * WIDTH, WIDTH), np.int16)
+
+
+@kernel
+def _add_scripts(scores: Any, letters: np.ndarray, start: Any, end: Any, blocks: np.ndarray) -> Any:
+    for position in range(start, min(end, start + _MAX_LETTERS)):
+        code = letters[at(position)] & CODE_MASK
+        if code >= 0x80 and end - start > 1:  # a lone letter may be part of a face, as in (ツ)
+            scores = scores + _row(blocks, min(code >> BLOCK_SHIFT, len(blocks) - 1))
+    return scores
+
+
+@kernel
+def _best(scores: Any, totals: np.ndarray) -> int:
+    store(totals, 0, scores)
+    highest, language = totals[0], 0
+    for other in range(len(totals)):
+        highest = max(highest, totals[other])
+    while totals[language] < highest:
+        language += 1
+    return language
+
+
+@kernel
+def _identify(
+    offsets: np.ndarray,
+    keys: np.ndarray,
+    kinds: np.ndarray,
+    spans: np.ndarray,
+    letters: np.ndarray,
+    ids: np.ndarray,
+    words: np.ndarray,
+    blocks: np.ndarray,
+    head_starts: np.ndarray,
+    rows: np.ndarray,
+    unknown: np.ndarray,
+    totals: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    silent = len(words) - 1
+    for text in range(len(rows)):
+        if rows[text] < 0:
+            continue
+        scores = load(head_starts, rows[text] * WIDTH, WIDTH)
+        unknowns = previous = at(0)
+        # Nothing here branches on the text: which words are known is too hard to guess.
+        for token in range(at(offsets[text]), at(min(offsets[text + 1], offsets[text] + _MAX_TOKENS))):
+            word, is_word = np.int64(ids[token]), kinds[token] == WORD
+            is_tag = (previous == _HASH) | (previous == _DOLLAR)  # joined words and tickers are no sign
+            scores = scores + _row(words, choose(is_word & ((word > 0) | (not is_tag)), word, silent))
+            unknown[unknowns], previous = token, keys[token]
+            unknowns += at(is_word & (word == 0))
+        for position in range(unknowns):
+            token = unknown[position]
+            scores = _add_scripts(
+                scores, letters, np.int64(spans[token, 2]), np.int64(spans[token, 3]), blocks
+            )
+        found[text] = _best(scores, totals)

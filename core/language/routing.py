@@ -1,0 +1,73 @@
+"""Chooses each tweet's model, from its language tag and its words together."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ..text.batch import pack
+from ..text.scanner import scan
+from ..text.tokens import Tokens
+from .identify import identify
+from .table import OTHER, STEPS_PER_NAT, load_table
+
+# Head starts, in nats. A short text goes to a model that is loaded, and to English before another. A tag is
+# believed unless the words plainly deny it: Bluesky's apps tag every post with the author's setting.
+_LOADED, _ENGLISH, _TAGGED = 3, 2, 25
+_SYNONYMS = {"in": "id", "iw": "he", "ji": "yi", "fil": "tl", "nb": "no", "nn": "no"}
+_SYNONYMS |= dict.fromkeys(("bs", "hr", "sr"), "sh")
+_UNTAGGED, _FOREIGN = 0, -1
+_SAMPLE = 2_000
+
+
+@lru_cache(maxsize=1024)
+def language_of_tag(tag: str | None) -> str | None:
+    """`en` for `en-GB`. None for a tag that leaves it to the text, as `und`, `zxx` and Twitter's `qme` do."""
+    code = re.split("[-_]", (tag or "").strip().lower())[0]
+    code = _SYNONYMS.get(code, code)
+    return code if re.fullmatch("[a-z]{2}", code) else None
+
+
+def choose_readers(tags: list[str | None], tokens: Tokens, languages: tuple[str, ...]) -> np.ndarray:
+    """For each tweet, the index of its language in `languages`, or -1."""
+    codes = tuple(language_of_tag(language) or language for language in languages)
+    row_of = {tag: _row_of(tag, codes) for tag in set(tags)}
+    if len(row_of) == 1:
+        rows = np.full(len(tags), row_of[tags[0]], np.int8)
+    else:
+        rows = np.fromiter(map(row_of.__getitem__, tags), np.int8, len(tags))
+    head_starts, readers = _plan(codes)
+    return readers[rows, identify(tokens, head_starts, rows)]
+
+
+def _row_of(tag: str | None, codes: tuple[str, ...]) -> int:
+    code = language_of_tag(tag)
+    if code is None and tag not in codes:
+        return _UNTAGGED
+    return 1 + codes.index(code or tag) if (code or tag) in codes else _FOREIGN
+
+
+@lru_cache(maxsize=16)
+def _plan(codes: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Each language's head start and reader: a row for no tag, one for each model's tag, one for others."""
+    known = np.array(load_table().languages)
+    head_starts = np.zeros((len(codes) + 2, len(known)), np.int16)
+    readers = np.full(head_starts.shape, -1, np.int8)
+    for index, code in enumerate(codes):
+        own = known == code
+        head_starts[:, own] = _LOADED + _ENGLISH * (code == "en")
+        head_starts[1 + index, own] = _TAGGED
+        readers[:-1, own] = index
+    for index, code in enumerate(codes):
+        if code not in known:  # so only a tag can name it, and the words cannot deny it
+            readers[1 + index] = index
+            readers[_UNTAGGED, known == OTHER] = index
+    return head_starts * STEPS_PER_NAT, readers
+
+
+def commonest_language(texts: Sequence[str]) -> str:
+    """The language of most of the texts; `und` if it is none of those that can be told."""
+    sample = list(texts[:: len(texts) // _SAMPLE + 1])
+    found = identify(scan(pack(sample)), _plan(("en",))[0], np.zeros(len(sample), np.int8))
+    return load_table().languages[np.bincount(found, minlength=1).argmax()]

@@ -1,0 +1,128 @@
+"""How likely each common word, and each script, is in each language.
+
+The table ships as a resource, derived from wordfreq (Robyn Speer; its data is CC BY-SA 4.0, as is this
+table). `python -m skipstream.core.language.table` rebuilds it.
+"""
+
+from collections import Counter
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ...lexicons.native.keytable import KeyTable, build_table
+from ..errors import import_extra
+from ..text.batch import pack
+from ..text.characters import WORD
+from ..text.scanner import scan
+
+OTHER = "und"  # stands for every language that wordfreq lacks
+WIDTH = 64  # columns: the last is repeated to fill whole vector registers
+STEPS_PER_NAT = 2
+BLOCK_SHIFT = 4  # Unicode blocks start at multiples of 16
+
+_RESOURCE = Path(__file__).parents[1] / "data" / "languages.npz"
+_BLOCKS = (0x10000 >> BLOCK_SHIFT) + 1  # the last holds all the higher planes
+_WORDS_EACH, _WORDS_ENGLISH = 2_500, 20_000
+_PAST_LATIN = "\u02b0"
+_CODES = {"fil": "tl", "nb": "no"}
+
+
+class Table(NamedTuple):
+    """Scores are log-likelihoods in steps, with each row's best at 0."""
+
+    languages: list[str]
+    vocabulary: KeyTable  # from a token's key to its row of `words`
+    words: (
+        np.ndarray
+    )  # the first row is for a word that is not in the table, and the last for what is no word
+    blocks: np.ndarray
+
+
+@cache
+def load_table() -> Table:
+    with np.load(_RESOURCE) as stored:
+        languages, words, blocks = (_padded(stored[name]) for name in ("languages", "words", "blocks"))
+        spellings = scan(pack([stored["spellings"].tobytes().decode()]))
+        return Table(languages.tolist(), build_table(spellings.keys), words, blocks)
+
+
+def _padded(by_language: np.ndarray) -> np.ndarray:
+    padded = np.empty((*by_language.shape[1:], WIDTH), by_language.dtype)
+    padded[..., : len(by_language)], padded[..., len(by_language) :] = by_language.T, by_language[-1:].T
+    return padded
+
+
+def _frequencies(language: str) -> Counter[str]:
+    """wordfreq's list, split into words as the scanner splits them."""
+    listed = import_extra("wordfreq", "distill").get_frequency_dict(language, "small")
+    tokens = scan(pack(list(listed)))
+    shares = np.repeat(list(listed.values()), np.diff(tokens.offsets))
+    frequencies: Counter[str] = Counter()
+    for token in np.flatnonzero(tokens.kinds == WORD).tolist():
+        frequencies[tokens.term(token)] += shares[token]
+    return frequencies
+
+
+def _is_telling(word: str) -> bool:
+    """Lone letters of other alphabets also draw faces, as in (ツ). Each word must scan as itself."""
+    return (len(word) > 1 or not _PAST_LATIN <= word < "\u4e00") and scan(pack([word])).terms() == [word]
+
+
+def _steps(likelihoods: np.ndarray) -> np.ndarray:
+    """A row for each language, which compresses best."""
+    ratios = likelihoods / likelihoods.max(axis=1, keepdims=True)
+    return np.rint(np.log(ratios.T) * STEPS_PER_NAT).astype(np.int8, order="C")
+
+
+def _word_likelihoods(lists: list[Counter[str]], vocabulary: list[str]) -> np.ndarray:
+    own = np.array([[counts[word] for counts in lists] for word in vocabulary])
+    anywhere = own.mean(axis=1, keepdims=True)
+    # Any language borrows names and English. An unknown one shares a few short words with the others.
+    known = own + 0.003 * own[:, :1] + 0.003 * anywhere + 2e-7
+    unknown = 0.1 * anywhere + 0.003 * own[:, :1] + 2e-7
+    # And few writers change script to borrow a word.
+    is_latin = np.array([word[0] < _PAST_LATIN for word in vocabulary])
+    known[np.ix_(~is_latin, own[is_latin].sum(axis=0) > 0.4)] *= 0.02
+    missing = np.append((1 - own.sum(axis=0)).clip(0.15, 0.3), 0.7)
+    return np.vstack([missing, np.hstack([known, unknown]), np.ones_like(missing)])
+
+
+def _block_likelihoods(lists: list[Counter[str]]) -> np.ndarray:
+    shares = np.zeros((_BLOCKS, len(lists) + 1))
+    for column, counts in enumerate(lists):
+        for word, frequency in counts.items():
+            for letter in word:
+                shares[min(ord(letter) >> BLOCK_SHIFT, _BLOCKS - 1), column] += frequency
+    shares[:, :-1] /= shares[:, :-1].sum(axis=0)
+    # A letter counts against the languages that hardly use its block, and for none in particular.
+    used = shares / np.maximum(shares.max(axis=1, keepdims=True), 1e-5)
+    used[:, -1] = np.where(shares.max(axis=1) < 1e-5, 1, 0.05)
+    latin, modifiers, accents = slice(0x370 >> BLOCK_SHIFT), 0x280 >> BLOCK_SHIFT, 0x300 >> BLOCK_SHIFT
+    used[latin] = used[latin].clip(0.03)  # names keep their accents in any language
+    used[modifiers:accents] = used[accents + 3 : latin.stop] = 1  # and these marks only decorate
+    return used.clip(0.003, 0.1)
+
+
+def build() -> None:
+    names = sorted(
+        import_extra("wordfreq", "distill").available_languages("small"),
+        key=lambda name: (name != "en", name),
+    )
+    lists = [_frequencies(name) for name in names]
+    common = [
+        counts.most_common(_WORDS_EACH if index else _WORDS_ENGLISH) for index, counts in enumerate(lists)
+    ]
+    vocabulary = list(filter(_is_telling, dict.fromkeys(word for words in common for word, _ in words)))
+    np.savez_compressed(
+        _RESOURCE,
+        languages=[_CODES.get(name, name) for name in names] + [OTHER],
+        spellings=np.frombuffer(" ".join(vocabulary).encode(), np.uint8),
+        words=_steps(_word_likelihoods(lists, vocabulary)),
+        blocks=_steps(_block_likelihoods(lists)),
+    )
+
+
+if __name__ == "__main__":
+    build()

@@ -1,1 +1,0 @@
-"""Whether a window is unusual, and why."""

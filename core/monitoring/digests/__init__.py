@@ -1,1 +1,0 @@
-"""Each worker's half of monitoring: a labelled batch, reduced to what windows are counted from."""

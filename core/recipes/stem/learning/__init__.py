@@ -1,1 +1,0 @@
-"""Sections 4 to 6: feature selection, the three classifiers, and active learning."""

@@ -1,1 +1,0 @@
-"""Section 2, preprocessing: from a tweet to tagged dictionary words."""

@@ -1,0 +1,146 @@
+"""Recipe `stem`: the SteM system of SemEval-2016, task 4A, from preprocessing to active learning."""
+
+import numpy as np
+
+from ...lexicons.arrays import checked
+from ..errors import SkipstreamError
+from ..labels import LABELS
+from ..options import TrainOptions
+from ..recipes.base import MAX_EXPLAINED_TOKENS, Arrays, Contribution, Progress, Recipe, push_toward
+from ..recipes.linear import Linear
+from ..sampling import STRATEGIES
+from ..text.tokens import Tokens
+from .cpd import unbiased_words
+from .extraction import extract_features
+from .subspaces import COLUMNS, Classifiers, Instances, TrainingSet, fit_classifiers
+from .table3 import PAPERS_28, SUBSPACES
+from .vocabulary import Vocabulary
+from .words import UNKNOWN, Preprocessed
+
+WHOLE_SET = "all"
+# What `explain` reports besides words, and the counts behind each.
+_SIGNS = {
+    "(positive emoticons)": ["positive_emoticons"],
+    "(negative emoticons)": ["negative_emoticons"],
+    "(exclamations)": ["emphatic_marks", "multiple_exclamations"],
+}
+
+
+class Stem(Recipe):
+    def __init__(self, arrays: Arrays, options: TrainOptions) -> None:
+        self.vocabulary = Vocabulary(arrays)
+        self._classifiers = Classifiers(
+            checked(arrays, "classifier_weights", np.float32, len(SUBSPACES), len(COLUMNS), len(LABELS)),
+            checked(arrays, "classifier_bias", np.float32, len(SUBSPACES), len(LABELS)),
+        )
+        self.lexicon_size = self.vocabulary.size
+
+    @staticmethod
+    def fit(
+        tokens: Tokens, labels: np.ndarray, weights: np.ndarray, options: TrainOptions, progress: Progress
+    ) -> Arrays:
+        from ..recipes.learning import calibrate, fit_inverse_temperatures
+        from .active import choose_tweets
+        from .selection import select_features
+
+        _check(options)
+        progress("Consulting the dictionary", 0)
+        knowledge = learn_words(tokens, labels)
+        training = TrainingSet(Instances.of(Vocabulary(knowledge).features(tokens)), labels, weights)
+
+        subset = PAPERS_28
+        if options.select_features:
+            progress("Selecting features", 0.5)
+            subset = select_features(training, options.seed)
+
+        chosen = np.arange(len(labels))
+        if options.strategy != WHOLE_SET:
+            progress("Choosing tweets", 0.8)
+            strategy = STRATEGIES[options.strategy]
+            chosen = choose_tweets(
+                training, subset, strategy, options.seed_size, options.budget, options.seed
+            )
+            # Tweets that were given extra weight, such as a retrain's feedback, are never discarded.
+            chosen = np.union1d(chosen, np.flatnonzero(weights > weights.min()))
+
+        classifiers = fit_classifiers(training.take(chosen), subset)
+        # Calibration changes no label. It takes every tweet, since the chosen ones are not typical.
+        scaled = calibrate(
+            Linear(*classifiers), classifiers.logits(training.tweets), labels, weights, shift=False
+        )
+        return {
+            **knowledge,
+            **scaled.arrays(),
+            "inverse_temperatures": fit_inverse_temperatures(
+                Classifiers(*scaled).logits(training.tweets), labels, weights
+            ),
+            # A record of what was chosen. Serving reads neither.
+            "chosen_tweets": chosen,
+            "features": subset.astype(np.uint8),
+        }
+
+    def logits(self, tokens: Tokens) -> np.ndarray:
+        return self._classifiers.logits(Instances.of(self.vocabulary.features(tokens)))
+
+    def explain(self, tokens: Tokens, label: int) -> list[Contribution]:
+        """Features mix words, so a word's push is what the label loses when that word is made unknown."""
+        tweet = self.vocabulary.preprocessor.preprocess(tokens)
+        if len(tweet.words) > MAX_EXPLAINED_TOKENS:  # one hashtag can hold any number
+            raise SkipstreamError(f"cannot explain a text of more than {MAX_EXPLAINED_TOKENS:,} words")
+
+        def push(tweet: Preprocessed) -> float:
+            features = extract_features(self.vocabulary.polarities, tweet)
+            return float(push_toward(label, self._classifiers.logits(Instances.of(features)))[0])
+
+        whole, pushes = push(tweet), {}
+        for term in np.unique(tweet.words["id"]):
+            words = tweet.words.copy()
+            words["id"][words["id"] == term] = UNKNOWN
+            pushes[self.vocabulary.spell(term)] = whole - push(tweet._replace(words=words))
+        for sign, counts in _SIGNS.items():
+            surfaces = tweet.surfaces.copy()
+            surfaces[counts] = 0
+            pushes[sign] = whole - push(tweet._replace(surfaces=surfaces))
+        return [Contribution(term, amount) for term, amount in pushes.items() if amount]
+
+    def lookup(self, tokens: Tokens) -> dict[str, float]:
+        """A word's SentiWordNet triple, averaged over its parts of speech, and the stand-in's score."""
+        tweet, polarities = self.vocabulary.preprocessor.preprocess(tokens), self.vocabulary.polarities
+        negative, positive = tweet.surfaces[["negative_emoticons", "positive_emoticons"]][0].tolist()
+        if len(tweet.words) == 0 and negative + positive == 1:
+            return dict(zip(LABELS, (float(negative), 0.0, float(positive)), strict=True))
+        if len(tweet.words) != 1 or (term := tweet.words["id"][0]) == UNKNOWN:
+            return {}
+        totals = polarities.triples[term].sum(axis=0)
+        triple = dict(zip(LABELS, (totals / totals.sum()).tolist(), strict=True)) if totals.any() else {}
+        return {
+            **triple,
+            "valence": int(polarities.valences[term]) / 100,
+            "unbiased": float(polarities.unbiased[term]),
+        }
+
+
+def learn_words(tokens: Tokens, labels: np.ndarray) -> Arrays:
+    """The word knowledge for a training set, with the words that its CPD filter discards."""
+    from .knowledge import gather_knowledge
+
+    knowledge = gather_knowledge(tokens)
+    knowledge["unbiased"] = np.zeros_like(knowledge["roles"])
+    vocabulary = Vocabulary(knowledge)
+    knowledge["unbiased"][:] = unbiased_words(
+        vocabulary.preprocessor.preprocess(tokens), labels, vocabulary.size
+    )
+    return knowledge
+
+
+def _check(options: TrainOptions) -> None:
+    if options.language != "en":
+        raise SkipstreamError(
+            f"recipe stem has English lexicons only, and the language is {options.language}"
+        )
+    if options.classifier == "svm":
+        raise SkipstreamError("recipe stem is Naive Bayes: it has no svm classifier")
+    if options.strategy not in (*STRATEGIES, WHOLE_SET):
+        raise SkipstreamError(
+            f"the strategy {options.strategy!r} is not one of {', '.join(STRATEGIES)}, {WHOLE_SET}"
+        )

@@ -1,0 +1,131 @@
+"""SteM's experiments (sections 6 and 7): Table 4, Table 5 and Figure 1."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import SkipstreamError, import_extra
+from ..evaluation import Scores, measure
+from ..files import Examples
+from ..labels import LABELS, label_indices
+from ..sampling import PAPERS_STRATEGY, STRATEGIES
+from ..text.batch import pack
+from ..text.scanner import scan
+from .active import choose_tweets
+from .recipe import learn_words
+from .subspaces import Instances, TrainingSet, fit_classifiers
+from .table3 import ALCHEMY_8, ALL_43, PAPERS_28
+from .vocabulary import Vocabulary
+
+SEED_SIZE, BUDGET, STEP = 500, 400, 20
+# System, features, whether active learning chooses the tweets, and the paper's weighted F1.
+TABLE_4 = (
+    ("BL", ALCHEMY_8, False, "0.444"),
+    ("BL", ALCHEMY_8, True, "0.466"),
+    ("SteM", ALL_43, False, "0.454"),
+    ("SteM", PAPERS_28, False, ""),  # not in the paper: it tells the two changes in the last row apart
+    ("SteM", PAPERS_28, True, "0.473"),
+)
+TABLE_5 = ((181, 93, 85), (206, 181, 298), (116, 124, 515))
+
+
+class Row(NamedTuple):
+    system: str
+    features: int
+    tweets: int
+    paper: str
+    runs: list[Scores]  # one for each seed, or just one if nothing is left to chance
+
+
+class Results(NamedTuple):
+    table_4: list[Row]
+    figure_1: dict[str, np.ndarray]  # for each strategy: weighted F1 by seed, and by every STEP tweets
+
+
+def weighted_f1(confusion: object) -> float:
+    """The mean F1 of the labels, by their true counts. On the paper's Table 5 it gives Table 4's 0.473."""
+    counts = np.array(confusion)
+    true, predicted = counts.sum(axis=1), counts.sum(axis=0)
+    return float(np.average(2 * counts.diagonal() / np.maximum(true + predicted, 1), weights=true))
+
+
+def reproduce(train: Examples, test: Examples, seeds: int) -> Results:
+    if len(train.texts) < SEED_SIZE + BUDGET or set(train.labels) != set(LABELS):
+        raise SkipstreamError(
+            f"the experiments need {SEED_SIZE + BUDGET} training tweets, of all three labels"
+        )
+    tokens, labels = scan(pack(train.texts)), np.array(label_indices(train.labels))
+    vocabulary = Vocabulary(learn_words(tokens, labels))
+    pool = TrainingSet(Instances.of(vocabulary.features(tokens)), labels, np.ones(len(labels)))
+    unseen = Instances.of(vocabulary.features(scan(pack(test.texts))))
+
+    def score(chosen: np.ndarray, subset: np.ndarray) -> Scores:
+        predicted = fit_classifiers(pool.take(chosen), subset).logits(unseen).argmax(axis=1)
+        return measure(test.labels, np.array(LABELS)[predicted].tolist())
+
+    def choices(strategy: str, subset: np.ndarray) -> list[np.ndarray]:
+        return [choose_tweets(pool, subset, STRATEGIES[strategy], SEED_SIZE, BUDGET, s) for s in range(seeds)]
+
+    table_4 = []
+    for system, subset, active, paper in TABLE_4:
+        sets = choices(PAPERS_STRATEGY, subset) if active else [np.arange(len(labels))]
+        table_4.append(Row(system, subset.sum(), len(sets[0]), paper, [score(each, subset) for each in sets]))
+
+    def curve(chosen: np.ndarray) -> list[float]:
+        sizes = range(SEED_SIZE, SEED_SIZE + BUDGET + 1, STEP)
+        return [weighted_f1(score(chosen[:size], PAPERS_28).confusion) for size in sizes]
+
+    figure_1 = {name: np.array([curve(each) for each in choices(name, PAPERS_28)]) for name in STRATEGIES}
+    return Results(table_4, figure_1)
+
+
+def report(results: Results) -> str:
+    """The tables in Markdown, with the mean and standard deviation over seeds."""
+    lines = ["Table 4", "", *_head("System", "Features", "Tweets", "Weighted F1", "The paper", "F1-PN")]
+    for row in results.table_4:
+        weighted = _spread([weighted_f1(run.confusion) for run in row.runs])
+        f1_pn = _spread([run.f1_pn for run in row.runs])
+        lines.append(_line(row.system, row.features, row.tweets, weighted, row.paper, f1_pn))
+    lines += ["", "Table 5, with the paper's counts in brackets", "", *_head("True \\ predicted", *LABELS)]
+    confusion = np.mean([run.confusion for run in results.table_4[-1].runs], axis=0)
+    for label, ours, theirs in zip(LABELS, confusion, TABLE_5, strict=True):
+        lines.append(_line(label, *(f"{a:.0f} ({b})" for a, b in zip(ours, theirs, strict=True))))
+    lines += ["", "Figure 1, at the end of the budget", "", *_head("Strategy", "Weighted F1")]
+    lines += [_line(name, _spread(curves[:, -1].tolist())) for name, curves in results.figure_1.items()]
+    return "\n".join(lines)
+
+
+def _line(*cells: object) -> str:
+    return "| " + " | ".join(map(str, cells)) + " |"
+
+
+def _head(*names: str) -> list[str]:
+    return [_line(*names), _line(*["---"] * len(names))]
+
+
+def _spread(values: list[float]) -> str:
+    return f"{np.mean(values):.3f}" + (f" ± {np.std(values, ddof=1):.3f}" if len(values) > 1 else "")
+
+
+def plotter(path: Path) -> Callable[[Results], None]:
+    """Draws Figure 1. It is made first, so that a missing library does not waste the run."""
+    figure = import_extra("matplotlib.figure", "plot").Figure(figsize=(7, 4), layout="constrained")
+    if path.suffix not in (".png", ".svg", ".pdf"):
+        raise SkipstreamError(f"cannot draw {path}: its name must end in .png, .svg or .pdf")
+
+    def plot(results: Results) -> None:
+        axes, asked = figure.subplots(), range(0, BUDGET + 1, STEP)
+        for name, curves in results.figure_1.items():
+            mean, spread = curves.mean(axis=0), curves.std(axis=0)
+            axes.plot(asked, mean, label=name)
+            axes.fill_between(asked, mean - spread, mean + spread, alpha=0.12)
+        axes.axhline(
+            float(results.table_4[-1].paper), color="grey", linestyle=":", label="the paper's Table 4"
+        )
+        axes.set(xlabel=f"Tweets chosen after a seed set of {SEED_SIZE}", ylabel="Weighted F1")
+        axes.legend(fontsize="small", ncols=2)
+        figure.savefig(path, dpi=110)
+
+    return plot

@@ -1,0 +1,128 @@
+"""When a topic's window is unusual: a z-score for its volume, and CUSUM for its negative share."""
+
+from math import asin, sin, sqrt
+
+import msgspec
+
+from .events import Alert, Kind, Trend
+from .watchlist import WatchList
+
+WARM_UP = 5  # windows that a baseline learns from before it judges any
+MEMORY = 30  # windows that it roughly spans
+CLIP = 3.0  # standard deviations: no single window pulls a baseline further
+
+BURST_Z = 5.0
+VOLUME_FLOOR = 0.1  # of the usual volume, so that a small step in a very large topic is no burst
+
+SLACK, LIMIT = 1.25, 5.0  # CUSUM's k and h, in standard deviations
+SHARE_FLOOR = 0.03  # radians, a little over one point of share
+
+
+class Baseline(msgspec.Struct):
+    """An exponentially weighted mean and variance."""
+
+    windows: int = 0
+    weight: float = 0.0
+    mean: float = 0.0
+    variance: float = 0.0
+
+    def learn(self, value: float, weight: float = 1.0) -> None:
+        self.windows += 1
+        self.weight = self.weight * (1 - 1 / MEMORY) + weight
+        step, error = weight / self.weight, value - self.mean
+        self.mean += step * error
+        self.variance = (1 - step) * (self.variance + step * error**2)
+
+
+class Detector(msgspec.Struct):
+    """After an alert the baseline rests. If the topic is still unusual then, that is its new normal."""
+
+    baseline: Baseline = msgspec.field(default_factory=Baseline)
+    resting: int = 0
+
+    def rests(self, unusual: bool) -> bool:
+        if not self.resting:
+            return False
+        self.resting -= 1
+        if not self.resting and unusual:
+            self.baseline = Baseline()
+        return True
+
+
+class Volume(Detector):
+    def judge(self, trend: Trend, watch_list: WatchList) -> Alert | None:
+        usual = self.baseline.mean
+        # Arrivals are at least as noisy as a Poisson process.
+        noise = sqrt(max(self.baseline.variance, usual, 1.0) + (VOLUME_FLOOR * usual) ** 2)
+        z = (trend.tweets - usual) / noise
+        if self.rests(z > CLIP):
+            return None
+        if self.baseline.windows < WARM_UP:
+            # The stream began part of the way through its first window.
+            self.baseline.learn(trend.tweets, 1.0 if self.baseline.windows else 0.001)
+        elif z > BURST_Z and trend.tweets >= watch_list.min_tweets:
+            self.resting = watch_list.cooldown_windows
+            return _alert(trend, "burst", trend.tweets, round(usual, 1))
+        else:
+            self.baseline.learn(usual + noise * min(max(z, -CLIP), CLIP))
+        return None
+
+
+class Mood(Detector):
+    """Works on 2·asin(√share), whose sampling variance is 1/n whatever the share."""
+
+    models: list[str] = []
+    negative: int = 0  # with `labelled`: a quiet topic's windows, pooled until there is enough to judge
+    labelled: int = 0
+    rise: float = 0.0
+    fall: float = 0.0
+
+    def judge(self, trend: Trend, watch_list: WatchList) -> Alert | None:
+        if trend.models != self.models:  # another model draws the line elsewhere, so start again
+            self.baseline, self.models, self.resting = Baseline(), trend.models, 0
+            self.negative = self.labelled = 0
+            self.rise = self.fall = 0.0
+        self.negative += trend.negative
+        self.labelled += trend.labelled
+        if self.labelled < watch_list.min_tweets:
+            return None
+        negative, labelled = self.negative, self.labelled
+        self.negative = self.labelled = 0
+        return self._judge(trend, negative, labelled, watch_list.cooldown_windows)
+
+    def _judge(self, trend: Trend, negative: int, labelled: int, cooldown: int) -> Alert | None:
+        baseline = self.baseline
+        angle = 2 * asin(sqrt((negative + 3 / 8) / (labelled + 3 / 4)))  # Anscombe's correction
+        if baseline.windows < WARM_UP:
+            baseline.learn(angle, labelled)
+            return None
+        noise = sqrt(max(baseline.variance, 1 / labelled) + 1 / baseline.weight + SHARE_FLOOR**2)
+        z = (angle - baseline.mean) / noise
+        if self.rests(abs(z) > CLIP):
+            return None
+        self.rise, self.fall = max(0.0, self.rise + z - SLACK), max(0.0, self.fall - z - SLACK)
+        if max(self.rise, self.fall) > LIMIT:
+            self.rise = self.fall = 0.0
+            self.resting = cooldown
+            kind: Kind = "more_negative" if z > 0 else "less_negative"
+            return _alert(trend, kind, round(negative / labelled, 3), round(sin(baseline.mean / 2) ** 2, 3))
+        if max(self.rise, self.fall) < LIMIT / 2:  # a shift under way must not become the baseline
+            baseline.learn(baseline.mean + noise * min(max(z, -CLIP), CLIP), labelled)
+        return None
+
+
+class Detectors(msgspec.Struct):
+    """Everything that is remembered about one topic from window to window."""
+
+    volume: Volume = msgspec.field(default_factory=Volume)
+    mood: Mood = msgspec.field(default_factory=Mood)
+
+    def judge(self, trend: Trend, watch_list: WatchList) -> list[Alert]:
+        alerts = self.volume.judge(trend, watch_list), self.mood.judge(trend, watch_list)
+        return [alert for alert in alerts if alert]
+
+
+def _alert(trend: Trend, kind: Kind, observed: float, expected: float) -> Alert:
+    return Alert(
+        topic=trend.topic, start=trend.start, end=trend.end, kind=kind, observed=observed, expected=expected
+    )

@@ -1,0 +1,55 @@
+"""What the tracker needs to know of a batch. A replay cuts batches elsewhere, so tweets stay separate."""
+
+import msgspec
+import numpy as np
+
+from ..labels import LABELS
+
+FORMAT = 1
+COLUMNS = (*LABELS, None)  # of a window's counts; the last is for skipped tweets
+PLACE_BITS = 20
+
+
+def positions_of(offsets: np.ndarray) -> np.ndarray:
+    """A rising number for each tweet: its record's offset, then its place among that record's tweets."""
+    places = np.arange(len(offsets)) - offsets.searchsorted(offsets)
+    return (offsets << PLACE_BITS) + places
+
+
+class Sampled(msgspec.Struct, array_like=True, gc=False):
+    """A window keeps the tweets with the lowest `draw`, which makes a uniform sample."""
+
+    draw: float
+    id: str
+    text: str
+
+
+class Part(msgspec.Struct):
+    """A batch's tweets in one window. The bytes are arrays of int64, and a row is an index of `positions`."""
+
+    start: int  # Unix time, as is `end`
+    end: int
+    positions: bytes
+    columns: bytes
+    mention_rows: bytes  # in order
+    mention_topics: bytes  # `WatchList.ids`; that every tweet is in all traffic goes unsaid
+    hashtag_rows: bytes
+    hashtags: list[str]
+    sample_rows: bytes
+    sample: list[Sampled]
+
+
+class Digest(msgspec.Struct):
+    partition: int  # of the raw topic
+    watermark: float | None  # the partition has nothing more to give to windows that end by this Unix time
+    models: list[str] = []
+    parts: list[Part] = []
+    format: int = FORMAT
+
+
+def to_bytes(array: np.ndarray) -> bytes:
+    return array.astype("<i8", copy=False).tobytes()
+
+
+def to_array(content: bytes) -> np.ndarray:
+    return np.frombuffer(content, "<i8")

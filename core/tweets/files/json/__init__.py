@@ -1,1 +1,0 @@
-"""JSON Lines, JSON arrays and indented JSON."""

@@ -1,1 +1,0 @@
-"""CSV, TSV and plain text."""

@@ -1,0 +1,119 @@
+"""The Faust application: its settings, the batch transport, and the hooks that agents build on."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from pathlib import Path
+
+import faust
+from faust.tables import TableManager
+from faust.transport.drivers import aiokafka as driver
+from mode.utils.queues import FlowControlEvent
+
+from ..kafka.connection import Connection
+from .consumer import BatchConsumer
+from .fetch import Batch
+from .producer import CheckedProducer
+from .tables import PromptTables
+
+
+class _Transport(driver.Transport):
+    Consumer = BatchConsumer
+    Producer = CheckedProducer
+
+
+class _KeepingFlowControl(FlowControlEvent):
+    def clear(self) -> None:
+        """Recovery resumes the flow several times, and each would drop changelog records on their way."""
+        if not self.is_active():
+            super().clear()
+
+
+class BatchApp(faust.App):
+    """Create it inside a running event loop. Its agents read `batch_topic`s through `batches`."""
+
+    consumer: BatchConsumer
+    producer: CheckedProducer
+    tables: TableManager
+
+    def __init__(self, connection: Connection, partitions: int, folder: Path, session_timeout: float) -> None:
+        super().__init__(
+            connection.topic("workers"),
+            broker=[f"kafka://{server}" for server in connection.servers],
+            broker_client_id="skipstream",
+            broker_credentials=_credentials(connection),
+            broker_commit_interval=1.0,
+            broker_session_timeout=session_timeout,
+            broker_heartbeat_interval=min(0.5, session_timeout / 4),
+            broker_request_timeout=max(40.0, session_timeout),
+            consumer_auto_offset_reset="earliest",
+            consumer_metadata_max_age_ms=30_000,
+            producer_max_batch_size=256 << 10,
+            producer_request_timeout=40.0,
+            value_serializer="raw",
+            store="rocksdb://",
+            datadir=folder,
+            tabledir=folder / "tables",
+            table_standby_replicas=0,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            web_enabled=False,
+            TableManager=PromptTables,
+        )
+        self.flow_control = _KeepingFlowControl()
+        self.connection = connection
+        self.partitions = partitions  # of the raw topic
+        self.batch_topics: set[str] = set()
+        self.lag: dict[int, int] = {}  # records behind, for each raw partition whose lag is known
+        self.before_commit: list[Callable[[], Awaitable[None]]] = []
+        self.failure: str | None = None
+        self.ending = asyncio.Event()
+
+    def _new_transport(self) -> _Transport:
+        return _Transport(self.conf.broker, self)
+
+    _new_producer_transport = _new_transport
+
+    def is_prepared(self) -> bool:
+        """Whether the agents have what they need. Until then no batch is fetched."""
+        return True
+
+    def fail(self, cause: str) -> None:
+        """End the worker with an error. Nothing more is committed."""
+        self.failure = self.failure or cause
+        self.ending.set()
+
+    def batch_topic(self, name: str) -> faust.TopicT:
+        """The topic with this full name, as a source of batches."""
+        self.batch_topics.add(name)
+        return self.topic(name)
+
+    async def batches(self, stream: faust.StreamT) -> AsyncIterator[Batch]:
+        """A batch may be committed once the loop asks for the next, and all that it sent is delivered."""
+        consumer = self.consumer
+        async for fetch in stream:
+            try:
+                for batch in fetch.batches():
+                    async with consumer.handling:
+                        ledger = consumer.ledger
+                        if self.ending.is_set() or not ledger.is_next(fetch):
+                            break
+                        ledger.skip_to(fetch.source, fetch.start)
+                        yield batch
+                        ledger.finish(fetch, batch)
+                    await consumer.pace()
+            except (Exception, GeneratorExit):  # Faust logs the traceback, and would restart the agent
+                self.fail(f"an agent failed on {fetch.source.topic}, partition {fetch.source.partition}")
+                raise
+            consumer.room.set()
+
+
+def _credentials(connection: Connection) -> faust.types.auth.CredentialsT | None:
+    context = connection.ssl_context()
+    if connection.sasl_username:
+        return faust.SASLCredentials(
+            username=connection.sasl_username,
+            password=connection.sasl_password,
+            mechanism=connection.sasl_mechanism,
+            ssl_context=context,
+        )
+    return faust.SSLCredentials(context) if context else None

@@ -1,0 +1,87 @@
+"""A producer that takes encoded batches, and never lets a failed delivery pass."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from aiokafka.errors import KafkaTimeoutError
+from faust.transport.drivers import aiokafka as driver
+
+from ..kafka.records import RecordBatch
+
+if TYPE_CHECKING:
+    from .app import BatchApp
+
+
+class _Sealed:
+    """A finished batch, in the shape of aiokafka's BatchBuilder."""
+
+    def __init__(self, batch: RecordBatch) -> None:
+        self._batch = batch
+
+    def _set_producer_state(self, *state: int) -> None:
+        self._state = state
+
+    def _build(self) -> bytes:
+        return self._batch.to_bytes(*self._state)
+
+    def append(self, **record: Any) -> None:
+        """There is no room."""
+
+    def closed(self) -> bool:
+        return True
+
+    def record_count(self) -> int:
+        return self._batch.size
+
+
+class CheckedProducer(driver.Producer):
+    """Idempotent, acknowledged by every replica, and fatal to the worker when a delivery fails."""
+
+    app: "BatchApp"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._unsettled: set[asyncio.Future] = set()
+
+    def _settings_extra(self) -> Mapping[str, Any]:
+        return {"acks": "all", "enable_idempotence": True}
+
+    async def send(self, topic: str, *record: Any, **options: Any) -> asyncio.Future:
+        return await self._enqueue(
+            topic, lambda: super(CheckedProducer, self).send(topic, *record, **options)
+        )
+
+    async def send_batch(self, topic: str, partition: int, batch: RecordBatch) -> asyncio.Future:
+        """Waits while the partition has an unsent batch, which slows the input to the output's pace."""
+        send = self._ensure_producer().send_batch
+        return await self._enqueue(topic, lambda: send(_Sealed(batch), topic, partition=partition))
+
+    async def _enqueue(self, topic: str, send: Callable[[], Awaitable[Any]]) -> asyncio.Future:
+        def settle(error: object) -> None:
+            if error:
+                self.app.fail(f"cannot write to {topic}: {error}")
+            self._unsettled.discard(settled)
+            settled.set_result(None)
+
+        settled = self.loop.create_future()
+        self._unsettled.add(settled)
+        while True:
+            try:
+                delivery = await send()
+            except BaseException as error:
+                if isinstance(error.__cause__ or error, KafkaTimeoutError):
+                    continue  # nothing was queued
+                settle(repr(error))
+                raise
+            delivery.add_done_callback(
+                lambda done: settle("cancelled" if done.cancelled() else done.exception())
+            )
+            return delivery
+
+    async def flush(self) -> None:
+        """Return once everything sent so far has been delivered, or has failed the worker."""
+        while self.buffer.size:  # table changes; Faust's own flush gives up on them after 0.1 s
+            await self.buffer.flush()
+        if self._unsettled:
+            await asyncio.wait(self._unsettled)

@@ -1,0 +1,81 @@
+"""Faust tables in RocksDB whose changelogs are the product's own topics."""
+
+from collections.abc import Iterable
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import faust
+from faust.tables import TableManager
+from faust.types import TP
+
+if TYPE_CHECKING:
+    from .app import BatchApp
+
+# Faust's defaults allow each database 2 GiB of cache and 192 MiB of write buffers.
+ROCKSDB_OPTIONS = {"block_cache_size": 1 << 20, "write_buffer_size": 4 << 20, "max_open_files": 64}
+
+
+class PromptTables(TableManager):
+    async def on_start(self) -> None:
+        """Faust first sleeps a second, for tables that are defined late. Ours never are."""
+        await self._update_channels()
+        await self.recovery.start()
+
+
+class TopicTable(faust.Table):
+    """Bytes by bytes, with the topic of the same name as its changelog."""
+
+    app: "BatchApp"
+
+    def __init__(self, app: "BatchApp", name: str, **settings: Any) -> None:
+        super().__init__(
+            app,
+            name=name,
+            changelog_topic=app.topic(app.connection.topic(name), key_type=bytes, value_type=bytes),
+            key_type=bytes,
+            value_type=bytes,
+            partitions=1,
+            options=dict(ROCKSDB_OPTIONS),
+            beacon=app.tables.beacon,
+            **settings,
+        )
+
+    def _changelog_topic_name(self) -> str:
+        """The assignor asks for this, and Faust's answer ignores a changelog topic that was passed in."""
+        return self.changelog_topic_name
+
+    async def store(self, changes: list[tuple[bytes, bytes | None]]) -> None:
+        """Write to the changelog, then to RocksDB. Faust's own writes need an event, and go the other way."""
+        source, producer = TP(self.changelog_topic_name, 0), self.app.producer
+        deliveries = [await producer.send(source.topic, key, value, 0, None, None) for key, value in changes]
+        offsets = [(await delivery).offset for delivery in deliveries]
+        persisted = self.persisted_offset(source)
+        through = -1 if persisted is None else persisted
+        # After a gap another worker has written too, and the next recovery must not skip that.
+        if offsets[-1] == through + len(offsets):
+            through = offsets[-1]
+        messages = [
+            SimpleNamespace(tp=source, partition=0, offset=through, key=key, value=value)
+            for key, value in changes
+        ]
+        events: list[Any] = [SimpleNamespace(message=message) for message in messages]
+        self.apply_changelog_batch(events)
+
+
+class FollowedTable(TopicTable):
+    """A global table: every worker has all of the topic, and follows it as others write to it."""
+
+    def __init__(self, app: "BatchApp", name: str, **settings: Any) -> None:
+        # With a larger buffer, Faust stops following the topic after recovery.
+        super().__init__(app, name, is_global=True, recovery_buffer_size=1, **settings)
+
+    def apply_changelog_batch(self, batch: Iterable[Any]) -> None:
+        try:
+            super().apply_changelog_batch([event for event in batch if event.message.key is not None])
+        except Exception as error:  # Faust would log it, and go on with a stale table
+            self.app.fail(f"cannot write the {self.name} table: {error}")
+
+    def is_recovered(self) -> bool:
+        """Faust also calls a recovery complete when a rebalance has cut it short."""
+        remaining = self.app.tables.recovery.active_remaining()
+        return remaining[TP(self.changelog_topic_name, 0)] <= 0

@@ -1,1 +1,0 @@
-"""Brokers that skipstream can start itself."""

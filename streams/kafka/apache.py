@@ -1,0 +1,171 @@
+"""One Apache Kafka node in KRaft mode, on loopback, with its data on disk."""
+
+import base64
+import fcntl
+import os
+import re
+import signal
+import socket
+import subprocess
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+from ...core.errors import SkipstreamError
+from .jars import kafka_jars, program
+
+HOST = "127.0.0.1"
+_START_SECONDS = 180
+_JAVA_OPTIONS = (
+    "-Xmx1g",
+    "-XX:+UseG1GC",
+    "-XX:MaxGCPauseMillis=20",
+    "-Djava.net.preferIPv4Stack=true",
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+    "-Dorg.slf4j.simpleLogger.showDateTime=true",
+    "-Dorg.slf4j.simpleLogger.dateTimeFormat=yyyy-MM-dd'T'HH:mm:ss",
+    "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",  # says when the node has started
+)
+_SETTINGS = {
+    "process.roles": "broker,controller",
+    "node.id": "1",
+    "controller.listener.names": "CONTROLLER",
+    "inter.broker.listener.name": "PLAINTEXT",
+    "auto.create.topics.enable": "false",
+    "group.initial.rebalance.delay.ms": "0",
+    "group.min.session.timeout.ms": "1000",
+    "offsets.topic.num.partitions": "1",
+    "offsets.topic.replication.factor": "1",
+    "transaction.state.log.num.partitions": "1",
+    "transaction.state.log.replication.factor": "1",
+    "transaction.state.log.min.isr": "1",
+    "share.coordinator.state.topic.replication.factor": "1",
+    "share.coordinator.state.topic.min.isr": "1",
+    "log.cleaner.dedupe.buffer.size": str(16 << 20),
+    # The controller is this same process, so a restart need not wait long for the last run's lease.
+    "broker.heartbeat.interval.ms": "500",
+    "broker.session.timeout.ms": "4000",
+}
+
+
+def free_port(port: int = 0) -> int:
+    """`port` if nothing listens on it; for 0, any such port."""
+    try:
+        with socket.create_server((HOST, port)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        raise SkipstreamError(f"cannot listen on {HOST}:{port}: {os.strerror(error.errno or 0)}") from error
+
+
+class ApacheKafka:
+    """`start` may follow `stop` or `kill`: the node comes back on the same port with the same data."""
+
+    def __init__(
+        self,
+        data_dir: Path,
+        port: int = 0,
+        *,
+        settings: Mapping[str, str] = {},
+        listeners: Mapping[str, int] = {},
+        java_options: Sequence[str] = (),
+    ) -> None:
+        """`listeners` gives a port to further security protocols, such as SASL_SSL."""
+        self.data_dir = data_dir.resolve()
+        self.port = free_port(port)
+        self.address = f"{HOST}:{self.port}"
+        self.log = self.data_dir / "kafka.log"
+        self._settings = settings
+        self._listeners = {"PLAINTEXT": self.port, **listeners}
+        self._java = [program("java", "Java 17 or later"), *_JAVA_OPTIONS, *java_options]
+        self._java += ["-cp", str(kafka_jars() / "*")]
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self) -> None:
+        """Return once the node serves clients."""
+        self.data_dir.mkdir(parents=True, exist_ok=True)
+        with (self.data_dir / "broker.lock").open("w") as self._lock:
+            try:
+                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise SkipstreamError(f"another broker is using {self.data_dir}") from None
+            self._start()
+
+    def _start(self) -> None:
+        (self.data_dir / "generated.properties").write_text(self._properties())
+        if not (self.data_dir / "topics" / "meta.properties").exists():
+            cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+            self._run(
+                "kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "-cgenerated.properties"
+            )
+            if self.process.wait():
+                raise self._failure()
+        self._run("kafka.Kafka", "generated.properties")
+        deadline = time.monotonic() + _START_SECONDS
+        try:
+            while "Kafka Server started" not in self.log.read_text(errors="replace"):
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    raise self._failure()
+                time.sleep(0.05)
+        except BaseException:
+            self.kill()
+            raise
+
+    def wait(self) -> None:
+        """Block while the node runs, and say why it ended."""
+        self.process.wait()
+        raise self._failure()
+
+    def stop(self) -> None:
+        self.thaw()
+        self.process.terminate()
+        try:
+            self.process.wait(60)
+        except subprocess.TimeoutExpired:
+            self.kill()
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def freeze(self) -> None:
+        self.process.send_signal(signal.SIGSTOP)
+
+    def thaw(self) -> None:
+        self.process.send_signal(signal.SIGCONT)
+
+    def _properties(self) -> str:
+        controller = f"{HOST}:{free_port()}"
+        listeners = ",".join(f"{protocol}://{HOST}:{port}" for protocol, port in self._listeners.items())
+        settings = {
+            **_SETTINGS,
+            "log.dirs": "topics",
+            "listeners": f"{listeners},CONTROLLER://{controller}",
+            "advertised.listeners": listeners,
+            "listener.security.protocol.map": ",".join(
+                ["CONTROLLER:PLAINTEXT", *(f"{protocol}:{protocol}" for protocol in self._listeners)]
+            ),
+            "controller.quorum.voters": f"1@{controller}",
+            **self._settings,
+        }
+        return "".join(f"{key}={value}\n" for key, value in settings.items())
+
+    def _run(self, *arguments: str) -> None:
+        # Java holds the folder's lock as its standard input, so the lock lasts exactly as long as it does.
+        with self.log.open("wb") as log:
+            command = [*self._java, *arguments]
+            self.process = subprocess.Popen(
+                command, cwd=self.data_dir, stdin=self._lock, stdout=log, stderr=log
+            )
+
+    def _failure(self) -> SkipstreamError:
+        causes = re.findall(r"\w+(?:Exception|Error): (.+)", self.log.read_text(errors="replace"))
+        cause = causes[-1][:200] if causes else f"exit status {self.process.returncode}"
+        return SkipstreamError(f"Apache Kafka stopped: {cause} (its log is {self.log})")

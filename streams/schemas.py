@@ -1,0 +1,114 @@
+"""Every record that crosses a topic, once. Those that files and reports also use come from `core`."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from ..core.labels import Label
+from ..core.trends.events import Alert, Trend
+from ..core.tweet import MAX_TEXT_LENGTH, Labelled
+
+CATALOGUE_FORMAT = 1
+Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT_LENGTH)]
+
+
+class Report(msgspec.Struct, kw_only=True):
+    """What a worker writes every second, keyed by its name.
+
+    Counts are totals since `started`. A tweet counts once Kafka has acknowledged its output.
+    """
+
+    format: int = 1
+    worker: str
+    started: float  # Unix time, as is `time`
+    time: float
+    models: dict[str, str]  # language -> version
+    partitions: list[int]  # of the raw topic
+    labels: dict[str, int]
+    skipped: int = 0
+    rejected: int = 0
+    notices: int = 0
+    rate: float = 0.0  # tweets a second since the report before
+    lag: int = 0  # records
+    lag_seconds: float = 0.0
+    stopped: bool = False  # the last report of a worker that was shut down
+
+
+class Question(msgspec.Struct, kw_only=True):
+    """A tweet that a worker wants labelled, with the model's own guess."""
+
+    format: Literal[1] = 1
+    id: str
+    text: Text
+    lang: str  # of the model that read it
+    label: Label
+    confidence: float
+    priority: float  # by the worker's sampling strategy: the highest is asked first
+    model: str
+
+
+class Feedback(msgspec.Struct, kw_only=True):
+    format: Literal[1] = 1
+    id: str | int = ""
+    text: Text
+    lang: str | None = "en"
+    label: Label | None  # None: seen and left unlabelled, which also takes back an earlier label
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """One stored version."""
+
+    version: str
+    language: str
+    recipe: str
+    chunks: list[str]  # the SHA-256 of each, in order
+    published: float  # Unix time
+    scores: dict[str, float] = {}
+    corrections: int = 0
+    examples: str = ""  # a digest of the labelled tweets that `retrain` made it from
+
+
+class Catalogue(msgspec.Struct):
+    format: int = CATALOGUE_FORMAT
+    entries: dict[str, Entry] = {}  # by version, oldest first
+    history: dict[str, list[str]] = {}  # by language: the active version, then those active before it
+
+    def active(self, language: str) -> Entry | None:
+        history = self.history.get(language)
+        return self.entries.get(history[0]) if history else None
+
+
+class Upload(msgspec.Struct):
+    """In the table from a model's first chunk until the catalogue lists it."""
+
+    version: str
+    time: float  # of the publisher's last sign of life
+
+
+class FeedPosition(msgspec.Struct):
+    """How far a feed has come, keyed by its name."""
+
+    version: int
+    cursor: int = 0
+    recent: list[int] = []
+
+
+# The topics whose values are all of one kind, in JSON.
+RECORDS = {
+    "labelled": Labelled,
+    "metrics": Report,
+    "review": Question,
+    "feedback": Feedback,
+    "trends": Trend,
+    "alerts": Alert,
+    "feeds": FeedPosition,
+}
+_DECODERS = {name: msgspec.json.Decoder(kind) for name, kind in RECORDS.items()}
+
+
+def decode(name: str, value: bytes | None) -> Any:
+    """The record in a value of the topic `name`, or None if it holds something else."""
+    try:
+        return _DECODERS[name].decode(value or b"")
+    except (ValueError, RecursionError):
+        return None

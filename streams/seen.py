@@ -1,0 +1,20 @@
+"""What the classifying agent shows to those that observe it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.labelling import LabelledBatch
+from ..core.model import Model
+
+
+class Seen(NamedTuple):
+    """A raw batch once it is labelled. The arrays have an entry for each tweet."""
+
+    partition: int
+    end: int  # the next raw offset
+    offsets: np.ndarray
+    timestamps: np.ndarray  # Unix milliseconds
+    labelled: LabelledBatch
+    models: Mapping[str, Model]  # those in service, by language

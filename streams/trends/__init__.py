@@ -1,0 +1,1 @@
+"""Trends and alerts inside the workers: digests out, windows counted, events published."""

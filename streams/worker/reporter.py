@@ -1,0 +1,107 @@
+"""Measures the lag, and reports it to Prometheus, the metrics topic and the health checks."""
+
+import asyncio
+import os
+import socket
+import time
+from contextlib import suppress
+
+import msgspec
+from aiokafka.errors import KafkaError
+from faust.exceptions import ConsumerNotStarted
+from faust.types import TP
+
+from ..logs import log
+from ..schemas import Report
+from . import metrics
+from .app import WorkerApp
+from .health import STARTING, Health
+
+
+class Reporter:
+    def __init__(self, app: WorkerApp, health: Health) -> None:
+        self._app, self._health = app, health
+        self._ends: dict[TP, int] = {}
+        self._lag_seconds = 0.0
+        name, now = f"{socket.gethostname()}-{os.getpid()}", time.time()
+        self._last = Report(worker=name, started=now, time=now, models={}, partitions=[], labels={})
+
+    async def run(self) -> None:
+        """Three loops, because two of them wait for Kafka and the pulse must not."""
+        await asyncio.gather(self._keep_pulse(), self._keep_measuring(), self._keep_reporting())
+
+    async def _keep_pulse(self) -> None:
+        while True:
+            consumer = self._app.consumer
+            ends = {source: end for source, end in self._ends.items() if source in consumer.ledger.handled}
+            committed = {source: consumer.committed.get(source) for source in ends}
+            behind = {source: offset for source, offset in committed.items() if (offset or 0) < ends[source]}
+            self._health.pulse(self._activity(), behind)
+            await asyncio.sleep(0.1)
+
+    def _activity(self) -> str | None:
+        if self._app.ending.is_set():
+            return "stopping"
+        if not self._app.models:
+            return STARTING
+        return "rebalancing" if self._app.rebalancing else None
+
+    async def _keep_measuring(self) -> None:
+        app = self._app
+        models = TP(app.connection.topic("models"), 0)  # something to ask about, even with no partition
+        while True:
+            ledger = app.consumer.ledger
+            if app.rebalancing_count:
+                with suppress(KafkaError, ConsumerNotStarted):
+                    ends = await app.consumer.highwaters(models, *ledger.handled.copy())
+                    self._ends = {TP(*source): end for source, end in ends.items()}
+                    self._health.kafka_answered()
+                    self._update_lag()
+            await asyncio.sleep(0.1 if self._activity() else 0.5)
+
+    def _update_lag(self) -> None:
+        app, raw = self._app, self._app.connection.topic("raw")
+        ledger, now = app.consumer.ledger, time.time()
+        owned = {source: offset for source, offset in ledger.handled.copy().items() if source.topic == raw}
+        lag = {
+            source: max(0, self._ends[source] - offset)
+            for source, offset in owned.items()
+            if source in self._ends
+        }
+        ages = [now - ledger.handled_time.get(source, now) for source in lag if lag[source]]
+        earlier, app.lag = app.lag, {source.partition: records for source, records in lag.items()}
+        if app.lag and app.lag.keys() != earlier.keys():
+            log.info("reading partitions %s of %s", sorted(app.lag), raw)
+        self._lag_seconds = max([0.0, *ages])
+        metrics.PARTITIONS.set(len(owned))
+        metrics.LAG_MESSAGES.set(sum(lag.values()))
+        metrics.LAG_SECONDS.set(self._lag_seconds)
+
+    async def _keep_reporting(self) -> None:
+        while True:
+            if self._health.why_unready():
+                await asyncio.sleep(0.1)
+            else:
+                await (await self.report())
+                await asyncio.sleep(1)
+
+    async def report(self, stopped: bool = False) -> asyncio.Future:
+        app, last = self._app, self._last
+        self._last = report = Report(
+            worker=last.worker,
+            started=last.started,
+            time=time.time(),
+            models={language: model.version for language, model in app.models.items()},
+            partitions=sorted(app.lag),
+            labels=metrics.totals(metrics.LABELLED),
+            skipped=sum(metrics.totals(metrics.SKIPPED).values()),
+            rejected=sum(metrics.totals(metrics.REJECTED).values()),
+            notices=sum(metrics.totals(metrics.NOTICES).values()),
+            lag=sum(app.lag.values()),
+            lag_seconds=round(self._lag_seconds, 3),
+            stopped=stopped,
+        )
+        tweets = sum(report.labels.values()) + report.skipped - sum(last.labels.values()) - last.skipped
+        report.rate = round(tweets / max(report.time - last.time, 0.001), 1)
+        key, value = report.worker.encode(), msgspec.json.encode(report)
+        return await app.producer.send(app.connection.topic("metrics"), key, value, None, None, None)

@@ -1,1 +1,0 @@
-"""How the worker is doing: its lag, its reports, its health checks and its watchdog."""

@@ -1,0 +1,110 @@
+import json
+import os
+import random
+import signal
+import subprocess
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from skipstream.streams.demo.story import POSTS
+from skipstream.streams.kafka.embedded import PARTITION_BYTES
+from tests.feeds.servers import jetstream, post
+from tests.streams.cluster import wait_until
+from tests.support import SKIPSTREAM, skipstream
+
+
+@contextmanager
+def demo(folder, *arguments):
+    """With no Java or any other program on its path, and `folder` for its temporary files."""
+    environment = os.environ | {"PATH": "", "TMPDIR": str(folder)}
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with psutil.Popen(
+        [*SKIPSTREAM, "demo", *arguments], env=environment, start_new_session=True, **streams
+    ) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                process.kill()
+
+
+def read_until(process, wanted):
+    assert any(wanted in line for line in process.stdout), process.stderr.read()
+
+
+def complaints(stderr):
+    return [line for line in stderr.splitlines() if "compiling" not in line]
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.fixture(scope="module", autouse=True)
+def story(tmp_path_factory):
+    """It mostly waits for its plot, so it runs beside the other tests."""
+    folder = tmp_path_factory.mktemp("story")
+    with demo(folder) as process:
+        yield process, folder
+
+
+def test_a_file_many_times_the_brokers_memory_loses_nothing(tmp_path):
+    chance, path = random.Random(0), tmp_path / "tweets.jsonl"
+
+    def noise(size):
+        return chance.randbytes(size).hex().translate(str.maketrans("abcdef", "012345"))
+
+    texts = [f"I love it {noise(100)}" for _ in range(100_000)]  # hard to compress
+    texts += [f"I hate it {noise(20_000)}" for _ in range(400)]
+    lines = [json.dumps({"id": str(number), "text": text, "lang": "en"}) for number, text in enumerate(texts)]
+    path.write_text("\n".join([*lines, '{"id": "x", "text": "hola", "lang": "es"}']))
+    assert path.stat().st_size > 7 * PARTITION_BYTES
+    counts = json.loads(skipstream("demo", path, "--once", "--json").stdout)
+    assert (counts["sent"], counts["labelled"], counts["skipped"], counts["rejected"]) == (
+        100_401,
+        100_401,
+        1,
+        0,
+    )
+
+
+def test_a_live_feed_is_shown_and_even_kill_9_leaves_no_process(tmp_path):
+    with (
+        jetstream([post(number, "What a lovely day") for number in range(25)]) as server,
+        demo(tmp_path, "--live", "bluesky", "--url", server.url) as process,
+    ):
+        read_until(process, "25 positive")
+        children = process.children(recursive=True)
+        process.kill()
+        assert len(children) == 2
+        wait_until(lambda: all(map(is_gone, children)))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["missing.csv"], "missing.csv: No such file"),
+        ([os.devnull], "no tweets"),
+        (["--watch", POSTS], "not valid TOML"),
+        (["--live", "bluesky", "--url", "ws://127.0.0.1:1", "--once"], "--live is endless"),
+    ],
+)
+def test_a_mistake_is_one_line(arguments, cause):
+    result = skipstream("demo", *arguments, check=False)
+    assert (result.returncode, result.stdout, len(complaints(result.stderr))) == (1, "", 1)
+    assert cause in result.stderr
+
+
+def test_the_story_raises_its_alert_and_ctrl_c_leaves_nothing(story):
+    process, folder = story
+    read_until(process, "Zephyrnet more negative")
+    (worker,) = process.children(recursive=True)
+    os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+    assert (complaints(process.communicate()[1]), process.returncode) == ([], 0)
+    assert is_gone(worker)
+    assert list(folder.iterdir()) == []

@@ -1,0 +1,181 @@
+"""Faults for a running cluster, and the supervisor that restarts workers."""
+
+import shutil
+import signal
+import socket
+import struct
+import time
+from collections import Counter
+
+from kafka.admin import ConfigResource
+
+from skipstream.core import load_model
+from skipstream.streams.kafka.apache import HOST
+from skipstream.streams.models.registry import Registry
+from tests.faults.publishes import BAD_PUBLISHES
+from tests.streams.cluster import wait_until
+from tests.streams.workers import Worker, group_lag
+
+# How often each fault is drawn. The slow ones are rare.
+FAULTS = {
+    "kill": 8,
+    "kill_during_swap": 4,
+    "kill_during_recovery": 3,
+    "terminate": 3,
+    "join_or_leave": 4,
+    "freeze_worker": 2,
+    "delete_folder": 2,
+    "damage_folder": 2,
+    "bad_publish": 3,
+    "refuse_output": 1,
+    "stop_broker": 1,
+    "kill_broker": 1,
+    "freeze_broker": 0.5,
+}
+
+
+class Chaos:
+    def __init__(self, broker, connection, folder, rng, *, session_timeout, freeze_seconds, options=()):
+        self.broker, self.connection, self.rng = broker, connection, rng
+        self.session_timeout, self.freeze_seconds = session_timeout, freeze_seconds
+        self._new_worker = lambda: Worker(connection, folder, *options, session_timeout=session_timeout)
+        self.injected = Counter()
+        self.unasked_exits = []  # the last line of each worker that ended by itself
+
+    def __enter__(self):
+        self.workers = [self._new_worker(), self._new_worker()]
+        return self
+
+    def __exit__(self, *_):
+        for worker in self.workers:
+            worker.kill()
+
+    def inject(self, fault):
+        """Wait until one worker serves, so that the fault hits work in progress. Others may be down."""
+        victim = wait_until(lambda: self._supervise() or self._some_ready_worker(), 300)
+        time.sleep(self.rng.random())
+        getattr(self, fault)(victim)
+        self.injected[fault] += 1
+
+    def settle(self):
+        """Wait until every worker is ready and the lag is zero."""
+        wait_until(
+            lambda: (
+                self._supervise() or (all(map(_is_ready, self.workers)) and not group_lag(self.connection))
+            ),
+            600,
+        )
+
+    def kill(self, worker):
+        worker.kill()
+        worker.start()
+
+    def kill_during_swap(self, worker):
+        self._publish()
+        time.sleep(self.rng.random() * 0.1)
+        self.kill(worker)
+
+    def kill_during_recovery(self, worker):
+        """Kill it while it copies the model topic into an empty folder."""
+        self._publish()
+        worker.kill()
+        shutil.rmtree(worker.data_dir)
+        worker.start()
+        copied = lambda: sum(log.stat().st_size for log in worker.data_dir.glob("*/tables/models*/*.log"))  # noqa: E731
+        while worker.process.poll() is None and "serving model" not in worker.log and not copied():
+            time.sleep(0.005)
+        self.kill(worker)
+
+    def terminate(self, worker):
+        assert worker.stop() == 0, worker.log
+        worker.start()
+
+    def join_or_leave(self, worker):
+        if len(self.workers) == 2:
+            self.workers.append(self._new_worker())
+        else:
+            self.workers.remove(worker)
+            assert worker.stop() == 0, worker.log
+
+    def freeze_worker(self, worker):
+        """It wakes with batches of partitions that are no longer its own."""
+        worker.process.send_signal(signal.SIGSTOP)
+        time.sleep(self.session_timeout + 1)
+        worker.process.send_signal(signal.SIGCONT)
+
+    def delete_folder(self, worker):
+        shutil.rmtree(worker.data_dir, ignore_errors=True)
+        time.sleep(self.rng.random())
+        self.kill(worker)
+
+    def damage_folder(self, worker):
+        worker.kill()
+        files = sorted(path for path in worker.data_dir.glob("*/tables/*.db/*") if path.stat().st_size)
+        for path in self.rng.sample(files, (len(files) + 1) // 2):
+            with path.open("r+b") as file:
+                file.seek(self.rng.randrange(path.stat().st_size))
+                self.rng.choice([file.truncate, lambda file=file: file.write(self.rng.randbytes(64))])()
+        worker.start()
+
+    def bad_publish(self, _):
+        self.rng.choice(BAD_PUBLISHES)(self.connection)
+
+    def refuse_output(self, _):
+        """Kafka refuses every labelled batch until a worker has given up."""
+        configure_topic(self.connection, "labelled", {"max.message.bytes": 100})
+        wait_until(lambda: any(worker.process.poll() for worker in self.workers))
+        configure_topic(self.connection, "labelled", {"max.message.bytes": 1_048_588})
+
+    def stop_broker(self, _):
+        self.broker.stop()
+        self.broker.start()
+
+    def kill_broker(self, _):
+        self.broker.kill()
+        self.broker.start()
+
+    def freeze_broker(self, _):
+        self.broker.freeze()
+        time.sleep(self.freeze_seconds)
+        self.broker.thaw()
+
+    def _publish(self):
+        Registry(self.connection).publish(load_model().with_scores({"draw": self.rng.random()}))
+
+    def _supervise(self):
+        for worker in self.workers:
+            if worker.process.poll() is not None:
+                self.unasked_exits.append(worker.log.strip().rpartition("\n")[2])
+                worker.start()
+
+    def _some_ready_worker(self):
+        return next(filter(_is_ready, self.rng.sample(self.workers, len(self.workers))), None)
+
+
+def configure_topic(connection, name, settings):
+    values = {key: str(value) for key, value in settings.items()}
+    with connection.admin() as admin:
+        admin.alter_configs([ConfigResource("topic", connection.topic(name), values)])
+
+
+def _is_ready(worker):
+    try:
+        return "metrics at" in worker.log and worker.get("/readyz")[0] == 200
+    except (OSError, AssertionError):  # it has just ended
+        return False
+
+
+def limit_workers_output(broker, bytes_per_second):
+    """A quota, under which Kafka delays its answers to every worker's producer."""
+
+    def string(text):
+        return struct.pack(">h", len(text)) + text.encode()
+
+    # The admin clients lack AlterClientQuotas (key 49, version 0): one entity, with one setting.
+    request = struct.pack(">hhi", 49, 0, 0) + string("test") + struct.pack(">ii", 1, 1)
+    request += string("client-id") + string("skipstream") + struct.pack(">i", 1)
+    request += string("producer_byte_rate") + struct.pack(">d??", bytes_per_second, False, False)
+    with socket.create_connection((HOST, broker.port), 60) as link:
+        link.sendall(struct.pack(">i", len(request)) + request)
+        *_, error_code = struct.unpack(">iiiih", link.recv(18, socket.MSG_WAITALL))
+    assert error_code == 0

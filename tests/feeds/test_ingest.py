@@ -1,0 +1,192 @@
+import json
+import os
+import signal
+import subprocess
+import threading
+import time
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+from prometheus_client import REGISTRY
+
+from skipstream.core.errors import SkipstreamError
+from skipstream.streams.feeds.bluesky import Bluesky
+from skipstream.streams.feeds.ingest import ingest
+from skipstream.streams.feeds.x import X
+from skipstream.streams.kafka.apache import free_port
+from skipstream.streams.kafka.writer import BulkWriter
+from tests.feeds.servers import TOKEN, filtered_stream, jetstream, line, post
+from tests.streams.cluster import environment, new_connection, records, send, wait_until
+from tests.support import SKIPSTREAM, skipstream
+
+
+@pytest.fixture
+def connection(kafka):
+    """One partition, so that the raw topic keeps the feed's order."""
+    return new_connection(kafka, partitions=1)
+
+
+@contextmanager
+def running(connection, feed, **options):
+    """Ingest on a thread, impatiently. Yields the delays that the feed asked for, which are skipped."""
+    delays, rule, stop = [], feed.delay, threading.Event()
+    feed.silence, feed.delay = 1.5, lambda *failure: delays.append(rule(*failure)) or 0
+    with ThreadPoolExecutor() as pool:
+        done = pool.submit(ingest, connection, feed, stop, **options)
+        try:
+            yield delays
+        finally:
+            stop.set()
+        done.result()
+
+
+def counter(name, feed, **labels):
+    """A function that gives how far a metric has risen since now."""
+
+    def value():
+        return REGISTRY.get_sample_value(f"skipstream_feed_{name}_total", {"feed": feed, **labels}) or 0
+
+    start = value()
+    return lambda: value() - start
+
+
+def raw(connection):
+    return [json.loads(record.value) for record in records(connection, "raw")]
+
+
+def test_bluesky_loses_and_repeats_nothing_through_faults_and_a_restart(connection):
+    events = [post(number) for number in range(400)]
+    written, silences = counter("messages", "bluesky"), counter("reconnects", "bluesky", cause="silent")
+    with jetstream(events, [(100, "close"), 503, 503, 429, (200, "cut"), (300, "silent")]) as server:
+        with running(connection, Bluesky(server.url)) as delays:
+            wait_until(lambda: written() >= 400)
+        assert delays[:3] == [0.5, 1, 5]
+        assert silences() >= 1
+        assert dict(server.requests[0].query) == {"wantedCollections": "app.bsky.feed.post"}
+        assert int(server.requests[1].query["cursor"]) == events[99]["time_us"] - 5_000_000
+
+        events += [post(number) for number in range(400, 450)]
+        with running(connection, Bluesky(server.url)):
+            wait_until(lambda: written() >= 450)
+    assert raw(connection) == events
+
+
+def test_a_slow_kafka_slows_the_feed_and_a_failed_write_is_fetched_again(connection, monkeypatch):
+    events = [post(number, "x" * 100_000, spacing_us=10**6) for number in range(600)]
+    written, silences = counter("messages", "bluesky"), counter("reconnects", "bluesky", cause="silent")
+    write, sent_while_stuck = BulkWriter.write, []
+
+    def stall_then_fail(writer, values):
+        if writer.acknowledged < 20:
+            return write(writer, values)
+        before = silences()
+        while server.sent not in sent_while_stuck[-1:]:
+            sent_while_stuck.append(server.sent)
+            time.sleep(1)
+        assert silences() == before
+        raise SkipstreamError("Kafka said no")
+
+    with jetstream(events) as server:
+        monkeypatch.setattr(BulkWriter, "write", stall_then_fail)
+        with pytest.raises(SkipstreamError, match="Kafka said no"):
+            ingest(connection, Bluesky(server.url), threading.Event())
+        assert written() < sent_while_stuck[-1] < 400
+        monkeypatch.undo()
+        del events[150:]
+        with running(connection, Bluesky(server.url)):
+            wait_until(lambda: written() >= 150)
+    assert raw(connection) == events
+
+
+def test_x_follows_the_reconnection_rules_and_drops_half_lines(connection):
+    notice, huge = b'{"errors": [{"title": "operational-disconnect"}]}\r\n', line(9, "x" * 1_100_000)
+    connections = [
+        [line(1)[:10], line(1)[10:], b"\r\n", line(2), line(3)[:20], "close"],
+        *(503, 503, 429, 429),
+        [line(2), line(3), notice, line(4)[:20], "silent"],
+        ["cut"],
+        ["cut"],
+        [huge, line(4)],
+    ]
+    written = counter("messages", "x")
+    dropped = [counter("dropped", "x", reason=reason) for reason in ("partial", "repeat", "too_large")]
+    with (
+        filtered_stream(connections) as server,
+        running(connection, X(TOKEN, server.url, backfill=True)) as delays,
+    ):
+        wait_until(lambda: written() >= 5)
+    assert raw(connection) == [json.loads(each) for each in (line(1), line(2), line(3), notice, line(4))]
+    assert delays[:6] == [5, 10, 60, 120, 0.25, 0.5]
+    assert [count() for count in dropped] == [2, 1, 1]
+    first, second = (request.query for request in server.requests[:2])
+    assert "note_tweet" in first["tweet.fields"]
+    assert (first["expansions"], first.get("backfill_minutes")) == ("referenced_tweets.id", None)
+    assert second["backfill_minutes"] == "1"
+
+
+def test_the_longest_waits():
+    feed = X(TOKEN, "http://127.0.0.1:1/")
+    assert [feed.delay(cause, 10_000) for cause in ("network", "http", "rate_limit")] == [16, 320, 960]
+
+
+def test_a_refused_token_is_one_line_and_one_request(connection):
+    with filtered_stream([]) as server:
+        variables = environment(connection) | {"SKIPSTREAM_X_TOKEN": "wrong-token"}
+        process = skipstream(
+            "ingest", "x", "--url", server.url, "--metrics-port", 0, env=variables, check=False
+        )
+    assert (process.returncode, len(server.requests), process.stderr.count("\n")) == (1, 1, 1)
+    assert "X refused the token" in process.stderr
+    assert "wrong-token" not in process.stderr
+
+
+@pytest.mark.parametrize(
+    ("token", "url", "message"),
+    [
+        ("", "http://127.0.0.1:1/", "set SKIPSTREAM_X_TOKEN"),
+        ("a\nb", "http://127.0.0.1:1/", "on one line"),
+        (TOKEN, "http://feed.invalid/", "unencrypted"),
+        (TOKEN, "127.0.0.1:1", "--url must be"),
+    ],
+)
+def test_bad_settings_are_refused_before_any_connection(token, url, message):
+    with pytest.raises(SkipstreamError, match=message):
+        X(token, url)
+
+
+def test_the_command_serves_metrics_drains_on_sigterm_and_can_start_afresh(connection):
+    events, port = [post(number) for number in range(50)], free_port()
+    send(connection, "feeds", [b'{"version": 2}'], [b"bluesky"])
+
+    def acknowledged_all():
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics") as page:
+            return b'skipstream_feed_messages_total{feed="bluesky"} 50.0' in page.read()
+
+    with jetstream(events) as server:
+        with pytest.raises(SkipstreamError, match=r"later release.*--from-now"):
+            ingest(connection, Bluesky(server.url), threading.Event())
+        command = [
+            *SKIPSTREAM,
+            "ingest",
+            "bluesky",
+            "--url",
+            server.url,
+            "--metrics-port",
+            str(port),
+            "--from-now",
+        ]
+        with subprocess.Popen(command, env=environment(connection)) as process:
+            try:
+                wait_until(lambda: server.requests and acknowledged_all())
+            finally:
+                os.kill(process.pid, signal.SIGTERM)
+        assert process.returncode == 0
+    assert raw(connection) == events
+    position = json.loads(records(connection, "feeds")[-1].value)
+    assert (position["version"], position["cursor"], len(position["recent"])) == (
+        1,
+        events[-1]["time_us"],
+        50,
+    )

@@ -1,0 +1,137 @@
+import json
+import random
+
+import pytest
+
+from skipstream.core.errors import SkipstreamError
+from skipstream.core.files import Examples
+from skipstream.streams.models.corrections import correct
+from skipstream.streams.models.registry import Registry
+from skipstream.streams.review.examples import gather
+from skipstream.streams.review.retrain import Request, retrain
+from tests.streams.cluster import environment, send
+from tests.streams.toy import JARGON, WORDS, toy_model, toy_tweets, write_tsv
+from tests.support import skipstream
+
+
+@pytest.fixture
+def registry(connection):
+    registry = Registry(connection)
+    registry.publish(toy_model())
+    return registry
+
+
+def files(texts, labels):
+    return Examples([], texts, labels, [])
+
+
+def write(connection, topic, texts, labels, **more):
+    tweets = [
+        {"id": "1", "text": text, "label": label, **more} for text, label in zip(texts, labels, strict=True)
+    ]
+    send(connection, topic, [json.dumps(tweet).encode() for tweet in tweets])
+
+
+def run(connection, report=print, **request):
+    comparisons = []
+    return retrain(connection, Request(**request), report, comparisons.append), *comparisons
+
+
+def accuracy(model, words):
+    texts, labels = toy_tweets(90, 99, words)
+    return (model.predict(texts) == labels).mean()
+
+
+def test_feedback_teaches_a_model_that_keeps_its_options_and_corrections(connection, registry):
+    write(connection, "feedback", *toy_tweets(300, 1, JARGON))
+    corpus = files(*toy_tweets(600, 2))
+    # The correction arrives while the job is training.
+    model, comparison = run(
+        connection, lambda _: correct(registry, "en", "lunch hour", "neutral"), files=corpus
+    )
+    assert registry.active_model("en").version == model.version
+    assert (model.options, model.corrections) == (toy_model().options, {"lunch hour": "neutral"})
+    assert comparison.active.macro_f1 < comparison.new.macro_f1 == model.card.scores["macro_f1"]
+    assert model.card.tweets + comparison.new.tweets == 900
+    assert accuracy(toy_model(), JARGON) < 0.5 < 0.95 < accuracy(model, JARGON)
+
+    assert run(connection, files=corpus) == (None,)
+    before = registry.rollback()[1]
+    assert run(connection, files=corpus) == (None,)
+    assert registry.active_model("en").version == before.version
+
+
+def test_without_files_the_stream_keeps_what_the_model_knew(connection, registry):
+    write(connection, "labelled", *toy_tweets(600, 3), lang="en")
+    write(connection, "feedback", *toy_tweets(300, 1, JARGON))
+    model, _ = run(connection)
+    assert min(accuracy(model, WORDS), accuracy(model, JARGON)) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_shuffled_labels_are_refused(connection, registry, seed):
+    texts, labels = toy_tweets(900, 10 + seed)
+    random.Random(seed).shuffle(labels)
+    with pytest.raises(SkipstreamError, match=r"not published: .* no better than guessing"):
+        run(connection, files=files(texts, labels))
+    assert list(registry.catalogue().entries) == [toy_model().version]
+
+
+def test_the_comparison_leaves_out_what_either_model_was_trained_on(connection, registry):
+    own, fresh, test = toy_tweets(150, 0), toy_tweets(300, 4), toy_tweets(60, 5)
+    with pytest.raises(SkipstreamError, match="neither model was trained on, and there are 0"):
+        run(connection, files=files(*own))
+    shouted = [text.upper() for text in own[0]]
+    leaky = files(fresh[0] + test[0], fresh[1] + test[1])
+    model, comparison = run(connection, files=leaky, test=files(shouted + test[0], own[1] + test[1]))
+    assert comparison.active.tweets == comparison.new.tweets == 60
+    assert not model.was_trained_on(test[0]).any()
+
+
+def test_the_latest_label_wins_over_earlier_ones_and_over_files(connection):
+    write(connection, "feedback", ["a b", "c d", "A b", "c d"], ["negative", "neutral", "positive", None])
+    write(connection, "feedback", ["e f"], ["negative"], lang="es-MX")
+    write(connection, "feedback", ["g h"], ["happy"])
+    messages = []
+    examples = gather(connection, "en", files(["a b", "i j"], ["neutral"] * 2), messages.append)
+    assert [(example.text, example.label) for example in examples] == [
+        ("i j", "neutral"),
+        ("A b", "positive"),
+    ]
+    assert [example.text for example in gather(connection, "es", None, print)] == ["e f"]
+    assert messages == [f"1 records in {connection.topic('feedback')} are not feedback, and are left out"]
+
+
+def test_a_worse_model_is_refused_with_both_scores_unless_forced(connection, registry, tmp_path):
+    narrow = {label: words[:3] for label, words in WORDS.items()}
+    training, test = toy_tweets(300, 6, narrow), toy_tweets(300, 7)
+    arguments = (
+        write_tsv(tmp_path / "narrow.tsv", *training),
+        "--test",
+        write_tsv(tmp_path / "test.tsv", *test),
+    )
+    process = skipstream("retrain", *arguments, env=environment(connection), check=False)
+    assert process.returncode == 1
+    assert process.stderr.splitlines()[-1].startswith("skipstream: not published: the new model is worse")
+    assert [line.split()[:2] for line in process.stdout.splitlines()[1:]] == [
+        ["active", "300"],
+        ["new", "300"],
+    ]
+    assert registry.active_model("en").version == toy_model().version
+
+    forced, _ = run(connection, files=files(*training), test=files(*test), force=True)
+    assert registry.active_model("en").version == forced.version != toy_model().version
+
+
+def test_spanish_files_make_a_spanish_model_and_leave_the_english_one(connection, registry):
+    words = {
+        "negative": ["odio", "horrible"],
+        "neutral": ["martes", "reunión"],
+        "positive": ["feliz", "genial"],
+    }
+    texts, labels = toy_tweets(
+        300, 8, words, "que los una para pero muy hoy nuestra ciudad también del estoy"
+    )
+    model, comparison = run(connection, files=files(texts, labels))
+    assert (model.language, comparison.active) == ("es", None)
+    assert registry.active_model("en").version == toy_model().version

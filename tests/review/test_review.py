@@ -1,0 +1,108 @@
+import json
+import os
+import pty
+import subprocess
+import termios
+
+import msgspec
+import numpy as np
+import pytest
+
+from skipstream.core.labelling import label_tweets
+from skipstream.core.tweet import Tweet
+from skipstream.streams.review import queue as queue_module
+from skipstream.streams.review.feedback import open_questions
+from skipstream.streams.review.queue import ReviewQueue, open_queue
+from skipstream.streams.review.records import read_latest
+from skipstream.streams.schemas import Feedback, Question
+from tests.streams.cluster import environment, send, wait_until
+from tests.streams.toy import toy_model
+from tests.support import SKIPSTREAM, skipstream
+
+
+def batch_of(confidences, lang="en"):
+    """Tweets, from their texts, that a model called positive with these confidences."""
+    batch = label_tweets(toy_model(), [Tweet(text, text, lang) for text in confidences])
+    sure = np.array(list(confidences.values()))
+    return batch._replace(probabilities=np.column_stack([(1 - sure) / 2, (1 - sure) / 2, sure]))
+
+
+def word(number):
+    return "w" + "".join(chr(97 + int(digit)) + "x" for digit in str(number))
+
+
+def drain(queue, seconds, share=1):
+    return [json.loads(value)["text"] for now in seconds for _, value in queue.due(now, share)]
+
+
+@pytest.mark.parametrize(
+    ("strategy", "surest_first"), [("uncertainty-confidence", False), ("certainty-margin", True)]
+)
+def test_the_strategys_best_tweets_go_first(strategy, surest_first, monkeypatch):
+    monkeypatch.setattr(queue_module, "POOL_SIZE", 50)
+    rng, queue, seen = np.random.default_rng(3), ReviewQueue(3600, strategy), {}
+    for size in rng.integers(0, 80, 30):
+        confidences = {word(len(seen) + number): rng.uniform(0.34, 1) for number in range(size)}
+        queue.offer(batch_of(confidences))
+        seen |= confidences
+    assert drain(queue, range(100)) == sorted(seen, key=seen.get, reverse=surest_first)[:50]
+
+
+@pytest.mark.parametrize(
+    ("budget", "share", "expected"), [(600, 1, 600), (600, 0.5, 300), (2, 1, 2), (0, 1, 0)]
+)
+def test_an_hour_spends_the_budget_even_after_a_quiet_day(budget, share, expected):
+    queue = ReviewQueue(budget)
+    assert drain(queue, [-86_400, 0], share) == []
+    queue.offer(batch_of({word(number): 0.4 for number in range(1000)}))
+    assert expected <= len(drain(queue, range(1, 3601), share)) <= expected * 1.003 + 1
+
+
+def test_copies_and_skipped_tweets_are_not_asked_about():
+    queue = ReviewQueue(3600)
+    queue.offer(batch_of({"Hmm @ann http://t.co/a": 0.4, "hmm @bob http://t.co/b": 0.41, "fine": 0.6}))
+    queue.offer(batch_of({"no lo sé": 0.34}, lang="es"))
+    assert drain(queue, range(10)) == ["Hmm @ann http://t.co/a", "fine"]
+    queue.offer(batch_of({"FINE": 0.4}))
+    assert drain(queue, range(10, 20)) == []
+
+
+def ask(connection, *texts):
+    questions = [
+        Question(id="7", text=text, lang="en", label="neutral", confidence=0.4, priority=-place, model="m")
+        for place, text in enumerate(texts)
+    ]
+    send(connection, "review", [b"junk", *map(msgspec.json.encode, reversed(questions))])
+
+
+def answers(connection):
+    return {record.text: record.label for record in read_latest(connection, "feedback", Feedback)[0].values()}
+
+
+def test_a_restarted_worker_does_not_ask_again(connection):
+    ask(connection, "old")
+    queue = open_queue(connection, 3600)
+    queue.offer(batch_of({"old": 0.4, "new": 0.5}))
+    assert drain(queue, range(10)) == ["new"]
+
+
+def test_label_takes_one_key_a_tweet_and_the_latest_wins(connection):
+    ask(connection, "first \x1b[2J", "second", "third", "fourth")
+    process = skipstream("label", input="1 x 2 b 3 s q", env=environment(connection))
+    assert "first \\x1b[2J" in process.stderr
+    assert "Wrote 2 labels" in process.stderr
+    assert answers(connection) == {"first \x1b[2J": "negative", "second": "positive", "third": None}
+    assert [question.text for question in open_questions(connection)] == ["fourth"]
+    assert open_questions(connection, "es") == []
+
+
+def test_label_needs_no_enter_in_a_terminal(connection):
+    ask(connection, "only")
+    keyboard, terminal = pty.openpty()
+    with subprocess.Popen([*SKIPSTREAM, "label"], stdin=terminal, env=environment(connection)) as process:
+        wait_until(lambda: not termios.tcgetattr(terminal)[3] & termios.ICANON)
+        os.write(keyboard, b"3")
+    os.close(keyboard)
+    os.close(terminal)
+    assert process.returncode == 0
+    assert answers(connection) == {"only": "positive"}

@@ -1,0 +1,104 @@
+import io
+import time
+from datetime import UTC, datetime
+
+import pytest
+from rich.cells import cell_len
+from rich.console import Console
+
+from skipstream.core.trends.events import Alert, Example, Trend
+from skipstream.core.tweet import Labelled
+from skipstream.streams.schemas import Report
+from skipstream.streams.watch.board import Board, follow
+from skipstream.streams.watch.view import draw
+from tests.streams.cluster import send, wait_until
+
+HOSTILE = "[red]x[/oops]\x1b]0;title\x07\x9b2J\u202e\n:smile: ❤️👨‍👩‍👧"
+
+
+def window(minute):
+    return {
+        name: datetime.fromtimestamp(60 * (minute + end), UTC) for end, name in enumerate(["start", "end"])
+    }
+
+
+def trend(topic, minute, tweets=10, net=0.5):
+    counts = {"tweets": tweets, "negative": 0, "neutral": tweets, "positive": 0, "skipped": 0}
+    return Trend(
+        topic=topic, **window(minute), **counts, net_sentiment=net, hashtags=[(HOSTILE, 1)], models=[]
+    )
+
+
+def report(name, age=0, **fields):
+    common = {
+        "started": 0,
+        "time": time.time() - age,
+        "models": {"en": "abc"},
+        "partitions": [0],
+        "rate": 600,
+    }
+    return Report(worker=name, labels={"positive": 30, "negative": 10}, **common, **fields)
+
+
+def rendered(board, width=100, height=30):
+    console = Console(file=io.StringIO(), width=width, height=height)
+    console.print(draw(board, HOSTILE, width, height))
+    return console.file.getvalue()
+
+
+@pytest.fixture
+def busy():
+    board = Board()
+    for minute in range(70):
+        for topic in ["all", HOSTILE, *map(str, range(40))]:
+            board.take(trend(topic, minute, net=None if minute == 68 else 0.5))
+        examples = [Example("1", HOSTILE, None)] * 3
+        alert = {"kind": "burst", "observed": 9, "expected": 1, "terms": [HOSTILE], "examples": examples}
+        board.take(Alert(topic="39", **window(minute), **alert))
+        board.take(Labelled("1", HOSTILE * 50, label=HOSTILE))
+    board.take(report("a"))
+    return board
+
+
+@pytest.mark.parametrize(("width", "height"), [(80, 24), (200, 60), (50, 18)])
+def test_it_fills_the_terminal_and_text_stays_text(busy, width, height):
+    for board in (busy, Board()):
+        lines = rendered(board, width, height).splitlines()
+        assert (len(lines), {cell_len(line) for line in lines}) == (height, {width})
+        assert all(line.isprintable() for line in lines)
+    assert r"[red]x[/oops]\x1b]0;title" in rendered(busy, width, height)
+
+
+def test_a_topic_with_an_alert_is_shown_among_many(busy):
+    assert "│ 39 " in rendered(busy)
+
+
+def test_live_workers_are_summed_and_repeats_dropped():
+    board = Board()
+    for event in (
+        report("a", lag=3),
+        report("b", lag=4),
+        report("dead", age=60),
+        report("gone", stopped=True),
+    ):
+        board.take(event)
+    alert = Alert(
+        topic="tea", **window(1), kind="more_negative", observed=0.61, expected=0.2, terms=["mould"]
+    )
+    for event in [trend("tea", 0, net=1), trend("tea", 1, 90, net=-1), alert] * 2:
+        board.take(event)
+    screen = rendered(board)
+    assert "1,200 tweets/s   80 labelled   lag 7   2 workers   model abc" in screen
+    assert "▼ 25% negative  ▲ 75% positive" in screen
+    assert "-1.00  █▁  " in screen
+    assert screen.count("tea more negative: 61%, usually 20%  mould") == 1
+
+
+def test_foreign_records_are_passed_over(connection):
+    for name in ("metrics", "trends", "alerts"):
+        send(connection, name, [b"\xff", b"{}", b"[" * 100_000])
+    send(connection, "labelled", [b"\xff", b'{"id": "1", "text": "hello"}'], partition=1)
+    with follow(connection) as follower:
+        wait_until(lambda: follower.update() or follower.board.tweets)
+    assert [tweet.text for tweet in follower.board.tweets] == ["hello"]
+    assert "No worker is running" in rendered(follower.board)

@@ -1,0 +1,46 @@
+import pytest
+
+from skipstream.streams.worker.health import Health
+
+
+class Clock:
+    now = 0.0
+
+    def __call__(self):
+        return self.now
+
+
+def after(seconds, activity=None, behind=lambda second: {}, kafka=True):
+    clock = Clock()
+    health = Health(60, clock)
+    for clock.now in range(seconds):
+        if kafka:
+            health.kafka_answered()
+        health.pulse(activity, behind(clock.now))
+    return health, clock
+
+
+@pytest.mark.parametrize(
+    ("state", "stalled", "unready"),
+    [
+        ({}, None, None),
+        ({"behind": lambda second: {0: second // 50}}, None, None),
+        ({"behind": lambda second: {0: 7} if second % 50 else {}}, None, None),
+        ({"behind": lambda second: {0: second, 1: 7}}, "no progress for 60 s while tweets are waiting", ...),
+        ({"kafka": False}, None, "Kafka does not answer"),
+        ({"activity": "rebalancing"}, "still rebalancing after 60 s", ...),
+        ({"activity": "rebalancing", "kafka": False}, None, "rebalancing"),
+        ({"activity": "starting", "kafka": False}, "still starting after 60 s", ...),
+    ],
+)
+def test_three_minutes_of(state, stalled, unready):
+    health, _ = after(180, **state)
+    assert (health.why_stalled(), health.why_unready()) == (stalled, stalled or unready)
+
+
+def test_a_blocked_event_loop_is_unready_and_then_stalled():
+    health, clock = after(5)
+    clock.now += 10
+    assert (health.why_stalled(), health.why_unready()) == (None, "the event loop is blocked")
+    clock.now += 60
+    assert health.why_stalled() == "the event loop has not run for 60 s"
