@@ -10,6 +10,7 @@ import numpy as np
 
 from ..lexicons.native.compiled import kernel
 from ..lexicons.native.intrinsics import load, store
+from .inert import UNSAFE_RANGES
 from .labels import LABELS, NEGATIVE, POSITIVE
 from .tweet import Tweet
 
@@ -87,7 +88,10 @@ def _escape_if_unsafe(heads: np.ndarray, read: int, out: np.ndarray, at: int) ->
         code, size = np.int64(heads[read + 1]), 2
     elif code == 0xE2:
         code, size = 0x2000 | (heads[read + 1] & 0x3F) << 6 | heads[read + 2] & 0x3F, 3
-    if not (code <= 0x9F or 0x2028 <= code <= 0x202E or 0x2066 <= code <= 0x2069):
+    unsafe = False
+    for low, high in UNSAFE_RANGES:
+        unsafe |= bool(low <= code <= high)
+    if not unsafe:
         return read, at
     out[at], out[at + 1] = _BACKSLASH, _U
     for digit in range(4):

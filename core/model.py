@@ -16,7 +16,7 @@ from .decisions import softmax, winners
 from .errors import ModelError, SkipstreamError, lexicon_errors_as
 from .known_recipes import recipe_class
 from .labels import LABELS
-from .recipes.base import MAX_EXPLAINED_TOKENS, Contribution
+from .recipes.base import MAX_EXPLAINED_TOKENS, Arrays, Contribution
 from .text.batch import pack
 from .text.scanner import scan
 from .text.tokens import Tokens, fingerprints
@@ -36,12 +36,22 @@ class Model:
 
     classes_ = np.array(LABELS)
 
-    @lexicon_errors_as(ModelError)
     def __init__(self, file: bytes) -> None:
         """Check the bytes of a model file, and build the image to score from."""
-        self._file = bytes(file)
-        header, arrays = modelfile.decode(self._file)
-        self.version = modelfile.version_of(self._file)
+        self._file: bytes | None = bytes(file)
+        self._build(modelfile.version_of(self._file), *modelfile.decode(self._file))
+
+    @classmethod
+    def from_parts(cls, version: str, header: modelfile.Header, arrays: Arrays) -> "Model":
+        """A model that was not kept as a file, under the version of the file that it came from."""
+        model = cls.__new__(cls)
+        model._file = None
+        model._build(version, header, arrays)
+        return model
+
+    @lexicon_errors_as(ModelError)
+    def _build(self, version: str, header: modelfile.Header, arrays: Arrays) -> None:
+        self.version, self.header, self.arrays = version, header, arrays
         self.options, self.card = header.options, header.card
         self.recipe, self.language = self.options.recipe, self.options.language or "und"
         self.corrections: dict[str, str] = dict(header.corrections)
@@ -62,13 +72,13 @@ class Model:
         return cls(file)
 
     def to_bytes(self) -> bytes:
-        return self._file
+        return self._file or modelfile.encode(self.header, self.arrays)
 
     def save(self, path: str | Path) -> None:
         """Write the model whole or not at all: a failure leaves what was at `path`."""
         draft = Path(f"{path}.{os.getpid()}.part")
         try:
-            draft.write_bytes(self._file)
+            draft.write_bytes(self.to_bytes())
             draft.replace(path)
         except OSError as error:
             draft.unlink(missing_ok=True)
@@ -125,14 +135,14 @@ class Model:
         return self._with(card=msgspec.structs.replace(self.card, scores=scores))
 
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
-        return Model, (self._file,)
+        return Model, (self.to_bytes(),)
 
     def __repr__(self) -> str:
         return f"<Model {self.version}: recipe {self.recipe}, language {self.language}>"
 
     def _with(self, **changes: Any) -> "Model":
-        header, arrays = modelfile.decode(self._file)
-        return Model(modelfile.encode(msgspec.structs.replace(header, **changes), arrays))
+        header = msgspec.structs.replace(self.header, **changes)
+        return self if header == self.header else Model(modelfile.encode(header, self.arrays))
 
     def _logits(self, tokens: Tokens) -> np.ndarray:
         logits = self._scorer.logits(tokens)
@@ -157,6 +167,11 @@ class Model:
             return np.concatenate([score_from(start) for start in starts])
         with ThreadPoolExecutor(threads) as pool:
             return np.concatenate(list(pool.map(score_from, starts)))
+
+
+def bundled_version() -> str:
+    with BUNDLED_MODEL.open("rb") as file:
+        return modelfile.version_of(file.read(1024))
 
 
 def load_model(path: str | Path | None = None) -> Model:

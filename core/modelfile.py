@@ -66,9 +66,16 @@ def decode(file: bytes) -> tuple[Header, Arrays]:
     if not set(header.corrections.values()) <= header.stand_ins.keys():
         raise ModelError("the model has a correction that it cannot apply")
     del arrays["header"]
-    if version == 1 and "sharpness" in arrays:
-        arrays["inverse_temperatures"] = arrays.pop("sharpness")
-    return header, arrays
+    return header, _from_format_1(header, arrays) if version == 1 else arrays
+
+
+def _from_format_1(header: Header, arrays: Arrays) -> Arrays:
+    renamed = {
+        "inverse_temperatures" if name == "sharpness" else name: array for name, array in arrays.items()
+    }
+    if header.options.recipe == "default":  # its skipgram scores already hold the polarity scores' share
+        renamed["polarity_weights"] = np.zeros((3, 3), np.float32)
+    return renamed
 
 
 def version_of(file: bytes) -> str:

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,14 +9,12 @@ from typing import BinaryIO
 
 import msgspec
 
+from .inert import cell
 from .labelling import LabelledBatch, label_tweets
 from .model import Model
 from .tweet import Labelled, Tweet
 
 _THREADS = 2  # decoding needs the GIL, and can feed no more than this
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
-# Controls but tab and line feed, and the marks that reorder text.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _decode_lines = msgspec.json.Decoder(Labelled).decode_lines
 
 
@@ -54,15 +51,8 @@ def _json_lines(batch: LabelledBatch) -> memoryview:
 def _csv_rows(batch: LabelledBatch) -> bytes:
     rows = _decode_lines(_json_lines(batch))
     for row in rows:
-        row.id, row.text = _inert(row.id), _inert(row.text)
-        row.lang, row.created_at = row.lang and _inert(row.lang), row.created_at and _inert(row.created_at)
+        row.id, row.text = cell(row.id), cell(row.text)
+        row.lang, row.created_at = row.lang and cell(row.lang), row.created_at and cell(row.created_at)
     table = io.StringIO()
     csv.writer(table).writerows(map(msgspec.structs.astuple, rows))
     return table.getvalue().encode()
-
-
-def _inert(cell: str) -> str:
-    """A cell that neither a spreadsheet nor a terminal acts on."""
-    if not cell.isprintable():
-        cell = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], cell.replace("\r\n", "\n"))
-    return "'" + cell if _FORMULA.match(cell) else cell

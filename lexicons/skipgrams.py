@@ -118,4 +118,7 @@ def terms_of(key: int) -> list[int]:
 
 def key_for(ids: list[int]) -> int:
     """The key of one to three ids."""
-    return sum((term or UNKNOWN) << ID_BITS * place for place, term in enumerate(reversed(ids)))
+    key = 0
+    for term in ids:
+        key = key << ID_BITS | (term or UNKNOWN)
+    return key

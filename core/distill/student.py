@@ -9,10 +9,11 @@ from torch import nn
 from ...lexicons.native.keytable import build_table, find_all
 from ...lexicons.window import FEATURES, SPAN, UNKNOWN_ID, WIDTH
 from ..labels import LABELS
+from ..recipes.words import word_arrays
 from ..text.batch import pack
 from ..text.pieces import Vocabulary
 from ..text.scanner import scan
-from ..text.tokens import key_of
+from ..text.tokens import keys_of
 from .teacher import DEVICE
 
 _VECTOR_SIZE = 64
@@ -57,7 +58,7 @@ class Student(nn.Module):
 
 def word_matrix(texts: Sequence[str], words: Sequence[str]) -> np.ndarray:
     """A row of word ids for each text, padded with zeros, read just as serving reads them."""
-    vocabulary = Vocabulary.of(build_table(np.array([key_of(word) for word in words])), len(words))
+    vocabulary = Vocabulary.of(build_table(keys_of(list(words))), len(words))
     matrix, columns = np.empty((len(texts), _MAX_WORDS), np.int32), np.arange(_MAX_WORDS)
     for start in range(0, len(texts), 10_000):
         tokens = scan(pack(list(texts[start : start + 10_000])))
@@ -119,7 +120,7 @@ def lexicon_arrays(student: Student, words: Sequence[str]) -> dict[str, np.ndarr
     taps = (taps / steps).reshape(len(taps), -1)
     vector_scales, tap_scales = np.abs(vectors).max(axis=1) / 127, np.abs(taps).max(axis=0) / _TAP_LIMIT
     arrays = {
-        "window_words": np.array([key_of(word) for word in words]),
+        **word_arrays("window_words", list(words)),
         "window_vectors": np.rint(vectors / vector_scales[:, None]).astype(np.int8),
         "window_vector_scales": vector_scales,
         "window_taps": np.rint(taps / tap_scales).astype(np.int16),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...lexicons.rows import Section
 from ..options import TrainOptions
 from ..text.tokens import Tokens
 
@@ -30,6 +31,7 @@ def push_toward(label: int, logits: np.ndarray) -> np.ndarray:
 class Recipe(ABC):
     """A lexicon and a classifier, ready to score. It never changes, so threads can share it."""
 
+    SECTIONS: tuple[Section, ...]  # which arrays are its lexicon, and how they read as rows
     lexicon_size: int
 
     @abstractmethod
@@ -45,6 +47,11 @@ class Recipe(ABC):
 
         One of them is "inverse_temperatures", which the model applies to the logits.
         """
+
+    @staticmethod
+    @abstractmethod
+    def label_scores(arrays: Arrays) -> np.ndarray:
+        """For each term of the last section, the lexicon's score for each label."""
 
     @abstractmethod
     def logits(self, tokens: Tokens) -> np.ndarray:

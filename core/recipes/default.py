@@ -8,43 +8,29 @@ import numpy as np
 
 from ...lexicons.arrays import checked
 from ...lexicons.native.compiled import compiled
-from ...lexicons.native.keytable import build_table, by_frequency, find_all
 from ...lexicons.polarity import POLARITIES, Corpus, SkipgramLexicon
-from ...lexicons.skipgrams import MAX_WORDS
-from ...lexicons.window import BUNDLED_WINDOW_LEXICON, FEATURES, SPAN, WindowLexicon, read_window_lexicon
+from ...lexicons.rows import Fields, Skipgrams
+from ...lexicons.window import BUNDLED_WINDOW_LEXICON, FEATURES, SPAN, read_window_lexicon
 from ..labels import LABELS
 from ..options import TrainOptions
 from ..text.batch import pack
-from ..text.pieces import Vocabulary
 from ..text.scanner import scan
 from ..text.tokens import Tokens
 from .base import Arrays, Contribution, Progress, Recipe, push_toward
 from .linear import Linear
+from .reader import WORD_SECTIONS, Reader, with_more_words
 
 _COST = 0.01
 # Full balance buys almost no more recall, and calls many more neutral tweets negative.
 _BALANCE = 0.8
 _MIN_COUNT = 2
+_SKIPGRAM_COLUMNS: dict[str, Fields] = {"polarity_scores": LABELS, "skipgram_scores": "margins"}
+_NO_BIAS = np.zeros(len(LABELS), np.float32)
 _MOST_SKIPGRAMS = 50_000  # the commonest; their table then stays in the processor's cache
 
 
 def _shape(options: TrainOptions) -> tuple[int, int]:
     return options.n or 2, 1 if options.k is None else options.k
-
-
-class _Reader:
-    """Token ids for the skipgrams, and window features, from one look-up of each token."""
-
-    def __init__(self, arrays: Arrays) -> None:
-        self.windows = WindowLexicon(arrays)
-        words = np.concatenate((self.windows.words, checked(arrays, "more_words", np.uint64, None)))
-        self.vocabulary = Vocabulary.of(build_table(words), len(self.windows.words))
-
-    def ids(self, tokens: Tokens) -> np.ndarray:
-        return find_all(self.vocabulary.table, tokens.keys)
-
-    def features(self, tokens: Tokens, ids: np.ndarray) -> np.ndarray:
-        return self.windows.features(*self.vocabulary.read(tokens, ids))
 
 
 @compiled
@@ -65,11 +51,16 @@ def _add_scaled(logits: np.ndarray, sums: np.ndarray, offsets: np.ndarray) -> No
 
 
 class Default(Recipe):
+    SECTIONS = (*WORD_SECTIONS, Skipgrams("skipgram", _SKIPGRAM_COLUMNS))
+
     def __init__(self, arrays: Arrays, options: TrainOptions) -> None:
-        self._reader = _Reader(arrays)
-        # The classifier is linear, so its part for the skipgrams is already multiplied into their rows.
+        self._reader = Reader(arrays)
         self._skipgrams = SkipgramLexicon.stored(arrays, *_shape(options))
         self._polarity_scores = checked(arrays, "polarity_scores", np.float16, *self._skipgrams.scores.shape)
+        # The classifier is linear, so its part for the skipgrams can be multiplied into their rows.
+        # The stored scores are the sparse SVM's share of that, and the paper's scores add theirs.
+        mixing = Linear(checked(arrays, "polarity_weights", np.float32, POLARITIES, len(LABELS)), _NO_BIAS)
+        self._skipgrams.scores[1:] += mixing.logits(self._polarity_scores[1:].astype(np.float32))
         self._classifier = Linear.stored(arrays, FEATURES)
         self.lexicon_size = len(self._reader.windows.words) + len(self._skipgrams.scores) - 1
 
@@ -81,11 +72,9 @@ class Default(Recipe):
         from .sparse import SkipgramColumns
 
         progress("Reading windows", 0)
-        arrays = read_window_lexicon(options.window_lexicon or BUNDLED_WINDOW_LEXICON)
-        known = checked(arrays, "window_words", np.uint64, None)
-        words = by_frequency(tokens.keys, _MIN_COUNT)
-        arrays["more_words"] = words[~np.isin(words, known)][: min(_MOST_SKIPGRAMS, MAX_WORDS - len(known))]
-        reader = _Reader(arrays)
+        windows = read_window_lexicon(options.window_lexicon or BUNDLED_WINDOW_LEXICON)
+        arrays = with_more_words(windows, tokens, _MIN_COUNT, _MOST_SKIPGRAMS)
+        reader = Reader(arrays)
         ids = reader.ids(tokens)
         window_features = reader.features(tokens, ids)
 
@@ -109,11 +98,16 @@ class Default(Recipe):
         return {
             **arrays,
             "skipgram_keys": corpus.keys,
-            "skipgram_scores": (rows @ classifier.weights[FEATURES:]).astype(np.float32),
+            "skipgram_scores": (rows[:, POLARITIES:] @ classifier.weights[-POLARITIES:]).astype(np.float32),
+            "polarity_weights": classifier.weights[FEATURES:-POLARITIES],
             "polarity_scores": rows[:, :POLARITIES].astype(np.float16),
             "inverse_temperatures": fit_inverse_temperatures(classifier.logits(features), labels, weights),
             **Linear(classifier.weights[:FEATURES], classifier.bias).arrays(),
         }
+
+    @staticmethod
+    def label_scores(arrays: Arrays) -> np.ndarray:
+        return arrays["polarity_scores"][1:]
 
     def logits(self, tokens: Tokens) -> np.ndarray:
         ids = self._reader.ids(tokens)

@@ -5,12 +5,14 @@ import numpy as np
 from ...lexicons.arrays import checked
 from ...lexicons.native.keytable import build_table, by_frequency, find_all
 from ...lexicons.polarity import POLARITIES, Corpus, SkipgramLexicon
+from ...lexicons.rows import Skipgrams
 from ...lexicons.skipgrams import MAX_WORDS
 from ..labels import LABELS
 from ..options import TrainOptions
 from ..text.tokens import Tokens
 from .base import Arrays, Contribution, Progress, Recipe, push_toward
 from .linear import Linear
+from .words import Words, spell, word_arrays
 
 
 def _shape(options: TrainOptions) -> tuple[int, int]:
@@ -18,6 +20,8 @@ def _shape(options: TrainOptions) -> tuple[int, int]:
 
 
 class Skipgram(Recipe):
+    SECTIONS = Words("word", "words"), Skipgrams("skipgram", {"skipgram_scores": LABELS})
+
     def __init__(self, arrays: Arrays, options: TrainOptions) -> None:
         self._vocabulary = build_table(checked(arrays, "words", np.uint64, None))
         self._lexicon = SkipgramLexicon.stored(arrays, *_shape(options))
@@ -62,12 +66,16 @@ class Skipgram(Recipe):
             classifier, classifier.logits(unseen), labels, emphasis, shift=not options.as_published
         )
         return {
-            "words": words,
+            **word_arrays("words", spell(words, tokens)),
             "skipgram_keys": corpus.keys,
             "skipgram_scores": scores,
             "inverse_temperatures": fit_inverse_temperatures(classifier.logits(unseen), labels, weights),
             **classifier.arrays(),
         }
+
+    @staticmethod
+    def label_scores(arrays: Arrays) -> np.ndarray:
+        return arrays["skipgram_scores"][1:]
 
     def weights(self, tokens: Tokens) -> np.ndarray:
         """The three polarity weights of each text."""

@@ -14,6 +14,7 @@ from ..text.characters import CAPITAL, WORD
 from ..text.scanner import scan
 from ..text.tokens import Tokens, key_of
 from .spelling import LONGEST, SHORTEST
+from .vocabulary import term_arrays
 from .words import DIMINISHER, INTENSIFIER, NEGATION, PLAIN, RESERVED
 
 MOST_TRAINING_WORDS = 100_000
@@ -37,8 +38,7 @@ def gather_knowledge(tokens: Tokens) -> dict[str, np.ndarray]:
     valences = read_valences()
     tagger = read_weights(terms)
     return {
-        "terms": np.frombuffer("".join(terms).encode(), np.uint8),
-        "term_lengths": np.array([len(term) for term in terms], np.uint8),
+        **term_arrays(terms),
         "costs": np.array([_cost(term) for term in terms], np.float32),
         "correction_targets": np.array([len(RESERVED) + sum(_uses(word) >= COMMON for word in ranked)]),
         "formal_words": np.array([word for each in formal for word in each], np.int32),

@@ -14,7 +14,7 @@ from .cpd import unbiased_words
 from .extraction import extract_features
 from .subspaces import COLUMNS, Classifiers, Instances, TrainingSet, fit_classifiers
 from .table3 import PAPERS_28, SUBSPACES
-from .vocabulary import Vocabulary
+from .vocabulary import Terms, Vocabulary
 from .words import UNKNOWN, Preprocessed
 
 WHOLE_SET = "all"
@@ -27,6 +27,8 @@ _SIGNS = {
 
 
 class Stem(Recipe):
+    SECTIONS = (Terms(),)
+
     def __init__(self, arrays: Arrays, options: TrainOptions) -> None:
         self.vocabulary = Vocabulary(arrays)
         self._classifiers = Classifiers(
@@ -79,6 +81,10 @@ class Stem(Recipe):
             "features": subset.astype(np.uint8),
         }
 
+    @staticmethod
+    def label_scores(arrays: Arrays) -> np.ndarray:
+        return _mean_triples(arrays["triples"])
+
     def logits(self, tokens: Tokens) -> np.ndarray:
         return self._classifiers.logits(Instances.of(self.vocabulary.features(tokens)))
 
@@ -111,13 +117,20 @@ class Stem(Recipe):
             return dict(zip(LABELS, (float(negative), 0.0, float(positive)), strict=True))
         if len(tweet.words) != 1 or (term := tweet.words["id"][0]) == UNKNOWN:
             return {}
-        totals = polarities.triples[term].sum(axis=0)
-        triple = dict(zip(LABELS, (totals / totals.sum()).tolist(), strict=True)) if totals.any() else {}
+        triples = polarities.triples[term]
+        triple = dict(zip(LABELS, _mean_triples(triples).tolist(), strict=True)) if triples.any() else {}
         return {
             **triple,
             "valence": int(polarities.valences[term]) / 100,
             "unbiased": float(polarities.unbiased[term]),
         }
+
+
+def _mean_triples(triples: np.ndarray) -> np.ndarray:
+    """Over the parts of speech that a word has. NaN if SentiWordNet lacks it."""
+    totals = triples.sum(axis=-2)
+    with np.errstate(invalid="ignore"):
+        return totals / totals.sum(axis=-1, keepdims=True)
 
 
 def learn_words(tokens: Tokens, labels: np.ndarray) -> Arrays:

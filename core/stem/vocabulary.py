@@ -1,9 +1,12 @@
 """A model's word knowledge, checked and indexed for the compiled loops."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ...lexicons.arrays import checked
 from ...lexicons.native.keytable import build_table
+from ...lexicons.rows import Section
 from ...lexicons.stem.sentiwordnet import PARTS_OF_SPEECH
 from ...lexicons.stem.tagger import TAGS, TRAITS, Tagger, Weights
 from ..errors import ModelError
@@ -16,6 +19,30 @@ from .polarity import Polarities
 from .spelling import MAX_TERMS, build_speller
 from .splitting import Emoticons
 from .words import DIMINISHER, RESERVED
+
+
+class Terms(Section):
+    """The lexicon's rows: a word's SentiWordNet triple for each part of speech, and what else it has."""
+
+    own_arrays = "terms", "term_lengths"
+
+    def __init__(self) -> None:
+        fields = {"triples": "triples", "valences": "valence", "roles": "role", "unbiased": "unbiased"}
+        super().__init__("word", fields | {"costs": "cost", "tagger_traits": "traits"}, ["tagger_traits"])
+
+    def terms(self, arrays: Arrays, words: list[str]) -> list[str]:
+        letters = arrays["terms"].tobytes().decode()
+        return [letters[start:end] for start, end in pairwise(_starts(arrays["term_lengths"]).tolist())]
+
+    def index(self, terms: list[str], words: list[str]) -> dict[str, np.ndarray]:
+        return term_arrays(terms)
+
+
+def term_arrays(terms: list[str]) -> dict[str, np.ndarray]:
+    return {
+        "terms": np.frombuffer("".join(terms).encode(), np.uint8),
+        "term_lengths": np.array([len(term) for term in terms], np.uint8),
+    }
 
 
 class Vocabulary:

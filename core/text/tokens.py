@@ -59,12 +59,29 @@ def is_tripled(letters: np.ndarray, start: int) -> bool:
 
 
 def key_of(term: str) -> np.uint64:
-    """The key of a term that is already normalised."""
+    """The key of a term that is already normalised. It compiles nothing, so a constant can use it."""
     key = EMPTY_KEY
     with np.errstate(over="ignore"):
         for character in term:
             key = extend_key.py_func(key, ord(character))  # type: ignore[attr-defined]
     return key
+
+
+def keys_of(terms: list[str]) -> np.ndarray:
+    """`key_of` each."""
+    letters = np.frombuffer("".join(terms).encode("utf-32-le"), np.uint32)
+    return _keys(letters, np.fromiter(map(len, terms), np.int64, len(terms)))
+
+
+@compiled
+def _keys(letters: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    keys, start = np.empty(len(lengths), np.uint64), 0
+    for term in range(len(keys)):
+        key = EMPTY_KEY
+        for index in range(start, start + lengths[term]):
+            key = extend_key(key, letters[index])
+        keys[term], start = key, start + lengths[term]
+    return keys
 
 
 def fingerprints(tokens: Tokens) -> np.ndarray:

@@ -1,12 +1,14 @@
 """Faust tables in RocksDB whose changelogs are the product's own topics."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import faust
 from faust.tables import TableManager
 from faust.types import TP
+from rocksdict import WriteBatch
 
 if TYPE_CHECKING:
     from .app import BatchApp
@@ -79,3 +81,35 @@ class FollowedTable(TopicTable):
         """Faust also calls a recovery complete when a rebalance has cut it short."""
         remaining = self.app.tables.recovery.active_remaining()
         return remaining[TP(self.changelog_topic_name, 0)] <= 0
+
+
+class LocalTable(faust.Table):
+    """A table with no changelog, for rows that each worker derives for itself from another table's.
+
+    Faust writes a row at a time, inside an event, so the bulk methods go straight to its RocksDB store.
+    """
+
+    def __init__(self, app: "BatchApp", name: str) -> None:
+        # Room for a whole lexicon: a write that had to wait for a flush would hold the GIL meanwhile.
+        options = ROCKSDB_OPTIONS | {"write_buffer_size": 64 << 20}
+        super().__init__(app, name=name, key_type=bytes, value_type=bytes, partitions=1, options=options)
+        self._database = cast(Any, self.data)._db_for_partition(0)
+
+    def write(self, slices: Iterable[list[tuple[bytes, bytes]]]) -> None:
+        """After a crash, a slice is there only if all those before it are."""
+        for rows in slices:
+            batch = WriteBatch(raw_mode=True)
+            for key, value in rows:
+                batch.put(key, value)
+            self._database.write(batch)
+        self._database.flush(wait=False)
+
+    def starting_with(self, prefix: bytes) -> Iterator[tuple[bytes, bytes]]:
+        return takewhile(lambda row: row[0].startswith(prefix), self._database.items(from_key=prefix))
+
+    def first_from(self, key: bytes) -> bytes | None:
+        """The first key that is not below this one."""
+        return next(self._database.keys(from_key=key), None)
+
+    def delete_starting_with(self, prefix: bytes) -> None:
+        self._database.delete_range(prefix, prefix + b"\xff")

@@ -6,7 +6,7 @@ import click
 
 from ...core.inert import printable
 from .kafka_options import kafka_options
-from .options import json_option, option
+from .options import json_option, language_option, option
 
 if TYPE_CHECKING:
     from ..kafka.connection import Connection
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.group("models")
 def command() -> None:
-    """Publish, list, activate and roll back the workers' models."""
+    """Publish, list, export, activate and roll back the workers' models."""
 
 
 @command.command()
@@ -56,6 +56,20 @@ def list_(as_json: bool, connection: "Connection") -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+@command.command()
+@click.argument("version")
+@option("--out", required=True, type=click.Path(path_type=Path, dir_okay=False), help="The file to write.")
+@language_option
+@kafka_options
+def export(version: str, out: Path, language: str, connection: "Connection") -> None:
+    """Write a stored version, or the `active` one, to a model file."""
+    from ..models.naming import model_named
+
+    model = model_named(version, connection, language)
+    model.save(out)
+    click.echo(f"Wrote {printable(str(out))}: version {model.version}", err=True)
 
 
 @command.command()

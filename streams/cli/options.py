@@ -23,3 +23,4 @@ model_option = option(
     help="A model file.  [default: the bundled model]",
 )
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
+language_option = option("--language", default="en", help="The language whose active model is meant.")

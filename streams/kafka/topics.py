@@ -39,6 +39,9 @@ TOPICS = {
     "windows": Topic(_TABLE),
     "trends": Topic({"retention.ms": 30 * _DAY_MS}),
     "alerts": Topic({"retention.ms": 30 * _DAY_MS}),
+    "watchlist": Topic(_TABLE),
+    "deletions": Topic({"cleanup.policy": "compact", "segment.ms": _DAY_MS}),
+    "shadow": Topic(_FOR_A_DAY),
 }
 
 

@@ -9,7 +9,7 @@ import msgspec
 
 from ...core import load_model
 from ...core.errors import ModelError, SkipstreamError
-from ...core.model import Model
+from ...core.model import Model, bundled_version
 from ..kafka.connection import Connection
 from ..kafka.topics import ensure_topics
 from ..schemas import Catalogue, Entry, Upload
@@ -35,6 +35,12 @@ class Registry:
         with self._log() as log:
             return _active_model(log, layout.read_catalogue(log.table), language)
 
+    def model(self, version: str) -> Model:
+        """A stored version, or the bundled model. The version's first characters are enough."""
+        with self._log() as log:
+            entry = _entry(layout.read_catalogue(log.table), version)
+            return layout.read_model(log.table, entry.version) if entry else bundled_model()
+
     def publish(self, model: Model) -> Entry | None:
         """Store a model and make it the active one of its language. Returns the version that it replaces."""
         with self._change() as (log, catalogue):
@@ -56,12 +62,7 @@ class Registry:
     def activate(self, version: str) -> Model:
         """Make a stored version, or the bundled model, active. The version's first characters are enough."""
         with self._change() as (log, catalogue):
-            known = {*catalogue.entries, bundled_model().version}
-            matches = [other for other in known if version and other.startswith(version)]
-            if len(matches) != 1:
-                fault = "could be several versions" if matches else "is not stored"
-                raise SkipstreamError(f"model {version!r} {fault}: see `skipstream models list`")
-            if entry := catalogue.entries.get(matches[0]):
+            if entry := _entry(catalogue, version):
                 _activate(catalogue, entry)
                 return layout.read_model(log.table, entry.version)
             _publish(log, catalogue, bundled_model(), examples="")
@@ -104,6 +105,17 @@ class Registry:
             }
             leftovers = (key for key in log.table if key.startswith((layout.CHUNK, layout.UPLOAD)))
             log.write({key: None for key in leftovers if key not in needed})
+
+
+def _entry(catalogue: Catalogue, version: str) -> Entry | None:
+    """The one version that starts like this. None if it is the bundled model's, and that is not stored."""
+    matches = [
+        other for other in {*catalogue.entries, bundled_version()} if version and other.startswith(version)
+    ]
+    if len(matches) != 1:
+        fault = "could be several versions" if matches else "is not stored"
+        raise SkipstreamError(f"model {version!r} {fault}: see `skipstream models list`")
+    return catalogue.entries.get(matches[0])
 
 
 def _active_model(log: ModelLog, catalogue: Catalogue, language: str) -> Model | None:

@@ -1,37 +1,92 @@
-"""The in-memory images that score tweets, built from the model table."""
+"""The in-memory images that score tweets. Each is built from its model's rows in the lexicon table."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from ...core.errors import ModelError
 from ...core.labelling import label_tweets
-from ...core.model import Model
+from ...core.lexicon_rows import from_rows, model_key, to_rows
+from ...core.model import Model, bundled_version, load_model
 from ...core.tweet import Tweet
+from ..batching.tables import LocalTable
+from ..logs import log
 from ..models import layout
-from ..models.registry import bundled_model
+from ..models.registry import BUNDLED_LANGUAGE
 from .agent import encode_output
 
 
-def build_images(table: layout.Table, current: dict[str, Model]) -> tuple[dict[str, Model], set[str]]:
-    """The model for each language, and what is wrong with any that should serve and cannot.
+class Images:
+    """Its methods take a while, so call them on another thread, one at a time."""
 
-    In place of a bad version comes the last good one, so a worker that starts later agrees with the others.
-    """
-    bundled = bundled_model()
-    try:
-        history = layout.version_history(table)
-    except ModelError as error:
-        return current or {bundled.language: bundled}, {str(error)}
-    models = {bundled.language: bundled} | {name: model for name, model in current.items() if name in history}
-    faults = set()
-    for language, versions in history.items():
-        for version in versions:
-            try:
-                if language not in models or models[language].version != version:
-                    models[language] = warmed(layout.read_model(table, version))
-                break
-            except ModelError as error:
-                faults.add(f"cannot load model {version}: {error}")
-    return models, faults
+    def __init__(self, lexicon: LocalTable) -> None:
+        self._lexicon = lexicon
+        self._built: dict[bytes, Model] = {}
+
+    def prepare(self) -> None:
+        """Build what is likely to be wanted, while the worker is still joining its group."""
+        for key in self._stored():
+            self._read(key)
+        if not self._built:
+            self._bundled()
+
+    def for_table(self, table: layout.Table, current: dict[str, Model]) -> tuple[dict[str, Model], set[str]]:
+        """The model for each language, and what is wrong with any that should serve and cannot.
+
+        In place of a bad version comes the last good one, so a worker that starts later agrees with the rest.
+        """
+        try:
+            history = layout.version_history(table)
+        except ModelError as error:
+            return current or {BUNDLED_LANGUAGE: self._bundled()}, {str(error)}
+        models = {language: model for language, model in current.items() if language in history}
+        faults = set()
+        for language, versions in history.items():
+            for version in versions:
+                try:
+                    stored = partial(layout.read_model, table, version)
+                    models[language] = self._image(model_key(language, version), stored)
+                    break
+                except ModelError as error:
+                    faults.add(f"cannot load model {version}: {error}")
+        return {BUNDLED_LANGUAGE: models.get(BUNDLED_LANGUAGE) or self._bundled()} | models, faults
+
+    def keep_only(self, models: dict[str, Model]) -> None:
+        self._built = {model_key(language, model.version): model for language, model in models.items()}
+        for key in self._stored() - self._built.keys():
+            self._lexicon.delete_starting_with(key)
+
+    def _stored(self) -> set[bytes]:
+        """The key of each model that has rows, even if a crash left only some."""
+        keys, key = set(), b""
+        while found := self._lexicon.first_from(key):
+            keys.add(key := b"/".join(found.split(b"/")[:2]))
+            key += b"\xff"
+        return keys
+
+    def _bundled(self) -> Model:
+        return self._image(model_key(BUNDLED_LANGUAGE, bundled_version()), load_model)
+
+    def _image(self, key: bytes, source: Callable[[], Model]) -> Model:
+        if image := self._built.get(key) or self._read(key):
+            return image
+        model = source()
+        self._lexicon.delete_starting_with(key)
+        self._lexicon.write(to_rows(model))
+        return self._build(key)
+
+    def _read(self, key: bytes) -> Model | None:
+        try:
+            return self._build(key) if key in self._lexicon else None
+        except ModelError as error:
+            log.warning("%s; writing the rows of %s again", error, key.decode(errors="replace"))
+            self._lexicon.delete_starting_with(key)
+            return None
+
+    def _build(self, key: bytes) -> Model:
+        self._built[key] = model = warmed(from_rows(key, self._lexicon[key], self._lexicon.starting_with))
+        return model
 
 
 def warmed(model: Model) -> Model:

@@ -18,16 +18,14 @@ from faust.exceptions import ConsistencyError
 
 from ..endpoint import serve_status
 from ..kafka.connection import Connection
-from ..kafka.topics import TOPICS, ensure_topics
+from ..kafka.topics import ensure_topics
 from ..logs import configure_logging, log
-from ..models.registry import bundled_model
 from ..review.queue import open_queue
 from . import metrics
 from .agent import add_classifier, add_reviews
 from .app import WorkerApp
 from .folder import check_tables, claim_folder, distrust_tables
 from .health import Health
-from .images import warmed
 from .reporter import Reporter
 from .table import ModelTable
 
@@ -66,23 +64,20 @@ def _origin(connection: Connection) -> str:
     if connection.embedded:
         return str(uuid.uuid4())
     with connection.admin() as admin:
-        compacted = [
-            name for name, topic in TOPICS.items() if "compact" in topic.configs.get("cleanup.policy", "")
-        ]
-        topics = admin.describe_topics(list(map(connection.topic, compacted)))
+        topics = admin.describe_topics(list(map(connection.topic, ("feeds", "models", "windows"))))
     return "".join(sorted(f"{topic['name']} {topic.get('topic_id')}\n" for topic in topics))
 
 
 async def _serve(connection: Connection, partitions: int, folder: Path, settings: Settings) -> NoReturn:
     app = WorkerApp(connection, partitions, folder, settings.session_timeout)
-    app.tables.add(ModelTable(app))
+    models = ModelTable(app)
+    app.tables.add(models)
     add_classifier(app, settings.compression)
     add_reviews(app, open_queue(connection, settings.review_budget, settings.review_strategy))
     if settings.watch:
         from ..trends.agent import add_trends
 
         app.observers.append(add_trends(app, settings.watch))
-    warmed(bundled_model())
     health = Health(settings.stall_timeout)
     checks = {"/healthz": health.why_stalled, "/readyz": health.why_unready}
     port = serve_status(settings.metrics_host, settings.metrics_port, checks)
@@ -94,7 +89,7 @@ async def _serve(connection: Connection, partitions: int, folder: Path, settings
         asyncio.get_running_loop().add_signal_handler(number, app.ending.set)
 
     reporter = Reporter(app, health)
-    tasks = [asyncio.create_task(app.start()), asyncio.create_task(reporter.run())]
+    tasks = [asyncio.create_task(work) for work in (models.prepare(), app.start(), reporter.run())]
     while not app.ending.is_set():
         await asyncio.sleep(0.05)
         errors = [app.crash_reason, *(task.exception() for task in tasks if task.done())]

@@ -8,12 +8,12 @@ from typing import Any
 from mode import Service
 
 from ...core.model import Model
-from ..batching.tables import FollowedTable
+from ..batching.tables import FollowedTable, LocalTable
 from ..logs import log
 from ..models import layout
 from . import metrics
 from .app import WorkerApp
-from .images import build_images
+from .images import Images
 
 
 class ModelTable(FollowedTable):
@@ -23,10 +23,15 @@ class ModelTable(FollowedTable):
 
     def __init__(self, app: WorkerApp) -> None:
         super().__init__(app, "models", on_recover=self._refresh)  # awaited before any tweet is fetched
+        self._images = Images(LocalTable(app, "lexicon"))
         self._changed = asyncio.Event()
         self._writes = 0
         self._using = asyncio.Lock()
         self._faults: set[str] = set()  # those that stand, so that each is reported once
+
+    async def prepare(self) -> None:
+        async with self._using:
+            await asyncio.to_thread(self._images.prepare)
 
     def apply_changelog_batch(self, batch: Iterable[Any]) -> None:
         super().apply_changelog_batch(batch)
@@ -57,13 +62,14 @@ class ModelTable(FollowedTable):
             while self.is_recovered():
                 writes = self._writes
                 try:
-                    models, faults = await asyncio.to_thread(build_images, self, self.app.models)
+                    models, faults = await asyncio.to_thread(self._images.for_table, self, self.app.models)
                 except Exception as error:
                     self.app.fail(f"cannot read the model table: {error}")
                     return
                 # A version that was pruned while it was being read is no fault.
                 if faults <= self._faults or writes == self._writes:
                     self._serve(models, faults)
+                    await asyncio.to_thread(self._images.keep_only, models)
                     return
 
     def _serve(self, models: dict[str, Model], faults: set[str]) -> None:

@@ -8,15 +8,17 @@ from kafka import TopicPartition
 from rocksdict import AccessType, Options, Rdict
 
 from skipstream.core import load_model
-from skipstream.core.files import read_examples
+from skipstream.core.files import read_tweets
 from skipstream.core.options import TrainOptions
 from skipstream.core.training import train
+from skipstream.streams.demo.story import POSTS
 from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.kafka.topics import ensure_topics
 from skipstream.streams.models import layout
 from skipstream.streams.models.registry import KEPT_VERSIONS, Registry
 from skipstream.streams.worker.app import WorkerApp
 from skipstream.streams.worker.table import ModelTable
+from tests.core.examples import labelled_tweets
 from tests.faults.chaos import configure_topic
 from tests.faults.feed import Feed, read_fast
 from tests.faults.publishes import BAD_PUBLISHES
@@ -26,24 +28,21 @@ from tests.streams.workers import Worker, wait_committed, wait_shared
 from tests.support import skipstream
 
 
-def trained(path, count, **options):
-    examples = read_examples([path])
-    return train(examples.texts[:count], examples.labels[:count], TrainOptions(**options))
-
-
 def wait_serving(workers, **versions):
     for worker in workers:
         worker.wait_for(lambda worker=worker: worker.versions() == versions)
 
 
-def test_models_take_over_under_load_and_label_as_classify_does(kafka, data, tmp_path):
-    connection, training = new_connection(kafka, partitions=2), data / "semeval" / "twitter-2013train-A.tsv"
+def test_models_take_over_under_load_and_label_as_classify_does(kafka, tmp_path):
+    connection = new_connection(kafka, partitions=2)
     workers, registry = [Worker(connection, tmp_path) for _ in range(2)], Registry(connection)
     with workers[0], workers[1]:
-        svm = trained(training, 1500, recipe="skipgram", classifier="svm")
-        mnb = trained(training, 600, recipe="stem", classifier="mnb", seed_size=300, budget=0)
-        spanish = trained(data / "tass" / "general-train.tsv", 1500, recipe="skipgram", language="es")
-        texts = read_examples([data / "semeval" / "twitter-2013dev-A.tsv"]).texts[:300]
+        svm = train(*labelled_tweets(), TrainOptions(recipe="skipgram", classifier="svm"))
+        mnb = train(*labelled_tweets(), TrainOptions(recipe="stem", classifier="mnb"))
+        spanish, texts = (
+            toy_model(language="es"),
+            [tweet.text for tweets in read_tweets([POSTS]) for tweet in tweets],
+        )
         wait_shared(workers, 2)
         with Feed(connection, texts=texts) as feed:
             for model in (svm, mnb, svm):
@@ -116,7 +115,7 @@ def test_bad_publishes_leave_the_model_serving_even_after_a_restart(connection, 
 
 def test_a_recovery_that_was_cut_short_puts_no_model_in_service(tmp_path):
     async def models_at(offset):
-        app, changelog = WorkerApp(Connection(), 1, tmp_path, 10), TP("tweets.models", 0)
+        app, changelog = WorkerApp(Connection(), 1, tmp_path / str(offset), 10), TP("tweets.models", 0)
         app.tables.recovery.active_highwaters[changelog] = 40
         app.tables.recovery.active_offsets[changelog] = offset
         await ModelTable(app).call_recover_callbacks()

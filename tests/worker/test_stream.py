@@ -10,6 +10,7 @@ from skipstream.streams.kafka.apache import free_port
 from skipstream.streams.kafka.writer import BulkWriter
 from skipstream.streams.schemas import decode
 from skipstream.streams.worker.agent import MAX_REJECTED_BYTES
+from tests.core.examples import write_examples
 from tests.faults.chaos import configure_topic
 from tests.faults.feed import Feed, read_fast
 from tests.streams.cluster import PASSWORD, environment, new_connection, records, send, wait_until
@@ -21,8 +22,9 @@ def tweet(name, text="What a lovely day"):
     return json.dumps({"id": name, "text": text}).encode()
 
 
-def test_two_workers_label_2016test_as_classify_does_and_sigterm_repeats_nothing(kafka, data, tmp_path):
-    connection, file = new_connection(kafka, partitions=4), data / "semeval" / "twitter-2016test-A.tsv"
+def test_two_workers_label_as_classify_does_and_sigterm_repeats_nothing(kafka, tmp_path):
+    connection, file = new_connection(kafka, partitions=4), tmp_path / "tweets.tsv"
+    write_examples(file, 20_000)
     workers = [Worker(connection, tmp_path), Worker(connection, tmp_path, "--compression", "zstd")]
     with workers[0], workers[1]:
         wait_shared(workers, 4)

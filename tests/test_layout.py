@@ -1,0 +1,11 @@
+"""What the import linter cannot check."""
+
+from tests.support import ROOT
+
+
+def test_no_file_is_more_than_two_folders_deep():
+    folders = ("core", "lexicons", "streams", "tests", "deploy", "docs")
+    deep = [
+        path for name in folders for path in (ROOT / name).glob("*/*/*") if "__pycache__" not in path.parts
+    ]
+    assert deep == []
