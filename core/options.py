@@ -20,7 +20,10 @@ class TrainOptions(msgspec.Struct, frozen=True, kw_only=True):
     k: Annotated[int, Meta(ge=0, le=MAX_SKIPS)] | None = None
     as_published: bool = False  # recipe skipgram: in-sample scores and unweighted classes, as in the paper
 
-    window_lexicon: str | None = None  # recipe default: a file from `distill lexicon`, for the bundled one
+    # Recipe default.
+    balanced: bool = False  # treat the labels as equally common, instead of matching their shares
+    from_scratch: bool = False  # do not start from the bundled model
+    window_lexicon: str | None = None  # a file from `distill lexicon`, for the bundled one
 
     # Recipe stem: active learning and feature selection.
     strategy: str = "uncertainty-confidence"

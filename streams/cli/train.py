@@ -35,6 +35,8 @@ def _skips(context: click.Context, parameter: click.Parameter, value: str | None
 @option("--n", "-n", type=click.IntRange(1, 3), help="The most terms in a skipgram.  [default: 2]")
 @option("--k", "-k", callback=_skips, help="The most it skips, or max.  [default: 1; 3 for recipe skipgram]")
 @option("--as-published", is_flag=True, help="Recipe skipgram: in-sample scores and unweighted classes.")
+@option("--balanced", is_flag=True, help="Recipe default: treat the labels as equally common.")
+@option("--from-scratch", is_flag=True, help="Recipe default: do not start from the bundled model.")
 @option("--window-lexicon", type=click.Path(resolve_path=True), help="Recipe default: one from `distill`.")
 @option("--strategy", default="uncertainty-confidence", help="Recipe stem: how tweets are chosen, or all.")
 @option("--seed-size", type=click.IntRange(3), default=500, help="Recipe stem: tweets to start from.")
