@@ -10,13 +10,14 @@ import msgspec
 from skipstream.core import modelfile
 from skipstream.streams.models import layout
 from skipstream.streams.models.registry import Registry
+from skipstream.streams.schemas import Entry, Upload
 from tests.streams.cluster import send
 from tests.streams.toy import toy_model
 
 
 def cut_off(connection):
     checksum, chunk = layout.split(b"the first chunk")[0]
-    upload = msgspec.json.encode(layout.Upload("0ff0ff0ff0ff", time.time() - layout.LEASE_SECONDS))
+    upload = msgspec.json.encode(Upload("0ff0ff0ff0ff", time.time() - layout.LEASE_SECONDS))
     send(connection, "models", [upload, chunk], [layout.UPLOAD, layout.chunk_key(checksum)])
     return "was cut off"
 
@@ -47,7 +48,7 @@ BAD_PUBLISHES = (bad_checksum, unknown_format, out_of_range, cut_off)
 def _activate(connection, file, damage=b""):
     version, chunks = f"bad{time.time_ns() % 10**9:09}", dict(layout.split(file))
     catalogue = Registry(connection).catalogue()
-    catalogue.entries[version] = layout.Entry(version, "en", "skipgram", list(chunks), time.time())
+    catalogue.entries[version] = Entry(version, "en", "skipgram", list(chunks), time.time())
     catalogue.history.setdefault("en", []).insert(0, version)
     records = {layout.chunk_key(checksum): chunk + damage for checksum, chunk in chunks.items()}
     records[layout.CATALOGUE] = msgspec.json.encode(catalogue)
