@@ -15,6 +15,13 @@ _OPTIONS = (
     option("--broker", default="127.0.0.1:9092", metavar="HOST:PORT", help="Kafka; commas separate several."),
     option("--prefix", default="tweets", help="What every topic's name starts with."),
     option("--partitions", default=6, type=click.IntRange(1, 1024), help="Of the raw topic, if it is new."),
+    option(
+        "--replication",
+        type=click.IntRange(1, 32),
+        help="Replicas of a new topic.  [default: 3 with three brokers or more, else the cluster's own]",
+    ),
+    option("--input-topic", metavar="TOPIC", help="The raw topic.  [default: PREFIX.raw]"),
+    option("--output-topic", metavar="TOPIC", help="The labelled topic.  [default: PREFIX.labelled]"),
     option("--tls", is_flag=True, help="Encrypt, and trust the system's certificate authorities."),
     option("--tls-ca", type=_PEM, help="Encrypt, and trust this authority (PEM)."),
     option("--tls-cert", type=_PEM, help="A client certificate (PEM)."),

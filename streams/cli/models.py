@@ -6,7 +6,7 @@ import click
 
 from ...core.inert import printable
 from .kafka_options import kafka_options
-from .options import json_option, language_option, option
+from .options import LANGUAGE, json_option, language_option, option
 
 if TYPE_CHECKING:
     from ..kafka.connection import Connection
@@ -84,7 +84,7 @@ def activate(version: str, connection: "Connection") -> None:
 
 
 @command.command()
-@option("--language", help="Needed when models of several languages are active.")
+@option("--language", type=LANGUAGE, help="Needed when models of several languages are active.")
 @kafka_options
 def rollback(language: str | None, connection: "Connection") -> None:
     """Return to the version that was active before."""

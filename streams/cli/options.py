@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +17,22 @@ def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Comma
     return click.option(flag, *names, envvar=variable, **settings)
 
 
+class _Language(click.ParamType):
+    """Gives `en` for `EN` and `en-US`, so that nothing past the command line sees two spellings."""
+
+    name = "language"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        from ...core.language import language_of_tag
+
+        if not (match := _LANGUAGE_TAG.fullmatch(value.strip().lower())):
+            self.fail(f"{value!r} is not a language code, such as en or pt-BR", param, ctx)
+        return language_of_tag(value) or match[1]
+
+
+_LANGUAGE_TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]{1,8})*")
+LANGUAGE = _Language()
+
 model_option = option(
     "--model",
     "model_path",
@@ -23,4 +40,6 @@ model_option = option(
     help="A model file.  [default: the bundled model]",
 )
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
-language_option = option("--language", default="en", help="The language whose active model is meant.")
+language_option = option(
+    "--language", default="en", type=LANGUAGE, help="The language whose active model is meant."
+)

@@ -76,7 +76,7 @@ def label_by_stream(
     Ids repeat across files, so a tweet is known by its id and text together. Earlier runs are told apart
     by the timestamp, which a labelled record takes from its raw one.
     """
-    ensure_topics(connection)
+    ensure_topics(connection, "raw", "labelled")
     keys = list(zip(examples.ids, examples.texts, strict=True))
     waiting, labels = set(keys), {}
     decoder = msgspec.json.Decoder(Labelled)

@@ -11,6 +11,7 @@ from kafka.errors import KafkaError
 from ...core.errors import SkipstreamError
 from ..kafka.connection import Connection
 from ..kafka.records import MAX_RECORD_BYTES
+from ..kafka.topics import ensure_topics
 from ..kafka.writer import BulkWriter
 from . import metrics
 from .feed import Feed, Message
@@ -56,6 +57,7 @@ class Sink:
 
 @contextmanager
 def open_sink(connection: Connection, feed: Feed, resume: bool) -> Iterator[Sink]:
+    ensure_topics(connection, "feeds")
     with BulkWriter(connection) as writer, connection.producer() as producer:
         sink = Sink(connection, feed, writer, producer)
         if resume and not connection.embedded:

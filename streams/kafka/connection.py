@@ -4,6 +4,7 @@ import logging
 import re
 import socket
 import ssl
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
@@ -16,10 +17,14 @@ from kafka.errors import KafkaError
 from ...core.errors import SkipstreamError
 
 BOOTSTRAP_SECONDS = 10
+PATIENCE_SECONDS = 60  # for a cluster to notice a dead broker, and to choose new leaders
 _CONNECT_SECONDS = 10
+_REQUEST_SECONDS = 15
 _ADDRESS = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w-]{1,63}(?:\.[\w-]{1,63})*\.?):([0-9]{1,5})", re.ASCII)
 _PREFIX = re.compile(r"[\w.-]{1,200}", re.ASCII)
+_TOPIC = re.compile(r"[\w.-]{1,249}", re.ASCII)
 
+Result = TypeVar("Result")
 Client = TypeVar("Client", KafkaAdminClient, KafkaConsumer, KafkaProducer)
 
 # kafka-python logs every retry; a job reports the outcome itself, in one line.
@@ -31,6 +36,25 @@ class Secret(str):
 
     def __repr__(self) -> str:
         return "'***'"
+
+
+class PassingError(SkipstreamError):
+    """A request failed in a way that Kafka expects its clients to retry."""
+
+
+def patiently(job: Callable[[], Result]) -> Result:
+    """Do a job again after a passing fault. It should open its own clients, and be safe to repeat.
+
+    kafka-python gives up when the broker that it picked has just died, and may go on picking that one.
+    """
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            return job()
+        except PassingError:
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(0.2)
 
 
 @dataclass(frozen=True)
@@ -46,11 +70,21 @@ class Connection:
     sasl_username: str | None = None
     sasl_password: str | None = None
     embedded: bool = False  # the demo's broker, which speaks an older protocol and cannot create topics
+    replication: int | None = None  # of the topics that have to be created; None suits it to the cluster
+    input_topic: str | None = None  # in place of the raw topic
+    output_topic: str | None = None  # in place of the labelled topic
 
     def __post_init__(self) -> None:
         self.addresses()
-        if not _PREFIX.fullmatch(self.prefix):
-            raise SkipstreamError(f"--prefix {self.prefix!r} may hold only letters, digits, '.', '_' and '-'")
+        for flag, name, pattern in (
+            ("--prefix", self.prefix, _PREFIX),
+            ("--input-topic", self.topic("raw"), _TOPIC),
+            ("--output-topic", self.topic("labelled"), _TOPIC),
+        ):
+            if not pattern.fullmatch(name):
+                raise SkipstreamError(f"{flag} {name!r} may hold only letters, digits, '.', '_' and '-'")
+        if self.topic("raw") == self.topic("labelled"):
+            raise SkipstreamError(f"{self.topic('raw')} cannot be both the input and the output topic")
         if bool(self.sasl_username) != bool(self.sasl_password):
             raise SkipstreamError("SASL needs both --sasl-username and SKIPSTREAM_SASL_PASSWORD")
         if self.tls_key and not self.tls_cert:
@@ -61,7 +95,8 @@ class Connection:
             object.__setattr__(self, "sasl_password", Secret(self.sasl_password))
 
     def topic(self, name: str) -> str:
-        return f"{self.prefix}.{name}"
+        chosen = {"raw": self.input_topic, "labelled": self.output_topic}.get(name)
+        return chosen or f"{self.prefix}.{name}"
 
     def addresses(self) -> list[tuple[str, int]]:
         matches = [_ADDRESS.fullmatch(address.strip()) for address in self.broker.split(",")]
@@ -115,7 +150,7 @@ class Connection:
 
     def admin(self, **settings: Any) -> AbstractContextManager[KafkaAdminClient]:
         """Like `producer` and `consumer`, for a `with` block, inside which Kafka's errors become one line."""
-        return self._open(KafkaAdminClient, settings)
+        return self._open(KafkaAdminClient, {"request_timeout_ms": _REQUEST_SECONDS * 1000, **settings})
 
     def producer(self, **settings: Any) -> AbstractContextManager[KafkaProducer]:
         return self._open(KafkaProducer, {"acks": "all", "allow_auto_create_topics": False, **settings})
@@ -133,21 +168,18 @@ class Connection:
 
     @contextmanager
     def _open(self, kind: Callable[..., Client], settings: dict[str, Any]) -> Iterator[Client]:
-        self._knock()
         common = self.client_settings() | {
             "bootstrap_timeout_ms": BOOTSTRAP_SECONDS * 1000,
             "reconnect_backoff_max_ms": 1000,
             "api_version": (2, 3) if self.embedded else None,
         }
-        try:
-            client = kind(**common | settings)
-        except KafkaError as error:
-            raise SkipstreamError(self._turned_away()) from error
+        client = self._bootstrap(kind, common | settings)
         try:
             with closing(client):
                 yield client
         except KafkaError as error:
-            raise SkipstreamError(f"Kafka at {self.broker}: {str(error)[:300]}") from error
+            fault = PassingError if error.retriable else SkipstreamError
+            raise fault(f"Kafka at {self.broker}: {str(error)[:300]}") from error
 
     def _turned_away(self) -> str:
         """A broker hangs up on a wrong password as on a wrong protocol, so say what was tried."""
@@ -161,15 +193,20 @@ class Connection:
             "check the address, --tls and --sasl-username"
         )
 
-    def _knock(self) -> None:
-        """Name a refused connection or a bad certificate at once. kafka-python would only time out."""
-        context = self.ssl_context()
-        for host, port in self.addresses():
+    def _bootstrap(self, kind: Callable[..., Client], settings: dict[str, Any]) -> Client:
+        """Try each address in turn. kafka-python would spend all its time on a frozen broker's."""
+        context, turned_away = settings["ssl_context"], False
+        for server, (host, port) in zip(self.servers, self.addresses(), strict=True):
             try:
+                # This names a refused connection or a bad certificate, where kafka-python only times out.
                 with socket.create_connection((host, port), _CONNECT_SECONDS) as plain:
                     if context:
                         context.wrap_socket(plain, server_hostname=host).close()
-                return
+                return kind(**settings | {"bootstrap_servers": [server]})
             except OSError as error:
                 cause = error.strerror or str(error)
+            except KafkaError:
+                turned_away = True
+        if turned_away:
+            raise SkipstreamError(self._turned_away())
         raise SkipstreamError(f"cannot reach Kafka at {self.broker}: {cause}")

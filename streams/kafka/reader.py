@@ -7,27 +7,30 @@ from kafka import KafkaConsumer, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 
 from ...core.errors import SkipstreamError
-from .connection import Connection
-
-_PATIENCE_SECONDS = 60
+from .connection import PATIENCE_SECONDS, Connection
 
 Offsets = Mapping[TopicPartition, int]
 
 
 def assign(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
     """Give the consumer every partition of the topic."""
-    partitions = [TopicPartition(topic, number) for number in sorted(consumer.partitions_for_topic(topic))]
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (numbers := consumer.partitions_for_topic(topic)):  # this broker may not have heard of it yet
+        if time.monotonic() > deadline:
+            raise SkipstreamError(f"Kafka has no topic {topic} that this client may see")
+        time.sleep(0.1)
+    partitions = [TopicPartition(topic, number) for number in sorted(numbers)]
     consumer.assign(partitions)
     return partitions
 
 
 def read_until(consumer: KafkaConsumer, ends: Offsets) -> Iterator[ConsumerRecord]:
     """The records from the consumer's positions up to `ends`, at least."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + PATIENCE_SECONDS
     while any(consumer.position(partition) < end for partition, end in ends.items()):
         for records in consumer.poll(timeout_ms=100, max_records=10_000).values():
             yield from records
-            deadline = time.monotonic() + _PATIENCE_SECONDS
+            deadline = time.monotonic() + PATIENCE_SECONDS
         if time.monotonic() > deadline:
             raise SkipstreamError(f"Kafka stopped answering while {next(iter(ends)).topic} was being read")
 

@@ -1,24 +1,36 @@
 """Every topic, and how it is created. docs/topics.md gives their schemas."""
 
+import logging
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient
-from kafka.errors import InvalidPartitionsError, NoError, TopicAlreadyExistsError, for_code
+from kafka.errors import (
+    InvalidPartitionsError,
+    LeaderNotAvailableError,
+    NoError,
+    TopicAlreadyExistsError,
+    TopicAuthorizationFailedError,
+    for_code,
+)
 
 from ...core.errors import SkipstreamError
-from .connection import Connection
+from .connection import Connection, patiently
 
 _DAY_MS = 24 * 3600 * 1000
 _FOR_A_DAY = {"retention.ms": _DAY_MS, "segment.ms": _DAY_MS}
 _TABLE = {
     "cleanup.policy": "compact",
     # Kafka compacts closed segments only, so what was deleted needs small ones to leave the disk.
-    "segment.bytes": 32 << 20,
+    "segment.bytes": 50 << 20,  # the least that Confluent Cloud takes
     "min.cleanable.dirty.ratio": 0.1,
     # A worker that was away must still see the deletions that it missed.
     "delete.retention.ms": 365 * _DAY_MS,
 }
+_SAFE_REPLICAS = 3
+
+log = logging.getLogger(__package__)
 
 
 class Topic(NamedTuple):
@@ -29,7 +41,7 @@ class Topic(NamedTuple):
 TOPICS = {
     "raw": Topic({}, wide=True),
     "labelled": Topic({}, wide=True),
-    "feeds": Topic({"cleanup.policy": "compact", "segment.ms": _DAY_MS // 24}),
+    "feeds": Topic({"cleanup.policy": "compact", "segment.ms": _DAY_MS // 4}),
     "rejected": Topic({}),
     "metrics": Topic(_FOR_A_DAY),
     "models": Topic(_TABLE),
@@ -40,47 +52,87 @@ TOPICS = {
     "trends": Topic({"retention.ms": 30 * _DAY_MS}),
     "alerts": Topic({"retention.ms": 30 * _DAY_MS}),
     "watchlist": Topic(_TABLE),
-    "deletions": Topic({"cleanup.policy": "compact", "segment.ms": _DAY_MS}),
+    "deletions": Topic(
+        {"cleanup.policy": "compact,delete", "retention.ms": 30 * _DAY_MS, "segment.ms": _DAY_MS}
+    ),
     "shadow": Topic(_FOR_A_DAY),
 }
 
 
-def ensure_topics(connection: Connection) -> int:
-    """Create the topics that are missing, and return how many partitions the raw topic has."""
+def ensure_topics(connection: Connection, *names: str) -> int:
+    """Create those of the named topics that are missing, and return how many partitions the first has.
+
+    No names means all, with raw first. For topics that exist, the client needs no right but Describe.
+    """
+    names = names or tuple(TOPICS)
     if connection.embedded:
-        return connection.partitions
-    raw, labelled, models = map(connection.topic, ("raw", "labelled", "models"))
-    with connection.admin() as admin:
-        existing = set(admin.list_topics())
-        width = _partition_counts(admin, [raw])[raw] if raw in existing else connection.partitions
-        missing = {
-            connection.topic(name): {
-                "num_partitions": width if topic.wide else 1,
-                "configs": {key: str(value) for key, value in topic.configs.items()},
-            }
-            for name, topic in TOPICS.items()
-            if connection.topic(name) not in existing
-        }
-        if missing:
-            _create(admin, missing)
-        counts = _partition_counts(admin, [raw, labelled, models])
-        if counts[models] != 1:
-            raise SkipstreamError(f"{models} has {counts[models]} partitions, and must have one")
-        if counts[labelled] < counts[raw]:
-            with suppress(InvalidPartitionsError):  # another process has just widened it
-                admin.create_partitions({labelled: counts[raw]})
-        return counts[raw]
-
-
-def _create(admin: KafkaAdminClient, topics: dict[str, Any]) -> None:
-    for result in admin.create_topics(topics, raise_errors=False)["topics"]:
-        error = for_code(result["error_code"])
-        if error not in (NoError, TopicAlreadyExistsError):
+        return connection.partitions if TOPICS[names[0]].wide else 1
+    for chosen in connection.input_topic, connection.output_topic:
+        if chosen in {f"{connection.prefix}.{name}" for name, topic in TOPICS.items() if not topic.wide}:
             raise SkipstreamError(
-                f"cannot create {result['name']}: {result['error_message'] or error.message}"
+                f"{chosen} is skipstream's own, and cannot be the input or the output topic"
             )
-    admin.wait_for_topics(list(topics), timeout_ms=60_000)
+    return patiently(lambda: _ensure(connection, names))[names[0]]
 
 
-def _partition_counts(admin: KafkaAdminClient, topics: list[str]) -> dict[str, int]:
-    return {topic["name"]: len(topic["partitions"]) for topic in admin.describe_topics(topics)}
+def _ensure(connection: Connection, names: Collection[str]) -> dict[str, int]:
+    with connection.admin() as admin:
+        _create_missing(admin, connection, names)
+        counts = _partition_counts(admin, connection, names)
+        if counts.get("models", 1) != 1:
+            models = connection.topic("models")
+            raise SkipstreamError(f"{models} has {counts['models']} partitions, and must have one")
+        # A topic that the user named is the user's to widen: that moves its keys.
+        if counts.get("labelled", 1 << 31) < counts.get("raw", 0) and not connection.output_topic:
+            with suppress(InvalidPartitionsError, TopicAuthorizationFailedError):  # another was first; no ACL
+                admin.create_partitions({connection.topic("labelled"): counts["raw"]})
+        return counts
+
+
+def _create_missing(admin: KafkaAdminClient, connection: Connection, names: Collection[str]) -> None:
+    found = _describe(admin, connection, {*names, "raw"})
+    for name in names:
+        if found[name]["error_code"] == TopicAuthorizationFailedError.errno:
+            raise SkipstreamError(f"Kafka's ACLs do not let this client use {connection.topic(name)}")
+    if not (missing := [name for name in names if not found[name]["partitions"]]):
+        return
+    width = len(found["raw"]["partitions"]) or connection.partitions
+    replicas = connection.replication or _default_replicas(admin)
+    safety = {"min.insync.replicas": 2} if replicas >= _SAFE_REPLICAS else {}
+    wanted = {
+        connection.topic(name): {
+            "num_partitions": width if TOPICS[name].wide else 1,
+            "replication_factor": replicas,
+            "configs": {key: str(value) for key, value in (TOPICS[name].configs | safety).items()},
+        }
+        for name in missing
+    }
+    for result in admin.create_topics(wanted, raise_errors=False)["topics"]:
+        error = for_code(result["error_code"])
+        if error is NoError and result["name"] == connection.input_topic:
+            log.warning("created the input topic %s, which did not exist", result["name"])
+        elif error.retriable:
+            raise error(result["name"])
+        elif error not in (NoError, TopicAlreadyExistsError):
+            cause = result["error_message"] or error.message
+            raise SkipstreamError(f"cannot create {result['name']}: {cause}")
+
+
+def _default_replicas(admin: KafkaAdminClient) -> int:
+    """-1 is the cluster's own default. A broker that is down counts, where Kafka tells of it."""
+    return _SAFE_REPLICAS if len(admin.describe_cluster()["brokers"]) >= _SAFE_REPLICAS else -1
+
+
+def _partition_counts(
+    admin: KafkaAdminClient, connection: Connection, names: Collection[str]
+) -> dict[str, int]:
+    counts = {name: len(topic["partitions"]) for name, topic in _describe(admin, connection, names).items()}
+    # Each broker hears of a new topic in its own time, whoever made it.
+    if unknown := [connection.topic(name) for name, count in counts.items() if not count]:
+        raise LeaderNotAvailableError(", ".join(unknown))
+    return counts
+
+
+def _describe(admin: KafkaAdminClient, connection: Connection, names: Collection[str]) -> dict[str, Any]:
+    found = {topic["name"]: topic for topic in admin.describe_topics(list(map(connection.topic, names)))}
+    return {name: found[connection.topic(name)] for name in names}

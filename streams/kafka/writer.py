@@ -41,7 +41,7 @@ class BulkWriter:
         self._pending: deque[tuple[FutureRecordMetadata, int]] = deque()
 
     def __enter__(self) -> Self:
-        width = ensure_topics(self._connection)
+        width = ensure_topics(self._connection, "raw")
         self._partitions = itertools.cycle(random.sample(range(width), width))
         with ExitStack() as resources:
             timeouts = {

@@ -8,6 +8,7 @@ import msgspec
 
 from ..kafka.connection import Connection
 from ..kafka.reader import read_topic
+from ..kafka.topics import ensure_topics
 from ..schemas import decode
 from .registry import BUNDLED_LANGUAGE, Registry, bundled_model
 
@@ -55,6 +56,7 @@ def list_versions(connection: Connection) -> list[Version]:
 
 def serving_workers(connection: Connection) -> dict[tuple[str, str], list[str]]:
     """The live workers' names, by the language and version that they serve."""
+    ensure_topics(connection, "metrics")
     records = read_topic(connection, "metrics", since=time.time() - _SILENT_SECONDS)
     latest = {report.worker: report for record in records if (report := decode("metrics", record.value))}
     workers = defaultdict(list)

@@ -82,7 +82,7 @@ class Registry:
 
     @contextmanager
     def _log(self) -> Iterator[ModelLog]:
-        ensure_topics(self._connection)
+        ensure_topics(self._connection, "models")
         with self._connection.consumer() as consumer, self._connection.producer() as producer:
             yield ModelLog(consumer, producer, self._connection.topic("models"))
 
