@@ -45,6 +45,7 @@ class Question(msgspec.Struct, kw_only=True):
     confidence: float
     priority: float  # by the worker's sampling strategy: the highest is asked first
     model: str
+    random: bool = False  # drawn at random from the stream, not picked: only these say what the shares are
 
 
 class Feedback(msgspec.Struct, kw_only=True):
@@ -53,6 +54,7 @@ class Feedback(msgspec.Struct, kw_only=True):
     text: Text
     lang: str | None = "en"
     label: Label | None  # None: seen and left unlabelled, which also takes back an earlier label
+    random: bool = False  # drawn at random from the stream, not picked: only these say what the shares are
 
 
 class Entry(msgspec.Struct, frozen=True):
