@@ -64,6 +64,8 @@ class BatchApp(faust.App):
         self.partitions = partitions  # of the raw topic
         self.batch_topics: set[str] = set()
         self.lag: dict[int, int] = {}  # records behind, for each raw partition whose lag is known
+        # For each idle raw partition, a Unix time: all that was written to it before then is handled.
+        self.caught_up: dict[int, float] = {}
         self.before_commit: list[Callable[[], Awaitable[None]]] = []
         self.failure: str | None = None
         self.ending = asyncio.Event()

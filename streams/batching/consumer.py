@@ -1,6 +1,7 @@
 """A consumer that hands agents whole fetches, and commits only what they handled and Kafka acknowledged."""
 
 import asyncio
+import copy
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -94,6 +95,11 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
                 ledger.skip_to(TP(*source), first)
                 consumer.seek(source, ledger.handled[source])
 
+    async def high_watermarks(self, sources: list[TP]) -> dict[TP, int]:
+        uncommitted = copy.copy(self._ensure_consumer()._fetcher)
+        uncommitted._isolation_level = fetcher.READ_UNCOMMITTED
+        return await uncommitted.end_offsets(sources, 40_000)
+
     async def commit_assigned(self, offsets: Mapping[TP, int]) -> None:
         consumer = self._ensure_consumer()
         assigned = consumer.assignment()
@@ -179,6 +185,11 @@ class BatchConsumer(driver.Consumer):
         while self.committed != self.ledger.handled and not (self.app.rebalancing or self.app.failure):
             await asyncio.sleep(0.1)
             await self.commit()
+
+    async def ends(self, sources: list[TP]) -> tuple[Mapping[TP, int], Mapping[TP, int]]:
+        """How far each partition has been written, and how far it can be read: up to an open transaction."""
+        written = self._thread.call_thread(self._thread.high_watermarks, sources)
+        return await written, await self.highwaters(*sources)
 
     async def leave(self) -> None:
         """Leave the group, so that it need not wait for this worker's session to time out."""

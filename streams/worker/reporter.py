@@ -4,6 +4,7 @@ import asyncio
 import os
 import socket
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 
 import msgspec
@@ -53,23 +54,23 @@ class Reporter:
             ledger = app.consumer.ledger
             if app.rebalancing_count:
                 with suppress(KafkaError, ConsumerNotStarted):
-                    ends = await app.consumer.highwaters(models, *ledger.handled.copy())
-                    self._ends = {TP(*source): end for source, end in ends.items()}
+                    asked = time.time()
+                    written, readable = await app.consumer.ends([models, *ledger.handled.copy()])
+                    self._ends = {TP(*source): end for source, end in readable.items()}
                     self._health.kafka_answered()
-                    self._update_lag()
+                    self._update_lag(written, asked)
             await asyncio.sleep(0.1 if self._activity() else 0.5)
 
-    def _update_lag(self) -> None:
+    def _update_lag(self, written: Mapping[TP, int], asked: float) -> None:
         app, raw = self._app, self._app.connection.topic("raw")
         ledger, now = app.consumer.ledger, time.time()
         owned = {source: offset for source, offset in ledger.handled.copy().items() if source.topic == raw}
         lag = {
-            source: max(0, self._ends[source] - offset)
-            for source, offset in owned.items()
-            if source in self._ends
+            source: max(0, written[source] - offset) for source, offset in owned.items() if source in written
         }
         ages = [now - ledger.handled_time.get(source, now) for source in lag if lag[source]]
         earlier, app.lag = app.lag, {source.partition: records for source, records in lag.items()}
+        app.caught_up = {partition: asked for partition, records in app.lag.items() if not records}
         if app.lag and app.lag.keys() != earlier.keys():
             log.info("reading partitions %s of %s", sorted(app.lag), raw)
         self._lag_seconds = max([0.0, *ages])

@@ -1,5 +1,6 @@
 import json
 import socket
+import time
 
 import psutil
 from confluent_kafka import Producer
@@ -158,3 +159,19 @@ def test_a_metrics_port_in_use_is_one_line(connection, tmp_path):
     assert process.returncode == 1
     assert process.stderr.count("\n") == 1
     assert "already in use; choose another --metrics-port" in process.stderr
+
+
+def test_tweets_behind_an_open_transaction_are_lag_and_no_stall(connection, tmp_path):
+    producer = Producer({"bootstrap.servers": connection.broker, "transactional.id": connection.prefix})
+    producer.init_transactions(60)
+    with Worker(connection, tmp_path, "--stall-timeout", 8) as worker:
+        producer.begin_transaction()
+        producer.produce(connection.topic("raw"), tweet("open"), partition=0)
+        producer.flush(60)
+        send(connection, "raw", [tweet("behind")], partition=0)
+        worker.wait_for(lambda: worker.metric("skipstream_lag_messages") == 2)
+        time.sleep(9)
+        assert worker.get("/readyz")[0] == 200
+        producer.commit_transaction(60)
+        worker.wait_for(lambda: worker.metric("skipstream_lag_messages") == 0)
+        assert worker.metric("skipstream_messages_received_total") == 2
