@@ -74,13 +74,11 @@ class Default(Recipe):
         progress("Reading windows", 0)
         windows = read_window_lexicon(options.window_lexicon or BUNDLED_WINDOW_LEXICON)
         arrays = with_more_words(windows, tokens, _MIN_COUNT, _MOST_SKIPGRAMS)
-        reader = Reader(arrays)
-        ids = reader.ids(tokens)
-        window_features = reader.features(tokens, ids)
+        offsets, ids, window_features = Reader(arrays).read(tokens)
 
         progress("Counting skipgrams", 0.1)
-        corpus = Corpus(tokens.offsets, ids, *_shape(options), _MIN_COUNT, _MOST_SKIPGRAMS)
-        skipgrams = SkipgramColumns(corpus, _length_scale(tokens.offsets), labels, weights, options)
+        corpus = Corpus(offsets, ids, *_shape(options), _MIN_COUNT, _MOST_SKIPGRAMS)
+        skipgrams = SkipgramColumns(corpus, _length_scale(offsets), labels, weights, options)
         # The classifier must judge the skipgrams by how they do on tweets that they were not learnt from.
         unseen = np.empty((len(labels), skipgrams.WIDTH), np.float32)
         for fold, (kept, held_out) in enumerate(folds(labels, options.seed)):
@@ -110,15 +108,15 @@ class Default(Recipe):
         return arrays["polarity_scores"][1:]
 
     def logits(self, tokens: Tokens) -> np.ndarray:
-        ids = self._reader.ids(tokens)
-        logits = self._classifier.logits(self._reader.features(tokens, ids))
-        _add_scaled(logits, self._skipgrams.weights(tokens.offsets, ids), tokens.offsets)
+        offsets, ids, features = self._reader.read(tokens)
+        logits = self._classifier.logits(features)
+        _add_scaled(logits, self._skipgrams.weights(offsets, ids), offsets)
         return logits
 
     def explain(self, tokens: Tokens, label: int) -> list[Contribution]:
         """A skipgram's push is its exact share. A word also has what the windows lose when it is left out."""
-        ids, scale = self._reader.ids(tokens), _length_scale(tokens.offsets).item()
-        shares = self._skipgrams.shares(ids, tokens.terms())
+        offsets, ids, _ = self._reader.read(tokens)
+        shares, scale = self._skipgrams.shares(ids, self._reader.terms(tokens)), _length_scale(offsets).item()
         pushes = {term: float(push_toward(label, share * scale)) for term, share in shares.items()}
         words = tokens.batch.source(tokens.batch.starts[0], tokens.batch.ends[0]).split()
         whole = self._window_logits([" ".join(words)])
@@ -130,18 +128,15 @@ class Default(Recipe):
         return [Contribution(term, push) for term, push in pushes.items() if term]
 
     def lookup(self, tokens: Tokens) -> dict[str, float]:
-        ids = self._reader.ids(tokens)
+        _, ids, features = self._reader.read(tokens)
         row = self._skipgrams.row(ids)
         scores = dict(zip(LABELS, self._polarity_scores[row].tolist(), strict=True)) if row else {}
         if len(ids) and ids.all():
-            gained = (
-                self._classifier.logits(self._reader.features(tokens, ids)) - self._window_logits([""])
-            )[0]
+            gained = (self._classifier.logits(features) - self._window_logits([""]))[0]
             scores |= {
                 f"window {label}": float(push_toward(place, gained)) for place, label in enumerate(LABELS)
             }
         return scores
 
     def _window_logits(self, texts: list[str]) -> np.ndarray:
-        tokens = scan(pack(texts))
-        return self._classifier.logits(self._reader.features(tokens, self._reader.ids(tokens)))
+        return self._classifier.logits(self._reader.read(scan(pack(texts))).features)

@@ -1,13 +1,20 @@
 """How recipe `default` reads tokens: which words it knows, and what its windows make of them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...lexicons.arrays import checked
-from ...lexicons.native.keytable import build_table, by_frequency, find_all
+from ...lexicons.native.compiled import at, compiled
+from ...lexicons.native.intrinsics import choose
+from ...lexicons.native.keytable import by_frequency, find_all
 from ...lexicons.skipgrams import MAX_WORDS
-from ...lexicons.window import WindowLexicon
+from ...lexicons.window import UNKNOWN_ID, WindowLexicon
+from ..text.batch import pack
+from ..text.people import People, bundled_list
 from ..text.pieces import Vocabulary
-from ..text.tokens import Tokens
+from ..text.scanner import scan
+from ..text.tokens import Tokens, key_of
 from .base import Arrays
 from .words import Words, spell, word_arrays
 
@@ -16,26 +23,85 @@ WORD_SECTIONS = (
     Words("window", "window_words", _WINDOW_COLUMNS, packed=("window_vectors",)),
     Words("word", "more_words"),
 )
+_HASH = key_of("#")
 
 
 def with_more_words(window_lexicon: Arrays, tokens: Tokens, min_count: int, most: int) -> Arrays:
-    """The arrays of a `Reader`: a window lexicon's, and the commonest training words that it lacks."""
-    known = checked(window_lexicon, "window_words", np.uint64, None)
+    """The arrays of a `Reader`: a window lexicon's, and the commonest training words that it lacks.
+
+    They hold the list of words for people too, so that a later list changes no stored model's answers.
+    """
+    known, listed = checked(window_lexicon, "window_words", np.uint64, None), bundled_list()
+    people = People.of(known, listed)
     words = by_frequency(tokens.keys, min_count)
-    more = words[~np.isin(words, known)][: min(most, MAX_WORDS - len(known))]
-    return {**window_lexicon, **word_arrays("more_words", spell(more, tokens))}
+    more = words[people.reads_as[find_all(people.table, words)] == 0]
+    hashtags = more[np.isin(more, tokens.keys[1:][tokens.keys[:-1] == _HASH])]
+    more = more[~np.isin(more, hashtags[_name_people(spell(hashtags, tokens), people, len(known))])]
+    return {
+        **window_lexicon,
+        **word_arrays("more_words", spell(more[: min(most, MAX_WORDS - len(known))], tokens)),
+        "people": np.frombuffer(listed.encode(), np.uint8),
+    }
+
+
+def _name_people(hashtags: list[str], people: People, size: int) -> np.ndarray:
+    """Whether each has a word for people inside it, as #proudmuslim has."""
+    tokens = scan(pack([f"#{hashtag}" for hashtag in hashtags]))
+    begins, words = Vocabulary.of(people.table, size).read(tokens, find_all(people.table, tokens.keys))
+    so_far = np.r_[0, np.cumsum((people.reads_as[words] == UNKNOWN_ID) & (words != UNKNOWN_ID))]
+    return np.diff(so_far[begins]) > 0
+
+
+class Reading(NamedTuple):
+    """Text i has the window features `features[i]`, and the skipgram ids `ids[offsets[i]:offsets[i + 1]]`."""
+
+    offsets: np.ndarray
+    ids: np.ndarray
+    features: np.ndarray
 
 
 class Reader:
-    """Token ids for the skipgrams, and window features, from one look-up of each token."""
+    """Ids for the skipgrams, and window features, from one look-up of each token.
+
+    Words for people have id 0, as unknown words do, and a run of those is one. A model of format 1 has no
+    list of them, and reads every token as it stands.
+    """
 
     def __init__(self, arrays: Arrays) -> None:
         self.windows = WindowLexicon(arrays)
         words = np.concatenate((self.windows.words, checked(arrays, "more_words", np.uint64, None)))
-        self.vocabulary = Vocabulary.of(build_table(words), len(self.windows.words))
+        listed = checked(arrays, "people", np.uint8, None).tobytes() if "people" in arrays else b""
+        self._people, self._merges = People.of(words, listed.decode(errors="replace")), bool(listed)
+        reads_as = self._people.reads_as if listed else None
+        self.vocabulary = Vocabulary.of(self._people.table, len(self.windows.words), reads_as)
 
-    def ids(self, tokens: Tokens) -> np.ndarray:
-        return find_all(self.vocabulary.table, tokens.keys)
+    def read(self, tokens: Tokens) -> Reading:
+        ids = self._people.ids(tokens)
+        features = self.windows.features(*self.vocabulary.read(tokens, ids))
+        offsets = _merge_unknown(tokens.offsets, ids) if self._merges else tokens.offsets
+        return Reading(offsets, ids[: offsets[-1]], features)
 
-    def features(self, tokens: Tokens, ids: np.ndarray) -> np.ndarray:
-        return self.windows.features(*self.vocabulary.read(tokens, ids))
+    def terms(self, tokens: Tokens) -> list[str]:
+        """The term of each id in the reading of one text. A run of unknown words has its first."""
+        known = (self._people.ids(tokens) > UNKNOWN_ID) | (not self._merges)
+        return [
+            term
+            for place, term in enumerate(tokens.terms())
+            if not place or known[place - 1 : place + 1].any()
+        ]
+
+
+@compiled
+def _merge_unknown(offsets: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """Make each run of unknown words one 0, in place. Returns the texts' new offsets."""
+    merged, count = np.zeros_like(offsets), 0
+    for text in range(len(offsets) - 1):
+        after_known = True
+        for token in range(offsets[text], offsets[text + 1]):
+            word = ids[at(token)]
+            known = word > UNKNOWN_ID
+            ids[at(count)] = choose(known, word, 0)
+            count += known | after_known
+            after_known = known
+        merged[text + 1] = count
+    return merged

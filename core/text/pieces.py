@@ -12,7 +12,7 @@ from ...lexicons.native.keytable import KeyTable, find
 from ...lexicons.window import FIRST_PLAIN_WORD, NUMBER_ID, SPAN, UNKNOWN_ID
 from .characters import CODE_MASK, NUMBER, PUNCTUATION, WORD
 from .segment import Pieces, room_for_pieces, segment
-from .tokens import EMPTY_KEY, Tokens, extend_key, is_tripled
+from .tokens import EMPTY_KEY, Tokens, extend_key, is_capitalised, is_tripled
 
 _HASH = ord("#")
 _SHORTEST_STEM = 5
@@ -29,15 +29,21 @@ class _Text(NamedTuple):
 
 
 class Vocabulary(NamedTuple):
-    """The words are ids 1 to `len(costs) - 1` of `table`, commonest first. The table may hold more."""
+    """The words are ids 1 to `len(costs) - 1` of `table`, commonest first. The table may hold more.
+
+    With `People.reads_as`, a word found inside a token is replaced as a token would be, a run of unknown
+    words is one, and an unknown name is not taken for the word that it starts with.
+    """
 
     table: KeyTable
     costs: np.ndarray
+    reads_as: np.ndarray
 
     @classmethod
-    def of(cls, table: KeyTable, size: int) -> "Vocabulary":
+    def of(cls, table: KeyTable, size: int, reads_as: np.ndarray | None = None) -> "Vocabulary":
         # By Zipf's law, minus the log of a word's frequency grows as the log of its rank.
-        return cls(table, (np.log(np.arange(1, size + 2)) + _COST_OF_A_WORD).astype(np.float32))
+        costs = (np.log(np.arange(1, size + 2)) + _COST_OF_A_WORD).astype(np.float32)
+        return cls(table, costs, np.empty(0, np.uint32) if reads_as is None else reads_as)
 
     def read(self, tokens: Tokens, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each text's words, from its tokens' ids in `table`, laid out for `WindowLexicon.features`."""
@@ -58,13 +64,16 @@ def _word(table: KeyTable, size: int, letters: np.ndarray, start: int, end: int,
 
 
 @kernel
-def _nearest_word(table: KeyTable, size: int, letters: np.ndarray, start: int, end: int) -> int:
+def _nearest_word(vocabulary: Vocabulary, letters: np.ndarray, start: int, end: int) -> int:
     """The word that an unknown one stretches, or else the longest that makes up most of its start."""
+    table, size = vocabulary.table, len(vocabulary.costs)
     key, stem, stretched = EMPTY_KEY, UNKNOWN_ID, False
+    is_name = len(vocabulary.reads_as) > 0 and is_capitalised(letters, start, end)
+    shortest = _LONGEST_SPLIT + 1 if is_name else _SHORTEST_STEM
     for index in range(start, end):
         key = extend_key(key, letters[at(index)])
         stretched |= is_tripled(letters, index - 2)
-        if index + 1 - start >= _SHORTEST_STEM and end - index <= 4 and 0 < find(table, key) < size:
+        if index + 1 - start >= shortest and end - index <= 4 and 0 < find(table, key) < size:
             stem = signed(find(table, key))
     best = size
     for most_repeats in range(1, 3 if stretched else 0):
@@ -97,10 +106,23 @@ def _add_unknown(
             words[count + piece] = pieces.ids[piece] or UNKNOWN_ID
         return count + found
     elif kind == WORD:
-        words[count] = _nearest_word(vocabulary.table, len(vocabulary.costs), text.letters, start, end)
+        words[count] = _nearest_word(vocabulary, text.letters, start, end)
     else:
         words[count] = NUMBER_ID if kind == NUMBER else UNKNOWN_ID
     return count + 1
+
+
+@kernel
+def _replace_people(words: np.ndarray, start: int, end: int, reads_as: np.ndarray) -> int:
+    """Replace the words just added, from `start` to `end`. Returns where they now end."""
+    if not len(reads_as):
+        return end
+    count = start
+    for place in range(start, end):
+        word = reads_as[words[at(place)]]
+        words[at(count)] = word
+        count += (word != UNKNOWN_ID) | (words[at(count - 1)] != UNKNOWN_ID)
+    return count
 
 
 @kernel
@@ -120,14 +142,20 @@ def _read_into(
                 count, token = count + 1, token + 1
             if token == end:
                 break
-            if 0 < ids[token] < size:  # an apostrophe
+            start = count
+            if ids[token] == UNKNOWN_ID:
+                words[at(count)] = UNKNOWN_ID
+                count, token = count + 1, token + 1
+            elif 0 < ids[token] < size:  # an apostrophe
                 word, takes_last = (
                     _contraction(text, token, vocabulary) if offsets[index] < token < end - 1 else (0, False)
                 )
-                words[count - takes_last] = word or ids[token]
-                count, token = count + 1 - takes_last, token + 1 + (word > 0)
+                start -= takes_last
+                words[start] = word or ids[token]
+                count, token = start + 1, token + 1 + (word > 0)
             else:
                 count, token = _add_unknown(text, token, vocabulary, pieces, words, count), token + 1
+            count = _replace_people(words, start, count, vocabulary.reads_as)
     return count
 
 

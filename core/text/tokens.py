@@ -6,7 +6,7 @@ import numpy as np
 
 from ...lexicons.native.compiled import compiled, kernel
 from .batch import TextBatch
-from .characters import CODE_MASK
+from .characters import CAPITAL, CODE_MASK
 
 EMPTY_KEY = np.uint64(0)
 _MULTIPLIER = np.uint64(0x9FB21C651E98DF25)
@@ -58,6 +58,19 @@ def is_tripled(letters: np.ndarray, start: int) -> bool:
     return ((letters[np.uint64(start)] ^ middle) | (middle ^ letters[np.uint64(start + 2)])) & CODE_MASK == 0
 
 
+@kernel
+def is_capitalised(letters: np.ndarray, start: int, end: int) -> bool:
+    """Whether a word is written as a name is: "Joy", and neither "joy" nor "JOY"."""
+    return end - start > 1 and letters[start] & ~letters[end - 1] & CAPITAL != 0
+
+
+@kernel
+def extend_phrase_key(phrase: np.uint64, key: np.uint64) -> np.uint64:
+    """The key of a run of tokens that is one token longer."""
+    phrase = (phrase ^ key) * _MULTIPLIER
+    return phrase ^ phrase >> np.uint64(32)
+
+
 def key_of(term: str) -> np.uint64:
     """The key of a term that is already normalised. It compiles nothing, so a constant can use it."""
     key = EMPTY_KEY
@@ -95,7 +108,6 @@ def _fingerprints(offsets: np.ndarray, keys: np.ndarray) -> np.ndarray:
     for text in range(len(prints)):
         key = EMPTY_KEY
         for token in range(offsets[text], offsets[text + 1]):
-            key = (key ^ keys[token]) * _MULTIPLIER
-            key ^= key >> np.uint64(32)
+            key = extend_phrase_key(key, keys[token])
         prints[text] = key
     return prints

@@ -1,0 +1,173 @@
+"""Reads words for who someone is as one unknown word, so that no model can hold them for or against anyone.
+
+"Gay", "Muslims", "African-American", "hard of hearing" and "Jamal" all read alike, and as a name that the
+vocabulary lacks does. The list gives each term a role:
+
+- `group`, `name`: unknown. So is a group's plural, its stretched form, and its phrase with hyphens.
+- `capitalised name`: unknown where it is written and placed as a name is, as in "Joy is here".
+- `title`: the capitalised word after it is unknown, as in "Mrs Best".
+- `same`: the words of one line are one word, as "he" and "she" must be, and so "a" and "an".
+"""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ...lexicons.errors import LexiconError
+from ...lexicons.native.compiled import at, compiled, kernel
+from ...lexicons.native.keytable import KeyTable, build_table, find, find_all
+from ...lexicons.window import UNKNOWN_ID
+from .batch import pack
+from .characters import WORD
+from .scanner import scan
+from .tokens import EMPTY_KEY, Tokens, extend_phrase_key, is_capitalised, key_of, keys_of
+
+_DATA = Path(__file__).parents[1] / "data"
+_REPLACED, _CAPITALISED_NAME, _TITLE, _ENDS_PHRASE, _NOT_AFTER_NAME = 1, 2, 4, 8, 16
+_FLAGS = {"capitalised name": _CAPITALISED_NAME, "title": _TITLE, "not after a name": _NOT_AFTER_NAME}
+_LONGEST_PHRASE = 5  # tokens
+_HYPHEN, _COMMA, _FULL_STOP, _APOSTROPHE = (key_of(mark) for mark in "-,.'")
+
+
+def bundled_list() -> str:
+    return "".join((_DATA / name).read_text("utf-8") for name in ("people.txt", "first-names.txt"))
+
+
+def lines_by_role(listed: str) -> defaultdict[str, list[list[str]]]:
+    roles = defaultdict(list)
+    for line in listed.splitlines():
+        if line and not line.startswith("#"):
+            role, _, terms = line.partition(": ")
+            roles[role].append(terms.split(", "))
+    return roles
+
+
+def group_terms(listed: str) -> list[str]:
+    terms = [term for line in lines_by_role(listed)["group"] for term in line]
+    terms += [term.replace(" ", "-") for term in terms if " " in term]
+    return terms + [term + ending for term in terms for ending in ("s", 2 * term[-1:])]
+
+
+class People(NamedTuple):
+    """A vocabulary's table, with the listed words that it lacks at its end, and what each id reads as."""
+
+    table: KeyTable
+    reads_as: np.ndarray
+    roles: np.ndarray
+    phrases: KeyTable  # of their tokens, last first
+
+    @classmethod
+    def of(cls, words: np.ndarray, listed: str) -> "People":
+        roles = lines_by_role(listed)
+        unknown = scan(pack(group_terms(listed) + [name for line in roles["name"] for name in line]))
+        lengths = np.diff(unknown.offsets)
+        if not ((lengths > 0) & (lengths <= _LONGEST_PHRASE)).all():
+            raise LexiconError("the model's list of words for people has a term of the wrong length")
+        last_words = unknown.keys[unknown.offsets[1:] - 1]
+        flagged = {
+            flag: keys_of([term for line in roles[role] for term in line]) for role, flag in _FLAGS.items()
+        } | {_ENDS_PHRASE: last_words[lengths > 1]}
+        alike = [_word_keys(line) for line in roles["same"]]
+        listed_words = np.unique(np.concatenate((last_words, *flagged.values(), *alike)))
+        table = build_table(np.concatenate((words, listed_words[~np.isin(listed_words, words)])))
+
+        own = np.arange(find_all(table, listed_words).max(initial=len(words)) + 1, dtype=np.uint32)
+        reads_as = np.where(own <= len(words), own, np.uint32(UNKNOWN_ID))
+        for ids in (find_all(table, keys) for keys in alike):
+            reads_as[ids] = reads_as[ids.min()]
+        reads_as[find_all(table, last_words[lengths == 1])] = UNKNOWN_ID
+        flags = (reads_as != own) * np.uint8(_REPLACED)
+        for flag, keys in flagged.items():
+            flags[find_all(table, keys)] |= flag
+        phrases = _phrase_keys(unknown.offsets, unknown.keys)[lengths > 1]
+        return cls(table, reads_as, flags, build_table(np.unique(phrases)))
+
+    def ids(self, tokens: Tokens) -> np.ndarray:
+        """Each token's id, which is UNKNOWN_ID if it says who someone is."""
+        ids = find_all(self.table, tokens.keys)
+        _replace(ids, _Text(*tokens[1:]), self)
+        return ids
+
+
+class _Text(NamedTuple):
+    offsets: np.ndarray
+    keys: np.ndarray
+    kinds: np.ndarray
+    spans: np.ndarray
+    letters: np.ndarray
+
+
+def _word_keys(words: list[str]) -> np.ndarray:
+    """A contraction is one word to a vocabulary, and three tokens to the scanner."""
+    tokens = scan(pack(words))
+    return keys_of(["".join(tokens.terms(word)) for word in range(len(words))])
+
+
+@compiled
+def _phrase_keys(offsets: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    phrases = np.zeros(len(offsets) - 1, np.uint64)
+    for phrase in range(len(phrases)):
+        for token in range(offsets[phrase + 1] - 1, offsets[phrase] - 1, -1):
+            phrases[phrase] = extend_phrase_key(phrases[phrase], keys[token])
+    return phrases
+
+
+@kernel
+def _phrase_start(text: _Text, token: int, first: int, phrases: KeyTable) -> int:
+    """Where the longest listed phrase that ends at `token` starts, or the place after it if none does."""
+    key, start = EMPTY_KEY, token + 1
+    for earlier in range(token, max(first - 1, token - _LONGEST_PHRASE), -1):
+        key = extend_phrase_key(key, text.keys[at(earlier)])
+        if find(phrases, key):
+            start = earlier
+    return start
+
+
+@kernel
+def _is_capitalised(text: _Text, token: int) -> bool:
+    return is_capitalised(text.letters, text.spans[token, 2], text.spans[token, 3])
+
+
+@kernel
+def _stands_as_name(text: _Text, token: int, first: int, end: int, role_of_next: int) -> bool:
+    """Any word has a capital when it opens a sentence, so there the next word decides."""
+    if token > first and (text.kinds[token - 1] == WORD or text.keys[token - 1] == _COMMA):
+        return True
+    if token + 1 == end or role_of_next & _NOT_AFTER_NAME:
+        return False
+    return text.kinds[token + 1] == WORD or text.keys[token + 1] in (_APOSTROPHE, _COMMA)
+
+
+@kernel
+def _apply_role(ids: np.ndarray, text: _Text, token: int, first: int, end: int, people: People) -> None:
+    role, start = people.roles[ids[token]], token
+    ids[token] = people.reads_as[ids[token]]
+    if role & _ENDS_PHRASE:
+        start = _phrase_start(text, token, first, people.phrases)
+        for inside in range(start, token + 1):
+            ids[inside] = UNKNOWN_ID
+        start = min(start, token)
+    if role & _CAPITALISED_NAME and _is_capitalised(text, token):
+        role_of_next = people.roles[ids[min(token + 1, end - 1)]]
+        if _stands_as_name(text, token, first, end, role_of_next):
+            ids[token] = UNKNOWN_ID
+    if role & _TITLE and token + 1 < end:
+        abbreviated = text.keys[token + 1] == _FULL_STOP and text.spans[token, 3] - text.spans[token, 2] <= 3
+        surname = token + 1 + abbreviated
+        if surname < end and _is_capitalised(text, token) and _is_capitalised(text, surname):
+            ids[surname] = UNKNOWN_ID
+    if start - 2 >= first and text.keys[start - 1] == _HYPHEN and ids[start - 2] == ids[token] == UNKNOWN_ID:
+        ids[start - 1] = UNKNOWN_ID
+
+
+@kernel
+def _replace(ids: np.ndarray, text: _Text, people: People) -> None:
+    # One loop over the whole batch: a loop for each text would end in a branch that is guessed wrong.
+    index = 0
+    for token in range(len(ids)):
+        if people.roles[ids[token]] & (_NOT_AFTER_NAME - 1):
+            while text.offsets[at(index + 1)] <= token:
+                index += 1
+            _apply_role(ids, text, token, text.offsets[index], text.offsets[index + 1], people)
