@@ -5,17 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.native.compiled import compiled
+from ...lexicons.native.compiled import compiled, kernel
 from ...lexicons.native.keytable import KeyTable, build_table, find
 from ..errors import SkipstreamError
 from .batch import pack
-from .characters import LINK
+from .characters import HANDLE, LINK, WORD
 from .scanner import scan
-from .tokens import Tokens, key_of
+from .tokens import EMPTY_KEY, Tokens, extend_key, key_of
 
 MAX_PHRASE_TOKENS = 32
+_LONGEST_STEM = 63  # letters, so that the lengths in use are the bits of one number
 _CHAIN = np.uint64(0xD6E8FEB86659FD93)
+_OPEN_ENDED = np.uint64(0xA0761D6478BD642F)
 _SIGILS = (key_of("#"), key_of("$"))
+
+
+class Phrase(NamedTuple):
+    text: str
+    open_ended: bool = False  # its last word may go on: "delay" then matches "delayed"
 
 
 class Matches(NamedTuple):
@@ -27,55 +34,101 @@ class Matches(NamedTuple):
     ends: np.ndarray
 
 
+class _Trie(NamedTuple):
+    """A node for each way in which a phrase begins."""
+
+    nodes: KeyTable
+    completes: np.ndarray  # the phrase that ends at each node, or -1
+    stem_lengths: np.ndarray  # as bits: the lengths of the open-ended words that may follow each node
+
+
+def scan_phrases(phrases: Sequence[Phrase]) -> Tokens:
+    """Raises for a phrase that could never match."""
+    tokens = scan(pack([phrase.text for phrase in phrases]), for_matching=True)
+    kinds, offsets = tokens.kinds.tolist(), tokens.offsets.tolist()
+    for (text, open_ended), start, end in zip(phrases, offsets, offsets[1:], strict=False):
+        if not 0 < end - start <= MAX_PHRASE_TOKENS or LINK in kinds[start:end]:
+            raise SkipstreamError(f"{text[:80]!r} is not a phrase of 1 to {MAX_PHRASE_TOKENS} words")
+        if open_ended and (kinds[end - 1] not in (WORD, HANDLE) or len(tokens.term(end - 1)) > _LONGEST_STEM):
+            raise SkipstreamError(f"in {text[:80] + '*'!r}, the * does not follow the start of a word")
+    return tokens
+
+
 class PhraseMatcher:
     """`ford` matches "Ford's" and "#ford", but not "afford"; `#ford`, `$ford` and `@ford` only themselves.
 
     Phrases that read alike match as the first of them: `same_as[i]` is the index reported for phrase i.
     """
 
-    def __init__(self, phrases: Sequence[str]) -> None:
-        tokens = scan(pack(phrases), for_matching=True)
-        completes: dict[int, int] = {}  # each prefix of a phrase, and the phrase that ends there or -1
+    def __init__(self, phrases: Sequence[Phrase | str]) -> None:
+        listed = [phrase if isinstance(phrase, Phrase) else Phrase(phrase) for phrase in phrases]
+        tokens = scan_phrases(listed)
+        completes: dict[int, int] = {}
+        stem_lengths: dict[int, int] = {}
         self.same_as = []
-        for index, phrase in enumerate(phrases):
-            own = slice(tokens.offsets[index], tokens.offsets[index + 1])
-            if not 0 < own.stop - own.start <= MAX_PHRASE_TOKENS or LINK in tokens.kinds[own]:
-                raise SkipstreamError(f"{phrase[:80]!r} is not a phrase of 1 to {MAX_PHRASE_TOKENS} words")
-            prefix = 0
-            for key in tokens.keys[own].tolist():
-                prefix = (prefix * int(_CHAIN) % 2**64) ^ key
-                completes.setdefault(prefix, -1)
-            if completes[prefix] < 0:
-                completes[prefix] = index
-            self.same_as.append(completes[prefix])
-        self._table = build_table(np.array(list(completes), np.uint64))
-        self._completes = np.array([-1, *completes.values()], np.int64)
+        for index, phrase in enumerate(listed):
+            start, end = tokens.offsets[index : index + 2]
+            node = 0
+            for token, key in enumerate(tokens.keys[start:end].tolist(), start):
+                if phrase.open_ended and token == end - 1:
+                    stem_lengths[node] = stem_lengths.get(node, 0) | 1 << len(tokens.term(token)) - 1
+                    key ^= int(_OPEN_ENDED)
+                node = (node * int(_CHAIN) % 2**64) ^ key
+                completes.setdefault(node, -1)
+            if completes[node] < 0:
+                completes[node] = index
+            self.same_as.append(completes[node])
+        self._trie = _Trie(
+            build_table(np.array(list(completes), np.uint64)),
+            np.array([-1, *completes.values()], np.int64),
+            np.array([stem_lengths.get(node, 0) for node in (0, *completes)], np.int64),
+        )
 
     def find(self, tokens: Tokens) -> Matches:
         """The matches in `scan(batch, for_matching=True)`."""
-        return Matches(*_find(tokens.offsets, tokens.keys, tokens.spans, self._table, self._completes).T)
+        room = len(tokens.offsets)
+        while True:
+            found = np.empty((4, room), np.int64)
+            room = _find(tokens.offsets, tokens.keys, tokens.spans, tokens.letters, self._trie, found)
+            if room <= found.shape[1]:
+                return Matches(*found[:, :room])
+
+
+@kernel
+def _note(found: np.ndarray, count: int, text: int, phrase: int, start: int, end: int) -> int:
+    if phrase >= 0 and count < found.shape[1]:
+        found[0, count], found[1, count], found[2, count], found[3, count] = text, phrase, start, end
+    return count + (phrase >= 0)
 
 
 @compiled
 def _find(
-    offsets: np.ndarray, keys: np.ndarray, spans: np.ndarray, table: KeyTable, completes: np.ndarray
-) -> np.ndarray:
-    found, count = np.empty((len(offsets), 4), np.int64), 0
+    offsets: np.ndarray,
+    keys: np.ndarray,
+    spans: np.ndarray,
+    letters: np.ndarray,
+    trie: _Trie,
+    found: np.ndarray,
+) -> int:
+    """Returns the number of matches, of which `found` has as many as fit."""
+    count = 0
     for text in range(len(offsets) - 1):
         for start in range(offsets[text], offsets[text + 1]):
-            prefix = np.uint64(0)
+            path, node = np.uint64(0), np.uint32(0)
             for token in range(start, offsets[text + 1]):
-                prefix = prefix * _CHAIN ^ keys[token]
-                node = find(table, prefix)
-                detached = (
-                    token > start and keys[token - 1] in _SIGILS and spans[token - 1, 1] != spans[token, 0]
-                )
-                if node == 0 or detached:
+                if token > start and keys[token - 1] in _SIGILS and spans[token - 1, 1] != spans[token, 0]:
                     break
-                if completes[node] >= 0:
-                    if count == len(found):
-                        found = np.concatenate((found, found))
-                    found[count, 0], found[count, 1] = text, completes[node]
-                    found[count, 2], found[count, 3] = spans[start, 0], spans[token, 1]
-                    count += 1
-    return found[:count]
+                path *= _CHAIN
+                stem, lengths, letter = EMPTY_KEY, trie.stem_lengths[node], np.int64(spans[token, 2])
+                while lengths and letter < spans[token, 3]:
+                    stem = extend_key(stem, letters[letter])
+                    if lengths & 1:
+                        phrase = trie.completes[find(trie.nodes, path ^ stem ^ _OPEN_ENDED)]
+                        count = _note(found, count, text, phrase, spans[start, 0], spans[token, 1])
+                    lengths, letter = lengths >> 1, letter + 1
+                path ^= keys[token]
+                node = find(trie.nodes, path)
+                if node == 0:
+                    break
+                count = _note(found, count, text, trie.completes[node], spans[start, 0], spans[token, 1])
+    return count

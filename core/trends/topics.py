@@ -1,60 +1,141 @@
-"""Which tweets are in which topics."""
+"""Which tweets are in which topics. One pass finds every phrase, and only their topics are tried."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.native.compiled import compiled
-from ..text.phrases import PhraseMatcher
+from ...lexicons.native.compiled import compiled, kernel
+from ..text.batch import pack
+from ..text.phrases import Phrase, PhraseMatcher
+from ..text.scanner import scan
 from ..text.tokens import Tokens
-from .watchlist import WatchList
+from .query import AllOf, AnyOf, Not, Query, parse
+from .watchlist import Topic, WatchList
+
+_YES, _NO = -1, -2
 
 
-class TopicMatcher:
-    def __init__(self, watch_list: WatchList) -> None:
-        phrases, effects = [], []  # an effect is a topic's number, negated for an exclusion
-        for number, topic in enumerate(watch_list.topics.values(), 1):
-            for terms, effect in ((topic.terms, number), (topic.exclude, -number)):
-                handles = ["@" + term for term in terms if term.isalnum()]  # `ford` is in "@Ford"
-                phrases += terms + handles
-                effects += [effect] * (len(terms) + len(handles))
-        self._matcher = PhraseMatcher(phrases)
+class _Program(NamedTuple):
+    """A test asks whether a text has any of some phrases. Each answer leads to another test, _YES or _NO."""
+
+    entries: np.ndarray  # each query's first test
+    branches: np.ndarray  # for each test: where no leads, and where yes does
+    owners: np.ndarray  # each test's query
+    offsets: np.ndarray  # phrase p passes the tests `passes[offsets[p]:offsets[p + 1]]`
+    passes: np.ndarray
+    lenient: np.ndarray  # the queries that match a text with none of their phrases, as `NOT spam` does
+
+
+class QueryMatcher:
+    def __init__(self, queries: Sequence[Query]) -> None:
+        self._tests: list[tuple[int, int, int]] = []
+        self._phrases: list[tuple[Phrase, int]] = []
+        entries = [self._compile(query, number, _NO, _YES) for number, query in enumerate(queries)]
+        self._matcher = PhraseMatcher([phrase for phrase, _ in self._phrases])
         reported = np.array(self._matcher.same_as, np.int64)
-        order = reported.argsort()
-        self._effects = np.array(effects, np.int64)[order]
-        self._first = reported[order].searchsorted(np.arange(len(phrases) + 1))
-        self._topics = len(watch_list.names)
+        order, tests = reported.argsort(), np.array(self._tests, np.int64).reshape(-1, 3)
+        self._program = _Program(
+            np.array(entries, np.int64),
+            tests[:, :2].copy(),
+            tests[:, 2].copy(),
+            reported[order].searchsorted(np.arange(len(reported) + 1)),
+            np.array([test for _, test in self._phrases], np.int64)[order],
+            np.flatnonzero([self._is_lenient(entry) for entry in entries]),
+        )
 
     def find(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
-        """Each text and topic that go together, once, in the order of the texts."""
+        """Each text and query that go together, once, in the order of the texts. Scan them `for_matching`."""
         matches = self._matcher.find(tokens)
-        texts, phrases = np.ascontiguousarray(matches.texts), np.ascontiguousarray(matches.phrases)
-        return _mentions(texts, phrases, self._first, self._effects, self._topics)
+        return _mentions(tokens.text_count, matches.texts, matches.phrases, self._program)
+
+    def _compile(self, query: Query, owner: int, if_not: int, if_so: int) -> int:
+        """Add the query's tests, and return the first."""
+        if isinstance(query, Not):
+            return self._compile(query.part, owner, if_so, if_not)
+        if isinstance(query, AllOf):
+            for part in query.parts:
+                if_so = self._compile(part, owner, if_not, if_so)
+            return if_so
+        for part in (parts := query.parts if isinstance(query, AnyOf) else (query,)):
+            if not isinstance(part, Phrase):
+                if_not = self._compile(part, owner, if_not, if_so)
+        phrases = [part for part in parts if isinstance(part, Phrase)]
+        # `ford` is in "@Ford".
+        phrases += [Phrase("@" + text, open_ended) for text, open_ended in phrases if text.isalnum()]
+        self._phrases += [(phrase, len(self._tests)) for phrase in phrases]
+        self._tests.append((if_not, if_so, owner))
+        return len(self._tests) - 1
+
+    def _is_lenient(self, test: int) -> bool:
+        while test >= 0:
+            test = self._tests[test][0]
+        return test == _YES
+
+
+class TopicMatcher(QueryMatcher):
+    def __init__(self, watch_list: WatchList) -> None:
+        super().__init__([topic.parsed() for topic in watch_list.topics.values()])
+
+    def find(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
+        """Topics are numbered as in `WatchList.names`."""
+        rows, queries = super().find(tokens)
+        return rows, queries + 1
+
+
+def matching(topic: Topic, texts: Sequence[str]) -> np.ndarray:
+    """Whether each text is in the topic."""
+    return _mask(topic.parsed(), texts)
+
+
+def search(query: str, texts: Sequence[str]) -> np.ndarray:
+    """Whether each text matches a query.
+
+    >>> search("delay* NOT train", ["Delayed again", "train delays", "on time"]).tolist()
+    [True, False, False]
+    """
+    return _mask(parse(query), texts)
+
+
+def _mask(query: Query, texts: Sequence[str]) -> np.ndarray:
+    mask = np.zeros(len(texts), bool)
+    mask[QueryMatcher([query]).find(scan(pack(texts), for_matching=True))[0]] = True
+    return mask
+
+
+@kernel
+def _holds(program: _Program, query: int, passed: np.ndarray, text: int) -> bool:
+    test = program.entries[query]
+    while test >= 0:
+        test = program.branches[test, np.int64(passed[test] == text)]
+    return test == _YES
 
 
 @compiled
 def _mentions(
-    texts: np.ndarray, phrases: np.ndarray, offsets: np.ndarray, effects: np.ndarray, topics: int
+    count: int, texts: np.ndarray, phrases: np.ndarray, program: _Program
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Phrase p has the effects `effects[offsets[p]:offsets[p + 1]]`."""
-    rows, numbers = [0][:0], [0][:0]
-    settled = np.full(topics, -1)  # the last text that was put in each topic, or kept out of it
-    applied = np.full((2, len(offsets)), -1)  # so that repeating a phrase costs nothing
-    start = end = 0
-    while start < len(texts):
-        text = texts[start]
-        while end < len(texts) and texts[end] == text:
-            end += 1
-        for including in range(2):
-            for match in range(start, end):
-                phrase = phrases[match]
-                if applied[including, phrase] == text:
-                    continue
-                applied[including, phrase] = text
-                for index in range(offsets[phrase], offsets[phrase + 1]):
-                    topic = abs(effects[index])
-                    if (effects[index] > 0) == including and settled[topic] != text:
-                        settled[topic] = text
-                        if including:
-                            rows.append(text)
-                            numbers.append(topic)
-        start = end
-    return np.array(rows), np.array(numbers)
+    rows, queries = [0][:0], [0][:0]
+    # The last text that had each phrase, passed each test and touched each query, so nothing is cleared.
+    had, passed = np.full(len(program.offsets), -1), np.full(len(program.owners), -1)
+    touched, waiting = np.full(len(program.entries), -1), np.empty(len(program.entries), np.int64)
+    match = 0
+    for text in range(count):
+        candidates = 0
+        for query in program.lenient:
+            touched[query], waiting[candidates], candidates = text, query, candidates + 1
+        while match < len(texts) and texts[match] == text:
+            phrase, match = phrases[match], match + 1
+            if had[phrase] == text:
+                continue
+            had[phrase] = text
+            for index in range(program.offsets[phrase], program.offsets[phrase + 1]):
+                test = program.passes[index]
+                passed[test], query = text, program.owners[test]
+                if touched[query] != text:
+                    touched[query], waiting[candidates], candidates = text, query, candidates + 1
+        for index in range(candidates):
+            if _holds(program, waiting[index], passed, text):
+                rows.append(text)
+                queries.append(waiting[index])
+    return np.array(rows), np.array(queries)

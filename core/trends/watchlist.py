@@ -1,5 +1,6 @@
 """The watch list: named topics in a TOML file."""
 
+import re
 import tomllib
 from hashlib import blake2b
 from pathlib import Path
@@ -9,26 +10,41 @@ import msgspec
 from msgspec import Meta
 
 from ..errors import SkipstreamError
-from ..text.phrases import PhraseMatcher
+from ..text.phrases import Phrase, scan_phrases
+from .query import WILDCARD, AllOf, AnyOf, Not, Query, parse, phrases_in
 
 ALL = "all"  # the topic that every tweet is in
 MAX_TOPICS = 1_000
 MAX_NAME_LENGTH = 64
 MAX_FILE_BYTES = 1 << 20
+_OPERATOR = re.compile(r"[a-z)] (AND|OR|NOT) ")  # "WAR AND PEACE" is a phrase
 
 Term = Annotated[str, Meta(min_length=1, max_length=200)]
 
 
-class Topic(msgspec.Struct, forbid_unknown_fields=True):
-    """A tweet is in the topic if it has one of `terms` and none of `exclude`."""
+class Topic(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """A tweet is in the topic if it has one of `terms`, or matches `query`, and has none of `exclude`."""
 
-    terms: Annotated[list[Term], Meta(min_length=1)]
+    terms: list[Term] = []
     exclude: list[Term] = []
+    query: str | None = None
 
     def __post_init__(self) -> None:
+        if bool(self.terms) == (self.query is not None):
+            raise ValueError("give it either `terms` or a `query`")
         for term in self.terms + self.exclude:
             if ", " in term:
                 raise ValueError(f"{term!r} looks like several terms: give each its own quotes")
+            if WILDCARD.search(term) or _OPERATOR.search(term):
+                raise ValueError(f"{term!r} would be looked for as it stands: write it as query = {term!r}")
+        try:
+            scan_phrases(phrases_in(self.parsed()))
+        except SkipstreamError as error:
+            raise ValueError(str(error)) from error
+
+    def parsed(self) -> Query:
+        wanted = AnyOf(tuple(map(Phrase, self.terms))) if self.query is None else parse(self.query)
+        return AllOf((wanted, Not(AnyOf(tuple(map(Phrase, self.exclude)))))) if self.exclude else wanted
 
 
 class WatchList(msgspec.Struct, forbid_unknown_fields=True):
@@ -59,6 +75,9 @@ class WatchList(msgspec.Struct, forbid_unknown_fields=True):
         """What topics are called between workers, whose lists differ during a rolling change."""
         return [int.from_bytes(blake2b(name.encode(), digest_size=7).digest()) for name in self.names]
 
+    def to_toml(self) -> str:
+        return msgspec.toml.encode(self).decode()
+
     # Long lists get less room for each topic, so that a window always fits one Kafka record.
     @property
     def hashtags_kept(self) -> int:
@@ -78,24 +97,31 @@ def read_watch_list(path: Path) -> WatchList:
     try:
         document = tomllib.loads(content.decode("utf-8-sig"))
         if not document:
-            raise ValueError("it is empty")
-        _check_each_topic(document.get("topics"))
-        return msgspec.convert(document, WatchList)
+            raise SkipstreamError("it is empty")
+        return watch_list_of(document)
     except UnicodeDecodeError as error:
         raise SkipstreamError(f"{path} is not UTF-8, which TOML requires: save it as UTF-8") from error
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SkipstreamError(f"{path} is not valid TOML: {error}") from error
+    except SkipstreamError as error:
+        shape = 'a [topics.NAME] line for each topic, then terms = ["..."] or query = "..."'
+        raise SkipstreamError(f"{path}: {error}. A watch list has {shape}") from error
+
+
+def watch_list_of(document: object) -> WatchList:
+    """Check what TOML or JSON decoded to."""
+    try:
+        return msgspec.convert(document, WatchList)
     except ValueError as error:
-        raise SkipstreamError(
-            f'{path}: {error}. A watch list has a [topics.NAME] line for each topic, then terms = ["..."]'
-        ) from error
+        raise SkipstreamError(_topic_at_fault(document) or str(error)) from error
 
 
-def _check_each_topic(topics: object) -> None:
-    """Name the topic at fault, which msgspec leaves out of its messages."""
+def _topic_at_fault(document: object) -> str | None:
+    """msgspec leaves a topic's name out of its messages."""
+    topics = document.get("topics") if isinstance(document, dict) else None
     for name, topic in topics.items() if isinstance(topics, dict) else ():
         try:
-            checked = msgspec.convert(topic, Topic)
-            PhraseMatcher(checked.terms + checked.exclude)
-        except (ValueError, SkipstreamError) as error:
-            raise ValueError(f"in topic {name!r}: {error}") from error
+            msgspec.convert(topic, Topic)
+        except ValueError as error:
+            return f"in topic {name[:80]!r}: {error}"
+    return None

@@ -85,7 +85,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ('[topic.a]\nterms = ["x"]', "unknown field `topic`"),
         ('[topics.a]\nterms = ["x"]\nexlude = ["y"]', "in topic 'a'.*exlude"),
         ('[topics.a]\nterms = "x"', "in topic 'a'.*array"),
-        ("[topics.a]\nterms = []", "in topic 'a'.*length"),
+        ("[topics.a]\nterms = []", "in topic 'a'.*either"),
         ('[topics.a]\nterms = ["x", " "]', "in topic 'a'.*not a phrase"),
         ('[topics.a]\nterms = ["https://example.com"]', "in topic 'a'.*not a phrase"),
         ('[topics.a]\nterms = ["x, y"]', "in topic 'a'.*own quotes"),
