@@ -68,12 +68,14 @@ class Entry(msgspec.Struct, frozen=True):
     scores: dict[str, float] = {}
     corrections: int = 0
     examples: str = ""  # a digest of the labelled tweets that `retrain` made it from
+    base: str = ""  # for a lexicon correction, the published or retrained version that it comes from
 
 
 class Catalogue(msgspec.Struct):
     format: int = CATALOGUE_FORMAT
     entries: dict[str, Entry] = {}  # by version, oldest first
     history: dict[str, list[str]] = {}  # by language: the active version, then those active before it
+    shadow: dict[str, str] = {}  # by language: the candidate that workers try on a sample
 
     def active(self, language: str) -> Entry | None:
         history = self.history.get(language)
@@ -85,6 +87,25 @@ class Upload(msgspec.Struct):
 
     version: str
     time: float  # of the publisher's last sign of life
+
+
+class Difference(msgspec.Struct):
+    id: str
+    text: str
+    active: Label
+    candidate: Label
+
+
+class Trial(msgspec.Struct, kw_only=True):
+    """How a shadow model labelled a sample of one worker's tweets, since that worker's last such record."""
+
+    format: Literal[1] = 1
+    language: str
+    active: str  # a version, as is `candidate`
+    candidate: str
+    sampled: int
+    tweets: list[list[float]]  # by the active model's label, then the candidate's; scaled up to all tweets
+    differences: list[Difference]
 
 
 class FeedPosition(msgspec.Struct):
@@ -104,6 +125,7 @@ RECORDS = {
     "trends": Trend,
     "alerts": Alert,
     "feeds": FeedPosition,
+    "shadow": Trial,
 }
 _DECODERS = {name: msgspec.json.Decoder(kind) for name, kind in RECORDS.items()}
 

@@ -26,8 +26,8 @@ class KeyTable(NamedTuple):
     shift: int
 
 
-def build_table(keys: np.ndarray, ids: np.ndarray | None = None) -> KeyTable:
-    """Index distinct uint64 keys. With `ids`, from 1 to len(keys), several keys may share one."""
+def build_table(keys: np.ndarray) -> KeyTable:
+    """Index distinct uint64 keys."""
     bits = max(4, (len(keys) * 5 // 4).bit_length())
     table = KeyTable(np.zeros(2**bits >> 2, np.uint16), np.zeros(2**bits, np.uint64), 64 - bits)
     hashes = (keys ^ _SALT) * _FOR_BUCKET
@@ -35,7 +35,7 @@ def build_table(keys: np.ndarray, ids: np.ndarray | None = None) -> KeyTable:
     sizes = np.bincount(buckets, minlength=len(table.pilots))
     # The largest buckets choose first, while most slots are free.
     order = np.argsort(-sizes[buckets] * len(sizes) + buckets)
-    if not _place(table, keys[order], order + 1 if ids is None else ids[order], sizes[buckets[order]]):
+    if not _place(table, keys[order], order + 1, sizes[buckets[order]]):
         raise LexiconError("a table's keys are not distinct")
     return table
 
