@@ -22,6 +22,7 @@ _OPTIONS = (
     ),
     option("--input-topic", metavar="TOPIC", help="The raw topic.  [default: PREFIX.raw]"),
     option("--output-topic", metavar="TOPIC", help="The labelled topic.  [default: PREFIX.labelled]"),
+    option("--group", metavar="NAME", help="The workers' consumer group.  [default: PREFIX.workers]"),
     option("--tls", is_flag=True, help="Encrypt, and trust the system's certificate authorities."),
     option("--tls-ca", type=_PEM, help="Encrypt, and trust this authority (PEM)."),
     option("--tls-cert", type=_PEM, help="A client certificate (PEM)."),
@@ -45,7 +46,8 @@ def kafka_options(function: Callable[..., Any]) -> Callable[..., Any]:
     def with_connection(*arguments: Any, **options: Any) -> Any:
         from ..kafka.connection import Connection
 
-        connection = Connection(**{field.name: options.pop(field.name) for field in fields(Connection)})
+        names = options.keys() & {field.name for field in fields(Connection)}
+        connection = Connection(**{name: options.pop(name) for name in names})
         return function(*arguments, connection=connection, **options)
 
     return functools.reduce(lambda command, add: add(command), reversed(_OPTIONS), with_connection)

@@ -73,6 +73,8 @@ class Connection:
     replication: int | None = None  # of the topics that have to be created; None suits it to the cluster
     input_topic: str | None = None  # in place of the raw topic
     output_topic: str | None = None  # in place of the labelled topic
+    rejected_topic: str | None = None  # has no option: a worker that reprocesses sets it
+    group: str | None = None  # the workers' consumer group
 
     def __post_init__(self) -> None:
         self.addresses()
@@ -80,6 +82,7 @@ class Connection:
             ("--prefix", self.prefix, _PREFIX),
             ("--input-topic", self.topic("raw"), _TOPIC),
             ("--output-topic", self.topic("labelled"), _TOPIC),
+            ("--group", self.topic("workers"), _TOPIC),
         ):
             if not pattern.fullmatch(name):
                 raise SkipstreamError(f"{flag} {name!r} may hold only letters, digits, '.', '_' and '-'")
@@ -95,7 +98,13 @@ class Connection:
             object.__setattr__(self, "sasl_password", Secret(self.sasl_password))
 
     def topic(self, name: str) -> str:
-        chosen = {"raw": self.input_topic, "labelled": self.output_topic}.get(name)
+        """The full name of a topic, or for "workers" that of their group."""
+        chosen = {
+            "raw": self.input_topic,
+            "labelled": self.output_topic,
+            "rejected": self.rejected_topic,
+            "workers": self.group,
+        }.get(name)
         return chosen or f"{self.prefix}.{name}"
 
     def addresses(self) -> list[tuple[str, int]]:
@@ -150,7 +159,7 @@ class Connection:
 
     def admin(self, **settings: Any) -> AbstractContextManager[KafkaAdminClient]:
         """Like `producer` and `consumer`, for a `with` block, inside which Kafka's errors become one line."""
-        return self._open(KafkaAdminClient, {"request_timeout_ms": _REQUEST_SECONDS * 1000, **settings})
+        return self._open(KafkaAdminClient, settings)
 
     def producer(self, **settings: Any) -> AbstractContextManager[KafkaProducer]:
         return self._open(KafkaProducer, {"acks": "all", "allow_auto_create_topics": False, **settings})
@@ -170,6 +179,7 @@ class Connection:
     def _open(self, kind: Callable[..., Client], settings: dict[str, Any]) -> Iterator[Client]:
         common = self.client_settings() | {
             "bootstrap_timeout_ms": BOOTSTRAP_SECONDS * 1000,
+            "request_timeout_ms": _REQUEST_SECONDS * 1000,
             "reconnect_backoff_max_ms": 1000,
             "api_version": (2, 3) if self.embedded else None,
         }

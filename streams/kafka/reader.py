@@ -1,7 +1,7 @@
 """Reading a topic in no consumer group, as the offline jobs do."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from kafka import KafkaConsumer, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
@@ -9,17 +9,42 @@ from kafka.consumer.fetcher import ConsumerRecord
 from ...core.errors import SkipstreamError
 from .connection import PATIENCE_SECONDS, Connection
 
+_PATIENCE_MS = PATIENCE_SECONDS * 1000
+
 Offsets = Mapping[TopicPartition, int]
 
 
-def assign(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
-    """Give the consumer every partition of the topic."""
+class Follower:
+    """Reads topics from their start, or from the Unix time `since`, and keeps its place."""
+
+    def __init__(self, consumer: KafkaConsumer, topics: Sequence[str], since: float | None = None) -> None:
+        self._consumer = consumer
+        self.partitions = assign(consumer, *topics)
+        if since is not None:
+            ends = _end_offsets(consumer, self.partitions)
+            starts = consumer.offsets_for_times(
+                dict.fromkeys(self.partitions, int(since * 1000)), _PATIENCE_MS
+            )
+            for partition, start in starts.items():
+                consumer.seek(partition, start.offset if start else ends[partition])
+
+    def news(self) -> Iterator[ConsumerRecord]:
+        """The records since the last call, up to the present end at least."""
+        return read_until(self._consumer, _end_offsets(self._consumer, self.partitions))
+
+
+def assign(consumer: KafkaConsumer, *topics: str) -> list[TopicPartition]:
+    """Give the consumer every partition of the topics."""
+    partitions = []
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (numbers := consumer.partitions_for_topic(topic)):  # this broker may not have heard of it yet
-        if time.monotonic() > deadline:
-            raise SkipstreamError(f"Kafka has no topic {topic} that this client may see")
-        time.sleep(0.1)
-    partitions = [TopicPartition(topic, number) for number in sorted(numbers)]
+    for topic in topics:
+        while not (
+            numbers := consumer.partitions_for_topic(topic)
+        ):  # this broker may not have heard of it yet
+            if time.monotonic() > deadline:
+                raise SkipstreamError(f"Kafka has no topic {topic} that this client may see")
+            time.sleep(0.1)
+        partitions += [TopicPartition(topic, number) for number in sorted(numbers)]
     consumer.assign(partitions)
     return partitions
 
@@ -27,7 +52,7 @@ def assign(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
 def read_until(consumer: KafkaConsumer, ends: Offsets) -> Iterator[ConsumerRecord]:
     """The records from the consumer's positions up to `ends`, at least."""
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while any(consumer.position(partition) < end for partition, end in ends.items()):
+    while any((consumer.position(partition, _PATIENCE_MS) or 0) < end for partition, end in ends.items()):
         for records in consumer.poll(timeout_ms=100, max_records=10_000).values():
             yield from records
             deadline = time.monotonic() + PATIENCE_SECONDS
@@ -40,13 +65,14 @@ def read_topic(
 ) -> Iterator[ConsumerRecord]:
     """All that the topic holds now, or what came after the Unix time `since`, or its `last` records."""
     with connection.consumer() as consumer:
-        partitions = assign(consumer, connection.topic(name))
-        ends = consumer.end_offsets(partitions)
-        if since is not None:
-            starts = consumer.offsets_for_times(dict.fromkeys(partitions, int(since * 1000)))
-            for partition, start in starts.items():
-                consumer.seek(partition, start.offset if start else ends[partition])
+        follower = Follower(consumer, [connection.topic(name)], since)
         if last is not None:
-            for partition, first in consumer.beginning_offsets(partitions).items():
-                consumer.seek(partition, max(first, ends[partition] - last // len(partitions)))
-        yield from read_until(consumer, ends)
+            ends = _end_offsets(consumer, follower.partitions)
+            for partition, first in consumer.beginning_offsets(follower.partitions, _PATIENCE_MS).items():
+                consumer.seek(partition, max(first, ends[partition] - last // len(ends)))
+        yield from follower.news()
+
+
+def _end_offsets(consumer: KafkaConsumer, partitions: list[TopicPartition]) -> Offsets:
+    """One at a time, because the demo's broker garbles its answer about several."""
+    return {each: consumer.end_offsets([each], _PATIENCE_MS)[each] for each in partitions}
