@@ -4,6 +4,7 @@ msgspec writes the tweets, and one compiled pass adds each verdict, so no Python
 """
 
 from functools import lru_cache
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -12,15 +13,20 @@ from ..lexicons.native.compiled import kernel
 from ..lexicons.native.intrinsics import load, store
 from .inert import UNSAFE_RANGES
 from .labels import LABELS, NEGATIVE, POSITIVE
-from .tweet import Tweet
+from .output_columns import Column, column_lines
+from .tweet import Labelled, Tweet
 
 _encode_lines = msgspec.json.Encoder().encode_lines
 _STRIDE = 128  # bytes copied at once. No phrase is longer, nor any verdict
-_SKIPPED = ',"label":null,"confidence":null,"score":null,"model":null,"skipped":"language"}\n'
-_PHRASES = (*(f',"label":"{label}","confidence":' for label in LABELS), _SKIPPED, ',"score":')
-_SKIPPED_PHRASE, _SCORE_PHRASE, _FIRST_MODEL_PHRASE = 3, 4, 5
 _HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
-_NEWLINE, _BACKSLASH, _U, _MINUS, _POINT, _ZERO = b"\n\\u-.0"
+_NEWLINE, _BACKSLASH, _U, _MINUS, _POINT, _ZERO, _CLOSE = b"\n\\u-.0}"
+# After the first phrase of each label come these, and then the last phrase of each model.
+_SKIPPED_PHRASE, _SCORE_PHRASE, _FIRST_MODEL_PHRASE = range(len(LABELS), len(LABELS) + 3)
+_GAP = 0.5  # stands for a number that the compiled pass writes
+
+# `Labelled` is a tweet, then a verdict, then the columns that only some users ask for.
+_TWEET_FIELDS = len(Tweet.__struct_fields__)
+_VERDICT_FIELDS = Labelled.__struct_fields__[_TWEET_FIELDS : Labelled.__struct_fields__.index("skipped")]
 
 
 def encode(
@@ -29,21 +35,45 @@ def encode(
     labels: np.ndarray,
     readers: np.ndarray,
     versions: tuple[str, ...],
+    columns: dict[str, Column],
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The lines in one buffer, and the offset at which each ends."""
-    heads = np.frombuffer(_encode_lines(tweets) + bytes(_STRIDE), np.uint8)
-    # Line ends, and the bytes that may start a character which JSON allows raw and a terminal would act on.
-    stops = np.flatnonzero((heads == _NEWLINE) | (heads == 0x7F) | (heads | 0x20 == 0xE2))
-    out = np.empty(len(heads) + 5 * len(stops) + _STRIDE * len(tweets), np.uint8)
+    """The lines in one buffer, and the offset at which each ends. A column that is None is left out."""
+    heads, stops = _with_stops(_encode_lines(tweets))
+    out = np.empty(len(heads) + 5 * len(stops) + _STRIDE * (len(tweets) + 1), np.uint8)
     ends = np.empty(len(tweets), np.int64)
     size = _add_verdicts(heads, stops, probabilities, labels, readers, *_phrases(versions), out, ends)
+    for name, column in columns.items():
+        if column is not None:
+            values, stops = _with_stops(column_lines(column, len(tweets)))
+            key = np.frombuffer(f',"{name}":'.encode().ljust(_STRIDE), np.uint8)
+            lines, out = out, np.empty(size + len(values) + 5 * len(stops) + _STRIDE * len(tweets), np.uint8)
+            size = _add_column(lines, key, len(name) + 4, values, stops, out, ends)
     return out[:size], ends
+
+
+def _with_stops(lines: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """Line ends, and the bytes that may start a character which JSON allows and a terminal would act on."""
+    data = np.frombuffer(lines + bytes(_STRIDE), np.uint8)
+    return data, np.flatnonzero((data == _NEWLINE) | (data == 0x7F) | (data | 0x20 == 0xE2))
 
 
 @lru_cache(maxsize=16)
 def _phrases(versions: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    phrases = [*_PHRASES, *(f',"model":"{version}"}}\n' for version in versions)]
+    """What a verdict has around its two numbers, cut from the JSON of sample records."""
+    verdicts = [_verdict_pieces(label=label, confidence=_GAP, score=_GAP) for label in LABELS]
+    phrases = [
+        *(pieces[0] for pieces in verdicts),
+        *_verdict_pieces(skipped="language"),
+        verdicts[0][1],
+        *(_verdict_pieces(confidence=_GAP, score=_GAP, model=version)[2] for version in versions),
+    ]
     return np.array(phrases, f"S{_STRIDE}").view(np.uint8), np.array([len(phrase) for phrase in phrases])
+
+
+def _verdict_pieces(**verdict: Any) -> list[bytes]:
+    record = list(msgspec.structs.asdict(Labelled("", "", **verdict)).items())[_TWEET_FIELDS:]
+    shown = {name: value for name, value in record if name in _VERDICT_FIELDS or value is not None}
+    return (b"," + _encode_lines([shown])[1:]).split(str(_GAP).encode(), 2)
 
 
 @kernel
@@ -58,15 +88,10 @@ def _add_verdicts(
     out: np.ndarray,
     ends: np.ndarray,
 ) -> int:
-    read = at = row = 0
-    for stop in stops:
-        for offset in range(0, stop - read, _STRIDE):
-            store(out, at + offset, load(heads, read + offset, _STRIDE))
-        at, read = at + stop - read, stop
-        if heads[stop] != _NEWLINE:
-            read, at = _escape_if_unsafe(heads, read, out, at)
-            continue
-        at, read, label = at - 1, read + 1, labels[row]  # back over the closing brace
+    read = at = stop = 0
+    for row in range(len(ends)):
+        read, stop, at = _copy_line(heads, read, stops, stop, out, at)
+        at, label = at - 1, labels[row]  # back over the closing brace
         if label < 0:
             at = _write_phrase(phrases, lengths, _SKIPPED_PHRASE, out, at)
         else:
@@ -76,8 +101,47 @@ def _add_verdicts(
             at = _write_fraction(probabilities[row, POSITIVE] - probabilities[row, NEGATIVE], out, at)
             at = _write_phrase(phrases, lengths, _FIRST_MODEL_PHRASE + readers[row], out, at)
         ends[row] = at
-        row += 1
     return at
+
+
+@kernel
+def _add_column(
+    lines: np.ndarray,
+    key: np.ndarray,
+    key_length: int,
+    values: np.ndarray,
+    stops: np.ndarray,
+    out: np.ndarray,
+    ends: np.ndarray,
+) -> int:
+    start = read = at = stop = 0
+    for row in range(len(ends)):
+        at, start = _copy(lines, start, ends[row] - 2, out, at), ends[row]  # without its brace and newline
+        at = _copy(key, 0, key_length, out, at)
+        read, stop, at = _copy_line(values, read, stops, stop, out, at)
+        out[at], out[at + 1] = _CLOSE, _NEWLINE
+        ends[row] = at = at + 2
+    return at
+
+
+@kernel
+def _copy_line(
+    lines: np.ndarray, read: int, stops: np.ndarray, stop: int, out: np.ndarray, at: int
+) -> tuple[int, int, int]:
+    """Without its newline. Returns where the next line and its stops begin, and where the copy ends."""
+    while True:
+        at, read, stop = _copy(lines, read, stops[stop], out, at), stops[stop], stop + 1
+        if lines[read] == _NEWLINE:
+            return read + 1, stop, at
+        read, at = _escape_if_unsafe(lines, read, out, at)
+
+
+@kernel
+def _copy(data: np.ndarray, start: int, end: int, out: np.ndarray, at: int) -> int:
+    """Both arrays need a stride to spare."""
+    for offset in range(0, end - start, _STRIDE):
+        store(out, at + offset, load(data, start + offset, _STRIDE))
+    return at + end - start
 
 
 @kernel

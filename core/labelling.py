@@ -9,6 +9,7 @@ from .encoding import encode
 from .labels import LABELS
 from .language import choose_readers
 from .model import Model
+from .output_columns import Column
 from .text.batch import pack
 from .text.scanner import scan
 from .text.tokens import Tokens
@@ -23,14 +24,14 @@ class LabelledBatch(NamedTuple):
     models: tuple[Model, ...]
     readers: np.ndarray  # int8 index into `models`; -1 for a skipped tweet
 
-    def encoded(self) -> tuple[np.ndarray, np.ndarray]:
-        """The bytes of `json_lines`, and the offset at which each line ends, after its newline."""
-        versions = tuple(model.version for model in self.models)
-        return encode(self.tweets, self.probabilities, self.labels, self.readers, versions)
+    def encoded(self, source: Column = None, topics: Column = None) -> tuple[np.ndarray, np.ndarray]:
+        """A `Labelled` a line, in order, and the offset at which each line ends, after its newline.
 
-    def json_lines(self) -> bytes:
-        """A `Labelled` a line, in order."""
-        return self.encoded()[0].tobytes()
+        `source` and `topics`, if given, have a value for each tweet, or are `Matches`.
+        """
+        versions = tuple(model.version for model in self.models)
+        columns = {"topics": topics, "source": source}
+        return encode(self.tweets, self.probabilities, self.labels, self.readers, versions, columns)
 
 
 def label_tweets(models: Model | Mapping[str, Model], tweets: list[Tweet]) -> LabelledBatch:

@@ -30,7 +30,7 @@ def write_labelled(
             previous.result()
         elif as_csv:
             # Without a byte-order mark, Excel reads UTF-8 as the local code page.
-            out.write(",".join(Labelled.__struct_fields__).encode("utf-8-sig") + b"\r\n")
+            out.write(",".join(Labelled.__struct_fields__[:-2]).encode("utf-8-sig") + b"\r\n")
         out.write(rendered)
         out.flush()
 
@@ -54,5 +54,5 @@ def _csv_rows(batch: LabelledBatch) -> bytes:
         row.id, row.text = cell(row.id), cell(row.text)
         row.lang, row.created_at = row.lang and cell(row.lang), row.created_at and cell(row.created_at)
     table = io.StringIO()
-    csv.writer(table).writerows(map(msgspec.structs.astuple, rows))
+    csv.writer(table).writerows(msgspec.structs.astuple(row)[:-2] for row in rows)
     return table.getvalue().encode()

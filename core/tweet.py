@@ -1,6 +1,6 @@
 """A tweet as it comes in, whatever carried it, and as it goes out."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -32,3 +32,22 @@ class Labelled(msgspec.Struct, gc=False):
     score: float | None = None
     model: str | None = None
     skipped: str | None = None
+    topics: list[str] | None = None  # with a watch list
+    source: dict[str, Any] | None = None  # with --keep or --keep-all
+
+
+class Deletion(msgspec.Struct, gc=False):
+    """A post that was deleted, or an account that was closed."""
+
+    id: str
+    kind: Literal["post", "account"]
+    time: str | None = None  # ISO 8601
+
+
+def account_of(post_id: str) -> str | None:
+    """The account that a post's id names, as Bluesky's do.
+
+    >>> account_of("at://did:plc:brin/app.bsky.feed.post/3k1"), account_of("77")
+    ('did:plc:brin', None)
+    """
+    return post_id.split("/", 3)[2] if post_id.startswith("at://") else None

@@ -1,28 +1,18 @@
 """Finds the columns of a table, or the keys of a JSON record: by option, by usual name, or by content."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ..payloads.fields import ROLES, plain_name, usual_names
+from ..payloads.times import date_order_of, seconds_of
 from .label_names import is_label
 from .options import FileOptions
 from .rows import FileFault
 
-# Each role's usual names, without case or punctuation. Names in one group are equally likely.
-_USUAL_NAMES = {
-    "text": (
-        "fulltext",
-        "text",
-        "tweettext sentimenttext posttext rawcontent originaltweet",
-        "tweet tweets content message body post comment sentence review texto",
-    ),
-    "label": ("label labels sentiment polarity sentimentlabel airlinesentiment", "class target category"),
-    "id": ("idstr", "tweetid statusid postid", "id", "ids textid itemid uri"),
-    "lang": ("lang", "language"),
-    "created_at": ("createdat",),
-}
 _ID = re.compile(r"(?=.*\d)[\w:/.,+\xa0-]+|[\da-f]{10,}")
-_PUNCTUATION = re.compile(r"[\W_]+")
+_WORDS_IN_A_NAME = 3
 _NUMBER = re.compile(r"[+-]?\d(\.0+)?")
 
 
@@ -31,44 +21,46 @@ class Columns(NamedTuple):
     label: int | None = None
     id: int | None = None
     lang: int | None = None
-    created_at: int | None = None
-
-
-def _plain(name: str) -> str:
-    return _PUNCTUATION.sub("", name[:100].casefold())
+    time: int | None = None
 
 
 def _chosen(options: FileOptions, role: str) -> str | None:
     return getattr(options, f"{role}_column", None)
 
 
-def _matches(names: Sequence[str], role: str, options: FileOptions) -> list[int]:
-    chosen = _chosen(options, role)
+def _matches(names: Sequence[str], role: str, chosen: str | None) -> list[int]:
     if chosen in names:
         return [index for index, name in enumerate(names) if name == chosen]
-    groups = [_plain(chosen)] if chosen and not chosen.isdecimal() else _USUAL_NAMES[role]
-    plain = [_plain(name) for name in names]
-    found = ([index for index, name in enumerate(plain) if name in group.split()] for group in groups)
-    return next(filter(None, found), [])
+    if chosen and not chosen.isdecimal():
+        return [index for index, name in enumerate(names) if plain_name(name) == plain_name(chosen)]
+    usual = usual_names(names, role)
+    return [index for index, name in enumerate(names) if usual and (usual[0][0], name) in usual]
 
 
 def named_roles(names: Sequence[str], options: FileOptions) -> set[str]:
     """The roles that a row names, if it is a header."""
-    usual = FileOptions()
-    return {role for role in _USUAL_NAMES if _matches(names, role, options) or _matches(names, role, usual)}
+    return {
+        role for role in ROLES if _matches(names, role, _chosen(options, role)) or usual_names(names, role)
+    }
 
 
 def find_by_name(names: Sequence[str], role: str, options: FileOptions) -> int | None:
     chosen = _chosen(options, role)
-    if chosen and chosen.isdecimal() and chosen not in names:
-        return _position(chosen, role, len(names))
-    found = _matches(names, role, options)
-    if chosen and not found:
-        raise FileFault(f"--{role}-column {chosen} is not among its columns: {_listed(names)}")
+    found = find_chosen(names, f"--{role}-column", chosen) if chosen else _matches(names, role, None)
     if len(found) > 1 and role in ("text", "label"):
         rivals = " and ".join(f"{index + 1} ({names[index]})" for index in found[:5])
         raise FileFault(f"columns {rivals} could each be the {role}: choose with --{role}-column")
-    return found[0] if found else None
+    # The decoder breaks a tie by name too.
+    return min(found, key=names.__getitem__) if found else None
+
+
+def find_chosen(names: Sequence[str], flag: str, chosen: str) -> list[int]:
+    """The columns that an option means, by name or by position."""
+    if chosen.isdecimal() and chosen not in names:
+        return [_position(chosen, flag, len(names))]
+    if found := _matches(names, "", chosen):
+        return found
+    raise FileFault(f"{flag} {chosen} is not among its columns: {_listed(names)}")
 
 
 def require_by_name(names: Sequence[str], role: str, options: FileOptions) -> int:
@@ -81,9 +73,7 @@ def require_by_name(names: Sequence[str], role: str, options: FileOptions) -> in
 def columns_by_name(names: Sequence[str], options: FileOptions, labelled: bool) -> Columns:
     text = require_by_name(names, "text", options)
     label = require_by_name(names, "label", options) if labelled else None
-    return Columns(
-        text, label, *(find_by_name(names, role, options) for role in ("id", "lang", "created_at"))
-    )
+    return Columns(text, label, *(find_by_name(names, role, options) for role in ("id", "lang", "time")))
 
 
 def is_id(cell: str) -> bool:
@@ -95,14 +85,16 @@ def mostly(test: Callable[[str], bool], column: Sequence[str]) -> bool:
 
 
 def columns_by_content(rows: list[list[str]], options: FileOptions, labelled: bool) -> Columns:
-    """The columns of a table with no header. The text is the one that is neither labels nor ids."""
+    """The columns of a table with no header. The text is the one that is not labels, ids or times."""
     values = [[cell.strip() for cell in column if cell.strip()] for column in zip(*rows, strict=True)]
     given = {
-        role: _position(chosen, role, len(values))
-        for role in ("text", "label", "id")
+        role: _position(chosen, f"--{role}-column", len(values))
+        for role in ROLES
         if (chosen := _chosen(options, role))
     }
     free = [index for index, column in enumerate(values) if column and index not in given.values()]
+    times = [index for index in free if len(values) > 1 and mostly(_is_date, values[index][:20])]
+    free = [index for index in free if index not in times]
     labels = [index for index in free if mostly(is_label, values[index])]
     codes = [index for index in free if index not in labels and mostly(is_id, values[index])]
     digits = [index for index in codes if all(map(_NUMBER.fullmatch, values[index]))]
@@ -117,20 +109,37 @@ def columns_by_content(rows: list[list[str]], options: FileOptions, labelled: bo
             )
         return given[role] if role in given else candidates[0]
 
-    text = only("text", texts)
+    text = only("text", _wordiest(texts, values) if len(texts) > 1 else texts)
     label: int | None
     if labelled:
         label = only("label", labels or [index for index in digits if index not in ids[:1]] or digits)
     else:
         label = given.get("label", labels[0] if labels else None)
-    return Columns(text, label, given.get("id", next((index for index in ids if index != label), None)))
+    id = given.get("id", next((index for index in ids if index != label), None))
+    return Columns(text, label, id, given.get("lang"), given.get("time", times[0] if times else None))
 
 
-def _position(chosen: str, role: str, width: int) -> int:
+def _is_date(cell: str) -> bool:
+    """A bare number is likelier an id."""
+    return not cell.replace(".", "", 1).isdecimal() and bool(
+        not math.isnan(seconds_of(cell)) or (len(cell) < 25 and date_order_of(cell))
+    )
+
+
+def _wordiest(candidates: list[int], values: list[list[str]]) -> list[int]:
+    """The one column of sentences, if the others hold only names of a word or two; otherwise all of them."""
+    words = {
+        index: sum(len(cell.split()) for cell in values[index]) / len(values[index]) for index in candidates
+    }
+    longer = [index for index in candidates if words[index] > _WORDS_IN_A_NAME]
+    return longer if len(longer) == 1 and words[longer[0]] > _WORDS_IN_A_NAME + 1 else candidates
+
+
+def _position(chosen: str, flag: str, width: int) -> int:
     if not chosen.isdecimal():
-        raise FileFault(f"--{role}-column {chosen} is in no header of it: give a position, such as 1")
+        raise FileFault(f"{flag} {chosen} is in no header of it: give a position, such as 1")
     if not 1 <= int(chosen) <= width:
-        raise FileFault(f"--{role}-column {chosen} is not one of its columns, which are 1 to {width}")
+        raise FileFault(f"{flag} {chosen} is not one of its columns, which are 1 to {width}")
     return int(chosen) - 1
 
 

@@ -9,26 +9,42 @@ from .json_rows import read_json
 from .json_values import values_by_brackets, values_by_line
 from .options import FileOptions
 from .rows import FileFault, Rows
-from .source import decode_lines, read_chunks
+from .source import Source, decode_lines, read_chunks
 from .table_layout import find_layout
 from .table_rows import read_table, read_text
+from .workbooks import parquet_values, sheet_as_csv
 
 _SUFFIXES = {
-    ".json": "json",
-    ".jsonl": "json",
-    ".ndjson": "json",
+    **dict.fromkeys([".json", ".jsonl", ".ndjson", ".js"], "json"),
     ".csv": "csv",
     ".tsv": "tsv",
     ".tab": "tsv",
+    ".txt": "txt",
 }
+_PARQUET, _WORKBOOKS = b"PAR1\x15", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARRAY_OR_INDENTED = re.compile(rb'\s*(\[\s*(\{|\]|"(?:[^"\\]|\\.)*+"\s*(,|\]\s*\Z)|\Z)|\{[ \t]*[\r\n])')
 # The second line counts too, for a capture can start in the middle of a message.
 _JSON_LINES = re.compile(rb'\s*+(.*\}\s*\n)?\{\s*("[^"]*"\s*:|\})')
+# A Twitter archive's files are scripts that assign an array.
+_ASSIGNMENT = re.compile(rb"\s*(window\.YTD|Grailbird\.data)\.[\w.]+\s*=")
+# An outbox is one value, often far larger than a message may be, so its items are read one at a time.
+_OUTBOX = re.compile(rb'\s*\{\s*"@context".{0,8000}?"orderedItems"\s*:(?=\s*\[)', re.DOTALL)
 _ENOUGH_TO_TELL = 1 << 16
 
 
-def read_rows(path: Path, options: FileOptions, numbers: Iterator[int], labelled: bool) -> Iterator[Rows]:
-    """`numbers` gives ids to tweets that have none."""
+def read_rows(path: Source, options: FileOptions, numbers: Iterator[int], labelled: bool) -> Iterator[Rows]:
+    """`numbers` counts the rows, and gives ids to tweets that have none."""
+    if isinstance(path, Path) and str(path) != "-" and path.is_file():
+        with path.open("rb") as file:
+            magic = file.read(len(_PARQUET))
+        if magic == _PARQUET or path.suffix.lower() == ".parquet":
+            yield from read_json(parquet_values(path), options, numbers, labelled)
+            return
+        if magic.startswith(_WORKBOOKS):
+            yield from _read_lines(
+                decode_lines(sheet_as_csv(path, options)), "csv", options, numbers, labelled
+            )
+            return
     chunks = read_chunks(path, options.encoding)
     head = b""
     for chunk in chunks:
@@ -37,20 +53,39 @@ def read_rows(path: Path, options: FileOptions, numbers: Iterator[int], labelled
             break
     if not head.strip():
         return
-    chunks = chain([head], chunks)
     kind = options.format or _SUFFIXES.get(Path(path.name.lower().removesuffix(".gz")).suffix)
     may_be_json = options.format in (None, "json")
-    if may_be_json and _ARRAY_OR_INDENTED.match(head):
-        yield from read_json(values_by_brackets(chunks), options, numbers, labelled)
+    if may_be_json and (opening := _opening(head, options)):
+        head = b"\n" * opening[0].count(b"\n") + head[opening.end() :]
+        yield from read_json(values_by_brackets(chain([head], chunks)), options, numbers, labelled)
+    elif may_be_json and _ARRAY_OR_INDENTED.match(head):
+        yield from read_json(values_by_brackets(chain([head], chunks)), options, numbers, labelled)
     elif kind == "json" or (may_be_json and _JSON_LINES.match(head)):
-        yield from read_json(values_by_line(chunks), options, numbers, labelled)
-    elif kind == "text":
-        if labelled:
-            raise FileFault("plain text has no labels")
-        yield from read_text(decode_lines(chunks), numbers)
+        yield from read_json(values_by_line(chain([head], chunks)), options, numbers, labelled)
     else:
-        blocks = decode_lines(chunks)
-        first = next(blocks)
-        layout = find_layout(first, kind, options, labelled)
-        blocks = chain([first], blocks)
-        yield from read_table(blocks, layout, numbers, labelled) if layout else read_text(blocks, numbers)
+        yield from _read_lines(decode_lines(chain([head], chunks)), kind, options, numbers, labelled)
+
+
+def _opening(head: bytes, options: FileOptions) -> re.Match[bytes] | None:
+    """What an archive puts before its array of posts."""
+    paths = (options.text_column, options.id_column, options.time_column, options.lang_column, *options.keep)
+    needs_whole = any(path and path.startswith("orderedItems") for path in paths)
+    return _ASSIGNMENT.match(head) or (None if needs_whole else _OUTBOX.match(head))
+
+
+def _read_lines(
+    blocks: Iterator[list[str]],
+    kind: str | None,
+    options: FileOptions,
+    numbers: Iterator[int],
+    labelled: bool,
+) -> Iterator[Rows]:
+    if kind == "text" and labelled:
+        raise FileFault("plain text has no labels")
+    first = next(blocks)
+    layout = None if kind == "text" else find_layout(first, kind, options, labelled)
+    blocks = chain([first], blocks)
+    if layout:
+        yield from read_table(blocks, layout, options, numbers, labelled)
+    else:
+        yield from read_text(blocks, options, numbers)

@@ -11,7 +11,7 @@ from .rows import FileFault
 from .source import CHUNK_BYTES, split_lines
 
 Values = tuple[Sequence[int], list[bytes]]
-_QUOTE, _BACKSLASH, _NEWLINE, _COMMA, _SPACE = b'"\\\n, '
+_QUOTE, _BACKSLASH, _NEWLINE, _COMMA, _SEMICOLON, _SPACE = b'"\\\n,; '
 _OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT = b"[]{}"
 
 
@@ -27,7 +27,10 @@ def values_by_line(chunks: Iterable[bytes]) -> Iterator[Values]:
 
 
 def values_by_brackets(chunks: Iterable[bytes]) -> Iterator[Values]:
-    """The items of the outermost arrays, and any values beside them, without holding more than one."""
+    """The items of the outermost arrays, and any values beside them, without holding more than one.
+
+    A semicolon or a closing brace after an array is passed over, as they end a script and an outbox.
+    """
     rest, line, in_array = bytearray(), 1, False
     searched = 0
     for chunk in chain(filter(None, chunks), [b""]):
@@ -56,7 +59,7 @@ def _find_values(data: np.ndarray, line: int, in_array: bool) -> tuple[np.ndarra
         byte = data[at]
         if byte == (_CLOSE_LIST if in_array else _OPEN_LIST):
             in_array = not in_array
-        elif byte > _SPACE and byte != _COMMA:
+        elif byte > _SPACE and byte != _COMMA and (in_array or byte not in (_SEMICOLON, _CLOSE_OBJECT)):
             end, breaks = _skip_value(data, at)
             if end < 0:
                 break

@@ -11,11 +11,13 @@ _USUAL = {
     # The first SemEval release split neutral into these.
     "objective": "neutral",
     "objective-or-neutral": "neutral",
+    **{f"{degree} {label}": label for degree in ("very", "extremely") for label in ("negative", "positive")},
 }
+SKIP = "skip"  # in a mapping, leaves a label's rows out
 
 
 def is_label(cell: str) -> bool:
-    return len(cell) < 40 and spelling(cell) in _USUAL
+    return len(cell) < 40 and (spelling(cell) in _USUAL or spelling(cell) == "irrelevant")
 
 
 def spelling(value: str) -> str:
@@ -30,9 +32,7 @@ def label_names(mapping: str | None) -> dict[str, str]:
     names = dict(_USUAL)
     for pair in mapping.split(",") if mapping else ():
         value, _, label = pair.rpartition("=")
-        if not value.strip() or not is_label(label):
-            raise SkipstreamError(
-                f"--labels takes pairs such as 0=negative,1=neutral,2=positive, not {pair!r}"
-            )
-        names[spelling(value)] = _USUAL[spelling(label)]
+        if not value.strip() or spelling(label) not in (*_USUAL, SKIP):
+            raise SkipstreamError(f"--labels takes pairs such as 0=negative,1=positive,2=skip, not {pair!r}")
+        names[spelling(value)] = _USUAL.get(spelling(label), SKIP)
     return names

@@ -8,10 +8,13 @@ from typing import NamedTuple
 
 from ..errors import SkipstreamError
 from ..tweet import Tweet
+from .archives import LongPosts, files_in
+from .dates import with_dates_settled
 from .formats import read_rows
-from .label_names import label_names, spelling
+from .label_names import SKIP, label_names, spelling
 from .options import FileOptions
 from .rows import FileFault, Rows
+from .source import Source
 
 _DEFAULTS = FileOptions()
 _REJECTIONS_SHOWN = 10
@@ -26,9 +29,13 @@ class Examples(NamedTuple):
 
 def read_tweets(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS) -> Iterator[list[Tweet]]:
     """The tweets of the files, in order, in batches, in constant memory. The path `-` is standard input."""
-    for _, rows in _read(paths, options, labelled=False):
-        if rows.tweets:
-            yield rows.tweets
+    return (rows.tweets for rows in read_batches(paths, options) if rows.tweets)
+
+
+def read_batches(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS) -> Iterator[Rows]:
+    """`read_tweets`, with each batch's kept fields and deletions."""
+    leaves_labels_out = SKIP in label_names(options.labels).values()
+    return (rows for _, rows in _read(paths, options, leaves_labels_out) if rows.tweets or rows.deletions)
 
 
 def read_examples(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS) -> Examples:
@@ -38,7 +45,7 @@ def read_examples(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS)
     for name, rows in _read(paths, options, labelled=True):
         for tweet, (line, value) in zip(rows.tweets, rows.labels, strict=True):
             if not (label := names.get(value) or names.get(spelling(value))):
-                raise SkipstreamError(f"{name}: line {line}: {_why_no_label(value, rows)}")
+                raise SkipstreamError(f"{name}: line {line}: {_why_no_label(value, rows, names)}")
             tweets.append(tweet)
             labels.append(label)
     if not tweets:
@@ -46,27 +53,49 @@ def read_examples(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS)
     return Examples([tweet.id for tweet in tweets], [tweet.text for tweet in tweets], labels, tweets)
 
 
-def _why_no_label(value: str, rows: Rows) -> str:
+def _why_no_label(value: str, rows: Rows, names: dict[str, str]) -> str:
     if not value.strip():
         return "its label is empty: give it one or remove the row"
-    seen = ", ".join(sorted({spelling(value)[:20] for _, value in rows.labels} - {""})[:8])
+    seen = {spelling(value)[:40] for _, value in rows.labels} - {""}
+    unknown = sorted(seen - names.keys())
+    listed, example = ", ".join(label[:20] for label in unknown[:8]), spelling(value)[:40]
+    if not any(map(str.isalpha, example)):
+        return (
+            f"the label {value[:40]!r} is not negative, neutral or positive: say what the labels ({listed}) "
+            f"mean with --labels, as in --labels '{example}=negative,...'"
+        )
+    if 2 * len(unknown) < len(seen):
+        return (
+            f"the label {value[:40]!r} is not a sentiment: leave its rows out with "
+            f"--labels '{example}={SKIP}', or say which it means, as in --labels '{example}=neutral'"
+        )
     return (
-        f"the label {value[:40]!r} is not negative, neutral or positive: say what the labels ({seen}) mean "
-        f"with --labels, as in --labels '{spelling(value)[:40]}=negative,...'"
+        f"its labels ({listed}) are not sentiments, and skipstream learns only negative, neutral and "
+        f"positive. If they stand for those, say so, as in --labels '{example}=negative,...'"
     )
 
 
 def _read(paths: Iterable[Path | str], options: FileOptions, labelled: bool) -> Iterator[tuple[str, Rows]]:
     numbers = count(1)
-    for path in paths:
-        name = "standard input" if str(path) == "-" else str(path)
+    files = [file for path in paths for file in files_in(Path(path))]
+    long_posts = LongPosts(files, lambda file: read_rows(file, _DEFAULTS, count(1), False))
+    for file in long_posts.last(files):
+        name = "standard input" if str(file) == "-" else str(file)
         try:
-            for rows in _accounted(
-                name, read_rows(Path(path), options, numbers, labelled), options, labelled
-            ):
+            stretches = map(long_posts.joiner(file), _stretches(file, options, numbers, labelled))
+            for rows in _accounted(name, stretches, options, labelled):
                 yield name, rows
         except FileFault as fault:
             raise SkipstreamError(f"{name}: {fault}") from None
+
+
+def _stretches(file: Source, options: FileOptions, numbers: Iterator[int], labelled: bool) -> Iterator[Rows]:
+    skipped = {value for value, label in label_names(options.labels).items() if label == SKIP}
+    again = read_rows(file, options, count(1), False) if str(file) != "-" and file.is_file() else iter(())
+    for rows in with_dates_settled(read_rows(file, options, numbers, labelled), again, options):
+        if skipped:
+            rows.leave_out([spelling(value) in skipped for _, value in rows.labels], "left out by --labels")
+        yield rows
 
 
 def _accounted(name: str, stretches: Iterator[Rows], options: FileOptions, labelled: bool) -> Iterator[Rows]:
@@ -75,9 +104,9 @@ def _accounted(name: str, stretches: Iterator[Rows], options: FileOptions, label
     unreported: list[str] = []
     remarked: set[str] = set()
     for rows in stretches:
-        for remark in rows.remarks - remarked:
-            options.report(f"{name}: {remark}")
-        remarked |= rows.remarks
+        for subject in sorted(rows.remarks.keys() - remarked):
+            options.report(f"{name}: {rows.remarks[subject]}")
+        remarked.update(rows.remarks)
         causes = [
             f"line {line}: {cause}" for line, cause in rows.rejected[: max(_REJECTIONS_SHOWN - rejected, 0)]
         ]

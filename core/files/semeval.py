@@ -2,7 +2,7 @@
 
 import re
 
-from ..payloads.fields import unescape
+from ..payloads.markup import unescape
 
 DELETED = "Not Available"  # what the official download script writes for a tweet that is gone
 

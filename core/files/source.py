@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
@@ -14,11 +15,13 @@ from typing import cast
 from ..payloads import MAX_PAYLOAD_BYTES
 from .rows import FileFault
 
+Source = Path | zipfile.Path
 CHUNK_BYTES = 1 << 18
 _NOT_TEXT = {
-    b"PK\x03\x04": "a zip archive or an Excel workbook",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
-    b"PAR1\x15": "a Parquet file",
+    b"PK\x03\x04": "a zip archive or an Excel workbook, which is read only from a file of its own",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook, which is read only from a file of its own",
+    b"PAR1\x15": "a Parquet file, which is read only from a file of its own",
+    b"Obj\x01": "an Avro file",
     b"\xfd7zXZ": "compressed with xz",
     b"BZh91AY": "compressed with bzip2",
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
@@ -26,7 +29,7 @@ _NOT_TEXT = {
 _ENCODING_HINT = "name its encoding with --encoding, such as cp1252 or utf-16"
 
 
-def read_chunks(path: Path, encoding: str | None) -> Iterator[bytes]:
+def read_chunks(path: Source, encoding: str | None) -> Iterator[bytes]:
     with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as raw:
         file = cast(BufferedReader, raw)
         is_gzip = file.peek(1)[:1] == b"\x1f"
@@ -54,9 +57,9 @@ def _pieces(file: BufferedIOBase, is_at_rest: bool) -> Iterator[bytes]:
             if len(piece) >= CHUNK_BYTES or not is_at_rest:
                 yield piece
                 piece = b""
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
         yield piece
-        raise FileFault(f"its gzip data is damaged or cut off ({error})") from None
+        raise FileFault(f"its compressed data is damaged or cut off ({error})") from None
     yield piece
 
 

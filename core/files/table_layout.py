@@ -1,6 +1,8 @@
 """Works out from a file's first lines whether it is a table, and how that is laid out."""
 
+import re
 from collections import Counter
+from collections.abc import Callable
 from itertools import chain, dropwhile
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ from .table_records import split_records
 _SAMPLE_LINES = 200
 _HEADER_WITHIN = 20
 _MAX_COLUMNS = 1_000
+_PROSE = re.compile(r" |\d{3}[ .!?]")
 
 
 class Layout(NamedTuple):
@@ -24,7 +27,7 @@ class Layout(NamedTuple):
 
     @property
     def is_semeval(self) -> bool:
-        return self.header is None and self.columns[:3] == (2, 1, 0)
+        return self.delimiter == "\t" and self.header is None and self.columns[:3] == (2, 1, 0)
 
 
 class _Sample(NamedTuple):
@@ -33,7 +36,7 @@ class _Sample(NamedTuple):
     delimiter: str
     rows: list[tuple[int, list[str]]]
     width: int  # of most rows
-    first_line: str
+    lines: list[str]
 
     @property
     def full_rows(self) -> list[tuple[int, list[str]]]:
@@ -46,27 +49,40 @@ class _Sample(NamedTuple):
     @property
     def is_telling(self) -> bool:
         """A line or two of plain text can have commas in the right places by chance."""
-        return self.agreement > 0.5 and (self.delimiter == "\t" or len(self.full_rows) > 2)
+        is_long_enough = len(self.full_rows) > 2 and not self.reads_as_prose
+        return self.agreement > 0.5 and (self.delimiter == "\t" or is_long_enough)
+
+    @property
+    def reads_as_prose(self) -> bool:
+        """People put a space after a comma, unless it is inside a number. Programs do not."""
+        tails = [line.partition(self.delimiter)[2] for line in self.lines if self.delimiter in line]
+        return self.delimiter != "\t" and mostly(lambda tail: bool(_PROSE.match(tail)), tails)
 
     @property
     def has_ids_or_labels(self) -> bool:
+        return self.has_column(is_label) or self.has_column(is_id)
+
+    def has_column(self, test: Callable[[str], bool]) -> bool:
         rows = [cells for _, cells in self.full_rows]
-        columns = zip(*rows[1:] or rows, strict=True)
-        return self.width > 1 and any(mostly(is_label, column) or mostly(is_id, column) for column in columns)
+        return self.width > 1 and any(mostly(test, column) for column in zip(*rows[1:] or rows, strict=True))
 
 
 def find_layout(lines: list[str], kind: str | None, options: FileOptions, labelled: bool) -> Layout | None:
-    """`kind` is csv, tsv, or None for a file that may also be plain text, which has no layout."""
+    """`kind` is csv or tsv; or txt or None for a file that may also be plain text, which has no layout."""
     samples = [
         _sample(lines[:_SAMPLE_LINES], delimiter) for delimiter in (",;|\t" if kind == "csv" else "\t,;|")
     ]
-    is_table = bool(kind or labelled or options.text_column)
+    is_table = kind in ("csv", "tsv") or labelled or options.names_a_column
     headers = [(found, sample) for sample in samples if (found := _find_header(sample, options, is_table))]
     if headers:
         (_, line, names), sample = max(headers, key=lambda header: (header[0][0], len(header[0][2])))
         return Layout(sample.delimiter, len(names), columns_by_name(names, options, labelled), names, line)
     marked = [sample for sample in samples if sample.has_ids_or_labels and sample.agreement > 0.5]
-    if not is_table and not any(sample.is_telling for sample in marked):
+    # In a file that calls itself text, numbers before commas are not enough.
+    telling = [
+        s for s in marked if s.is_telling and (kind != "txt" or s.delimiter == "\t" or s.has_column(is_label))
+    ]
+    if not is_table and not telling:
         return None
     sample = max(marked or samples, key=lambda sample: sample.agreement)
     if marked or sample.agreement > 0.9:
@@ -86,7 +102,7 @@ def _sample(lines: list[str], delimiter: str) -> _Sample:
         (line, cells) for line, cells in records if isinstance(cells, list) and len(cells) <= _MAX_COLUMNS
     )
     rows = [(line, cells) for line, cells in split if "".join(cells).strip()]
-    return _Sample(delimiter, rows, commonest(Counter(len(cells) for _, cells in rows)), lines[0])
+    return _Sample(delimiter, rows, commonest(Counter(len(cells) for _, cells in rows)), lines)
 
 
 def _find_header(sample: _Sample, options: FileOptions, is_table: bool) -> tuple[int, int, list[str]] | None:
@@ -103,12 +119,13 @@ def _find_header(sample: _Sample, options: FileOptions, is_table: bool) -> tuple
             break  # the data has begun
         # One usual name is weak evidence, for a tweet can be that one word.
         on_top = all(_is_title(above) or len(above) < len(cells) for _, above in sample.rows[:position])
-        is_likely = sample.is_telling or (len(sample.rows) > 1 and " " not in sample.first_line)
+        is_likely = sample.is_telling or (len(sample.rows) > 1 and " " not in sample.lines[0])
         fits = len(cells) >= sample.width and (is_table or (is_likely and sample.agreement > 0.9))
         alone = position == 0 and len(cells) == 1 and is_table and "text" in roles
-        is_header = (
-            len(roles) > 1 or alone or (roles and on_top and fits and not any(map(_is_data, cells[:2])))
+        is_named = len(roles) > 1 and (
+            is_table or not sample.reads_as_prose or (position == 0 and "text" in roles)
         )
+        is_header = is_named or alone or (roles and on_top and fits and not any(map(_is_data, cells[:2])))
         if is_header and (best is None or len(roles) > best[0]):
             best = (len(roles), line, [cell.strip() for cell in cells])
     return best

@@ -6,10 +6,13 @@ from decimal import Decimal
 from itertools import islice, repeat
 from typing import Any
 
-from ..payloads.fields import NotATweet, checked_tweet, from_twitter_time
+from ..payloads.found import NotATweet, checked_tweet
 from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH, Tweet
 from . import semeval
-from .rows import Rows
+from .columns import find_chosen
+from .options import FileOptions
+from .quirks import restored, times_of
+from .rows import FileFault, Rows
 from .table_layout import Layout
 from .table_records import Record, split_records
 
@@ -17,63 +20,88 @@ _FLOAT = re.compile(r"\d{1,20}\.0|\d\.\d{1,20}[eE]\+\d\d")
 _ROUNDED = "a spreadsheet rounded its ids (1.2E+17), so they no longer name tweets: import them as text"
 
 
-def read_text(blocks: Iterable[list[str]], numbers: Iterator[int]) -> Iterator[Rows]:
-    """A tweet a line, with its number for an id."""
+def read_text(blocks: Iterable[list[str]], options: FileOptions, numbers: Iterator[int]) -> Iterator[Rows]:
+    """A tweet a line, with the line's number for an id."""
+    if options.keep:
+        raise FileFault(f"it is plain text, and has no column {options.keep[0]} to keep")
     count = 0
     for block in blocks:
         rows = Rows()
-        texts = list(filter(str.strip, block))
+        ids, texts = list(map(str, islice(numbers, len(block)))), list(filter(str.strip, block))
+        if len(texts) < len(block):
+            ids = [id for id, text in zip(ids, block, strict=True) if text.strip()]
         lines = (line for line, text in enumerate(block, count + 1) if text.strip())
-        _add_tweets(rows, lines, [str(number) for number in islice(numbers, len(texts))], texts, (), ())
+        _add_tweets(rows, lines, ids, restored(texts, None), (), ())
+        rows.kept = [{}] * len(rows.tweets) if options.keep_all else None
         count += len(block)
         yield rows
 
 
 def read_table(
-    blocks: Iterable[list[str]], layout: Layout, numbers: Iterator[int], labelled: bool
+    blocks: Iterable[list[str]], layout: Layout, options: FileOptions, numbers: Iterator[int], labelled: bool
 ) -> Iterator[Rows]:
-    text_at, label_at, id_at, lang_at, time_at = layout.columns
-    for records in split_records(blocks, layout.delimiter, layout.width):
+    text_at, label_at, id_at, lang_at, _ = layout.columns
+    to_keep = _columns_to_keep(layout, options)
+    for split in split_records(blocks, layout.delimiter, layout.width):
         rows = Rows()
-        records = _tidy(records, layout, rows)
-        texts, ids, langs, times = (
-            [] if at is None else [cells[at] for _, cells in records]
-            for at in (text_at, id_at, lang_at, time_at)
+        records, positions = _tidy(split, layout, numbers, rows)
+        table = [cells for _, cells in records]
+        texts, ids, langs = (
+            [] if at is None else [cells[at] for cells in table] for at in (text_at, id_at, lang_at)
         )
-        if layout.is_semeval:
-            texts = semeval.restore_all(texts)
-        ids = list(map(str.strip, ids)) or [""] * len(texts)
-        counted = list(islice(numbers, len(texts)))
+        ids = list(map(str.strip, ids)) if ids else list(map(str, positions))
         if not all(ids) or "." in "".join(ids):
-            ids = [_whole_number(id, rows) or str(number) for id, number in zip(ids, counted, strict=True)]
+            ids = [_whole_number(id, rows) or str(number) for id, number in zip(ids, positions, strict=True)]
         tags = [lang.strip() or None for lang in langs]
-        dates = [from_twitter_time(time.strip() or None) for time in times]
-        unfit = _add_tweets(rows, (line for line, _ in records), ids, texts, tags, dates)
+        times = times_of(table, layout, options.date_order)
+        unfit = _add_tweets(rows, (line for line, _ in records), ids, restored(texts, layout), tags, times)
+        records = [record for record in records if record[0] not in unfit] if unfit else records
         if labelled and label_at is not None:
-            rows.labels = [(line, cells[label_at]) for line, cells in records if line not in unfit]
+            rows.labels = [(line, cells[label_at]) for line, cells in records]
+        if options.keeps:
+            rows.kept = [{name: cells[at] for name, at in to_keep.items()} for _, cells in records]
         rows.rejected.sort()
         yield rows
 
 
-def _tidy(records: list[Record], layout: Layout, rows: Rows) -> list[Record]:
-    """The rows of data, each at the table's width."""
+def _columns_to_keep(layout: Layout, options: FileOptions) -> dict[str, int]:
+    """By name, in the table's order. A column with no name of its own takes its position."""
+    header = layout.header or [""] * layout.width
+    wanted = {at for name in options.keep for at in find_chosen(header, "--keep", name)}
+    kept: dict[str, int] = {}
+    for at in range(layout.width) if options.keep_all else sorted(wanted):
+        name = header[at] or str(at + 1)
+        while name in kept:
+            name += f"_{at + 1}"
+        kept[name] = at
+    return kept
+
+
+def _tidy(
+    records: list[Record], layout: Layout, numbers: Iterator[int], rows: Rows
+) -> tuple[list[tuple[int, list[str]]], list[int]]:
+    """The rows of data, each at the table's width, and their positions among all its rows."""
     width, text_at, header, skipped = layout.width, layout.columns.text, layout.header, layout.skipped_lines
     deleted = semeval.DELETED if layout.is_semeval else None
-    kept: list[Record] = []
-    for record in records:
-        line, cells = record
-        if line <= skipped or cells == header:
+    kept: list[tuple[int, list[str]]] = []
+    positions: list[int] = []
+    for line, cells in records:
+        # A blank line is a row only where it can be one: as the empty cell of a single column.
+        if line <= skipped or cells == header or (len(cells) < 2 <= width and not "".join(cells).strip()):
             continue
+        position = next(numbers)
         if isinstance(cells, str):
             rows.rejected.append((line, cells))
         elif len(cells) == width and cells[text_at] != deleted and cells[text_at].strip():
-            kept.append(record)
+            kept.append((line, cells))
+            positions.append(position)
         elif "".join(cells).strip() and (fitted := _fit(line, cells, layout, rows)):
             if fitted[text_at] == deleted:
                 rows.notices["deleted tweet"] += 1
             else:
                 kept.append((line, fitted))
-    return kept
+                positions.append(position)
+    return kept, positions
 
 
 def _fit(line: int, cells: list[str], layout: Layout, rows: Rows) -> list[str] | None:
@@ -117,6 +145,6 @@ def _whole_number(id: str, rows: Rows) -> str:
     if not _FLOAT.fullmatch(id):
         return id
     if int(Decimal(id).as_tuple().exponent) > 0:
-        rows.remarks.add(_ROUNDED)
+        rows.remarks["ids"] = _ROUNDED
         return id
     return str(int(Decimal(id)))

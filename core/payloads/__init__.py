@@ -1,5 +1,18 @@
 """The one decoder for payloads, on the raw topic and in files alike."""
 
-from .decoder import MAX_PAYLOAD_BYTES, NOTICES, REASONS, Decoded, Rejection, decode_batch
+from .decoder import MAX_PAYLOAD_BYTES, Decoded, Rejection, decode_batch
+from .fields import Fields
+from .formats import NOTICES
+from .found import REASONS
+from .times import epoch_seconds
 
-__all__ = ["MAX_PAYLOAD_BYTES", "NOTICES", "REASONS", "Decoded", "Rejection", "decode_batch"]
+__all__ = [
+    "MAX_PAYLOAD_BYTES",
+    "NOTICES",
+    "REASONS",
+    "Decoded",
+    "Fields",
+    "Rejection",
+    "decode_batch",
+    "epoch_seconds",
+]

@@ -1,68 +1,70 @@
-"""Turning a payload's fields into a tweet's, in the ways that all formats share."""
+"""Where a tweet's fields are: as the user says, or under their usual names."""
 
-from datetime import UTC, datetime
-from functools import lru_cache
-from textwrap import wrap
-
-from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH, Tweet
-
-Id = str | int | float | None
-Time = str | int | float | None
-
-_MONTHS = {name: f"{n:02}" for n, name in enumerate(wrap("JanFebMarAprMayJunJulAugSepOctNovDec", 3), 1)}
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 
 
-class NotATweet(Exception):
-    """Its arguments are one of the decoder's reasons, and a detail."""
+@dataclass(frozen=True)
+class Fields:
+    """A column is a table's name or position, or a path in JSON such as `items[].snippet.text`."""
+
+    text_column: str | None = None
+    id_column: str | None = None
+    time_column: str | None = None
+    lang_column: str | None = None
+    date_order: str | None = None  # dmy or mdy
+    keep: tuple[str, ...] = ()
+    keep_all: bool = False
+
+    @cached_property
+    def names_a_column(self) -> bool:
+        return bool(self.text_column or self.id_column or self.time_column or self.lang_column)
+
+    @property
+    def keeps(self) -> bool:
+        return self.keep_all or bool(self.keep)
 
 
-def checked_tweet(id: Id, text: str | None, lang: str | None, time: Time, retweet: bool = False) -> Tweet:
-    """A tweet within the stated limits. Its id is empty if it came with none."""
-    if text is None:
-        raise NotATweet("no_text", "its text is missing or null")
-    if len(text) > MAX_TEXT_LENGTH:
-        raise NotATweet(
-            "too_large", f"its text has {len(text):,} characters; the limit is {MAX_TEXT_LENGTH:,}"
-        )
-    if type(id) is not str:
-        id = _spell_id(id)
-    if len(id) > MAX_ID_LENGTH:
-        raise NotATweet("bad_id", f"its id is longer than {MAX_ID_LENGTH:,} characters")
-    if not (time is None or isinstance(time, str)):
-        time = from_epoch(time)
-    return Tweet(id, text, lang and lang[:MAX_TAG_LENGTH], time and time[:MAX_TAG_LENGTH], retweet)
+# Each role's usual names, without case or punctuation. Names in one group are equally likely.
+_USUAL_NAMES = {
+    "text": (
+        "fulltext",
+        "text",
+        "tweettext tweetcontent tweetbody sentimenttext posttext postcontent rawcontent originaltweet"
+        " commenttext reviewtext textoriginal",
+        "tweet tweets content message body post comment sentence review texto",
+        "cleantext cleanedtext cleantweet textdisplay",
+    ),
+    "label": ("label labels sentiment polarity sentimentlabel airlinesentiment", "class target category"),
+    "id": ("idstr", "tweetid statusid postid", "id", "ids textid itemid commentid reviewid messageid uri"),
+    "lang": ("lang", "language languagecode tweetlanguage"),
+    "time": (
+        "createdat",
+        "tweetcreatedat tweetcreated tweetat tweetdate tweettime postdate postedat publishedat createdutc",
+        "createdtime createdon created published datecreated datetime timestamp timestampms",
+        "date",
+        "time",
+    ),
+}
+ROLES = tuple(_USUAL_NAMES)
+_RANKS = {
+    role: {name: rank for rank, group in enumerate(groups) for name in group.split()}
+    for role, groups in _USUAL_NAMES.items()
+}
+_PUNCTUATION = re.compile(r"[\W_]+")
 
 
-def _spell_id(id: Id) -> str:
-    if isinstance(id, float):
-        if not id.is_integer() or abs(id) >= 2**53:
-            raise NotATweet("bad_id", f"its id was written as a float, {id}, and has lost digits")
-        id = int(id)
-    return "" if id is None else str(id)
+def plain_name(name: str) -> str:
+    return _PUNCTUATION.sub("", name[:100].casefold())
 
 
-def unescape(text: str) -> str:
-    """Undo Twitter's HTML escaping, once. It escapes these three and no others."""
-    if "&" not in text:
-        return text
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+def rank(name: str, role: str) -> int | None:
+    """How usual a name is for a role, from 0; None if it is not."""
+    return _RANKS[role].get(plain_name(name))
 
 
-def from_twitter_time(time: Time) -> Time:
-    """`Thu Apr 30 21:34:06 +0000 2015` in ISO 8601; anything else as it is. `strptime` is too slow."""
-    if isinstance(time, str) and len(time) == 30 and time[19:26] == " +0000 " and time[4:7] in _MONTHS:
-        return f"{time[26:]}-{_MONTHS[time[4:7]]}-{time[8:10]}T{time[11:19]}Z"
-    return time
-
-
-def from_epoch(count: float) -> str | None:
-    """Seconds, milliseconds or microseconds since 1970, told apart by their size, in ISO 8601."""
-    if not 0 <= count <= 10**17:
-        return None
-    whole = int(count // 1000 if count > 10**14 else count if count > 10**11 else count * 1000)
-    return f"{_spell_second(whole // 1000)}.{whole % 1000:03}Z"
-
-
-@lru_cache(maxsize=64)
-def _spell_second(second: int) -> str:
-    return datetime.fromtimestamp(second, UTC).isoformat()[:19]
+def usual_names(names: Iterable[str], role: str) -> list[tuple[int, str]]:
+    """Those that are usual for a role, with their ranks, the likeliest first."""
+    return sorted((place, name) for name in names if (place := rank(name, role)) is not None)

@@ -1,18 +1,15 @@
 """Bluesky's Jetstream events."""
 
+from typing import ClassVar
+
 import msgspec
 
-from ..tweet import Tweet
-from .fields import checked_tweet
+from .bluesky import Record
+from .found import Format, Found, checked_deletion, checked_tweet
 
 POSTS = "app.bsky.feed.post"
 _KINDS = {"app.bsky.feed.like": "like", "app.bsky.feed.repost": "repost", "app.bsky.graph.follow": "follow"}
-NOTICES = ("delete", "identity", "account", "other", *_KINDS.values())
-
-
-class Record(msgspec.Struct, gc=False):
-    text: str | None = None
-    langs: list[str] | None = None
+_decode_record = msgspec.json.Decoder(Record).decode
 
 
 class Commit(msgspec.Struct, gc=False):
@@ -23,18 +20,29 @@ class Commit(msgspec.Struct, gc=False):
     record: msgspec.Raw = msgspec.Raw(b"{}")
 
 
-_decode_record = msgspec.json.Decoder(Record).decode
+class Account(msgspec.Struct, gc=False):
+    active: bool = True
 
 
-def read_event(did: str, time_us: int, kind: str | None, commit: Commit | None) -> Tweet | str:
-    """The event's post, or its kind of notice."""
-    if commit is None:
-        return kind if kind in ("identity", "account") else "other"
-    if commit.operation == "delete":
-        return "delete"
-    if commit.collection != POSTS:
-        return _KINDS.get(commit.collection, "other")
-    record = _decode_record(commit.record)
-    # Of several languages none is sure, so the text decides. The time is the server's: a client's can lie.
-    lang = record.langs[0] if record.langs and len(record.langs) == 1 else None
-    return checked_tweet(f"at://{did}/{POSTS}/{commit.rkey}", record.text, lang, time_us)
+class Event(Format):
+    notices: ClassVar = ("delete", "identity", "account", "other", *_KINDS.values())
+
+    did: str
+    time_us: int  # the server's time: a client's can lie
+    kind: str | None = None
+    commit: Commit | None = None
+    account: Account | None = None
+
+    def read(self) -> Found | None:
+        commit = self.commit
+        if commit is None:
+            if self.account and not self.account.active:
+                return checked_deletion(self.did, "account", self.time_us)
+            return self.kind if self.kind in ("identity", "account") else "other"
+        if commit.collection != POSTS:
+            return "delete" if commit.operation == "delete" else _KINDS.get(commit.collection, "other")
+        id = f"at://{self.did}/{POSTS}/{commit.rkey}"
+        if commit.operation == "delete":
+            return checked_deletion(id, "post", self.time_us)
+        record = _decode_record(commit.record)
+        return checked_tweet(id, record.text, record.language(), self.time_us)

@@ -1,11 +1,16 @@
 """Twitter v1.1, X v2 and twarc2. They share most of their fields, so one shape reads them all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import ClassVar
 
 import msgspec
 
-from ..tweet import Tweet
-from .fields import Id, Time, checked_tweet, from_twitter_time, unescape
+from ..tweet import MAX_TEXT_LENGTH, Tweet
+from .found import ABSENT, Format, Found, Id, NotATweet, Part, Time, checked_tweet, page
+from .markup import unescape
+from .paths import elements, is_array, is_object
+from .times import iso_time
 
 
 class LongText(msgspec.Struct, gc=False):
@@ -13,7 +18,7 @@ class LongText(msgspec.Struct, gc=False):
     full_text: str | None = None
 
 
-class Post(msgspec.Struct, gc=False):
+class Post(Format):
     id: Id = None
     text: str | None = None
     lang: str | None = None
@@ -29,6 +34,8 @@ class Post(msgspec.Struct, gc=False):
     referenced_tweets: "list[Post] | None" = None
     referenced_posts: "list[Post] | None" = None
     type: str | None = None
+    edit_history_tweet_ids: list[Id] | None = None
+    edit_history_post_ids: list[Id] | None = None
 
     def whole_text(self) -> str | None:
         long = self.extended_tweet or self.note_tweet or self.note_post
@@ -41,22 +48,69 @@ class Post(msgspec.Struct, gc=False):
                 return reference
         return self.retweeted_status
 
+    def to_tweet(self, included: "dict[Id, Post]") -> Tweet:
+        """A retweet keeps its own id and time, and takes the original's text, since its own is cut."""
+        original = self.original()
+        text = (original and included.get(original.id, original).whole_text()) or self.whole_text()
+        # An archive, which alone spells both ids as strings, marks a retweet only in its text.
+        is_retweet = original is not None or (self.id == self.id_str and (text or "").startswith("RT @"))
+        time = iso_time(self.created_at)
+        return checked_tweet(self.id_str or self.id, text and unescape(text), self.lang, time, is_retweet)
+
 
 class Includes(msgspec.Struct, gc=False):
     tweets: list[Post] = []
     posts: list[Post] = []
 
 
-def index_posts(includes: Includes | None) -> dict[Id, Post]:
-    posts: Iterable[Post] = includes.tweets + includes.posts if includes else ()
-    return {post.id: post for post in posts}
+# Fields that only Twitter's APIs write. They show that a text is HTML-escaped, and may be cut.
+_TWITTER_ONLY = [
+    *(name for name in Post.__struct_fields__ if name not in (*Tweet.__struct_fields__, "type")),
+    "public_metrics",
+    "truncated",
+]
+_twitter_fields = attrgetter(*_TWITTER_ONLY, "twarc")
+_decode_post = msgspec.json.Decoder(Post).decode
 
 
-def to_tweet(post: Post, included: dict[Id, Post]) -> Tweet:
-    """A retweet keeps its own id and time, and takes the original's text, since its own is cut."""
-    original = post.original()
-    text = (original and included.get(original.id, original).whole_text()) or post.whole_text()
-    time = from_twitter_time(post.created_at)
-    return checked_tweet(
-        post.id_str or post.id, text and unescape(text), post.lang, time, original is not None
-    )
+class Message(Post):
+    """A post, or v2's envelope of one or of a page."""
+
+    marks: ClassVar = frozenset({*_TWITTER_ONLY, "__twarc", "data"})
+
+    data: msgspec.Raw = ABSENT
+    includes: Includes | None = None
+    public_metrics: msgspec.Raw = ABSENT
+    truncated: msgspec.Raw = ABSENT
+    twarc: msgspec.Raw = msgspec.field(default=ABSENT, name="__twarc")
+
+    def read(self) -> Found | None:
+        if self.text is not None or self.full_text is not None:
+            return self.to_tweet({}) if self.id_str or any(_twitter_fields(self)) else None
+        if self.id is not None:
+            return None
+        posts = self.includes.tweets + self.includes.posts if self.includes else []
+        included = {post.id: post for post in posts}
+        if is_array(self.data):
+            return _read_page(page("data", elements(self.data)), included)
+        if not is_object(self.data) or (post := _decode_post(self.data)).whole_text() is None:
+            return None
+        # A stream sends every version of an edited post. Under the first one's id, they share a key.
+        post.id = (post.edit_history_tweet_ids or post.edit_history_post_ids or [post.id])[0]
+        return iter([Part("data", self.data, post.to_tweet(included))])
+
+
+def _read_page(parts: Iterator[Part], included: dict[Id, Post]) -> Iterator[Part]:
+    for post in included.values():  # a text that is too long is refused before each retweet can copy it
+        if len(text := post.whole_text() or "") > 5 * MAX_TEXT_LENGTH:
+            checked_tweet(post.id, text, None, None)
+    for part in parts:
+        found: Found | None
+        try:
+            post = _decode_post(part.raw)
+            found = None if post.whole_text() is None and not post.original() else post.to_tweet(included)
+        except msgspec.ValidationError:
+            found = None
+        except NotATweet as fault:
+            found = NotATweet(*fault.args)
+        yield part._replace(found=found)

@@ -1,4 +1,4 @@
-"""The options of every command that reads files of tweets."""
+"""The options that say how tweets are read, from files and from a topic."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -9,34 +9,74 @@ import click
 from ...core.inert import printable
 from .options import option
 
-_COLUMN = {"metavar": "NAME|N"}
-_OPTIONS: dict[str, dict[str, Any]] = {
+Command = Callable[..., Any]
+Options = dict[str, dict[str, Any]]
+
+_COLUMNS: Options = {
+    "text_column": {
+        "metavar": "NAME",
+        "help": "The text's column, or its path in JSON, such as post.body or 'items[].snippet.text'.",
+    },
+    "id_column": {"metavar": "NAME", "help": "The id's column or path."},
+    "time_column": {"metavar": "NAME", "help": "The time's column or path."},
+    "lang_column": {"metavar": "NAME", "help": "The language's column or path."},
+    "date_order": {"type": click.Choice(["dmy", "mdy"]), "help": "Whether 01/02/2024 starts with the day."},
+}
+_KEEPING: Options = {
+    "keep": {"metavar": "NAME", "multiple": True, "help": "A column or path to carry through; repeat it."},
+    "keep_all": {"is_flag": True, "help": "Carry all of the input's fields through."},
+}
+_FILES: Options = {
+    "label_column": {"metavar": "NAME", "help": "The label's column or key."},
+    "labels": {
+        "metavar": "PAIRS",
+        "help": "What the labels mean, as in 0=negative,4=positive. LABEL=skip leaves its rows out.",
+    },
     "format": {
         "type": click.Choice(["json", "csv", "tsv", "text"]),
         "help": "The input's format.  [default: told from its content]",
     },
     "encoding": {"metavar": "NAME", "help": "The input's encoding, such as cp1252.  [default: UTF-8]"},
-    "text_column": {"help": "The column or JSON key of the text.", **_COLUMN},
-    "label_column": {"help": "The column or JSON key of the label.", **_COLUMN},
-    "id_column": {"help": "The column or JSON key of the id.", **_COLUMN},
-    "labels": {"metavar": "PAIRS", "help": "What the labels mean, as in 0=negative,2=neutral,4=positive."},
+    "sheet": {"metavar": "NAME", "help": "The sheet to read, in a workbook that has several."},
     "strict": {"is_flag": True, "help": "Stop at a row that is no tweet, instead of reporting it."},
 }
 
 
-def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options, and pass them to the command as `reading`."""
+def field_options(command: Command) -> Command:
+    """For a command that reads a topic. It gets them as `fields`."""
 
+    def gather(**chosen: Any) -> dict[str, Any]:
+        from ...core.payloads import Fields
+
+        return {"fields": Fields(**chosen)}
+
+    return _with_options(command, _COLUMNS | _KEEPING, gather)
+
+
+def file_options(command: Command) -> Command:
+    """For a command that reads files. It gets them as `reading`."""
+    return _with_options(command, _COLUMNS | _FILES, _reading)
+
+
+def file_options_with_keep(command: Command) -> Command:
+    return _with_options(command, _COLUMNS | _KEEPING | _FILES, _reading)
+
+
+def _reading(**chosen: Any) -> dict[str, Any]:
+    from ...core.files import FileOptions
+
+    return {"reading": FileOptions(**chosen, report=_report)}
+
+
+def _with_options(command: Command, options: Options, gather: Callable[..., dict[str, Any]]) -> Command:
     @wraps(command)
-    def with_reading(*arguments: Any, **settings: Any) -> Any:
-        from ...core.files import FileOptions
+    def gathering(*arguments: Any, **settings: Any) -> Any:
+        chosen = {name: settings.pop(f"input_{name}") for name in options}
+        return command(*arguments, **gather(**chosen), **settings)
 
-        chosen = {name: settings.pop(f"input_{name}") for name in _OPTIONS}
-        return command(*arguments, reading=FileOptions(**chosen, report=_report), **settings)
-
-    for name, settings in reversed(_OPTIONS.items()):
-        option("--" + name.replace("_", "-"), f"input_{name}", **settings)(with_reading)
-    return with_reading
+    for name, settings in reversed(options.items()):
+        option("--" + name.replace("_", "-"), f"input_{name}", **settings)(gathering)
+    return gathering
 
 
 def _report(message: str) -> None:

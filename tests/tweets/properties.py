@@ -31,7 +31,7 @@ def check_decoding(values):
 
 def check_labelling(model, tweets):
     """Each tweet comes out unchanged, on a line of valid JSON that is safe to show."""
-    output = label_tweets(model, tweets).json_lines().decode()
+    output = label_tweets(model, tweets).encoded()[0].tobytes().decode()
     assert not UNSAFE.search(output)
     rows = [Labelled(**json.loads(line)) for line in output.splitlines()]
     assert [Tweet(*msgspec.structs.astuple(row)[:5]) for row in rows] == tweets

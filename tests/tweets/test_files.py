@@ -142,7 +142,7 @@ def test_a_small_table_is_not_taken_for_plain_text(save):
 def test_tweets_without_ids_are_numbered_across_files(save):
     paths = [save("a.txt", "a\n\nb"), save("b.csv", "text\nc\n"), save("c.json", '["d", {"text": "e"}]')]
     tweets = [tweet for batch in read_tweets(paths) for tweet in batch]
-    assert tweets == [Tweet(str(number), text) for number, text in enumerate("abcde", 1)]
+    assert tweets == [Tweet(str(number), text) for number, text in zip("13456", "abcde", strict=True)]
 
 
 def test_the_quirks_of_semeval(save):

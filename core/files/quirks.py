@@ -1,0 +1,54 @@
+"""Undoes what the scripts that save tweets in tables do to their texts and times."""
+
+import ast
+import re
+from contextlib import suppress
+
+from ..payloads.fields import plain_name
+from ..payloads.markup import text_of_html, unescape
+from ..payloads.times import iso_time
+from . import semeval
+from .table_layout import Layout
+
+# A table with one of these columns was filled from that service, and has the texts as it sends them.
+_TWITTER = {"idstr", "renderedcontent", "rawcontent", "inreplytostatusid", "retweetcount", "favoritecount"}
+_MASTODON = {"spoilertext", "reblogscount"}
+_ESCAPE = r"\\(?:x[0-9a-f]{2}|[\\'\"nrt])"
+_BYTES_LITERAL = re.compile(rf"b'(?:[ -&(-\[\]-~]|{_ESCAPE})*+'|b\"(?:[ !#-\[\]-~]|{_ESCAPE})*+\"")
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[AaPp][Mm])?")
+
+
+def restored(texts: list[str], layout: Layout | None) -> list[str]:
+    """The texts as their authors typed them."""
+    if layout and layout.is_semeval:
+        return semeval.restore_all(texts)
+    if any(map(_BYTES_LITERAL.fullmatch, texts[:5])):  # a tweepy script wrote `text.encode()`
+        return list(map(_from_bytes_literal, texts))
+    names = set(map(plain_name, layout.header or ())) if layout else set()
+    if names & _MASTODON:
+        return list(map(text_of_html, texts))
+    return list(map(unescape, texts)) if names & _TWITTER else texts
+
+
+def _from_bytes_literal(text: str) -> str:
+    if _BYTES_LITERAL.fullmatch(text):
+        return unescape(ast.literal_eval(text).decode(errors="replace"))
+    return text
+
+
+def times_of(table: list[list[str]], layout: Layout, date_order: str | None) -> list[str | None]:
+    """A column `time` completes a column `date`."""
+    at = layout.columns.time
+    if at is None:
+        return []
+    times = [cells[at] for cells in table]
+    names = list(map(plain_name, layout.header or ()))
+    with suppress(ValueError, IndexError):
+        if names[at] == "date" and (clock := names.index("time")) != at:
+            times = [
+                f"{date} {cells[clock]}"
+                if date and ":" not in date and _TIME_OF_DAY.fullmatch(cells[clock])
+                else date
+                for date, cells in zip(times, table, strict=True)
+            ]
+    return [iso_time(time, date_order) for time in times]

@@ -1,0 +1,92 @@
+"""What a payload format is, and what it can find in a message."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, ClassVar, NamedTuple
+
+import msgspec
+
+from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH, Deletion, Tweet
+from .times import from_epoch
+
+Id = str | int | float | None
+Time = str | int | float | None
+Never = Annotated[int, msgspec.Meta(gt=0, lt=0)]  # no value fits, so a message that has the key is refused
+ABSENT = msgspec.Raw()
+
+MAX_POSTS = 100_000  # in one message
+REASONS = (
+    "empty",
+    "too_large",
+    "invalid_utf8",
+    "invalid_json",
+    "avro_or_protobuf",
+    "too_deep",
+    "wrong_type",
+    "no_text",
+    "bad_id",
+)
+
+
+class NotATweet(Exception):
+    """Its arguments are one of `REASONS`, and a detail."""
+
+
+class Part(NamedTuple):
+    """A value inside a message, such as one post of a page."""
+
+    path: str  # from the value that holds it
+    raw: msgspec.Raw
+    found: "Found | None" = None  # None: it is to be read as a message of its own
+
+
+Found = Tweet | Deletion | str | NotATweet | Iterator[Part]  # a string is the kind of a notice
+
+
+class Format(msgspec.Struct, gc=False):
+    """The top-level fields of one kind of message. It is tried on those that have all its required fields."""
+
+    marks: ClassVar[frozenset[str]] = frozenset()  # if it has any, a message must also have one of these keys
+    notices: ClassVar[tuple[str, ...]] = ()
+
+    def read(self) -> Found | None:
+        """None, or a ValidationError, if the message is of some other format after all."""
+        raise NotImplementedError
+
+
+def page(path: str, items: Sequence[msgspec.Raw]) -> Iterator[Part]:
+    """The items of the array at `path`."""
+    if len(items) > MAX_POSTS:
+        raise NotATweet("too_large", f"it has {len(items):,} posts; the limit is {MAX_POSTS:,}")
+    return (Part(f"{path}[]", item) for item in items)
+
+
+def checked_tweet(id: Id, text: str | None, lang: str | None, time: Time, retweet: bool = False) -> Tweet:
+    """A tweet within the stated limits. Its id is empty if it came with none."""
+    if text is None:
+        raise NotATweet("no_text", "its text is missing or null")
+    if len(text) > MAX_TEXT_LENGTH:
+        raise NotATweet(
+            "too_large", f"its text has {len(text):,} characters; the limit is {MAX_TEXT_LENGTH:,}"
+        )
+    if type(id) is not str:
+        id = _spell_id(id)
+    if len(id) > MAX_ID_LENGTH:
+        raise NotATweet("bad_id", f"its id is longer than {MAX_ID_LENGTH:,} characters")
+    if not (time is None or isinstance(time, str)):
+        time = from_epoch(time)
+    return Tweet(id, text, lang and lang[:MAX_TAG_LENGTH], time and time[:MAX_TAG_LENGTH], retweet)
+
+
+def checked_deletion(id: Id, kind: str, time: Time) -> Deletion:
+    checked = checked_tweet(id, "", None, time)
+    if not checked.id:
+        raise NotATweet("bad_id", "it deletes something, but its id is missing")
+    return Deletion(checked.id, "post" if kind == "post" else "account", checked.created_at)
+
+
+def _spell_id(id: Id) -> str:
+    if isinstance(id, float):
+        if not id.is_integer() or abs(id) >= 2**53:
+            raise NotATweet("bad_id", f"its id was written as a float, {id}, and has lost digits")
+        id = int(id)
+    return "" if id is None else str(id)

@@ -1,0 +1,63 @@
+"""Mastodon's statuses, and the ActivityPub of its archives. Both give the text as HTML."""
+
+from typing import ClassVar, Literal
+
+import msgspec
+
+from .found import ABSENT, Format, Found, Id, Part, Time, checked_tweet, page
+from .markup import text_of_html
+from .paths import is_object
+from .times import iso_time
+
+
+class Status(Format):
+    marks: ClassVar = frozenset({"spoiler_text", "reblog", "reblogs_count"})
+
+    content: str
+    id: Id = None
+    language: str | None = None
+    created_at: Time = None
+    reblog: "Status | msgspec.UnsetType | None" = msgspec.UNSET
+    spoiler_text: msgspec.Raw = ABSENT
+    reblogs_count: msgspec.Raw = ABSENT
+
+    def read(self) -> Found | None:
+        if self.reblog is msgspec.UNSET and not (self.spoiler_text or self.reblogs_count):
+            return None
+        post = self.reblog or self  # a boost has no text or language of its own
+        time = iso_time(self.created_at)
+        return checked_tweet(self.id, text_of_html(post.content), post.language, time, post is not self)
+
+
+class Note(Format, rename="camel"):
+    id: str
+    type: Literal["Note", "Question", "Article", "Page"]
+    published: str
+    content: str | None = None
+    content_map: dict[str, str] | None = None
+
+    def read(self) -> Found | None:
+        languages = self.content_map or {}
+        content = self.content or next(iter(languages.values()), self.content)
+        lang = next((tag for tag, its in languages.items() if its == content or len(languages) == 1), None)
+        return checked_tweet(self.id, content and text_of_html(content), lang, self.published)
+
+
+class Activity(Format):
+    notices: ClassVar = ("repost", "like", "other")
+
+    type: Literal["Create", "Announce", "Like", "Update", "Delete", "Undo", "Follow"]
+    object: msgspec.Raw
+
+    def read(self) -> Found | None:
+        """A boost gives only the address of its post."""
+        if self.type in ("Create", "Announce") and is_object(self.object):
+            return iter([Part("object", self.object)])
+        return {"Announce": "repost", "Like": "like"}.get(self.type, "other")
+
+
+class Outbox(Format, rename="camel"):
+    ordered_items: list[msgspec.Raw]
+
+    def read(self) -> Found | None:
+        return page("orderedItems", self.ordered_items)

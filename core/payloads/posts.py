@@ -1,0 +1,148 @@
+"""Takes one message apart into its posts, by its format or by the user's paths."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ..tweet import MAX_TEXT_LENGTH, Deletion, Tweet
+from .fields import Fields
+from .formats import Reader
+from .found import MAX_POSTS, Found, NotATweet, checked_tweet, page
+from .kept import kept_from_post
+from .markup import text_of_html
+from .paths import Node, elements, is_array, is_scalar
+from .records import as_field, decode_scalar, decode_text, likely_text_path, with_usual_fields
+
+# Retweets repeat their original's text, and posts what is kept of their page, so a small message could swell.
+_MAX_REPEATED = 4_000_000
+_MAX_REREAD_BYTES = 1 << 28  # each level of nesting parses what is inside it again
+
+
+Single = Tweet | Deletion | str | NotATweet
+
+
+class Post(NamedTuple):
+    found: Single
+    kept: msgspec.Raw | None = None
+
+
+def posts_of(value: bytes, found: Found | None, reader: Reader, fields: Fields) -> list[Post]:
+    """All that a message holds. `found` is what `reader` found in it, if it has been asked."""
+    root, posts, room = Node(value), [], 2 * len(value) + _MAX_REPEATED
+    for node, each in (
+        _by_path(root, reader, fields) if fields.text_column else _by_format(root, found, reader)
+    ):
+        post = _completed(node, each, fields) if isinstance(each, Tweet) else Post(each)
+        posts.append(post)
+        if isinstance(post.found, Tweet):
+            room -= len(post.found.text) + len(post.kept or b"")
+        elif isinstance(post.found, NotATweet) and post.found.args[0] == "too_large":
+            room -= MAX_TEXT_LENGTH
+        if room < 0:
+            raise NotATweet("too_large", f"its posts repeat over {_MAX_REPEATED:,} characters")
+        if len(posts) > MAX_POSTS:
+            raise NotATweet("too_large", f"it has more posts than the limit of {MAX_POSTS:,}")
+    if posts and all(_lacks_text(post.found, fields) for post in posts):
+        return [Post(_no_text(value, fields))]
+    return posts or [Post("empty_page")]
+
+
+def _by_format(root: Node, found: Found | None, reader: Reader) -> Iterator[tuple[Node, Single]]:
+    reread = 0
+
+    def read(node: Node, found: Found | None) -> Iterator[tuple[Node, Single]]:
+        nonlocal reread
+        if found is None:
+            if (reread := reread + len(node.raw)) > _MAX_REREAD_BYTES:
+                raise RecursionError
+            try:
+                found = reader.read(node.raw)
+            except (NotATweet, msgspec.ValidationError) as error:
+                found = as_fault(error)
+        if isinstance(found, Single):
+            yield node, found
+        else:
+            for part in found:
+                yield from read(Node(part.raw, part.path, node), part.found)
+
+    return read(root, found)
+
+
+def _by_path(root: Node, reader: Reader, fields: Fields) -> Iterator[tuple[Node, Single]]:
+    path = (fields.text_column or "").removeprefix("[].")
+    items = page("", elements(root.raw)) if is_array(root.raw) else None
+    for top in [root] if items is None else (Node(item.raw, item.path, root) for item in items):
+        for text in top.walk(path):
+            if text is None or text.parent is None:
+                yield top, _notice_in(top, reader) if "[]" not in path else "other"
+                continue
+            # The post is the nearest item of an array, or else the whole message.
+            holders = [node for node in text.parent.outwards() if node.members]
+            post = next(node for node in holders if node.path.endswith("[]") or not node.path)
+            try:
+                yield post, _tweet_at(text, holders[: holders.index(post) + 1], reader)
+            except (NotATweet, msgspec.ValidationError) as error:
+                yield post, as_fault(error)
+
+
+def _tweet_at(text: Node, holders: list[Node], reader: Reader) -> Tweet:
+    """The text of a post in a known format may be cut or escaped, so that format reads it."""
+    key = text.path.rpartition(".")[2]
+    if key in ("text", "full_text", "content", "rawContent") and text.parent is holders[0]:
+        found = reader.read_known(holders[0].raw, holders[0].members)
+        if isinstance(found, Tweet):
+            return found
+    words = decode_text(text.raw)
+    if words and key == "textDisplay":  # YouTube's HTML
+        words = text_of_html(words)
+    # An item that is only a string has no id of its own, and must not take its page's.
+    return with_usual_fields(words, [node.members for node in holders] if text.parent is holders[0] else [])
+
+
+def _notice_in(message: Node, reader: Reader) -> Deletion | str:
+    """A feed's deletions count, even where its posts are read by a path."""
+    found = reader.read_known(message.raw, message.members)
+    return found if isinstance(found, Deletion | str) else "other"
+
+
+def _completed(node: Node, tweet: Tweet, fields: Fields) -> Post:
+    """With the fields that the user named, and those to keep."""
+    chosen: dict[str, Any] = {"id": tweet.id, "lang": tweet.lang, "time": tweet.created_at}
+    try:
+        for role, path in (
+            ("id", fields.id_column),
+            ("lang", fields.lang_column),
+            ("time", fields.time_column),
+        ):
+            if path:
+                raw = node.find(path) or b"null"
+                if role == "lang" and is_array(raw):  # of several languages none is sure
+                    raw = tags[0] if len(tags := elements(raw)) == 1 else b"null"
+                if not is_scalar(raw):
+                    raise NotATweet("wrong_type", f"--{role}-column {path} holds more than one value")
+                chosen[role] = as_field(role, decode_scalar(raw), date_order=fields.date_order)
+        tweet = checked_tweet(chosen["id"], tweet.text, chosen["lang"], chosen["time"], tweet.retweet)
+    except (NotATweet, msgspec.ValidationError) as error:
+        return Post(as_fault(error))
+    return Post(tweet, kept_from_post(node, fields) if fields.keeps else None)
+
+
+def _lacks_text(found: object, fields: Fields) -> bool:
+    if fields.text_column:
+        return found == "other"
+    return isinstance(found, NotATweet) and found.args == ("no_text", "its text is missing")
+
+
+def _no_text(value: bytes, fields: Fields) -> NotATweet:
+    cause = f"it has nothing at {fields.text_column}" if fields.text_column else "its text is missing"
+    path = likely_text_path(value)
+    advice = f"try --text-column '{path}'" if path else "name the key that holds it with --text-column"
+    return NotATweet("no_text", f"{cause}: {advice}")
+
+
+def as_fault(error: Exception) -> NotATweet:
+    """Without the traceback, which would hold the whole batch."""
+    return (
+        NotATweet(*error.args) if isinstance(error, NotATweet) else NotATweet("wrong_type", str(error)[:200])
+    )

@@ -1,0 +1,129 @@
+"""Times, from their usual spellings to ISO 8601. One that names no zone is in UTC."""
+
+import math
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from textwrap import wrap
+
+import numpy as np
+
+_MONTHS = {name: f"{n:02}" for n, name in enumerate(wrap("JanFebMarAprMayJunJulAugSepOctNovDec", 3), 1)}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?", re.ASCII)
+_EPOCH = re.compile(r"\d{9,19}(\.\d+)?|1\.\d+[eE]\+\d\d", re.ASCII)
+_SPREADSHEET_DAYS = re.compile(r"[3-6]\d{4}([.,]\d+)?", re.ASCII)
+_CLOCK = re.compile(
+    r"(?<![\d:+-])(\d\d?):([0-5]\d)(?::([0-5]\d)([.,]\d+)?)?(?: ?([ap])\.?m\b\.?)?", re.I | re.A
+)
+_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])", re.ASCII)
+# JavaScript writes "GMT+0100 (Central European Time)", whose sign dateutil would turn round.
+_DECORATION = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)|·| - ")
+_ZONE_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONE_HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+_1970 = datetime(1970, 1, 1)
+_1970_UTC = _1970.replace(tzinfo=UTC)
+_LONGEST = 100
+_FIRST_EPOCH = 10**8
+
+
+def iso_time(time: str | float | None, date_order: str | None = None) -> str | None:
+    """A time in ISO 8601. One that cannot be read, or needs a `date_order` and has none, stays as it is.
+
+    >>> iso_time("Mon Apr 06 22:19:45 PDT 2009"), iso_time("1/2/24 3:04 PM", "dmy"), iso_time("1/2/24")
+    ('2009-04-06T22:19:45-07:00', '2024-02-01T15:04:00', '1/2/24')
+    """
+    if not isinstance(time, str):
+        if time is None or time >= _FIRST_EPOCH:
+            return None if time is None else from_epoch(time)
+        spelled = iso_time(str(time))  # such as 20240131, or no time at all
+        return None if spelled == str(time) else spelled
+    time = time.strip()
+    if len(time) == 30 and time[19:26] == " +0000 " and time[4:7] in _MONTHS:  # Twitter's, on the hot path
+        return f"{time[26:]}-{_MONTHS[time[4:7]]}-{time[8:10]}T{time[11:19]}Z"
+    if not time or len(time) > _LONGEST or _ISO.fullmatch(time):
+        return time or None
+    if len(time) != 14 and _EPOCH.fullmatch(time):  # 14 digits are a date and a time of day
+        return from_epoch(int(time) if time.isdecimal() else float(time)) or time
+    if _SPREADSHEET_DAYS.fullmatch(time):
+        seconds = round(float(time.replace(",", ".")) * 86_400)
+        return (datetime(1899, 12, 30) + timedelta(seconds=seconds)).isoformat()
+    return _from_words(time, date_order) or time
+
+
+def from_epoch(count: float) -> str | None:
+    """Seconds, or their thousandths, millionths or billionths since 1970, told apart by their size."""
+    if not 0 <= count < 10**20:
+        return None
+    if count > 10**17:
+        count //= 1000
+    whole = int(count // 1000 if count > 10**14 else count if count > 10**11 else count * 1000)
+    return f"{_spell_second(whole // 1000)}.{whole % 1000:03}Z"
+
+
+def date_order_of(time: str) -> str | None:
+    """`dmy` or `mdy` if a date of numbers can only be that, `either` if it can be both, else None."""
+    if not (date := _DAY_AND_MONTH.search(time)):
+        return None
+    first, second = int(date[1]), int(date[3])
+    if first > 12 and second > 12:
+        return None
+    return "mdy" if second > 12 else "dmy" if first > 12 or date[2] == "." else "either"
+
+
+def epoch_seconds(times: Sequence[str | None]) -> np.ndarray:
+    """Each time in seconds since 1970, or NaN where it is missing or cannot be read."""
+    return np.fromiter(map(seconds_of, times), np.float64, len(times))
+
+
+def seconds_of(time: str | None) -> float:
+    try:
+        moment = datetime.fromisoformat(time if time and time[4:5] == "-" else iso_time(time) or "")
+    except ValueError:
+        return math.nan if (spelled := iso_time(time)) == time else seconds_of(spelled)
+    return (moment - (_1970_UTC if moment.tzinfo else _1970)).total_seconds()
+
+
+def _from_words(time: str, date_order: str | None) -> str | None:
+    """dateutil is slow, so it sees each day once, with the time of day taken out."""
+    clock = _CLOCK.search(time)
+    if not clock:
+        day = _read_day(time, date_order)
+        return day and day.removesuffix("T00:00:00")
+    day = _read_day(f"{time[: clock.start()]}00:00:00{time[clock.end() :]}", date_order)
+    hour = int(clock[1]) % 12 + 12 * (clock[5] in "pP") if clock[5] else int(clock[1])
+    if not day or hour > 23 or day[11:19] != "00:00:00":
+        return None
+    return f"{day[:11]}{hour:02}:{clock[2]}:{clock[3] or '00'}{(clock[4] or '').replace(',', '.')}{day[19:]}"
+
+
+@lru_cache(maxsize=4096)
+def _read_day(time: str, date_order: str | None) -> str | None:
+    from dateutil import parser
+
+    if date := _DAY_AND_MONTH.search(time):
+        if not date_order:
+            return None
+        day, month = (date[1], date[3]) if date_order == "dmy" else (date[3], date[1])
+        if int(month) > 12:
+            return None
+        year = date[4] if len(date[4]) == 4 else f"20{date[4]}"
+        time = f"{time[: date.start()]}{year}-{month:0>2}-{day:0>2}{time[date.end() :]}"
+    try:
+        # Whatever is missing comes from the default, so two defaults agree only on a whole date.
+        moment, other = (
+            parser.parse(_DECORATION.sub(" ", time), default=default, tzinfos=_zone_seconds)
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+        )
+        return moment.isoformat().replace("+00:00", "Z") if moment == other else None
+    except (ValueError, ArithmeticError, LookupError, TypeError):
+        return None
+
+
+def _zone_seconds(name: str | None, offset: int | None) -> int | None:
+    return offset if offset is not None or name is None else _ZONE_HOURS[name] * 3600
+
+
+@lru_cache(maxsize=64)
+def _spell_second(second: int) -> str:
+    return datetime.fromtimestamp(second, UTC).isoformat()[:19]
