@@ -70,8 +70,12 @@ class ApacheKafka:
         settings: Mapping[str, str] = {},
         listeners: Mapping[str, int] = {},
         java_options: Sequence[str] = (),
+        cluster_id: str | None = None,
+        controller_port: int = 0,
     ) -> None:
         """`listeners` gives a port to further security protocols, such as SASL_SSL."""
+        self._cluster_id = cluster_id or base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        self._controller_port = controller_port
         self.data_dir = data_dir.resolve()
         self.port = free_port(port)
         self.address = f"{HOST}:{self.port}"
@@ -101,10 +105,8 @@ class ApacheKafka:
     def _start(self) -> None:
         (self.data_dir / "generated.properties").write_text(self._properties())
         if not (self.data_dir / "topics" / "meta.properties").exists():
-            cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-            self._run(
-                "kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "-cgenerated.properties"
-            )
+            options = f"--cluster-id={self._cluster_id}", "-cgenerated.properties"
+            self._run("kafka.tools.StorageTool", "format", *options)
             if self.process.wait():
                 raise self._failure()
         self._run("kafka.Kafka", "generated.properties")
@@ -142,7 +144,7 @@ class ApacheKafka:
         self.process.send_signal(signal.SIGCONT)
 
     def _properties(self) -> str:
-        controller = f"{HOST}:{free_port()}"
+        controller = f"{HOST}:{self._controller_port or free_port()}"
         listeners = ",".join(f"{protocol}://{HOST}:{port}" for protocol, port in self._listeners.items())
         settings = {
             **_SETTINGS,

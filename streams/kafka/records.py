@@ -4,21 +4,24 @@ https://kafka.apache.org/documentation/#recordbatch gives the layout.
 """
 
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import lz4.frame
 import numpy as np
 import zstandard
 from crc32c import crc32c
 
-from ...lexicons.native.compiled import kernel
+from ...lexicons.native.compiled import compiled, kernel
+from .varints import read_varint, varint_size, write_varint
 
 # Under the 1 MiB that brokers and clients accept by default, with room for compression to add a little.
 MAX_BATCH_BYTES = 1_000_000
-_MAX_FRAMING_BYTES = 32  # of one record: five varints, its attributes and its count of headers
-MAX_RECORD_BYTES = MAX_BATCH_BYTES - _MAX_FRAMING_BYTES  # key and value together
+FRAMING_BYTES = 32  # at most, of one record: five varints and its attributes
+MAX_RECORD_BYTES = MAX_BATCH_BYTES - FRAMING_BYTES - 1  # key and value together, with no headers
+CODEC, LOG_APPEND_TIME, TRANSACTIONAL, CONTROL = 7, 8, 16, 32  # bits of a batch's attributes
+TIMESTAMP_HEADER = "skipstream-timestamp"
 
 _CODECS: dict[str, tuple[int, Callable[..., bytes]]] = {
     "lz4": (3, partial(lz4.frame.compress, block_linked=False)),
@@ -26,6 +29,8 @@ _CODECS: dict[str, tuple[int, Callable[..., bytes]]] = {
 }
 _UNCHECKED_HEADER = struct.Struct(">qiibI")  # base offset, length, leader epoch, magic, checksum
 _CHECKED_HEADER = struct.Struct(">hiqqqhii")
+_NO_HEADERS = np.frombuffer(b"\0", np.uint8)
+_TIMESTAMP_NAME = np.frombuffer(TIMESTAMP_HEADER.encode(), np.uint8)
 
 
 class Spans(NamedTuple):
@@ -48,6 +53,9 @@ class Spans(NamedTuple):
         ends = np.flatnonzero(buffer == ord("\n"))
         return cls(buffer, np.concatenate(([0], ends + 1))[:-1], ends)
 
+    def take(self, rows: np.ndarray | slice) -> "Spans":
+        return Spans(self.buffer, self.starts[rows], self.ends[rows])
+
 
 class RecordBatch(NamedTuple):
     records: bytes | memoryview  # compressed, if `attributes` says so
@@ -67,24 +75,32 @@ class RecordBatch(NamedTuple):
 
 
 def encode_batches(
-    keys: Spans | None, values: Spans, timestamps: np.ndarray, compression: str = "none"
+    keys: Spans | None,
+    values: Spans,
+    timestamps: np.ndarray,
+    compression: str = "none",
+    headers: Spans | None = None,
+    max_bytes: int = MAX_BATCH_BYTES,
 ) -> Iterator[RecordBatch]:
-    """The records in order, in as few batches as will hold them. `timestamps` are milliseconds.
+    """The records in order, in as few batches as will hold them.
+
+    `timestamps` are milliseconds, and `headers` are encoded, with their count.
 
     Raises:
-        ValueError: a record is larger than MAX_RECORD_BYTES.
+        ValueError: a record is larger than `max_bytes`.
     """
     if keys is None:  # a length of -1 stands for null
         keys = Spans(values.buffer, np.ones_like(values.starts), np.zeros_like(values.ends))
-    if not len(keys.starts) == len(values.starts) == len(timestamps):
+    if headers is None:
+        headers = Spans(_NO_HEADERS, np.zeros_like(values.starts), np.ones_like(values.ends))
+    if not len(keys.starts) == len(values.starts) == len(headers.starts) == len(timestamps):
         raise ValueError("every record needs one key, one value and one timestamp")
-    needed = int((keys.ends - keys.starts + values.ends - values.starts + 1 + _MAX_FRAMING_BYTES).sum())
-    first = 0
+    needed, first = int(record_sizes(keys, values, headers).sum()) + len(timestamps), 0
     while first < len(timestamps):
-        output = np.empty(min(needed, MAX_BATCH_BYTES), np.uint8)
-        stop, size = _write_records(output, keys, values, timestamps, first)
+        output = np.empty(min(needed, max_bytes), np.uint8)
+        stop, size = _write_records(output, keys, values, headers, timestamps, first)
         if stop == first:
-            raise ValueError(f"a record is larger than {MAX_RECORD_BYTES} bytes")
+            raise ValueError(f"a record is larger than {max_bytes} bytes")
         records: bytes | memoryview = output[:size].data
         attributes = 0
         if compression != "none":
@@ -95,60 +111,101 @@ def encode_batches(
         first = stop
 
 
-@kernel
-def _zigzag(value: int) -> np.uint64:
-    return np.uint64((value << 1) ^ (value >> 63))
+def record_sizes(keys: Spans, values: Spans, headers: Spans) -> np.ndarray:
+    """The `max_bytes` that each record needs."""
+    return (
+        keys.ends - keys.starts + values.ends - values.starts + headers.ends - headers.starts + FRAMING_BYTES
+    )
+
+
+def add_headers(encoded: bytes, added: Mapping[str, bytes]) -> bytes:
+    """One record's encoded headers, with more after them."""
+    count, at = read_varint(np.frombuffer(encoded, np.uint8), 0)
+    fields = [field for name, value in added.items() for field in (name.encode(), value)]
+    return b"".join([_varint(count + len(added)), encoded[at:], *(_varint(len(f)) + f for f in fields)])
+
+
+def with_timestamps(headers: Spans, timestamps: np.ndarray, wanted: np.ndarray) -> Spans:
+    """The headers, to which each `wanted` row adds its timestamp for `raw_timestamp` to find."""
+    buffer, starts, ends = _add_numbers(headers, _TIMESTAMP_NAME, timestamps, wanted)
+    buffer.flags.writeable = False  # as the others are, so that the same compiled code writes it
+    return Spans(buffer, starts, ends)
+
+
+def raw_timestamp(record: Any) -> int:
+    """When a labelled record's tweet was written to the raw topic, in milliseconds. For kafka-python."""
+    for name, value in reversed(record.headers):
+        if name == TIMESTAMP_HEADER and value and value.isdigit() and len(value) < 19:
+            return int(value)
+    return record.timestamp
+
+
+def _varint(value: int) -> bytes:
+    output = np.empty(10, np.uint8)
+    return output[: write_varint(output, 0, value)].tobytes()
 
 
 @kernel
-def _varint_size(value: int) -> int:
-    rest, size = _zigzag(value), 1
-    while rest >= np.uint64(128):
-        rest >>= np.uint64(7)
-        size += 1
-    return size
-
-
-@kernel
-def _write_varint(output: np.ndarray, at: int, value: int) -> int:
-    rest = _zigzag(value)
-    while rest >= np.uint64(128):
-        output[at] = rest & np.uint64(127) | np.uint64(128)
-        rest >>= np.uint64(7)
-        at += 1
-    output[at] = rest
-    return at + 1
-
-
-@kernel
-def _write_span(output: np.ndarray, at: int, spans: Spans, row: int) -> int:
-    at = _write_varint(output, at, spans.ends[row] - spans.starts[row])
-    source, target = spans.buffer[spans.starts[row] : spans.ends[row]], output[at:]
+def _write_bytes(output: np.ndarray, at: int, source: np.ndarray) -> int:
+    target = output[at:]
     for index in range(len(source)):
         target[index] = source[index]
     return at + len(source)
 
 
 @kernel
+def _write_span(output: np.ndarray, at: int, spans: Spans, row: int) -> int:
+    at = write_varint(output, at, spans.ends[row] - spans.starts[row])
+    return _write_bytes(output, at, spans.buffer[spans.starts[row] : spans.ends[row]])
+
+
+@kernel
 def _write_records(
-    output: np.ndarray, keys: Spans, values: Spans, timestamps: np.ndarray, first: int
+    output: np.ndarray, keys: Spans, values: Spans, headers: Spans, timestamps: np.ndarray, first: int
 ) -> tuple[int, int]:
     """Write records from row `first` while they fit. Return the next row and the bytes written."""
     at = 0
     for row in range(first, len(timestamps)):
         key_size, value_size = keys.ends[row] - keys.starts[row], values.ends[row] - values.starts[row]
-        payload = max(key_size, 0) + value_size
-        if at + payload + _MAX_FRAMING_BYTES > len(output):
+        payload = max(key_size, 0) + value_size + headers.ends[row] - headers.starts[row]
+        if at + payload + FRAMING_BYTES > len(output):
             return row, at
         delay = timestamps[row] - timestamps[first]
-        varints = _varint_size(delay) + _varint_size(row - first)
-        varints += _varint_size(key_size) + _varint_size(value_size)
-        at = _write_varint(output, at, 2 + varints + payload)
+        varints = varint_size(delay) + varint_size(row - first)
+        varints += varint_size(key_size) + varint_size(value_size)
+        at = write_varint(output, at, 1 + varints + payload)
         output[at] = 0  # attributes
-        at = _write_varint(output, at + 1, delay)
-        at = _write_varint(output, at, row - first)
+        at = write_varint(output, at + 1, delay)
+        at = write_varint(output, at, row - first)
         at = _write_span(output, at, keys, row)
         at = _write_span(output, at, values, row)
-        output[at] = 0  # headers
-        at += 1
+        at = _write_bytes(output, at, headers.buffer[headers.starts[row] : headers.ends[row]])
     return len(timestamps), at
+
+
+@compiled
+def _add_numbers(
+    headers: Spans, name: np.ndarray, numbers: np.ndarray, wanted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    output = np.empty((headers.ends - headers.starts).sum() + len(numbers) * (len(name) + 32), np.uint8)
+    starts, ends, at = np.empty_like(numbers), np.empty_like(numbers), 0
+    for row in range(len(numbers)):
+        count, first = read_varint(headers.buffer, headers.starts[row])
+        starts[row], at = at, write_varint(output, at, count + wanted[row])
+        at = _write_bytes(output, at, headers.buffer[first : headers.ends[row]])
+        if wanted[row]:
+            at = _write_bytes(output, write_varint(output, at, len(name)), name)
+            at = _write_decimal(output, at, np.uint64(numbers[row]))
+        ends[row] = at
+    return output, starts, ends
+
+
+@kernel
+def _write_decimal(output: np.ndarray, at: int, number: np.uint64) -> int:
+    ten, digits, rest = np.uint64(10), 1, number
+    while rest >= ten:
+        digits, rest = digits + 1, rest // ten
+    at = write_varint(output, at, digits)
+    for place in range(digits - 1, -1, -1):
+        output[at + place], number = np.uint64(48) + number % ten, number // ten
+    return at + digits

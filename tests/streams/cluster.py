@@ -1,15 +1,19 @@
 """Apache Kafka for tests and benchmarks."""
 
 import os
+import random
 import subprocess
 import tempfile
 import time
 import uuid
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from confluent_kafka.admin import AdminClient
 from kafka.admin import ScramMechanism, UserScramCredentialUpsertion
 
+from skipstream.core.errors import SkipstreamError
 from skipstream.streams.kafka.apache import HOST, ApacheKafka, free_port
 from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.kafka.reader import read_topic
@@ -33,6 +37,72 @@ def running_broker():
         return
     with tempfile.TemporaryDirectory() as folder, ApacheKafka(Path(folder)) as broker:
         yield broker.address
+
+
+class ThreeBrokers:
+    """Each node is a broker and a controller. Failures are detected as by Kafka's defaults."""
+
+    def __init__(self, folder, java_options=QUICK_START):
+        controllers = {number: _lasting_port() for number in (1, 2, 3)}
+        settings = {
+            "controller.quorum.voters": ",".join(f"{n}@{HOST}:{port}" for n, port in controllers.items()),
+            "broker.heartbeat.interval.ms": 2000,
+            "broker.session.timeout.ms": 9000,
+            "offsets.topic.replication.factor": 3,
+            "transaction.state.log.replication.factor": 3,
+            "transaction.state.log.min.isr": 2,
+            "min.insync.replicas": 2,
+        }
+        self.nodes = [
+            ApacheKafka(
+                folder / f"node-{number}",
+                _lasting_port(),
+                settings=settings | {"node.id": number},
+                java_options=java_options,
+                cluster_id="c2tpcHN0cmVhbS10ZXN0cw",
+                controller_port=port,
+            )
+            for number, port in controllers.items()
+        ]
+        self.address = ",".join(node.address for node in self.nodes)
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        with ThreadPoolExecutor() as pool:  # none is ready until a majority is
+            list(pool.map(ApacheKafka.start, self.nodes))
+
+    def kill(self):
+        for node in self.nodes:
+            if hasattr(node, "process"):
+                node.kill()
+
+    def leader_of(self, connection, name):
+        """The node that leads the first partition of one of the connection's topics."""
+        return self.nodes[self._topics()[connection.topic(name)].partitions[0].leader - 1]
+
+    def wait_in_sync(self):
+        partitions = lambda: [p for topic in self._topics().values() for p in topic.partitions.values()]  # noqa: E731
+        wait_until(lambda: all(len(each.isrs) == len(each.replicas) for each in partitions()), 300)
+
+    def _topics(self):
+        return AdminClient({"bootstrap.servers": self.address, "log_level": 0}).list_topics(timeout=60).topics
+
+
+def _lasting_port():
+    """A free port that no outgoing connection will be given while its node is down."""
+    while True:
+        with suppress(SkipstreamError):
+            return free_port(random.SystemRandom().randrange(10_000, 32_000))
 
 
 class SecureKafka(ApacheKafka):

@@ -4,7 +4,14 @@ import numpy as np
 import pytest
 from kafka.record import MemoryRecords
 
-from skipstream.streams.kafka.records import MAX_RECORD_BYTES, Spans, encode_batches
+from skipstream.streams.kafka.records import (
+    MAX_RECORD_BYTES,
+    Spans,
+    add_headers,
+    encode_batches,
+    raw_timestamp,
+    with_timestamps,
+)
 
 
 def read(batches):
@@ -44,3 +51,14 @@ def test_the_largest_record_fits_and_a_larger_one_is_refused():
     assert read(encode_batches(None, Spans.of([bytes(MAX_RECORD_BYTES)]), np.array([1])))
     with pytest.raises(ValueError, match="larger than"):
         list(encode_batches(None, Spans.of([bytes(MAX_RECORD_BYTES + 1)]), np.array([1])))
+
+
+def test_headers_and_the_raw_timestamp_reach_another_client():
+    sections = [add_headers(b"\0", {f"h{n}": bytes(n) for n in range(count)}) for count in (0, 1, 63, 70)]
+    times, wanted = np.array([0, 1_700_000_000_123, 9, 10]), np.array([True, True, True, False])
+    headers = with_timestamps(Spans.of(sections), times, wanted)
+    (batch,) = encode_batches(None, Spans.of([b"v"] * 4), np.full(4, 77), headers=headers)
+    records = list(MemoryRecords(batch.to_bytes()).next_batch())
+    assert [raw_timestamp(record) for record in records] == [0, 1_700_000_000_123, 9, 77]
+    assert [len(record.headers) for record in records] == [1, 2, 64, 70]
+    assert records[3].headers == [(f"h{n}", bytes(n)) for n in range(70)]
