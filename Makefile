@@ -4,7 +4,7 @@ SKIPSTREAM_DATA ?= ../shared/data
 TRAINING := $(filter-out %2016test-A.tsv,$(sort $(wildcard $(SKIPSTREAM_DATA)/semeval/*.tsv)))
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
 
-.PHONY: demo test lint system bench soak model window-lexicon
+.PHONY: demo test test-lowest lint system bench soak model window-lexicon
 
 demo: .venv/installed
 	$(BIN)/skipstream demo
@@ -18,6 +18,13 @@ lint: .venv/installed-dev
 	mkdir -p .venv/typing && ln -sfn ../.. .venv/typing/skipstream
 	$(BIN)/lint-imports --no-cache --no-logo
 	MYPYPATH=.venv/typing $(BIN)/mypy -p skipstream.core -p skipstream.streams -p skipstream.lexicons
+
+# The suite, with the oldest version of each dependency that pyproject.toml allows.
+test-lowest: system | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python .venv/lowest --editable ".[dev]" uv
+	.venv/lowest/bin/pytest $(TESTS)
 
 system:
 	.ci/install-system-packages
