@@ -68,8 +68,7 @@ def read_rows(path: Source, options: FileOptions, numbers: Iterator[int], labell
 
 def _opening(head: bytes, options: FileOptions) -> re.Match[bytes] | None:
     """What an archive puts before its array of posts."""
-    paths = (options.text_column, options.id_column, options.time_column, options.lang_column, *options.keep)
-    needs_whole = any(path and path.startswith("orderedItems") for path in paths)
+    needs_whole = any(path.startswith("orderedItems") for path in (*options.paths, *options.keep))
     return _ASSIGNMENT.match(head) or (None if needs_whole else _OUTBOX.match(head))
 
 

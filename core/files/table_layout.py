@@ -72,7 +72,7 @@ def find_layout(lines: list[str], kind: str | None, options: FileOptions, labell
     samples = [
         _sample(lines[:_SAMPLE_LINES], delimiter) for delimiter in (",;|\t" if kind == "csv" else "\t,;|")
     ]
-    is_table = kind in ("csv", "tsv") or labelled or options.names_a_column
+    is_table = kind in ("csv", "tsv") or labelled or bool(options.paths)
     headers = [(found, sample) for sample in samples if (found := _find_header(sample, options, is_table))]
     if headers:
         (_, line, names), sample = max(headers, key=lambda header: (header[0][0], len(header[0][2])))

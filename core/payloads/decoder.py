@@ -1,7 +1,8 @@
 """Sorts a batch of messages into tweets, notices and rejections. No message makes it raise."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -9,12 +10,11 @@ import msgspec
 from ..tweet import Deletion, Tweet
 from .fields import Fields
 from .formats import Reader
-from .found import Found, NotATweet
+from .found import NotATweet
 from .kept import kept_from_messages
 from .mending import is_avro_or_protobuf, mended, unframed
-from .paths import decode_members, is_array, is_object
-from .plain import leading_plain_tweets
 from .posts import Post, as_fault, posts_of
+from .shapes import Runs
 from .times import iso_time
 
 MAX_PAYLOAD_BYTES = 16 << 20  # a twarc2 page of 500 tweets is about 2 MB
@@ -53,56 +53,53 @@ def decode_batch(
     """
     if values and unframed(values[0]) is not values[0]:
         values = list(map(unframed, values))
-    tweets = [] if fields.names_a_column else leading_plain_tweets(values, missing_id)
-    if longest is None or longest > MAX_PAYLOAD_BYTES:
-        _drop_from_first_too_large(tweets, values)
-    decoded = Decoded(tweets, None, [], Counter(), [], None)
-    if len(tweets) < len(values):
-        decoded = _with_the_rest(decoded, values, missing_id, fields)
+    too_large = _too_large(values) if longest is None or longest > MAX_PAYLOAD_BYTES else ()
+    small = [None if n in too_large else value for n, value in enumerate(values)] if too_large else values
+    runs = Runs(small, missing_id, fields)
+    decoded = Decoded(runs.read(0), None, [], Counter(), [], None)
+    if len(decoded.tweets) < len(values):
+        decoded = _with_the_rest(decoded, values, runs, missing_id, fields)
     elif fields.keeps:
         decoded = decoded._replace(kept=kept_from_messages(values, fields))
     if fields.date_order:
-        for tweet in tweets:
+        for tweet in decoded.tweets:
             tweet.created_at = iso_time(tweet.created_at, fields.date_order)
     return decoded
 
 
-def _drop_from_first_too_large(tweets: list[Tweet], values: Sequence[Any]) -> None:
-    read = values if len(tweets) == len(values) else values[: len(tweets)]
-    if sum(map(len, read)) > MAX_PAYLOAD_BYTES:
-        del tweets[next((n for n, value in enumerate(read) if len(value) > MAX_PAYLOAD_BYTES), len(read)) :]
+def _too_large(values: Sequence[Any]) -> Container[int]:
+    with suppress(TypeError):  # a null value
+        if sum(map(len, values)) <= MAX_PAYLOAD_BYTES:
+            return ()
+    return {index for index, value in enumerate(values) if value and len(value) > MAX_PAYLOAD_BYTES}
 
 
 def _with_the_rest(
-    decoded: Decoded, values: Sequence[bytes | None], missing_id: Callable[[int], str] | None, fields: Fields
+    decoded: Decoded,
+    values: Sequence[bytes | None],
+    runs: Runs,
+    missing_id: Callable[[int], str] | None,
+    fields: Fields,
 ) -> Decoded:
     tweets, reader = decoded.tweets, Reader()
     sources = list(range(len(tweets)))
     kept: dict[int, Any] = {}  # by tweet, for those that are not simply a whole message
-    for index in range(len(tweets), len(values)):
-        posts = _decode(values[index], reader, fields)
-        if type(posts) is Tweet:
-            tweets.append(posts)
+    index = len(tweets)
+    while index < len(values):
+        found = _decode(values[index], reader, fields)
+        if type(found) is Tweet:
+            tweets.append(found)
             sources.append(index)
-            continue
-        faults = []
-        for number, (found, its_kept) in enumerate(posts, 1):
-            if isinstance(found, Tweet) and not found.id and missing_id:
-                found.id = missing_id(index) + (f"-{number}" if len(posts) > 1 else "")
-            if isinstance(found, Tweet) and found.id:
-                kept[len(tweets)] = its_kept
-                tweets.append(found)
-                sources.append(index)
-            elif isinstance(found, Deletion):
-                decoded.deletions.append(found)
-                decoded.notices["delete" if found.kind == "post" else "account"] += 1
-            elif isinstance(found, str):
-                decoded.notices[found] += 1
-            else:
-                faults.append(found.args if isinstance(found, NotATweet) else ("bad_id", "its id is missing"))
-        if faults:
-            which = f"{len(faults):,} of its posts, of which the last: " if number > 1 else ""
-            decoded.rejected.append(Rejection(index, faults[-1][0], which + faults[-1][1]))
+        elif type(found) is str:
+            decoded.notices[found] += 1
+        else:
+            kept |= _add_posts(decoded, found, index, missing_id)
+            sources += [index] * (len(tweets) - len(sources))
+        index += 1
+        if runs.tries_left and (run := runs.read(index)):
+            tweets += run
+            sources += range(index, index + len(run))
+            index += len(run)
     if fields.keeps:
         whole = iter(
             kept_from_messages([values[at] for n, at in enumerate(sources) if n not in kept], fields)
@@ -111,25 +108,40 @@ def _with_the_rest(
     return decoded._replace(sources=None if sources == list(range(len(values))) else sources)
 
 
+def _add_posts(
+    decoded: Decoded, posts: list[Post], index: int, missing_id: Callable[[int], str] | None
+) -> dict[int, Any]:
+    """Returns what is kept of each new tweet, by its place among all the tweets."""
+    kept, faults = {}, []
+    for number, (found, its_kept) in enumerate(posts, 1):
+        if isinstance(found, Tweet) and not found.id and missing_id:
+            found.id = missing_id(index) + (f"-{number}" if len(posts) > 1 else "")
+        if isinstance(found, Tweet) and found.id:
+            kept[len(decoded.tweets)] = its_kept
+            decoded.tweets.append(found)
+        elif isinstance(found, Deletion):
+            decoded.deletions.append(found)
+            decoded.notices["delete" if found.kind == "post" else "account"] += 1
+        elif isinstance(found, str):
+            decoded.notices[found] += 1
+        else:
+            faults.append(found.args if isinstance(found, NotATweet) else ("bad_id", "its id is missing"))
+    if faults:
+        which = f"{len(faults):,} of its posts, of which the last: " if len(posts) > 1 else ""
+        decoded.rejected.append(Rejection(index, faults[-1][0], which + faults[-1][1]))
+    return kept
+
+
 def _decode(value: bytes | None, reader: Reader, fields: Fields, is_mended: bool = False) -> Any:
-    """A tweet that is the whole message and needs nothing more, or else a list of `Post`."""
+    """A notice's kind, a tweet that is the whole message and needs nothing more, or else a list of `Post`."""
     if not value:
         return _fault("empty", "it is empty")
     if len(value) > MAX_PAYLOAD_BYTES:
         return _fault("too_large", f"it has {len(value):,} bytes; the limit is {MAX_PAYLOAD_BYTES:,}")
     try:
-        found: Found | None = None
-        if not fields.text_column:
-            try:
-                found = reader.read(value)
-            except NotATweet as fault:
-                found = as_fault(fault)
-            if type(found) is Tweet and found.id and not is_mended and not fields.names_a_column:
-                return found
-            if isinstance(found, str | Deletion):
-                return [Post(found)]
-        elif not (is_object(value) or is_array(value)):
-            decode_members(value)  # raises what is wrong with it
+        found = None if fields.text_column else reader.read(value)
+        if type(found) is str or (type(found) is Tweet and found.id and not (fields.paths or is_mended)):
+            return found
         return posts_of(value, found, reader, fields)
     except (NotATweet, msgspec.ValidationError) as error:
         return [Post(as_fault(error))]

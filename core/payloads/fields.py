@@ -19,8 +19,9 @@ class Fields:
     keep_all: bool = False
 
     @cached_property
-    def names_a_column(self) -> bool:
-        return bool(self.text_column or self.id_column or self.time_column or self.lang_column)
+    def paths(self) -> tuple[str, ...]:
+        """The columns that were named."""
+        return tuple(filter(None, (self.text_column, self.id_column, self.time_column, self.lang_column)))
 
     @property
     def keeps(self) -> bool:

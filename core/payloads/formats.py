@@ -5,7 +5,7 @@ from functools import lru_cache
 import msgspec
 
 from . import bluesky, jetstream, mastodon, pages, snscrape, twitter, twitter_archive, twitter_notices
-from .found import Format, Found, NotATweet, page
+from .found import NO_TEXT, Format, Found, NotATweet, page
 from .paths import Json, Members, decode_members, elements, is_array
 from .records import read_record
 
@@ -65,9 +65,7 @@ class Reader:
 
     def _read_other(self, members: Members) -> Found:
         self._likely = None
-        if (tweet := read_record(members)) is None:
-            raise NotATweet("no_text", "its text is missing")
-        return tweet
+        return read_record(members) or NotATweet(*NO_TEXT)
 
 
 # These come among the posts of another format, or share its keys, so they are never tried first.

@@ -25,6 +25,7 @@ REASONS = (
     "no_text",
     "bad_id",
 )
+NO_TEXT = ("no_text", "its text is missing")
 
 
 class NotATweet(Exception):

@@ -8,10 +8,10 @@ import msgspec
 from ..tweet import MAX_TEXT_LENGTH, Deletion, Tweet
 from .fields import Fields
 from .formats import Reader
-from .found import MAX_POSTS, Found, NotATweet, checked_tweet, page
+from .found import MAX_POSTS, NO_TEXT, Found, NotATweet, checked_tweet, page
 from .kept import kept_from_post
 from .markup import text_of_html
-from .paths import Node, elements, is_array, is_scalar
+from .paths import Node, decode_members, elements, is_array, is_object, is_scalar
 from .records import as_field, decode_scalar, decode_text, likely_text_path, with_usual_fields
 
 # Retweets repeat their original's text, and posts what is kept of their page, so a small message could swell.
@@ -19,6 +19,7 @@ _MAX_REPEATED = 4_000_000
 _MAX_REREAD_BYTES = 1 << 28  # each level of nesting parses what is inside it again
 
 
+FORMATTED_KEYS = ("text", "full_text", "content", "rawContent")
 Single = Tweet | Deletion | str | NotATweet
 
 
@@ -71,6 +72,8 @@ def _by_format(root: Node, found: Found | None, reader: Reader) -> Iterator[tupl
 
 def _by_path(root: Node, reader: Reader, fields: Fields) -> Iterator[tuple[Node, Single]]:
     path = (fields.text_column or "").removeprefix("[].")
+    if not (is_object(root.raw) or is_array(root.raw)):
+        decode_members(root.raw)  # raises what is wrong with it
     items = page("", elements(root.raw)) if is_array(root.raw) else None
     for top in [root] if items is None else (Node(item.raw, item.path, root) for item in items):
         for text in top.walk(path):
@@ -89,7 +92,7 @@ def _by_path(root: Node, reader: Reader, fields: Fields) -> Iterator[tuple[Node,
 def _tweet_at(text: Node, holders: list[Node], reader: Reader) -> Tweet:
     """The text of a post in a known format may be cut or escaped, so that format reads it."""
     key = text.path.rpartition(".")[2]
-    if key in ("text", "full_text", "content", "rawContent") and text.parent is holders[0]:
+    if key in FORMATTED_KEYS and text.parent is holders[0]:
         found = reader.read_known(holders[0].raw, holders[0].members)
         if isinstance(found, Tweet):
             return found
@@ -131,7 +134,7 @@ def _completed(node: Node, tweet: Tweet, fields: Fields) -> Post:
 def _lacks_text(found: object, fields: Fields) -> bool:
     if fields.text_column:
         return found == "other"
-    return isinstance(found, NotATweet) and found.args == ("no_text", "its text is missing")
+    return isinstance(found, NotATweet) and found.args == NO_TEXT
 
 
 def _no_text(value: bytes, fields: Fields) -> NotATweet:

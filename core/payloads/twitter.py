@@ -9,7 +9,6 @@ import msgspec
 from ..tweet import MAX_TEXT_LENGTH, Tweet
 from .found import ABSENT, Format, Found, Id, NotATweet, Part, Time, checked_tweet, page
 from .markup import unescape
-from .paths import elements, is_array, is_object
 from .times import iso_time
 
 
@@ -78,7 +77,7 @@ class Message(Post):
 
     marks: ClassVar = frozenset({*_TWITTER_ONLY, "__twarc", "data"})
 
-    data: msgspec.Raw = ABSENT
+    data: Post | list[msgspec.Raw] | None = None
     includes: Includes | None = None
     public_metrics: msgspec.Raw = ABSENT
     truncated: msgspec.Raw = ABSENT
@@ -91,13 +90,13 @@ class Message(Post):
             return None
         posts = self.includes.tweets + self.includes.posts if self.includes else []
         included = {post.id: post for post in posts}
-        if is_array(self.data):
-            return _read_page(page("data", elements(self.data)), included)
-        if not is_object(self.data) or (post := _decode_post(self.data)).whole_text() is None:
+        if isinstance(post := self.data, list):
+            return _read_page(page("data", post), included)
+        if post is None or post.whole_text() is None:
             return None
         # A stream sends every version of an edited post. Under the first one's id, they share a key.
         post.id = (post.edit_history_tweet_ids or post.edit_history_post_ids or [post.id])[0]
-        return iter([Part("data", self.data, post.to_tweet(included))])
+        return post.to_tweet(included)
 
 
 def _read_page(parts: Iterator[Part], included: dict[Id, Post]) -> Iterator[Part]:
