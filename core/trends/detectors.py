@@ -1,6 +1,7 @@
-"""When a topic's window is unusual: a z-score for its volume, and CUSUM for its negative share."""
+"""When a topic's window is unusual: a z-score for its volume, CUSUM for its negative share, and silence."""
 
-from math import asin, sin, sqrt
+from math import asin, log, sin, sqrt
+from typing import NamedTuple
 
 import msgspec
 
@@ -16,6 +17,15 @@ VOLUME_FLOOR = 0.1  # of the usual volume, so that a small step in a very large 
 
 SLACK, LIMIT = 1.25, 5.0  # CUSUM's k and h, in standard deviations
 SHARE_FLOOR = 0.03  # radians, a little over one point of share
+
+SURPRISE = 20.0  # a silence is reported when its chance is below e to the minus this
+
+
+class Readers(NamedTuple):
+    """The models that labelled a topic in a window."""
+
+    lineages: dict[str, str]  # by language
+    main: str  # the language of most of its tweets
 
 
 class Baseline(msgspec.Struct):
@@ -68,20 +78,56 @@ class Volume(Detector):
         return None
 
 
-class Mood(Detector):
-    """Works on 2·asin(√share), whose sampling variance is 1/n whatever the share."""
+class Silence(msgspec.Struct):
+    """Weighs a run of empty windows by the negative binomial that has the volume's mean and variance."""
 
-    models: list[str] = []
+    windows: int = 0
+    expected: float = 0.0
+    surprise: float = 0.0
+    reported: bool = False
+    resting: int = 0
+
+    def judge(self, trend: Trend, volume: Baseline, watch_list: WatchList, traffic: float) -> Alert | None:
+        """`traffic` is the share of its usual volume that the whole input had."""
+        if trend.tweets:
+            self.windows, self.expected, self.surprise, self.reported = 0, 0.0, 0.0, False
+        if self.reported:
+            return None
+        self.resting = max(0, self.resting - 1)
+        if trend.tweets or self.resting or volume.windows < WARM_UP or volume.mean <= 0:
+            return None
+        due, excess = volume.mean * traffic, volume.variance / volume.mean - 1
+        self.windows += 1
+        self.expected += due
+        self.surprise += due * (log(1 + excess) / excess if excess > 0.01 else 1)
+        if self.surprise < SURPRISE or self.expected < watch_list.min_tweets:
+            return None
+        self.reported, self.resting = True, watch_list.cooldown_windows
+        alert = _alert(trend, "silent", 0, round(self.expected, 1))
+        alert.start = trend.end - self.windows * (trend.end - trend.start)
+        return alert
+
+
+class Mood(Detector):
+    """Works on 2·asin(√share), whose sampling variance is 1/n whatever the share.
+
+    A newly trained model draws the line elsewhere, so its first sample sets the baseline's level afresh. That
+    waits until no shift or cool-down is under way, which would otherwise be taken for the new model's normal.
+    """
+
+    lineages: dict[str, str] = {}
+    retrained: bool = False  # since the level was set
     negative: int = 0  # with `labelled`: a quiet topic's windows, pooled until there is enough to judge
     labelled: int = 0
     rise: float = 0.0
     fall: float = 0.0
 
-    def judge(self, trend: Trend, watch_list: WatchList) -> Alert | None:
-        if trend.models != self.models:  # another model draws the line elsewhere, so start again
-            self.baseline, self.models, self.resting = Baseline(), trend.models, 0
-            self.negative = self.labelled = 0
-            self.rise = self.fall = 0.0
+    def judge(self, trend: Trend, watch_list: WatchList, readers: Readers | None) -> Alert | None:
+        if readers and trend.labelled and readers.lineages != self.lineages:
+            lineage = readers.lineages[readers.main]
+            if self.lineages.get(readers.main, lineage) != lineage:
+                self.retrained, self.negative, self.labelled = True, 0, 0
+            self.lineages = readers.lineages
         self.negative += trend.negative
         self.labelled += trend.labelled
         if self.labelled < watch_list.min_tweets:
@@ -93,6 +139,10 @@ class Mood(Detector):
     def _judge(self, trend: Trend, negative: int, labelled: int, cooldown: int) -> Alert | None:
         baseline = self.baseline
         angle = 2 * asin(sqrt((negative + 3 / 8) / (labelled + 3 / 4)))  # Anscombe's correction
+        if self.retrained and not self.resting and max(self.rise, self.fall) < LIMIT / 2:
+            self.retrained, self.rise, self.fall = False, 0.0, 0.0
+            baseline.mean, baseline.weight = angle, labelled
+            return None
         if baseline.windows < WARM_UP:
             baseline.learn(angle, labelled)
             return None
@@ -116,10 +166,20 @@ class Detectors(msgspec.Struct):
 
     volume: Volume = msgspec.field(default_factory=Volume)
     mood: Mood = msgspec.field(default_factory=Mood)
+    silence: Silence = msgspec.field(default_factory=Silence)
 
-    def judge(self, trend: Trend, watch_list: WatchList) -> list[Alert]:
-        alerts = self.volume.judge(trend, watch_list), self.mood.judge(trend, watch_list)
+    def judge(
+        self, trend: Trend, watch_list: WatchList, readers: Readers | None = None, traffic: float = 1.0
+    ) -> list[Alert]:
+        silent = self.silence.judge(trend, self.volume.baseline, watch_list, traffic)
+        if self.silence.reported:  # the baselines wait, so that the topic's return is no burst
+            return [silent] if silent else []
+        alerts = self.volume.judge(trend, watch_list), self.mood.judge(trend, watch_list, readers)
         return [alert for alert in alerts if alert]
+
+    def judge_empty(self, trend: Trend, watch_list: WatchList) -> list[Alert]:
+        """A window in which the input had no tweets. Those before the stream got going teach nothing."""
+        return self.judge(trend, watch_list) if self.volume.baseline.windows >= WARM_UP else []
 
 
 def _alert(trend: Trend, kind: Kind, observed: float, expected: float) -> Alert:

@@ -37,14 +37,23 @@ class Part(msgspec.Struct):
     hashtags: list[str]
     sample_rows: bytes
     sample: list[Sampled]
+    readers: bytes = b""  # each tweet's place in `Digest.lineages`, or -1; empty where there is one model
 
 
 class Digest(msgspec.Struct):
+    """A record of the digests topic is a list of these."""
+
     partition: int  # of the raw topic
     watermark: float | None  # the partition has nothing more to give to windows that end by this Unix time
     models: list[str] = []
     parts: list[Part] = []
     format: int = FORMAT
+    time: float = 0.0  # when it was made
+    start: int = 0  # with `end`, the raw offsets that it accounts for
+    end: int | None = None
+    lineages: dict[str, str] = {}  # of the models, by language
+    definitions: bytes = b""  # `Watched.definitions`, for this digest and the rest of its record
+    finish: dict[int, int] = {}  # raw partition -> offset: once all are reached, every window closes
 
 
 def to_bytes(array: np.ndarray) -> bytes:

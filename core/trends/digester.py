@@ -1,126 +1,170 @@
 """Reduces labelled batches to digests. This is the part of monitoring that every tweet pays for."""
 
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from ...lexicons.native.compiled import compiled
-from ..text.batch import pack
-from ..text.scanner import scan
+from ..labelling import LabelledBatch
 from ..tweet import Tweet
+from .clock import Clock
 from .digest import COLUMNS, Digest, Part, Sampled, positions_of, to_bytes
-from .hashtags import find_hashtags
-from .topics import TopicMatcher
-from .watchlist import WatchList
+from .matching import Matched, Watched
 
-MAX_DIGEST_BYTES = 700_000
-MAX_DIGEST_TWEETS = 2_048  # the tokens of more would leave the cache, and take fresh pages every time
+MAX_RECORD_BYTES = 700_000
 MAX_EXAMPLE_LENGTH = 300
+_encode = msgspec.msgpack.Encoder().encode
 
 
-class Rows(NamedTuple):
-    """Tweets in the order of their partition."""
+class Source(NamedTuple):
+    """Where a batch was read. The arrays have an entry for each tweet."""
+
+    partition: int
+    start: int  # an offset, as is `end`, where reading goes on
+    end: int
+    offsets: np.ndarray
+    timestamps: np.ndarray  # Unix milliseconds
+
+
+class _Rows(NamedTuple):
+    """Tweets, with their mentions and hashtags."""
 
     tweets: Sequence[Tweet]
     positions: np.ndarray
     columns: np.ndarray
+    readers: np.ndarray
     starts: np.ndarray  # of their windows
+    matched: Matched
 
-    def take(self, rows: np.ndarray) -> "Rows":
-        tweets = [self.tweets[row] for row in rows.tolist()]
-        return Rows(tweets, self.positions[rows], self.columns[rows], self.starts[rows])
+    def slice(self, first: int, stop: int) -> "_Rows":
+        watched, _, rows, topics, hashtag_rows, hashtags = self.matched
+        mentions, tags = (slice(*own.searchsorted((first, stop))) for own in (rows, hashtag_rows))
+        found = rows[mentions] - first, topics[mentions], hashtag_rows[tags] - first, hashtags[tags]
+        return _Rows._make([*(own[first:stop] for own in self[:-1]), Matched(watched, stop - first, *found)])
 
-    def halves(self) -> tuple["Rows", "Rows"]:
-        middle = len(self.tweets) // 2
-        return Rows._make(field[:middle] for field in self), Rows._make(field[middle:] for field in self)
-
-    def by_window(self) -> list["Rows"]:
-        if self.starts.min() == self.starts.max():
+    def by_window(self) -> list["_Rows"]:
+        steps = np.diff(self.starts)
+        if not steps.any():
             return [self]
-        order = self.starts.argsort(kind="stable")
-        return [self.take(rows) for rows in np.split(order, np.flatnonzero(np.diff(self.starts[order])) + 1)]
+        if steps.min() < 0:
+            return self._reordered(self.starts.argsort(kind="stable")).by_window()
+        bounds = [0, *(np.flatnonzero(steps) + 1).tolist(), len(self.tweets)]
+        return [self.slice(first, stop) for first, stop in pairwise(bounds)]
+
+    def _reordered(self, order: np.ndarray) -> "_Rows":
+        watched, size, rows, topics, hashtag_rows, hashtags = self.matched
+        places = order.argsort()
+        rows, hashtag_rows = places[rows], places[hashtag_rows]
+        mentions, tags = rows.argsort(kind="stable"), hashtag_rows.argsort(kind="stable")
+        found = rows[mentions], topics[mentions], hashtag_rows[tags], [hashtags[tag] for tag in tags.tolist()]
+        arrays = (own[order] for own in (self.positions, self.columns, self.readers, self.starts))
+        tweets = [self.tweets[row] for row in order.tolist()]
+        return _Rows._make([tweets, *arrays, Matched(watched, size, *found)])
 
 
 class Digester:
-    """Its methods return encoded digests, which must reach the tracker in the order they were made."""
+    """Gathers digests into large records, which must reach the tracker in the order they were made."""
 
-    def __init__(self, watch_list: WatchList) -> None:
-        self._watch_list = watch_list
-        self._matcher = TopicMatcher(watch_list)
-        self._ids = np.array(watch_list.ids)
+    def __init__(self) -> None:
         self._random = np.random.default_rng()
-        self._quiet: dict[int, deque[float]] = {}
+        self._clocks: dict[int, Clock] = {}
         self._last_beat = 0.0
-        shape = len(self._ids), len(COLUMNS)
-        self._offered = lru_cache(8)(lambda start: np.zeros(shape, np.int64))  # tweets so far, by window
-        nothing = np.zeros(1, np.int64)
-        self._part(Rows([Tweet("0", "#warm up")], nothing, nothing, nothing))  # loads the compiled code
+        self._offered = lru_cache(8)(_no_tweets)  # so far, for each list and window
+        self._full: list[bytes] = []
+        self._waiting: list[msgspec.Raw] = []
+        self._size = 0
+        self._announced: Watched | None = None  # the list that the waiting digests last named
 
-    def digest(
-        self,
-        partition: int,
-        tweets: Sequence[Tweet],
-        labels: np.ndarray,
-        offsets: np.ndarray,
-        timestamps: np.ndarray,
-        models: list[str],
-        now: float,
-    ) -> list[bytes]:
-        """`labels` are -1 for skipped tweets, and `timestamps` are those of the records, in milliseconds."""
-        if not tweets:
-            return []
-        self._quiet.pop(partition, None)
-        seconds = self._watch_list.window_seconds
-        starts = timestamps // (1000 * seconds) * seconds
-        rows = Rows(tweets, positions_of(offsets), labels.astype(np.int64) % len(COLUMNS), starts)
-        watermark = min(int(timestamps[-1]) / 1000, now) - self._watch_list.grace_seconds
-        return list(self._encode(Digest(partition, watermark, models), rows))
+    def add(self, source: Source, labelled: LabelledBatch, matched: Matched, now: float) -> None:
+        watch_list, models = matched.watched.watch_list, labelled.models
+        digest = Digest(source.partition, None, time=now, start=source.start, end=source.end)
+        if not labelled.tweets:
+            self._queue(_encode(digest))
+            return
+        clock = self._clock(source.partition, now)
+        digest.watermark = clock.after_tweets(source.timestamps, watch_list.grace_seconds, now)
+        digest.models = [model.version for model in models]
+        digest.lineages = {model.language: getattr(model, "lineage", model.version) for model in models}
+        seconds = watch_list.window_seconds
+        starts = source.timestamps // (1000 * seconds) * seconds
+        columns = labelled.labels.astype(np.int64) % len(COLUMNS)
+        rows = _Rows(
+            labelled.tweets, positions_of(source.offsets), columns, labelled.readers, starts, matched
+        )
+        for encoded in self._digests(digest, rows):
+            self._queue(encoded, matched.watched)
 
-    def heartbeat(self, lag: Mapping[int, int], now: float) -> list[bytes]:
+    def heartbeat(self, idle: Mapping[int, tuple[float, int]], grace: int, now: float) -> None:
         """Call it every second, or more often: it lets windows close that are waiting for an idle partition.
 
-        Idleness is counted in beats, and not in time, so a worker that was frozen vouches for nothing.
+        `idle` gives a time before which all that the partition got is handled, and its next offset.
         """
-        beats = max(2, self._watch_list.grace_seconds) + 1
-        self._quiet = {p: self._quiet.get(p, deque(maxlen=beats)) for p, behind in lag.items() if not behind}
         if 0 <= now - self._last_beat < 0.95:
-            return []
+            return
         self._last_beat = now
-        for times in self._quiet.values():
-            times.append(now)
-        idle = {partition: times[0] for partition, times in self._quiet.items() if len(times) == beats}
-        return [msgspec.msgpack.encode(Digest(partition, since)) for partition, since in idle.items()]
+        for partition, (caught_up, offset) in idle.items():
+            if since := self._clock(partition, caught_up).when_idle(caught_up, grace):
+                self._queue(_encode(Digest(partition, since, time=now, start=offset, end=offset)))
 
-    def _encode(self, digest: Digest, rows: Rows) -> Iterator[bytes]:
-        if len(rows.tweets) <= MAX_DIGEST_TWEETS:
-            parts = [self._part(window) for window in rows.by_window()]
-            encoded = msgspec.msgpack.encode(msgspec.structs.replace(digest, parts=parts))
-            if len(encoded) <= MAX_DIGEST_BYTES:
-                yield encoded
-                return
-        earlier, later = rows.halves()
-        yield from self._encode(msgspec.structs.replace(digest, watermark=None), earlier)
-        yield from self._encode(digest, later)
+    def forget_partitions(self) -> None:
+        """After a rebalance, what was known of their times is out of date."""
+        self._clocks.clear()
 
-    def _part(self, rows: Rows) -> Part:
+    def records(self, *, everything: bool = False) -> list[bytes]:
+        """Take the records that are full, or all that there is."""
+        if everything:
+            self._seal()
+        full, self._full = self._full, []
+        return full
+
+    def _clock(self, partition: int, now: float) -> Clock:
+        if partition not in self._clocks:
+            self._clocks[partition] = Clock(now)
+        return self._clocks[partition]
+
+    def _queue(self, digest: bytes, watched: Watched | None = None) -> None:
+        if self._size + len(digest) > MAX_RECORD_BYTES:
+            self._seal()
+        if watched and watched is not self._announced:
+            named = replace(
+                msgspec.msgpack.decode(digest, type=Digest), definitions=to_bytes(watched.definitions)
+            )
+            digest, self._announced = _encode(named), watched
+        self._waiting.append(msgspec.Raw(digest))
+        self._size += len(digest)
+
+    def _seal(self) -> None:
+        if self._waiting:
+            self._full.append(_encode(self._waiting))
+        self._waiting, self._size, self._announced = [], 0, None
+
+    def _digests(self, digest: Digest, rows: _Rows) -> Iterator[bytes]:
+        parts = [self._part(window, len(digest.lineages)) for window in rows.by_window()]
+        encoded, size = _encode(replace(digest, parts=parts)), len(rows.tweets)
+        if len(encoded) <= MAX_RECORD_BYTES:
+            yield encoded
+            return
+        yield from self._digests(replace(digest, watermark=None, end=digest.start), rows.slice(0, size // 2))
+        yield from self._digests(digest, rows.slice(size // 2, size))
+
+    def _part(self, rows: _Rows, languages: int) -> Part:
         tweets, start = rows.tweets, int(rows.starts[0])
-        tokens = scan(pack([tweet.text for tweet in tweets]), for_matching=True)
-        mention_rows, topics = self._matcher.find(tokens)
-        hashtag_rows, hashtags = find_hashtags(tokens)
+        watched, _, mention_rows, topics, hashtag_rows, hashtags = rows.matched
         draws = self._random.random(len(tweets))
-        kept = self._watch_list.examples_kept
-        drawn = _worth_sending(draws, rows.columns, mention_rows, topics, self._offered(start), kept)
+        offered, kept = self._offered(watched, start), watched.watch_list.examples_kept
+        drawn = _worth_sending(draws, rows.columns, mention_rows, topics, offered, kept)
         return Part(
             start=start,
-            end=start + self._watch_list.window_seconds,
+            end=start + watched.watch_list.window_seconds,
             positions=to_bytes(rows.positions),
             columns=to_bytes(rows.columns),
             mention_rows=to_bytes(mention_rows),
-            mention_topics=to_bytes(self._ids[topics]),
+            mention_topics=to_bytes(watched.ids[topics]),
             hashtag_rows=to_bytes(hashtag_rows),
             hashtags=hashtags,
             sample_rows=to_bytes(drawn),
@@ -128,7 +172,12 @@ class Digester:
                 Sampled(draw, tweets[row].id, tweets[row].text[:MAX_EXAMPLE_LENGTH])
                 for row, draw in zip(drawn.tolist(), draws[drawn].tolist(), strict=True)
             ],
+            readers=to_bytes(rows.readers) if languages > 1 else b"",
         )
+
+
+def _no_tweets(watched: Watched, start: int) -> np.ndarray:
+    return np.zeros((len(watched.names), len(COLUMNS)), np.int64)
 
 
 @compiled

@@ -30,9 +30,8 @@ class TopHashtags:
         owners = renumbered[codes >> _TAG_BITS]
         self._codes = (owners << _TAG_BITS | codes & _TAG_MASK)[owners >= 0]
         self._counts = to_array(state.counts)[owners >= 0]
-        self._missed = to_array(state.missed)[
-            owners >= 0
-        ]  # how often it may have come before its count began
+        # How often each may have come before its count began.
+        self._missed = to_array(state.missed)[owners >= 0]
         self._floors = np.zeros(topics, np.int64)  # how often a forgotten hashtag may have come
         self._floors[renumbered[renumbered >= 0]] = to_array(state.floors)[renumbered >= 0]
         self._pending: list[np.ndarray] = []
@@ -43,10 +42,11 @@ class TopHashtags:
         tags = np.array([numbers.setdefault(tag, len(numbers)) for tag in hashtags], np.int64)
         self._pending.append(topics << _TAG_BITS | tags[indexes])
 
-    def state(self) -> HashtagState:
-        """What to save. This is also when rare hashtags are forgotten."""
+    def state(self, topics: np.ndarray) -> HashtagState:
+        """What to save, with `topics` numbered from 0. This is also when rare hashtags are forgotten."""
         self._trim()
-        arrays = self._codes, self._counts, self._missed, self._floors
+        codes = topics.searchsorted(self._codes >> _TAG_BITS) << _TAG_BITS | self._codes & _TAG_MASK
+        arrays = codes, self._counts, self._missed, self._floors[topics]
         return HashtagState(list(self._numbers), *map(to_bytes, arrays))
 
     def top(self, count: int) -> list[list[tuple[str, int]]]:
@@ -56,9 +56,11 @@ class TopHashtags:
         found: list[list[tuple[str, int]]] = [[] for _ in self._floors]
         for code, seen in zip(self._codes.tolist(), self._counts.tolist(), strict=True):
             found[code >> _TAG_BITS].append((names[code & _TAG_MASK], seen))
-        return [nsmallest(count, tags, key=lambda tag: (-tag[1], tag[0])) for tags in found]
+        return [tags and nsmallest(count, tags, key=lambda tag: (-tag[1], tag[0])) for tags in found]
 
     def _trim(self) -> None:
+        if not self._pending:
+            return
         codes, counts = np.unique(np.concatenate([self._codes, *self._pending]), return_counts=True)
         topics, known = codes >> _TAG_BITS, codes.searchsorted(self._codes)
         counts[known] += self._counts - 1

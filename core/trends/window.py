@@ -2,18 +2,17 @@
 
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Iterator
-from datetime import UTC, datetime
 from heapq import nsmallest
 from operator import attrgetter
 
 import msgspec
 import numpy as np
 
-from .digest import COLUMNS, Part, Sampled, to_array, to_bytes
-from .events import Example, Trend
+from .detectors import Readers
+from .digest import COLUMNS, Digest, Part, Sampled, to_array, to_bytes
+from .events import Example, Trend, trends_of
+from .matching import Watched
 from .top_hashtags import HashtagState, TopHashtags
-from .watchlist import WatchList
 
 TOP_HASHTAGS = 10
 
@@ -23,36 +22,52 @@ class WindowState(msgspec.Struct):
 
     counted: dict[int, int] = {}  # raw partition -> position of the last tweet
     models: set[str] = set()
-    topics: list[str] = []
+    topics: list[str] = []  # those that have tweets
     counts: bytes = b""  # a row of COLUMNS for each topic
     hashtags: HashtagState = msgspec.field(default_factory=HashtagState)
+    lists: set[int] = set()  # the fingerprints of the watch lists that had a hand in it
+    lineages: dict[str, set[str]] = {}  # of the models, by language
+    languages: dict[str, bytes] = {}  # each topic's tweets in the language, where there are several models
 
 
 class Window:
-    def __init__(self, watch_list: WatchList, state: WindowState) -> None:
-        self._state = state
-        self._names, self._examples_kept = watch_list.names, watch_list.examples_kept
-        numbers = {name: number for number, name in enumerate(self._names)}
-        renumbered = np.array([numbers.get(name, -1) for name in state.topics], np.int64)
-        self._counts = np.zeros((len(numbers), len(COLUMNS)), np.int64)
-        stored = to_array(state.counts).reshape(-1, len(COLUMNS))
-        self._counts[renumbered[renumbered >= 0]] = stored[renumbered >= 0]
-        self._hashtags = TopHashtags(len(numbers), watch_list.hashtags_kept, state.hashtags, renumbered)
+    def __init__(self, watched: Watched, state: WindowState) -> None:
+        self._watched, self._state, self.lists = watched, state, state.lists
+        self.lists.add(watched.fingerprint)
+        self._examples_kept, size = watched.watch_list.examples_kept, len(watched.names)
+        renumbered = np.array([watched.numbers.get(name, -1) for name in state.topics], np.int64)
+
+        def by_number(content: bytes, *row: int) -> np.ndarray:
+            table = np.zeros((size, *row), np.int64)
+            table[renumbered[renumbered >= 0]] = to_array(content).reshape(-1, *row)[renumbered >= 0]
+            return table
+
+        self._counts = by_number(state.counts, len(COLUMNS))
+        self._languages = {language: by_number(counts) for language, counts in state.languages.items()}
+        self._hashtags = TopHashtags(size, watched.watch_list.hashtags_kept, state.hashtags, renumbered)
         self._samples: dict[tuple[int, int], list[Sampled]] = defaultdict(list)  # not saved
 
-    def add(self, partition: int, models: list[str], part: Part, topics: np.ndarray) -> None:
-        """Count the tweets not counted before. `topics` numbers the part's mentions, -1 if unknown."""
-        positions, columns = to_array(part.positions), to_array(part.columns)
-        first = int(positions.searchsorted(self._state.counted.get(partition, -1), "right"))
+    def add(self, digest: Digest, part: Part, fingerprint: int) -> None:
+        """Count the tweets not counted before. They were matched against the list with this fingerprint."""
+        state, positions, columns = self._state, to_array(part.positions), to_array(part.columns)
+        first = int(positions.searchsorted(state.counted.get(digest.partition, -1), "right"))
         if first == len(positions):
             return
-        self._state.counted[partition] = int(positions[-1])
-        self._state.models.update(models)
-        rows = to_array(part.mention_rows)
+        state.counted[digest.partition] = int(positions[-1])
+        state.models.update(digest.models)
+        state.lists.add(fingerprint)
+        for language, lineage in digest.lineages.items():
+            state.lineages.setdefault(language, set()).add(lineage)
+        rows, topics = to_array(part.mention_rows), self._watched.numbers_of(to_array(part.mention_topics))
         wanted = (rows >= first) & (topics >= 0)
         rows, topics = rows[wanted], topics[wanted]
         cells = np.concatenate((columns[first:], topics * len(COLUMNS) + columns[rows]))
         self._counts += np.bincount(cells, minlength=self._counts.size).reshape(self._counts.shape)
+        for reader, language in enumerate(digest.lineages if part.readers else ()):
+            own = to_array(part.readers) == reader
+            counts = np.bincount(topics[own[rows]], minlength=len(self._counts))
+            counts[0] = own[first:].sum()
+            self._languages[language] = counts + self._languages.get(language, 0)
         if part.hashtags:
             self._hashtags.add(part.hashtags, *_with_topics(to_array(part.hashtag_rows), first, rows, topics))
         if part.sample:
@@ -66,28 +81,30 @@ class Window:
                     del kept[self._examples_kept :]
 
     def state(self) -> WindowState:
-        counts, hashtags = to_bytes(self._counts), self._hashtags.state()
-        return msgspec.structs.replace(self._state, topics=self._names, counts=counts, hashtags=hashtags)
+        used = np.flatnonzero(self._counts.any(axis=1))
+        return msgspec.structs.replace(
+            self._state,
+            topics=[self._watched.names[number] for number in used.tolist()],
+            counts=to_bytes(self._counts[used]),
+            hashtags=self._hashtags.state(used),
+            languages={language: to_bytes(counts[used]) for language, counts in self._languages.items()},
+        )
 
-    def trends(self, start: int, end: int) -> Iterator[Trend]:
+    def trends(self, start: int, end: int, whole: np.ndarray) -> list[Trend]:
         """One for each topic, in the order of the watch list."""
-        top = self._hashtags.top(TOP_HASHTAGS)
-        for name, counts, hashtags in zip(self._names, self._counts.tolist(), top, strict=True):
-            negative, neutral, positive, skipped = counts
-            labelled = negative + neutral + positive
-            yield Trend(
-                topic=name,
-                start=datetime.fromtimestamp(start, UTC),
-                end=datetime.fromtimestamp(end, UTC),
-                tweets=labelled + skipped,
-                negative=negative,
-                neutral=neutral,
-                positive=positive,
-                skipped=skipped,
-                net_sentiment=round((positive - negative) / labelled, 4) if labelled else None,
-                hashtags=hashtags,
-                models=sorted(self._state.models),
-            )
+        trends = trends_of(start, end, self._watched.names, self._counts.tolist())
+        models, top = sorted(self._state.models), self._hashtags.top(TOP_HASHTAGS)
+        for trend, hashtags, is_whole in zip(trends, top, whole.tolist(), strict=True):
+            trend.hashtags, trend.models, trend.partial = hashtags, models, not is_whole
+        return trends
+
+    def readers(self) -> list[Readers]:
+        """For each topic, or empty if the digests did not say."""
+        lineages = {language: "+".join(sorted(own)) for language, own in self._state.lineages.items()}
+        choices = [Readers(lineages, language) for language in self._languages or lineages]
+        if not self._languages:
+            return choices[:1] * len(self._counts)
+        return [choices[main] for main in np.argmax(list(self._languages.values()), axis=0).tolist()]
 
     def sample(self, topic: int, columns: tuple[int, ...]) -> list[Example]:
         """A uniform sample of the topic's tweets that are counted in `columns`."""

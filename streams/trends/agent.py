@@ -5,123 +5,152 @@ one partition, so one worker's trends agent sees them all, and each window is wh
 """
 
 import asyncio
-import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 import faust
 import msgspec
+import numpy as np
+from faust.types import TP
 
 from ...core.errors import SkipstreamError
 from ...core.trends.digest import FORMAT, Digest
-from ...core.trends.digester import MAX_DIGEST_BYTES, Digester
-from ...core.trends.events import Alert, Trend
+from ...core.trends.digester import Digester, Source
+from ...core.trends.events import Trend
+from ...core.trends.matching import Watched
 from ...core.trends.tracker import Tracker
-from ...core.trends.watchlist import WatchList, read_watch_list
+from ...core.trends.watchlist import WatchList
 from ..batching.app import BatchApp
 from ..batching.tables import TopicTable
+from ..kafka.records import Spans, encode_batches
+from ..logs import log
 from ..seen import Seen
-from . import metrics
+from .following import WatchTable
+from .metrics import TOPIC_METRICS
+from .stragglers import StragglerLog
+from .watchlist import offer_file
 
-log = logging.getLogger(__name__)
 _DECODER = msgspec.msgpack.Decoder(list[Digest])
+_TIME = "%Y-%m-%dT%H:%M:%SZ"
+_PAUSE_SECONDS = 0.1  # for labelling, between two helpings of a backlog's windows
 
 
-def add_trends(app: BatchApp, path: Path) -> Callable[[Seen], Awaitable[None]]:
+def add_trends(app: BatchApp, watch: WatchTable | Path) -> Callable[[Seen], Awaitable[None]]:
     """Returns the observer that must be shown each labelled batch."""
-    watch_list = read_watch_list(path)
-    digests = DigestWriter(app, Digester(watch_list))
-    trends = TrendsAgent(app, watch_list)
+    if isinstance(watch, Path):
+        offer_file(app.connection, watch)
+        watch = WatchTable(app)
+    digests, trends = DigestWriter(app, watch), TrendsAgent(app, watch)
     app.before_commit += [digests.beat, trends.checkpoint]
     app.agent(app.batch_topic(app.connection.topic("digests")), name="trends")(trends.run)
     return digests.observe
 
 
 class DigestWriter:
-    """Gathers digests into large records, because each costs the trends agent a Faust event."""
-
-    def __init__(self, app: BatchApp, digester: Digester) -> None:
-        self._app, self._digester = app, digester
-        self._waiting: list[msgspec.Raw] = []
-        self._size = 0
+    def __init__(self, app: BatchApp, watch: WatchTable) -> None:
+        self._app, self._watch, self._digester = app, watch, Digester()
         self._in_order = asyncio.Lock()
 
     async def observe(self, seen: Seen) -> None:
-        models = [model.version for model in seen.labelled.models]
-        tweets, labels = seen.labelled.tweets, seen.labelled.labels
-        async with self._in_order:
-            await self._queue(
-                self._digester.digest(
-                    seen.partition, tweets, labels, seen.offsets, seen.timestamps, models, time.time()
-                )
+        if matched := getattr(seen, "matched", None) or self._watch.match(seen.labelled):
+            source = Source(
+                seen.partition, self._handled(seen.partition), seen.end, seen.offsets, seen.timestamps
             )
+            self._digester.add(source, seen.labelled, matched, time.time())
+            await self._send(everything=False)
 
     async def beat(self) -> None:
+        app, watched = self._app, self._watch.watched
+        if app.rebalancing:
+            self._digester.forget_partitions()
+        elif watched:
+            idle = {p: (since, self._handled(p)) for p, since in app.caught_up.items()}
+            self._digester.heartbeat(idle, watched.watch_list.grace_seconds, time.time())
+        await self._send(everything=True)
+
+    def _handled(self, partition: int) -> int:
+        """The offset up to which this worker has finished with a raw partition."""
+        return self._app.consumer.ledger.handled.get(TP(self._app.connection.topic("raw"), partition), 0)
+
+    async def _send(self, everything: bool) -> None:
         async with self._in_order:
-            lag = {} if self._app.rebalancing else self._app.lag
-            await self._queue(self._digester.heartbeat(lag, time.time()))
-            await self._send()
-
-    async def _queue(self, digests: list[bytes]) -> None:
-        for digest in digests:
-            if self._size + len(digest) > MAX_DIGEST_BYTES:
-                await self._send()
-            self._waiting.append(msgspec.Raw(digest))
-            self._size += len(digest)
-
-    async def _send(self) -> None:
-        if self._waiting:
-            value, self._waiting, self._size = msgspec.msgpack.encode(self._waiting), [], 0
-            await self._app.producer.send(self._app.connection.topic("digests"), None, value, 0, None, None)
+            for value in self._digester.records(everything=everything):
+                await self._app.producer.send(
+                    self._app.connection.topic("digests"), None, value, 0, None, None
+                )
 
 
 class TrendsAgent:
-    def __init__(self, app: BatchApp, watch_list: WatchList) -> None:
-        self._app, self._watch_list = app, watch_list
+    def __init__(self, app: BatchApp, watch: WatchTable) -> None:
+        self._app, self._watch = app, watch
         self._table = TopicTable(app, "windows", on_recover=self._forget)
         app.tables.add(self._table)
         app.on_partitions_revoked.connect(self._forget)  # after the last checkpoint
         self._tracker: Tracker | None = None  # until this worker gets a digest
+        self._stragglers = StragglerLog()
+        self._catching_up: asyncio.Task | None = None
 
     async def run(self, stream: faust.StreamT) -> None:
         async for batch in self._app.batches(stream):
             try:
-                self._tracker = self._tracker or Tracker(
-                    self._watch_list, self._app.partitions, self._table.get
-                )
+                tracker = self._current_tracker()
                 for value in batch.values:
-                    for digest in _decode(value):
-                        self._tracker.add(digest)
+                    tracker.add(_decode(value))
             except SkipstreamError as error:
                 self._app.fail(str(error))
 
     async def checkpoint(self) -> None:
         """Publish, then store; the digests are committed after that. A crash can only repeat a step."""
-        app = self._app
-        if not self._tracker or app.failure:
+        app, tracker = self._app, self._tracker
+        if not tracker or app.failure:
             return
         # A frozen worker may have woken and stored stale windows, just before it set off this rebalance.
-        checkpoint = self._tracker.checkpoint(everything=app.rebalancing)
+        checkpoint = tracker.checkpoint(everything=app.rebalancing)
+        self._stragglers.note(checkpoint.stragglers)
         if checkpoint.changes:
-            for trend in checkpoint.trends:
-                await self._publish("trends", trend, "")
+            await self._publish(checkpoint.trends)
             for alert in checkpoint.alerts:
-                await self._publish("alerts", alert, f"/{alert.kind}")
+                key, value = f"{alert.topic}/{alert.start:{_TIME}}/{alert.kind}", msgspec.json.encode(alert)
+                await app.producer.send(app.connection.topic("alerts"), key.encode(), value, None, None, None)
             await app.producer.flush()
             if not app.failure:
                 await self._table.store(checkpoint.changes)
-                metrics.observe(checkpoint)
+                TOPIC_METRICS.observe(checkpoint, tracker.watched)
+        if tracker.is_behind and (not self._catching_up or self._catching_up.done()):
+            self._catching_up = asyncio.create_task(self._catch_up())
 
-    async def _publish(self, name: str, event: Trend | Alert, suffix: str) -> None:
-        key = f"{event.topic}/{event.start:%Y-%m-%dT%H:%M:%SZ}{suffix}".encode()
-        topic = self._app.connection.topic(name)
-        await self._app.producer.send(topic, key, msgspec.json.encode(event), None, None, None)
+    def _current_tracker(self) -> Tracker:
+        watched = self._watch.watched or _all_traffic()  # another worker may have a new list a moment sooner
+        if not self._tracker:
+            self._tracker = Tracker(watched, self._app.partitions, self._table.get)
+        elif self._watch.watched and self._tracker.watched is not watched:
+            self._tracker.follow(watched)
+        return self._tracker
+
+    async def _publish(self, trends: Sequence[Trend]) -> None:
+        times = {start: f"{start:{_TIME}}" for start in {trend.start for trend in trends}}
+        keys = Spans.of([f"{trend.topic}/{times[trend.start]}".encode() for trend in trends])
+        values = Spans.of([msgspec.json.encode(trend) for trend in trends])
+        for records in encode_batches(keys, values, np.full(len(trends), int(time.time() * 1000))):
+            await self._app.producer.send_batch(self._app.connection.topic("trends"), 0, records)
+
+    async def _catch_up(self) -> None:
+        while self._tracker and self._tracker.is_behind and not self._app.ending.is_set():
+            await asyncio.sleep(_PAUSE_SECONDS)
+            if not self._app.rebalancing:
+                await self._app.consumer.commit()
 
     async def _forget(self, *_: object, **__: object) -> None:
         """After a rebalance the table is the truth, and the windows may be another worker's."""
         self._tracker = None
-        metrics.NET_SENTIMENT.clear()
+        TOPIC_METRICS.forget_sentiment()
+
+
+@cache
+def _all_traffic() -> Watched:
+    return Watched(WatchList())
 
 
 def _decode(value: bytes | None) -> list[Digest]:

@@ -55,15 +55,11 @@ def status(board: Board) -> Text:
 
 
 def headline(alert: Alert) -> Text:
-    if alert.kind == "burst":
-        change = f"burst: {alert.observed:,.0f} tweets, usually {alert.expected:,.0f}"
-    else:
-        change = f"{alert.kind.replace('_', ' ')}: {alert.observed:.0%}, usually {alert.expected:.0%}"
-    colour = {"burst": "yellow", "more_negative": "red", "less_negative": "green"}[alert.kind]
+    colour = {"more_negative": "red", "less_negative": "green"}.get(alert.kind, "yellow")
     return _line(
         (f"{alert.end.astimezone():%H:%M:%S} ", "dim"),
         (f"{_name(alert.topic)} ", "bold"),
-        (change, f"bold {colour}"),
+        (alert.change, f"bold {colour}"),
         ("  " + ", ".join(alert.terms), "cyan"),
     )
 
@@ -99,7 +95,7 @@ def _topics(board: Board, width: int, rows: int) -> Table:
     newest = max((history[-1].end for history in board.trends.values()), default=None)
     current = [history for history in board.trends.values() if history[-1].end == newest]
     if not current:
-        table.add_column(_line("Trends appear when the first window closes (workers need --watch)."))
+        table.add_column(_line("Trends appear when the first window closes (it takes a watch list)."))
         return table
     if len(current) > rows:
         alerted = {ALL} | {alert.topic for alert in board.alerts}

@@ -1,20 +1,18 @@
 """False alerts and detection, on shuffled SemEval tweets with Poisson arrivals."""
 
 import argparse
-from datetime import UTC, datetime
 
 import numpy as np
 
 from skipstream.core import load_model
 from skipstream.core.files import read_examples
 from skipstream.core.trends.detectors import Detectors
-from skipstream.core.trends.events import Trend
+from skipstream.core.trends.events import trends_of
 from skipstream.core.trends.watchlist import WatchList
 from tests.support import DATA
 
 WEEK = 7 * 24 * 60  # windows
 RATES = (2, 10, 20, 50, 200, 2000)
-_TIME = datetime.fromtimestamp(0, UTC)
 
 
 def negatives_of_real_tweets(data):
@@ -35,21 +33,11 @@ def arrivals(pool, rates, random):
     return list(zip(tweets.tolist(), np.diff(negative[tweets.cumsum()], prepend=0).tolist(), strict=True))
 
 
-def trend(tweets, negative, model="m"):
-    counts = {
-        "tweets": tweets,
-        "negative": negative,
-        "neutral": tweets - negative,
-        "positive": 0,
-        "skipped": 0,
-    }
-    return Trend(topic="t", start=_TIME, end=_TIME, net_sentiment=None, hashtags=[], models=[model], **counts)
-
-
 def alerts(windows):
-    """The number and kind of each alert that a fresh pair of detectors raises, with the default settings."""
+    """The number and kind of each alert that fresh detectors raise, with the default settings."""
     detectors, settings = Detectors(), WatchList()
-    judged = (detectors.judge(trend(*window), settings) for window in windows)
+    counts = [(negative, tweets - negative, 0, 0) for tweets, negative in windows]
+    judged = (detectors.judge(trend, settings) for trend in trends_of(0, 60, ["t"] * len(counts), counts))
     return [(number, alert.kind) for number, raised in enumerate(judged) for alert in raised]
 
 

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from skipstream.core.trends.detectors import Baseline, Detectors
-from skipstream.core.trends.watchlist import WatchList
+from skipstream.core.trends.detectors import Baseline
 from tests.benchmarks import alerts as simulation
-from tests.benchmarks.alerts import alerts, trend
+from tests.benchmarks.alerts import alerts
 
 CALM, ANGRY, BUSY = (200, 40), (200, 120), (1000, 200)
 
@@ -58,10 +57,3 @@ def test_a_quiet_topic_is_judged_on_several_windows_together():
 
 def test_one_point_of_a_huge_topic_is_no_shift():
     assert alerts([(10**6, 200_000)] * 30 + [(1_100_000, 231_000)] * 100) == []
-
-
-def test_a_model_swap_is_not_a_change_of_mood():
-    detectors = Detectors()
-    windows = [trend(*CALM, "old")] * 10 + [trend(*ANGRY, "new")] * 10 + [trend(200, 190, "new")]
-    raised = [[alert.kind for alert in detectors.judge(window, WatchList())] for window in windows]
-    assert raised == [[]] * 20 + [["more_negative"]]

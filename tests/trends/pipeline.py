@@ -1,0 +1,102 @@
+"""Monitoring without Kafka: digests go through a log to a tracker, with a dict for its table."""
+
+from types import SimpleNamespace
+
+import msgspec
+import numpy as np
+
+from skipstream.core.text.batch import pack
+from skipstream.core.trends.digest import Digest
+from skipstream.core.trends.digester import Digester, Source
+from skipstream.core.trends.matching import Watched
+from skipstream.core.trends.tracker import Stragglers, Tracker
+from skipstream.core.trends.watchlist import Topic, WatchList
+from skipstream.core.tweet import Tweet
+
+WATCH = WatchList({"tea": Topic(["tea"], ["tea party"]), "cake": Topic(["cake", "#bake"])})
+NOW = 6 * 10**5
+ENGLISH = SimpleNamespace(version="m", language="en", lineage="m")
+
+
+class Pipeline:
+    def __init__(self, watch_list=WATCH, partitions=1, now=NOW):
+        self.watched, self.partitions, self.now = Watched(watch_list), partitions, now
+        self.digester, self.models = Digester(), [ENGLISH]
+        self.log, self.table, self.trends, self.alerts, self.stragglers = [], {}, [], [], Stragglers()
+        self.committed, self.offsets = 0, [0] * partitions
+        self.restart()
+
+    def restart(self):
+        self.tracker = Tracker(self.watched, self.partitions, self.table.get)
+        self.position = self.committed
+
+    def watch(self, watch_list):
+        """The workers change lists; the tracker does at its next checkpoint."""
+        self.watched = Watched(watch_list)
+
+    def digest(self, records, partition=0, span=None, reader=0):
+        """A record is (offset, second, text, label), and `span` the offsets of the batch."""
+        offsets, seconds, texts, labels = zip(*records, strict=True) if records else [()] * 4
+        start, self.offsets[partition] = span or (offsets[0], offsets[-1] + 1)
+        labelled = SimpleNamespace(
+            tweets=[Tweet(str(offset), text) for offset, text in zip(offsets, texts, strict=True)],
+            labels=np.array(labels, np.int8),
+            readers=np.full(len(labels), reader, np.int8),
+            models=self.models,
+        )
+        times = (np.array(seconds) * 1000).astype(np.int64)
+        source = Source(partition, start, self.offsets[partition], np.array(offsets), times)
+        self.digester.add(source, labelled, self.watched.match(pack(texts)), self.now)
+        self.log += self.digester.records(everything=True)
+
+    def send(self, second, texts, label=1, partition=0, reader=0):
+        records = [
+            (offset, second, text, label) for offset, text in enumerate(texts, self.offsets[partition])
+        ]
+        self.digest(records, partition, reader=reader)
+
+    def idle(self, seconds=7, partitions=None):
+        """Time passes with no tweets and no lag."""
+        for _ in range(seconds):
+            self.now += 1
+            idle = {p: (self.now, self.offsets[p]) for p in partitions or range(self.partitions)}
+            self.digester.heartbeat(idle, self.watched.watch_list.grace_seconds, self.now)
+        self.log += self.digester.records(everything=True)
+
+    def live(self, *groups):
+        """A minute of the clock, with tweets in the middle. A group is the arguments of `send`."""
+        self.idle(30)
+        for texts, label, *reader in groups:
+            self.send(self.now, texts, label, 0, *reader)
+        self.idle(30)
+        self.checkpoint()
+
+    def checkpoint(self, crash=None):
+        """With `crash`, a source of chance, only some of the changes are stored."""
+        if self.tracker.watched is not self.watched:
+            self.tracker.follow(self.watched)
+        for value in self.log[self.position :]:
+            self.tracker.add(msgspec.msgpack.decode(value, type=list[Digest]))
+        self.position = len(self.log)
+        trends, alerts, changes, stragglers = self.tracker.checkpoint()
+        self.trends += trends
+        self.alerts += alerts
+        self.stragglers = self.stragglers.plus(stragglers)
+        for key, value in changes[: crash.randint(0, len(changes)) if crash else None]:
+            self.table[key] = value
+        if crash:
+            self.restart()
+        else:
+            self.committed = self.position
+        return trends
+
+    def volumes(self, topic="all"):
+        self.checkpoint()
+        return [(int(trend.start.timestamp()), trend.tweets) for trend in self.trends if trend.topic == topic]
+
+    def partial(self):
+        self.checkpoint()
+        return [(int(trend.start.timestamp()), trend.topic) for trend in self.trends if trend.partial]
+
+    def raised(self):
+        return [(alert.topic, alert.kind) for alert in self.alerts]
