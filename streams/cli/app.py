@@ -24,6 +24,7 @@ COMMANDS = (
     "replay",
     "ingest",
     "watch",
+    "watchlist",
     "models",
     "retrain",
     "label",
