@@ -6,7 +6,7 @@ import msgspec
 
 from ..core.labels import Label
 from ..core.trends.events import Alert, Trend
-from ..core.tweet import MAX_TEXT_LENGTH, Labelled
+from ..core.tweet import MAX_TEXT_LENGTH, Deletion, Labelled
 
 CATALOGUE_FORMAT = 1
 Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT_LENGTH)]
@@ -125,6 +125,7 @@ RECORDS = {
     "trends": Trend,
     "alerts": Alert,
     "feeds": FeedPosition,
+    "deletions": Deletion,
     "shadow": Trial,
 }
 _DECODERS = {name: msgspec.json.Decoder(kind) for name, kind in RECORDS.items()}

@@ -20,14 +20,18 @@ from .connection import Connection, patiently
 
 _DAY_MS = 24 * 3600 * 1000
 _FOR_A_DAY = {"retention.ms": _DAY_MS, "segment.ms": _DAY_MS}
-_TABLE = {
+_COMPACTED = {
     "cleanup.policy": "compact",
     # Kafka compacts closed segments only, so what was deleted needs small ones to leave the disk.
     "segment.bytes": 50 << 20,  # the least that Confluent Cloud takes
-    "min.cleanable.dirty.ratio": 0.1,
+}
+_TABLE = _COMPACTED | {
     # A worker that was away must still see the deletions that it missed.
     "delete.retention.ms": 365 * _DAY_MS,
 }
+# For topics that hold posts' text: a record that was replaced is to leave the disk within hours.
+ERASABLE: dict[str, Any] = {"cleanup.policy": "compact,delete", "max.compaction.lag.ms": _DAY_MS // 4}
+_IN_ONE_ORDER = {"models", "watchlist", "digests", "windows"}
 _SAFE_REPLICAS = 3
 
 log = logging.getLogger(__package__)
@@ -41,20 +45,21 @@ class Topic(NamedTuple):
 TOPICS = {
     "raw": Topic({}, wide=True),
     "labelled": Topic({}, wide=True),
-    "feeds": Topic({"cleanup.policy": "compact", "segment.ms": _DAY_MS // 4}),
+    "feeds": Topic(_COMPACTED),
     "rejected": Topic({}),
     "metrics": Topic(_FOR_A_DAY),
     "models": Topic(_TABLE),
-    "review": Topic({}),
-    "feedback": Topic({"retention.ms": -1}),
+    "review": Topic(ERASABLE),
+    "feedback": Topic(ERASABLE | {"retention.ms": -1}),
     "digests": Topic(_FOR_A_DAY),
     "windows": Topic(_TABLE),
     "trends": Topic({"retention.ms": 30 * _DAY_MS}),
-    "alerts": Topic({"retention.ms": 30 * _DAY_MS}),
+    "alerts": Topic(ERASABLE | {"retention.ms": 30 * _DAY_MS}),
     "watchlist": Topic(_TABLE),
     "deletions": Topic(
         {"cleanup.policy": "compact,delete", "retention.ms": 30 * _DAY_MS, "segment.ms": _DAY_MS}
     ),
+    "notified": Topic(_COMPACTED),
     "shadow": Topic(_FOR_A_DAY),
 }
 
@@ -79,9 +84,11 @@ def _ensure(connection: Connection, names: Collection[str]) -> dict[str, int]:
     with connection.admin() as admin:
         _create_missing(admin, connection, names)
         counts = _partition_counts(admin, connection, names)
-        if counts.get("models", 1) != 1:
-            models = connection.topic("models")
-            raise SkipstreamError(f"{models} has {counts['models']} partitions, and must have one")
+        for name in counts.keys() & _IN_ONE_ORDER:
+            if counts[name] != 1:
+                raise SkipstreamError(
+                    f"{connection.topic(name)} has {counts[name]} partitions, and must have one"
+                )
         # A topic that the user named is the user's to widen: that moves its keys.
         if counts.get("labelled", 1 << 31) < counts.get("raw", 0) and not connection.output_topic:
             with suppress(InvalidPartitionsError, TopicAuthorizationFailedError):  # another was first; no ACL

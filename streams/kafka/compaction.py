@@ -1,0 +1,83 @@
+"""Turning on compaction for a topic that was made without it, and losing nothing by that."""
+
+import hashlib
+from collections.abc import Mapping
+
+import msgspec
+from kafka.admin import ConfigResource
+
+from ...core.errors import SkipstreamError
+from .connection import Connection
+from .reader import read_topic
+from .topics import ERASABLE
+
+
+class _Post(msgspec.Struct):
+    id: str | int = ""
+    text: str = ""
+
+
+def post_key(id: str, text: str, texts_by_key: Mapping[bytes, str]) -> bytes:
+    """The key for a record on a post: its id, unless the record would then replace one on another text.
+
+    Ids repeat across files, and compaction keeps one record for each key.
+
+    >>> post_key("1", "love it", {b"1": "love it"}), post_key("1", "hate it", {b"1": "love it"})
+    (b'1', b'1#9acc250118d0938f')
+    """
+    key = id.encode()
+    return key if key and texts_by_key.get(key, text) == text else _long_key(key, text)
+
+
+def ensure_compacted(connection: Connection, name: str) -> None:
+    topic = connection.topic(name)
+    with connection.admin() as admin:
+        found = admin.describe_configs([ConfigResource("TOPIC", topic)], config_filter="all")["topic"][topic]
+        if "compact" in found.get("cleanup.policy", {}).get("value", ""):
+            return
+        outcome = "it lacks the ACL DescribeConfigs"
+        if found:
+            change = [ConfigResource("TOPIC", topic, {key: str(value) for key, value in ERASABLE.items()})]
+            outcome = admin.alter_configs(change, validate_only=True, raise_on_unknown=False)["topic"][topic]
+        if outcome == "OK":
+            _give_keys(connection, name)
+            outcome = admin.alter_configs(change, raise_on_unknown=False)["topic"][topic]
+        if outcome != "OK":
+            raise SkipstreamError(
+                f"deleted text stays in {topic}, which this client cannot compact: {outcome}"
+            )
+    _give_keys(connection, name)  # to what came in the meantime
+
+
+def _give_keys(connection: Connection, name: str) -> None:
+    """Copy the records that compaction would drop: those with no key, and those under another text's key.
+
+    The last record on a text wins, so the ones that follow them are copied too, in their order.
+    """
+    records = list(read_topic(connection, name))
+    last = {record.key: record for record in records if record.key is not None}
+    copies: list[tuple[bytes, bytes]] = []
+    for record in records:
+        post, final = _post(record.value), last.get(record.key)
+        if record.value is None or (final and final.value is None):
+            continue
+        if final and final.offset == record.offset:
+            copies += [(record.key, record.value)] if copies else []
+        elif not final or _post(final.value).text != post.text:
+            key = _long_key(record.key or str(post.id).encode(), post.text or repr(record.value))
+            if copies or key not in last or last[key].offset < record.offset:
+                copies.append((key, record.value))
+    with connection.producer() as producer:
+        for sent in [producer.send(connection.topic(name), value, key) for key, value in copies]:
+            sent.get()
+
+
+def _post(value: bytes | None) -> _Post:
+    try:
+        return msgspec.json.decode(value or b"", type=_Post)
+    except (ValueError, RecursionError):
+        return _Post()
+
+
+def _long_key(key: bytes, text: str) -> bytes:
+    return key + b"#" + hashlib.sha256(text.encode()).hexdigest()[:16].encode()

@@ -1,0 +1,124 @@
+"""Whether a post, or its account, was deleted. Whatever keeps or shows posts' text asks here."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+import msgspec
+import numpy as np
+from kafka import KafkaConsumer, KafkaProducer
+from kafka.consumer.fetcher import ConsumerRecord
+
+from ...core.tweet import Deletion, account_of
+from ..schemas import decode
+from .connection import Connection
+from .reader import Follower
+from .topics import ensure_topics
+
+_PIECE = 100_000
+_TID_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
+
+
+class Deletions:
+    """A month of Bluesky has millions, so a deleted post is kept as a 64-bit hash in a sorted array."""
+
+    def __init__(self, consumer: KafkaConsumer, topic: str, since: float | None = None) -> None:
+        self._follower = Follower(consumer, [topic], since)
+        self._posts = np.empty(0, np.int64)
+        self._recent_posts: set[int] = set()
+        self._accounts: dict[str, float] = {}  # when each was closed, in Unix time
+
+    def __contains__(self, id: str) -> bool:
+        return bool(self.among([id]))
+
+    def among(self, ids: Iterable[str]) -> set[str]:
+        """Those of the posts that are deleted, or whose account was closed after they were written."""
+        ids = list(ids)
+        found = {id for id in ids if hash(id) in self._recent_posts}
+        if len(self._posts):
+            hashes = np.fromiter(map(hash, ids), np.int64, len(ids))
+            nearest = self._posts.take(self._posts.searchsorted(hashes), mode="clip")
+            found.update(itertools.compress(ids, (nearest == hashes).tolist()))
+        if self._accounts:
+            closings = ((id, self._accounts.get(account_of(id) or "")) for id in ids)
+            found.update(id for id, closed in closings if closed and not closed < _written(id) <= time.time())
+        return found
+
+    def catch_up(self) -> list[Deletion]:
+        """Read to the topic's end, and return what is new."""
+        return [deletion for piece in self.pieces() for deletion in piece]
+
+    def pieces(self) -> Iterator[list[Deletion]]:
+        """Like `catch_up`, for more than should be in memory at once."""
+        records = (record for record in self._follower.news() if record.key and record.value is not None)
+        while piece := list(map(self._add, itertools.islice(records, _PIECE))):
+            if len(self._recent_posts) >= _PIECE:
+                recent = np.sort(np.fromiter(self._recent_posts, np.int64))
+                self._posts = np.insert(self._posts, self._posts.searchsorted(recent), recent)
+                self._recent_posts = set()
+            yield piece
+
+    def _add(self, record: ConsumerRecord) -> Deletion:
+        id = record.key.decode(errors="replace")
+        deletion = decode("deletions", record.value)
+        if (
+            deletion is None or deletion.id != id
+        ):  # from a user's own program, which need only get the key right
+            deletion = Deletion(id, "account" if id.startswith("did:") else "post", None)
+        if deletion.kind == "account":
+            self._accounts[id] = record.timestamp / 1000
+        else:
+            self._recent_posts.add(hash(id))
+        return deletion
+
+
+@contextmanager
+def follow_deletions(
+    connection: Connection,
+    on_deletions: Callable[[list[Deletion]], object] = lambda _: None,
+    since: float | None = None,
+) -> Iterator[Deletions]:
+    """The deletions so far, or those after the Unix time `since`. `on_deletions` gets them too, in pieces."""
+    ensure_topics(connection, "deletions")
+    with connection.consumer() as consumer:
+        deletions = Deletions(consumer, connection.topic("deletions"), since)
+        for piece in deletions.pieces():
+            on_deletions(piece)
+        yield deletions
+
+
+def deletion_record(deletion: Deletion) -> tuple[bytes, bytes]:
+    """Its key and value."""
+    return deletion.id.encode(), msgspec.json.encode(deletion)
+
+
+@contextmanager
+def publishing_deletions(connection: Connection) -> Iterator[Callable[[list[Deletion]], None]]:
+    """Gives a function that returns once Kafka has the deletions. It needs no ACL until there is one."""
+    with ExitStack() as resources:
+
+        @cache
+        def producer() -> KafkaProducer:
+            ensure_topics(connection, "deletions")
+            return resources.enter_context(connection.producer())
+
+        def publish(deletions: list[Deletion]) -> None:
+            records = map(deletion_record, deletions)
+            for sent in [
+                producer().send(connection.topic("deletions"), value, key) for key, value in records
+            ]:
+                sent.get()
+
+        yield publish
+
+
+def _written(id: str) -> float:
+    """The time in a Bluesky post's key (atproto.com/specs/tid), or 0. Closed accounts can reopen."""
+    key, number = id.rpartition("/")[2], 0
+    if len(key) != 13 or key.strip(_TID_DIGITS):
+        return 0
+    for digit in key:
+        number = number * 32 + _TID_DIGITS.index(digit)
+    return (number >> 10) / 1e6

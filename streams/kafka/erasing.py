@@ -1,0 +1,159 @@
+"""Taking deleted posts' text out of the topics that can outlast the labelled one."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import msgspec
+from kafka import KafkaConsumer
+from kafka.consumer.fetcher import ConsumerRecord
+
+from ...core.errors import SkipstreamError
+from .compaction import ensure_compacted
+from .connection import Connection
+from .deletions import Deletions, follow_deletions
+from .reader import Follower
+from .topics import ERASABLE, ensure_topics
+
+ERASED = "erased"  # the header of each record written here
+SWEEP_SECONDS = 5
+_ROLL = b"again"
+_LOOK_BACK_SECONDS = 24 * 3600  # for a worker: earlier deletions were dealt with by the workers of their time
+
+log = logging.getLogger(__package__)
+
+
+class _Holder(msgspec.Struct):
+    """A question, a label or an alert, as far as it names posts."""
+
+    id: str | int | None = None
+    examples: "list[_Holder]" = []
+
+
+class _Held(NamedTuple):
+    ids: list[str]
+    alert: bytes | None
+
+
+class Eraser:
+    """Follows topics, and replaces each record that holds a deleted post, so that compaction removes it.
+
+    A question or a label gives way to a tombstone, and an alert to itself without that example.
+    """
+
+    def __init__(self, connection: Connection, consumer: KafkaConsumer, names: Sequence[str]) -> None:
+        self._connection = connection
+        self._names = {connection.topic(name): name for name in names}
+        self._follower = Follower(consumer, list(self._names))
+        self._held: dict[tuple[str, bytes | int], _Held] = {}  # by topic and key, or offset if it has no key
+        self._compacted: set[str] = set()
+        self._unrolled: dict[
+            str, ConsumerRecord
+        ] = {}  # each topic's last erasure, if its segment may be open
+
+    def sweep(self, deleted: Deletions) -> None:
+        """Raises if a topic cannot be compacted, once all else is done."""
+        refusal = None
+        for topic in {topic for topic, _ in self._doomed(deleted)} - self._compacted:
+            try:
+                ensure_compacted(self._connection, self._names[topic])
+                self._compacted.add(topic)
+            except SkipstreamError as error:
+                refusal = error
+        records = [
+            (topic, key, value, b"")
+            for (topic, key), value in self._doomed(deleted).items()
+            if isinstance(key, bytes)
+        ]
+        # Kafka never compacts the open segment, and closes it only when a record comes.
+        due = [erasure for erasure in self._unrolled.values() if _is_overdue(erasure, time.time() * 1000)]
+        if records := [(erasure.topic, erasure.key, erasure.value, _ROLL) for erasure in due] + records:
+            with self._connection.producer() as producer:
+                for topic, key, value, note in records:
+                    producer.send(topic, value, key, headers=[(ERASED, note)]).get()
+        if refusal:
+            raise refusal
+
+    def _doomed(self, deleted: Deletions) -> dict[tuple[str, bytes | int], bytes | None]:
+        """The records that hold a deleted post now, each with what is to replace it."""
+        for record in self._follower.news():
+            self._note(record)
+        gone = deleted.among(id for held in self._held.values() for id in held.ids)
+        return {
+            place: held.alert and _without(held.alert, gone)
+            for place, held in self._held.items()
+            if gone and not gone.isdisjoint(held.ids)
+        }
+
+    def _note(self, record: ConsumerRecord) -> None:
+        erasure = self._unrolled.get(record.topic)
+        if erasure and (erasure.key == record.key or _is_overdue(erasure, record.timestamp)):
+            del self._unrolled[record.topic]
+        if (ERASED, b"") in record.headers:
+            self._unrolled[record.topic] = record
+        place = record.topic, record.offset if record.key is None else record.key
+        self._held.pop(place, None)
+        try:
+            holder = msgspec.json.decode(record.value or b"", type=_Holder)
+        except (ValueError, RecursionError):
+            return
+        if self._names[record.topic] == "alerts":
+            self._held[place] = _Held([str(example.id) for example in holder.examples], record.value)
+        else:
+            key = (record.key or b"").decode(errors="replace")
+            self._held[place] = _Held([key if holder.id in (None, "") else str(holder.id)], None)
+
+
+def erase_deleted(connection: Connection, deleted: Deletions, *names: str) -> None:
+    """One pass over the named topics. It logs what it cannot do, and does not raise."""
+    try:
+        with _eraser(connection, names) as eraser:
+            eraser.sweep(deleted)
+    except SkipstreamError as error:
+        log.warning("%s", error)
+
+
+def keep_erasing(connection: Connection, is_my_turn: Callable[[], bool], stop: threading.Event) -> None:
+    """A worker's thread. It reads nothing but the deletions topic until there is a deletion."""
+    reported = None
+    while not stop.wait(SWEEP_SECONDS if reported is None else 12 * SWEEP_SECONDS):
+        try:
+            if is_my_turn():
+                _erase_while(connection, lambda: not stop.wait(SWEEP_SECONDS) and is_my_turn())
+        except SkipstreamError as error:
+            if str(error) != reported:
+                log.warning("cannot erase deleted posts yet: %s", reported := str(error))
+
+
+def _erase_while(connection: Connection, goes_on: Callable[[], bool]) -> None:
+    counts: list[int] = []
+    since = time.time() - _LOOK_BACK_SECONDS
+    with follow_deletions(connection, lambda piece: counts.append(len(piece)), since) as deleted:
+        while not counts and not deleted.catch_up():
+            if not goes_on():
+                return
+        with _eraser(connection, ("review", "feedback", "alerts")) as eraser:
+            eraser.sweep(deleted)
+            while goes_on():
+                deleted.catch_up()
+                eraser.sweep(deleted)
+
+
+@contextmanager
+def _eraser(connection: Connection, names: Sequence[str]) -> Iterator[Eraser]:
+    ensure_topics(connection, *names)
+    with connection.consumer() as consumer:
+        yield Eraser(connection, consumer, names)
+
+
+def _is_overdue(erasure: ConsumerRecord, now_ms: float) -> bool:
+    return bool(now_ms > erasure.timestamp + ERASABLE["max.compaction.lag.ms"])
+
+
+def _without(alert: bytes, gone: set[str]) -> bytes:
+    fields = msgspec.json.decode(alert)
+    fields["examples"] = [example for example in fields["examples"] if str(example.get("id")) not in gone]
+    return msgspec.json.encode(fields)
