@@ -1,6 +1,5 @@
 """Bluesky's Jetstream: every public post, over a WebSocket, with no account."""
 
-import logging
 import time
 from collections.abc import AsyncGenerator
 
@@ -10,12 +9,12 @@ from aiohttp import ClientSession, ClientWSTimeout, WSMsgType, WSServerHandshake
 from ...core.errors import SkipstreamError
 from ...core.payloads import MAX_PAYLOAD_BYTES
 from ...core.payloads.jetstream import POSTS
+from ..logs import log
+from . import metrics
 from .feed import Feed, Lost, Message, parse_url
 
 SERVICE = "wss://jetstream1.us-east.bsky.network/subscribe"
 _HISTORY_HOURS = 36
-
-log = logging.getLogger(__package__)
 
 
 class _Commit(msgspec.Struct, gc=False):
@@ -46,11 +45,13 @@ class Bluesky(Feed):
     rewind = 5
 
     def __init__(self, url: str | None = None) -> None:
-        self._url = parse_url(url or SERVICE, ("wss", "ws"), {"wantedCollections": POSTS})
+        self.url = parse_url(url or SERVICE, ("wss", "ws"), {"wantedCollections": POSTS})
         self._has_connected = False
 
     async def read(self, session: ClientSession, cursor: int | None) -> AsyncGenerator[list[Message]]:
-        url = self._url.update_query(cursor=cursor - int(self.rewind * 1e6)) if cursor else self._url
+        # A time, because the sequence numbers of the v2 server hold for one host only.
+        start = cursor - int(self.rewind * 1e6) if cursor else 0
+        url = self.url.update_query(cursor=start) if cursor else self.url
         try:
             socket = await session.ws_connect(
                 url, max_msg_size=MAX_PAYLOAD_BYTES, decode_text=False, timeout=ClientWSTimeout(ws_close=1)
@@ -68,7 +69,12 @@ class Bluesky(Feed):
             async for frame in socket:
                 if frame.type is WSMsgType.ERROR:
                     raise Lost("network", str(frame.data))
-                yield [_message(frame.data)]
+                message = _message(frame.data)
+                if message.identity and message.cursor < start:  # v2 starts up to an hour before `start`
+                    metrics.DROPPED.labels(self.name, "repeat").inc()
+                    yield []
+                else:
+                    yield [message]
 
     def delay(self, cause: str, failures: int) -> float:
         return min((5 if cause == "rate_limit" else 0.5) * 2 ** min(failures - 1, 10), 60)
@@ -81,4 +87,6 @@ def _message(value: bytes) -> Message:
         return Message(value)  # the worker says what is wrong with it
     # Each server stamps its own `time_us`, so that cannot tell a repeat.
     about = event.commit or event.identity or event.account or event.time_us
-    return Message(value, f"{event.did} {event.kind} {about}", event.time_us)
+    commit = event.commit
+    id = f"at://{event.did}/{commit.collection}/{commit.rkey}" if commit else event.did
+    return Message(value, id, f"{event.did} {event.kind} {about}", event.time_us)

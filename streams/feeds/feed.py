@@ -1,7 +1,9 @@
 """What a feed implements. Reconnecting, repeats, positions and Kafka are dealt with for it."""
 
+import urllib.request
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 from typing import NamedTuple
 
 from aiohttp import ClientSession
@@ -12,6 +14,7 @@ from ...core.errors import SkipstreamError
 
 class Message(NamedTuple):
     value: bytes
+    id: str | None = None  # of the post or account that it is about, as a worker will read it
     identity: str | None = None  # equal for repeats; None for what is never one, such as an error
     cursor: int = 0  # microseconds since 1970
 
@@ -26,6 +29,7 @@ class Lost(Exception):
 
 class Feed(ABC):
     name: str
+    url: URL
     silence: float  # seconds without a word after which a connection counts as dead
     rewind: float  # seconds before the cursor from which messages can come again
 
@@ -50,3 +54,19 @@ def parse_url(url: str, schemes: tuple[str, ...], parameters: dict[str, str]) ->
     return parsed.update_query(
         {name: value for name, value in parameters.items() if name not in parsed.query}
     )
+
+
+def proxy_for(url: URL) -> URL | None:
+    """The proxy in HTTPS_PROXY, unless NO_PROXY exempts the host. aiohttp would not use it for wss://."""
+    proxy = urllib.request.getproxies().get("https")
+    if (
+        not proxy
+        or url.scheme not in ("https", "wss")
+        or urllib.request.proxy_bypass(f"{url.host}:{url.port}")
+    ):
+        return None
+    with suppress(ValueError):
+        parsed = URL(proxy if "://" in proxy else f"http://{proxy}")
+        if parsed.scheme in ("http", "https") and parsed.host and parsed.port:
+            return parsed
+    raise SkipstreamError("HTTPS_PROXY must be http://HOST:PORT, or http://USER:PASSWORD@HOST:PORT")

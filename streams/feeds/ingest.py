@@ -1,22 +1,41 @@
 """Keeps a feed connected, and copies what it sends into the raw topic."""
 
 import asyncio
-import logging
+import signal
 import threading
 from collections import Counter
 from contextlib import aclosing, suppress
+from http import HTTPStatus
 
 import aiohttp
 import uvloop
 
 from ...core.errors import SkipstreamError
+from ..endpoint import serve_status
 from ..kafka.connection import Connection
+from ..logs import configure_logging, log
 from . import metrics
 from .backlog import Backlog
-from .feed import Feed, Lost
+from .feed import Feed, Lost, proxy_for
 from .sink import Sink, open_sink
 
-log = logging.getLogger(__package__)
+
+def run_ingest(
+    connection: Connection, feed: Feed, from_now: bool, metrics_host: str, metrics_port: int
+) -> None:
+    """Serve metrics, and ingest until SIGTERM or Ctrl-C."""
+    configure_logging()
+    port = serve_status(metrics_host, metrics_port, {})
+    log.info("metrics at http://%s:%d/metrics", metrics_host, port)
+    stop = threading.Event()
+
+    def finish(number: int, _: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)  # a second one does not wait for Kafka
+
+    signal.signal(signal.SIGINT, finish)
+    signal.signal(signal.SIGTERM, finish)
+    ingest(connection, feed, stop, resume=not from_now)
 
 
 def ingest(connection: Connection, feed: Feed, stop: threading.Event, resume: bool = True) -> None:
@@ -28,7 +47,7 @@ def ingest(connection: Connection, feed: Feed, stop: threading.Event, resume: bo
 
 async def _run(feed: Feed, sink: Sink, stop: threading.Event) -> None:
     backlog = Backlog(sink.write)
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout()) as session:
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(), proxy=proxy_for(feed.url)) as session:
         following = asyncio.create_task(_stay_connected(feed, session, sink, backlog))
         while not stop.is_set() and not following.done():
             await asyncio.wait([following], timeout=0.1)
@@ -88,6 +107,11 @@ async def _copy(
         raise SkipstreamError(
             f"{error.host} has a certificate that cannot be trusted: {error.certificate_error}"
         ) from None
+    except aiohttp.ClientHttpProxyError as error:  # whose own text may hold the proxy's password
+        answer = f"the proxy in HTTPS_PROXY answered HTTP {error.status}"
+        if error.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+            raise SkipstreamError(f"{answer}: check its user and password") from None
+        return Lost("network", answer), opened
     except (aiohttp.ClientError, OSError) as error:
         return Lost("network", ascii(str(error))[1:-1][:200]), opened
     finally:

@@ -2,7 +2,7 @@
 
 import time
 from hashlib import blake2b
-from itertools import islice, takewhile
+from itertools import islice
 
 import msgspec
 
@@ -24,17 +24,17 @@ class Position:
         self._feed = feed
         self._seen: dict[int, int] = {}  # from a hash of a message's identity to its cursor
 
-    def unseen(self, messages: list[Message]) -> tuple[list[bytes], dict[int, int]]:
-        """The values that are no repeats, and what to `advance` by once Kafka has them."""
-        values, step = [], {}
-        for value, identity, cursor in messages:
-            if identity is not None:
-                key = int.from_bytes(blake2b(identity.encode(), digest_size=8).digest())
+    def unseen(self, messages: list[Message]) -> tuple[list[Message], dict[int, int]]:
+        """The messages that are no repeats, and what to `advance` by once Kafka has them."""
+        fresh, step = [], {}
+        for message in messages:
+            if message.identity is not None:
+                key = int.from_bytes(blake2b(message.identity.encode(), digest_size=8).digest())
                 if key in self._seen or key in step:
                     continue
-                step[key] = cursor
-            values.append(value)
-        return values, step
+                step[key] = message.cursor
+            fresh.append(message)
+        return fresh, step
 
     def advance(self, step: dict[int, int]) -> None:
         # A cursor in the future would resume at the live end, and skip what came in between.
@@ -61,5 +61,5 @@ class Position:
 
     def to_bytes(self) -> bytes:
         oldest = self.cursor - 2 * self._feed.rewind * 1e6
-        recent = takewhile(lambda key: self._seen[key] >= oldest, islice(reversed(self._seen), _STORED))
-        return msgspec.json.encode(FeedPosition(_VERSION, self.cursor, list(recent)))
+        recent = [key for key, cursor in islice(reversed(self._seen.items()), _STORED) if cursor >= oldest]
+        return msgspec.json.encode(FeedPosition(_VERSION, self.cursor, recent))

@@ -2,23 +2,27 @@
 
 import dataclasses
 import itertools
+import signal
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from ...core.errors import SkipstreamError
-from ...core.files import Examples, FileOptions, read_tweets
-from ...core.tweet import Labelled, Tweet
+from ...core.evaluation import Scores, measure
+from ...core.files import Examples, FileOptions, read_batches, read_examples, read_tweets
+from ...core.tweet import Deletion, Labelled, Tweet
 from ..kafka.connection import Connection
+from ..kafka.deletions import publishing_deletions
 from ..kafka.reader import assign
-from ..kafka.records import Spans
+from ..kafka.records import raw_timestamp
 from ..kafka.topics import ensure_topics
 from ..kafka.writer import BulkWriter
 
-_BATCH_TWEETS = 2000  # enough to be cheap, and few enough that a short file reaches every partition
+_BATCH_TWEETS = 20_000  # each partition gets a share, and small shares cost more
 _KEPT_TWEETS = 200_000  # a loop reads longer files again, where shorter ones stay in memory
 _TICK_SECONDS = 0.01
 _CATCH_UP_SECONDS = 1.0
@@ -26,10 +30,63 @@ _CATCH_UP_SECONDS = 1.0
 Batches = Iterable[list[Tweet]]
 
 
-def tweet_batches(paths: Sequence[Path], reading: FileOptions, loop: bool = False) -> Iterator[list[Tweet]]:
+class Sent(NamedTuple):
+    tweets: int
+    seconds: float
+    was_interrupted: bool
+
+
+def replay(
+    connection: Connection, paths: Sequence[Path], reading: FileOptions, rate: float | None, loop: bool
+) -> Sent:
+    """Send the files to their end, or until Ctrl-C or SIGTERM."""
+    for path in paths:  # before anything is sent: a second try would send the earlier files twice
+        if str(path) != "-":
+            path.stat()
+        if loop and not path.is_file():
+            raise SkipstreamError(f"--loop needs files that can be read again, and {path} is not one")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # lz4 would cost a tenth of the time.
+    with BulkWriter(connection, compression="none") as writer, publishing_deletions(connection) as publish:
+        started, was_interrupted = time.monotonic(), False
+        try:
+            _send(writer, tweet_batches(paths, reading, loop, publish), rate)
+        except KeyboardInterrupt:
+            was_interrupted = True
+        except SkipstreamError as error:  # a fault further down a file: say how far the stream got
+            writer.flush()
+            sent = f" ({writer.acknowledged:,} tweets were sent before this)" if writer.acknowledged else ""
+            raise SkipstreamError(f"{error}{sent}") from error
+    return Sent(writer.acknowledged, time.monotonic() - started, was_interrupted)
+
+
+def score(
+    connection: Connection,
+    paths: Sequence[Path],
+    reading: FileOptions,
+    rate: float | None,
+    report: Callable[[str], object],
+) -> Scores:
+    """Send labelled files, and measure the workers' labels against theirs."""
+    examples = read_examples(paths, reading)
+    labels = label_by_stream(connection, examples, rate, report)
+    if skipped := labels.count(None):
+        report(f"{skipped:,} tweets were skipped for their language, and are not scored")
+    true = [truth for truth, label in zip(examples.labels, labels, strict=True) if label]
+    return measure(true, filter(None, labels))
+
+
+def tweet_batches(
+    paths: Sequence[Path],
+    reading: FileOptions,
+    loop: bool = False,
+    on_deletions: Callable[[list[Deletion]], object] = lambda _: None,
+) -> Iterator[list[Tweet]]:
     """With `loop`, ids end in -2, -3... after the first pass, so that nothing takes them for duplicates."""
     kept, count = [], 0
-    for tweets in read_tweets(paths, reading):
+    for rows in read_batches(paths, reading):
+        tweets = rows.tweets
+        on_deletions(rows.deletions)
         count += len(tweets)
         if loop and count <= _KEPT_TWEETS:
             kept.append(tweets)
@@ -57,10 +114,9 @@ def paced(batches: Batches, rate: float | None) -> Iterator[list[Tweet]]:
             yield batch
 
 
-def send(writer: BulkWriter, batches: Batches, rate: float | None = None) -> None:
-    encoder = msgspec.json.Encoder()
+def _send(writer: BulkWriter, batches: Batches, rate: float | None = None) -> None:
     for tweets in paced(batches, rate):
-        writer.write(Spans.of_lines(encoder.encode_lines(tweets)))
+        writer.write_tweets(tweets)
     writer.flush()
 
 
@@ -86,17 +142,19 @@ def label_by_stream(
             consumer.seek(partition, end)
         started = int(time.time() * 1000)
         with BulkWriter(connection) as writer:
-            send(writer, [examples.tweets], rate)
+            _send(writer, [examples.tweets], rate)
         report(f"Sent {writer.acknowledged:,} tweets; waiting for the workers")
         deadline = time.monotonic() + patience
         while waiting:
             for record in itertools.chain.from_iterable(consumer.poll(timeout_ms=200).values()):
                 with suppress(ValueError, TypeError, RecursionError):  # not a worker's record
                     tweet = decoder.decode(record.value)
-                    if record.timestamp >= started and (key := (tweet.id, tweet.text)) in waiting:
+                    if raw_timestamp(record) >= started and (key := (tweet.id, tweet.text)) in waiting:
                         waiting.remove(key)
                         labels[key] = tweet.label
-                    if record.timestamp < started or key in labels:  # working through a backlog is progress
+                    if (
+                        raw_timestamp(record) < started or key in labels
+                    ):  # working through a backlog is progress
                         deadline = time.monotonic() + patience
             if waiting and time.monotonic() > deadline:
                 raise SkipstreamError(

@@ -1,6 +1,5 @@
 """Writes a feed's messages to the raw topic, and moves its position only behind Kafka's acknowledgements."""
 
-import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,13 +12,12 @@ from ..kafka.connection import Connection
 from ..kafka.records import MAX_RECORD_BYTES
 from ..kafka.topics import ensure_topics
 from ..kafka.writer import BulkWriter
+from ..logs import log
 from . import metrics
 from .feed import Feed, Message
 from .position import Position
 
 _SAVE_SECONDS = 5
-
-log = logging.getLogger(__package__)
 
 
 class Sink:
@@ -32,16 +30,17 @@ class Sink:
 
     def write(self, messages: list[Message]) -> None:
         """Returns once Kafka has them."""
-        values, step = self.position.unseen(messages)
-        fitting = [value for value in values if len(value) <= MAX_RECORD_BYTES]
+        fresh, step = self.position.unseen(messages)
+        records = ((message.value, message.id.encode() if message.id else None) for message in fresh)
+        fitting = [(value, key) for value, key in records if len(value) + len(key or b"") <= MAX_RECORD_BYTES]
         if fitting:
-            self._writer.write(fitting)
+            self._writer.write(*zip(*fitting, strict=True))
             self._writer.flush()
-        if too_large := len(values) - len(fitting):
+        if too_large := len(fresh) - len(fitting):
             log.warning("dropped %d messages of more than %s bytes", too_large, f"{MAX_RECORD_BYTES:,}")
         self.position.advance(step)
         metrics.MESSAGES.labels(self._name).inc(len(fitting))
-        metrics.DROPPED.labels(self._name, "repeat").inc(len(messages) - len(values))
+        metrics.DROPPED.labels(self._name, "repeat").inc(len(messages) - len(fresh))
         metrics.DROPPED.labels(self._name, "too_large").inc(too_large)
         if step:
             metrics.LAG.labels(self._name).set(max(time.time() - self.position.cursor / 1e6, 0))

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import AsyncGenerator
 from contextlib import suppress
+from datetime import datetime
 
 import msgspec
 from aiohttp import ClientResponse, ClientSession
@@ -26,6 +27,9 @@ _MAX_BACKFILL_MINUTES = 5
 
 class _Post(msgspec.Struct, gc=False):
     id: str
+    created_at: str = ""
+    edit_history_tweet_ids: list[str] = []
+    edit_history_post_ids: list[str] = []
 
 
 class _Line(msgspec.Struct, gc=False):
@@ -43,19 +47,21 @@ _decode_line = msgspec.json.Decoder(_Line).decode
 class X(Feed):
     name = "x"
     silence = 21  # a heartbeat is due every 20 s
-    rewind = 60 * _MAX_BACKFILL_MINUTES
+    rewind = 3600  # a post can be edited for an hour, and then comes again
 
     def __init__(self, token: str, url: str | None = None, backfill: bool = False) -> None:
-        self._url = parse_url(url or SERVICE, ("https", "http"), _FIELDS)
+        self.url = parse_url(url or SERVICE, ("https", "http"), _FIELDS)
+        if "created_at" not in (fields := self.url.query["tweet.fields"]).split(","):
+            self.url = self.url.update_query({"tweet.fields": f"{fields},created_at".lstrip(",")})
         self._token, self._backfill = token.strip().removeprefix("Bearer "), backfill
         self._has_connected = False
         if not re.fullmatch(r"[!-~]+", self._token):
             raise SkipstreamError("set SKIPSTREAM_X_TOKEN to your X app's bearer token, on one line")
-        if self._url.scheme == "http" and not _is_loopback(self._url.host or ""):
+        if self.url.scheme == "http" and not _is_loopback(self.url.host or ""):
             raise SkipstreamError("an http:// --url would send the token unencrypted: use https://")
 
     async def read(self, session: ClientSession, cursor: int | None) -> AsyncGenerator[list[Message]]:
-        url = self._url
+        url = self.url
         if self._backfill and cursor:
             minutes = math.ceil((time.time() - cursor / 1e6 + self.silence) / 60)
             url = url.update_query(backfill_minutes=min(max(minutes, 1), _MAX_BACKFILL_MINUTES))
@@ -70,7 +76,7 @@ class X(Feed):
                 async for chunk in response.content.iter_any():
                     *lines, rest = (rest + chunk).split(b"\n")
                     rest = rest[: MAX_RECORD_BYTES + 2]  # enough for the line to be dropped as too large
-                    now = time.time_ns() // 1000
+                    now = time.time()
                     yield [_message(line.removesuffix(b"\r"), now) for line in lines if line.strip()]
             finally:
                 metrics.DROPPED.labels(self.name, "partial").inc(bool(rest.strip()))
@@ -100,8 +106,15 @@ def _is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
-def _message(line: bytes, now: int) -> Message:
+def _message(line: bytes, now: float) -> Message:
     try:
-        return Message(line, _decode_line(line).data.id, now)
+        post = _decode_line(line).data
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return Message(line)  # a notice, or something for the worker to reject
+    # While Kafka stalls, lines wait in buffers, so only a post's own time says how far the feed has come.
+    try:
+        written = min(datetime.fromisoformat(post.created_at).timestamp(), now)
+    except ValueError:
+        written = now
+    first_id = (post.edit_history_tweet_ids or post.edit_history_post_ids or [post.id])[0]
+    return Message(line, first_id, first_id, int(written * 1e6))

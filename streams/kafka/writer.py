@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 from kafka import TopicPartition
 from kafka.errors import KafkaError
@@ -20,29 +21,33 @@ from kafka.producer.future import FutureRecordMetadata
 from kafka.producer.producer_batch import ProducerBatch
 
 from ...core.errors import SkipstreamError
+from ...core.text.batch import pack
+from ...core.tweet import Tweet
 from .connection import Connection
+from .partitioning import rows_by_partition
 from .records import RecordBatch, Spans, encode_batches
 from .topics import ensure_topics
 
-_MAX_UNACKNOWLEDGED_BATCHES = 16
+_MAX_UNACKNOWLEDGED_BATCHES = 16  # or four for each partition, if that is more
+_encode_lines = msgspec.json.Encoder().encode_lines
 
 
 class BulkWriter:
     """Writes to the raw topic with acks=all, and without duplicates when it has to retry.
 
-    Batches go to the partitions in turn, whatever their keys. Leaving the `with` block flushes.
+    A key decides the partition, as in Java's producer. Leaving the `with` block flushes.
     A batch that Kafka refuses, or does not take within `patience` seconds, raises SkipstreamError.
     """
 
     def __init__(self, connection: Connection, patience: float = 120, compression: str = "lz4") -> None:
-        self.acknowledged = 0  # this many records, from the first one on, are safe
+        self.acknowledged = 0  # records
         self._connection, self._patience, self._compression = connection, patience, compression
         self._topic = connection.topic("raw")
         self._pending: deque[tuple[FutureRecordMetadata, int]] = deque()
 
     def __enter__(self) -> Self:
-        width = ensure_topics(self._connection, "raw")
-        self._partitions = itertools.cycle(random.sample(range(width), width))
+        self._width = ensure_topics(self._connection, "raw")
+        self._turns = itertools.cycle(random.sample(range(self._width), self._width))  # for keyless records
         with ExitStack() as resources:
             timeouts = {
                 "delivery_timeout_ms": self._patience * 1000,
@@ -65,22 +70,40 @@ class BulkWriter:
             finally:
                 self._producer._sender.force_close()  # or closing would wait for a broker that is gone
 
-    def write(self, values: Sequence[bytes] | Spans, keys: Sequence[bytes] | None = None) -> None:
+    def write_tweets(self, tweets: Sequence[Tweet]) -> int:
+        """Queue each tweet's JSON under its id, and return how many bytes they take."""
+        values, ids = Spans.of_lines(_encode_lines(tweets)), Spans(*pack([tweet.id for tweet in tweets]))
+        self._write(values, ids)
+        return len(values.buffer) + len(ids.buffer)
+
+    def write(self, values: Sequence[bytes] | Spans, keys: Sequence[bytes | None] | None = None) -> None:
         """Queue records stamped with the present time. Blocks while Kafka is too far behind."""
-        spans = values if isinstance(values, Spans) else Spans.of(values)
-        now = np.full(len(spans.starts), int(time.time() * 1000))
-        for records in encode_batches(Spans.of(keys) if keys else None, spans, now, self._compression):
-            self._settle(_MAX_UNACKNOWLEDGED_BATCHES - 1)
-            self._enqueue(records)
+        values = values if isinstance(values, Spans) else Spans.of(values)
+        keys = keys or [None] * len(values.starts)
+        spans = Spans.of([key or b"" for key in keys])
+        keyless = np.array([key is None for key in keys], bool)
+        self._write(values, spans._replace(starts=spans.starts + keyless))  # a length of -1
+
+    def _write(self, values: Spans, keys: Spans) -> None:
+        now, width = np.full(len(values.starts), int(time.time() * 1000)), self._width
+        for partition, rows in enumerate(rows_by_partition(keys, width, next(self._turns))):
+            if not len(rows):
+                continue
+            own_keys, own_values = (Spans(s.buffer, s.starts[rows], s.ends[rows]) for s in (keys, values))
+            for records in encode_batches(own_keys, own_values, now[: len(rows)], self._compression):
+                self._settle(max(_MAX_UNACKNOWLEDGED_BATCHES, 4 * width) - 1)
+                self._enqueue(TopicPartition(self._topic, partition), records)
+        self._producer._sender.wakeup()  # once, so that one request carries all of a broker's partitions
 
     def flush(self) -> None:
         """Return once Kafka has acknowledged everything written."""
-        self._producer._sender.wakeup()  # Ctrl-C may have come before the last write's call
         self._settle(0)
 
     def _settle(self, may_remain: int) -> None:
         while self._pending and (len(self._pending) > may_remain or self._pending[0][0].is_done):
             delivery, size = self._pending[0]
+            if not delivery.is_done:
+                self._producer._sender.wakeup()
             try:
                 delivery.get(self._patience + 5)
             except KafkaError as error:
@@ -91,8 +114,7 @@ class BulkWriter:
             self._pending.popleft()
             self.acknowledged += size
 
-    def _enqueue(self, records: RecordBatch) -> None:
-        partition = TopicPartition(self._topic, next(self._partitions))
+    def _enqueue(self, partition: TopicPartition, records: RecordBatch) -> None:
         batch = ProducerBatch(partition, _Encoded(records))
         delivery = FutureRecordMetadata(batch.produce_future, 0, records.base_timestamp, None, -1, -1, -1)
         queue = self._producer._accumulator
@@ -100,7 +122,6 @@ class BulkWriter:
             queue._incomplete.add(batch)
             queue._batches[partition].append(batch)
             self._pending.append((delivery, records.size))
-        self._producer._sender.wakeup()
 
 
 class _Encoded:

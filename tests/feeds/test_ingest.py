@@ -1,23 +1,27 @@
 import json
 import os
+import re
 import signal
+import ssl
 import subprocess
 import threading
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from prometheus_client import REGISTRY
 
 from skipstream.core.errors import SkipstreamError
 from skipstream.streams.feeds.bluesky import Bluesky
+from skipstream.streams.feeds.feed import proxy_for
 from skipstream.streams.feeds.ingest import ingest
 from skipstream.streams.feeds.x import X
 from skipstream.streams.kafka.apache import free_port
 from skipstream.streams.kafka.writer import BulkWriter
-from tests.feeds.servers import TOKEN, filtered_stream, jetstream, line, post
+from tests.feeds.servers import TOKEN, filtered_stream, jetstream, line, post, proxy
 from tests.streams.cluster import environment, new_connection, records, send, wait_until
 from tests.support import SKIPSTREAM, skipstream
 
@@ -78,9 +82,9 @@ def test_a_slow_kafka_slows_the_feed_and_a_failed_write_is_fetched_again(connect
     written, silences = counter("messages", "bluesky"), counter("reconnects", "bluesky", cause="silent")
     write, sent_while_stuck = BulkWriter.write, []
 
-    def stall_then_fail(writer, values):
+    def stall_then_fail(writer, *batch):
         if writer.acknowledged < 20:
-            return write(writer, values)
+            return write(writer, *batch)
         before = silences()
         while server.sent not in sent_while_stuck[-1:]:
             sent_while_stuck.append(server.sent)
@@ -126,6 +130,73 @@ def test_x_follows_the_reconnection_rules_and_drops_half_lines(connection):
     assert second["backfill_minutes"] == "1"
 
 
+def test_what_a_v2_server_repeats_after_a_restart_is_dropped(connection):
+    events, written = [], counter("messages", "bluesky")
+    with jetstream(events, is_v2=True) as server:
+        for end in 300, 310:
+            events += [post(number, spacing_us=10**6) for number in range(len(events), end)]
+            with running(connection, Bluesky(server.url)):
+                wait_until(lambda end=end: written() >= end)
+    assert (raw(connection), server.sent) == (events, 610)
+    assert records(connection, "raw")[7].key == b"at://did:plc:a/app.bsky.feed.post/7"
+
+
+def test_x_measures_a_gap_from_the_posts_and_counts_an_edit_once(connection):
+    def ago(seconds):
+        return f"{datetime.now(UTC) - timedelta(seconds=seconds):%Y-%m-%dT%H:%M:%S}.000Z"
+
+    def edit(number, *history):
+        return line(number, "edited", created_at=ago(0), edit_history_tweet_ids=[*history, str(number)])
+
+    # As after a stall: the last post that is read has waited for over three minutes.
+    stalled = [line(1, created_at=ago(3000)), line(2, created_at=ago(181)), "close"]
+    written = counter("messages", "x")
+    with filtered_stream([stalled, [], [edit(3, "1"), edit(4, "1", "3"), edit(6, "5"), line(7)]]) as server:
+        feed = X(TOKEN, f"{server.url}?tweet.fields=lang", backfill=True)
+        with running(connection, feed):
+            wait_until(lambda: len(server.requests) == 2)
+        with running(connection, feed):
+            wait_until(lambda: written() >= 4)
+    assert server.requests[1].query["backfill_minutes"] == "4"
+    assert server.requests[1].query["tweet.fields"] == "lang,created_at"
+    assert [record.key for record in records(connection, "raw")] == [b"1", b"2", b"5", b"7"]
+
+
+def test_both_feeds_go_through_https_proxy(connection, session_broker):
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(session_broker.certificate.with_name("keystore.pem"))
+    variables = {
+        name: value for name, value in environment(connection).items() if "proxy" not in name.lower()
+    }
+    variables |= {"SSL_CERT_FILE": str(session_broker.certificate), "SKIPSTREAM_X_TOKEN": TOKEN}
+    servers = {"bluesky": jetstream([post(1)], tls=tls), "x": filtered_stream([[line(1)]], tls=tls)}
+    with proxy("me:proxy-password") as tunnel:
+        for count, (feed, serving) in enumerate(servers.items(), 1):
+            variables["HTTPS_PROXY"] = f"http://me:proxy-password@{tunnel.address}"
+            with serving as server:
+                arguments = ["ingest", feed, "--url", server.url, "--metrics-port", "0"]
+                with subprocess.Popen([*SKIPSTREAM, *arguments], env=variables) as process:
+                    try:
+                        wait_until(
+                            lambda n=count, p=process: len(raw(connection)) == n or p.poll() is not None
+                        )
+                    finally:
+                        process.terminate()
+            assert len(raw(connection)) == len(tunnel.requests) == count
+        variables["HTTPS_PROXY"] = f"me:wrong-password@{tunnel.address}"
+        refusal = skipstream(*arguments, env=variables, check=False).stderr
+    assert "answered HTTP 407" in refusal
+    assert "wrong-password" not in refusal
+    assert TOKEN not in "".join(tunnel.requests)
+
+
+def test_no_proxy_exempts_a_host(monkeypatch):
+    monkeypatch.setenv("https_proxy", "127.0.0.1:3128")
+    monkeypatch.setenv("no_proxy", "localhost")
+    assert proxy_for(Bluesky("wss://localhost:1/").url) is None
+    assert str(proxy_for(Bluesky("wss://127.0.0.1:1/").url)) == "http://127.0.0.1:3128"
+
+
 def test_the_longest_waits():
     feed = X(TOKEN, "http://127.0.0.1:1/")
     assert [feed.delay(cause, 10_000) for cause in ("network", "http", "rate_limit")] == [16, 320, 960]
@@ -137,8 +208,10 @@ def test_a_refused_token_is_one_line_and_one_request(connection):
         process = skipstream(
             "ingest", "x", "--url", server.url, "--metrics-port", 0, env=variables, check=False
         )
-    assert (process.returncode, len(server.requests), process.stderr.count("\n")) == (1, 1, 1)
-    assert "X refused the token" in process.stderr
+    assert (process.returncode, len(server.requests)) == (1, 1)
+    metrics, refusal = process.stderr.splitlines()
+    assert re.search(r"metrics at http://127.0.0.1:[1-9]", metrics)
+    assert "X refused the token" in refusal
     assert "wrong-token" not in process.stderr
 
 

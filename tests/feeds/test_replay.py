@@ -55,8 +55,18 @@ def test_a_loop_gives_new_ids_and_ends_cleanly_on_ctrl_c(connection, tmp_path):
     tweets = [json.loads(record.value) for record in records(connection, "raw")]
     texts = {tweet["id"]: tweet["text"] for tweet in tweets}
     assert process.returncode == 0
+    assert [record.key.decode() for record in records(connection, "raw")] == [tweet["id"] for tweet in tweets]
     assert summary["sent"] == len(tweets) == len(texts)
     assert [texts[id] for id in ("100", "101", "100-2", "101-2")] == ["naïve 😀", 'a "quote"'] * 2
+
+
+def test_a_capture_gives_its_deletions_too(connection, tmp_path):
+    lines = [{"id_str": "1", "text": "soon gone"}, {"delete": {"status": {"id_str": "1", "id": 1}}}]
+    (file := tmp_path / "capture.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    skipstream("replay", file, env=environment(connection))
+    assert [[record.key for record in records(connection, name)] for name in ("raw", "deletions")] == [
+        [b"1"]
+    ] * 2
 
 
 def test_nothing_is_sent_when_a_later_file_is_missing(connection, tmp_path):

@@ -6,10 +6,13 @@ import time
 import uuid
 
 import pytest
+from kafka.partitioner import murmur2
 
 from skipstream.core.errors import SkipstreamError
 from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.kafka.embedded import embedded_broker
+from skipstream.streams.kafka.partitioning import rows_by_partition
+from skipstream.streams.kafka.records import Spans
 from skipstream.streams.kafka.writer import BulkWriter
 from tests.streams.cluster import new_broker, new_connection, records, wait_until
 
@@ -26,8 +29,18 @@ def test_every_record_arrives_once_with_its_key_and_the_present_time(connection)
         assert writer.acknowledged == len(values)
     found = records(connection, "raw")
     assert sorted((record.key, record.value) for record in found) == sorted(zip(keys, values, strict=True))
-    assert {record.partition for record in found} == {0, 1}
+    assert all(record.partition == (murmur2(record.key) & 0x7FFFFFFF) % 2 for record in found)
     assert all(started - 1 < record.timestamp / 1000 <= time.time() for record in found)
+
+
+@pytest.mark.parametrize("width", [1, 6, 7, 1024])
+def test_keys_go_where_javas_producer_sends_them(width):
+    rng = random.Random(width)
+    keys = [rng.randbytes(rng.randrange(70)) for _ in range(2000)]
+    expected = [[] for _ in range(width)]
+    for row, key in enumerate(keys):
+        expected[(murmur2(key) & 0x7FFFFFFF) % width].append(row)
+    assert [rows.tolist() for rows in rows_by_partition(Spans.of(keys), width, 0)] == expected
 
 
 def test_a_refused_batch_is_never_counted_as_acknowledged(kafka):
