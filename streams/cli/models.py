@@ -10,11 +10,12 @@ from .options import LANGUAGE, json_option, language_option, option
 
 if TYPE_CHECKING:
     from ..kafka.connection import Connection
+    from ..models.comparing import Comparison
 
 
 @click.group("models")
 def command() -> None:
-    """Publish, list, export, activate and roll back the workers' models."""
+    """Publish, list, export, try, activate and roll back the workers' models."""
 
 
 @command.command()
@@ -53,9 +54,7 @@ def list_(as_json: bool, connection: "Connection") -> None:
         cells = [version.version, version.state, version.language, version.recipe]
         cells += [published or (version.recipe and "bundled"), str(version.corrections), scores]
         rows.append([printable(cell or "-") for cell in (*cells, ", ".join(version.workers))])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    _print_table(rows)
 
 
 @command.command()
@@ -92,3 +91,70 @@ def rollback(language: str | None, connection: "Connection") -> None:
 
     language, model = Registry(connection).rollback(language)
     click.echo(f"{model.version if model else 'No model'} is now active for {printable(language)}", err=True)
+
+
+@command.command()
+@click.argument("version", required=False)
+@option("--off", is_flag=True, help="Stop trying it.")
+@option("--language", type=LANGUAGE, help="With --off, whose shadow ends.  [default: all]")
+@kafka_options
+def shadow(version: str | None, off: bool, language: str | None, connection: "Connection") -> None:
+    """Have the workers try a stored version, or a model file, on a sample. Their output stays the same."""
+    from ..models.naming import model_named
+    from ..models.registry import BUNDLED_LANGUAGE, Registry
+
+    if bool(version) == off:
+        raise click.UsageError("give either VERSION or --off")
+    if version is None:
+        ended = Registry(connection).end_shadows(language)
+        click.echo(
+            f"Stopped trying {printable(', '.join(ended))}" if ended else "No model was being tried", err=True
+        )
+        return
+    model = model_named(version, connection, language or BUNDLED_LANGUAGE)
+    Registry(connection).shadow(model)
+    click.echo(model.version)
+    click.echo(
+        f"{model.version} is now the shadow for {model.language}: see `skipstream models compare`", err=True
+    )
+
+
+@command.command()
+@option("--language", type=LANGUAGE, help="Only this language's shadow.  [default: all]")
+@option("--examples", default=12, type=click.IntRange(0), help="How many of the differing tweets to show.")
+@json_option
+@kafka_options
+def compare(language: str | None, examples: int, as_json: bool, connection: "Connection") -> None:
+    """Show how the shadow model differs from the active one on the live stream."""
+    import msgspec
+
+    from ..models import comparing
+
+    comparisons = comparing.compare(connection, language, examples)
+    if as_json:
+        click.echo(msgspec.json.encode(comparisons))
+        return
+    for comparison in comparisons:
+        _print_comparison(comparison)
+
+
+def _print_comparison(found: "Comparison") -> None:
+    click.echo(printable(f"Shadow {found.candidate} against active {found.active} ({found.language})"))
+    click.echo(
+        f"Agreement {found.agreement:.1%}, on a sample of {found.sampled:,} from {found.tweets:,} tweets\n"
+    )
+    rows = [["label", "active", "shadow", "change"]]
+    for label, share in found.shares.items():
+        change = f"{100 * (share.candidate - share.active):+.1f} points"
+        rows.append([label, f"{share.active:.1%}", f"{share.candidate:.1%}", change])
+    _print_table(rows)
+    if found.differences:
+        click.echo()
+        rows = [[each.active, each.candidate, printable(each.text)] for each in found.differences]
+        _print_table([["active", "shadow", "tweet"], *rows])
+
+
+def _print_table(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())

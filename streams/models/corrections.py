@@ -23,7 +23,7 @@ def correct(registry: Registry, language: str, term: str, label: str | None) -> 
             raise SkipstreamError(f"{term!r} has no correction: see `skipstream lexicon list`")
         return model.with_corrections(others | ({term: label} if label else {}))
 
-    return registry.revise(language, revision)
+    return registry.revise(language, revision, is_correction=True)
 
 
 def required(active: Model | None, language: str) -> Model:

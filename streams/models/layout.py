@@ -15,6 +15,7 @@ from ..schemas import CATALOGUE_FORMAT, Catalogue, Upload
 
 CHUNK_BYTES = 512 << 10  # Kafka's default limit on a request is 1 MB
 CATALOGUE = b"catalogue"
+SPARE_CATALOGUE = b"spare-catalogue"  # a copy, which compaction keeps if junk replaces the catalogue
 CHUNK = b"chunk/"
 UPLOAD = b"upload"
 TICKET = b"ticket/"
@@ -27,6 +28,13 @@ class Table(Protocol):
 
 class _Stamp(msgspec.Struct):
     format: int
+
+
+class _Parts(msgspec.Struct):
+    """Every job writes both, so a catalogue that lacks one is damaged, and not empty."""
+
+    entries: msgspec.Raw
+    history: msgspec.Raw
 
 
 class UnknownFormatError(ModelError):
@@ -45,26 +53,37 @@ def split(file: bytes) -> list[tuple[str, bytes]]:
 
 def read_catalogue(table: Table) -> Catalogue:
     value = table.get(CATALOGUE)
-    if value is None:
-        return Catalogue()
+    if value is None and table.get(SPARE_CATALOGUE):
+        raise ModelError("the model topic's catalogue is damaged: it was deleted")
+    return Catalogue() if value is None else decode_catalogue(value)
+
+
+def decode_catalogue(value: bytes) -> Catalogue:
     try:
         found = msgspec.json.decode(value, type=_Stamp).format
         if found != CATALOGUE_FORMAT:
             raise UnknownFormatError(
                 f"the model topic has format {found}, and this release reads {CATALOGUE_FORMAT}"
             )
+        msgspec.json.decode(value, type=_Parts)
         return msgspec.json.decode(value, type=Catalogue)
     except (ValueError, RecursionError) as error:
         raise ModelError(f"the model topic's catalogue is damaged: {error}") from error
 
 
+class Mended:
+    """A table with its spare catalogue in place of a damaged one."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def get(self, key: bytes, /) -> bytes | None:
+        return self._table.get(SPARE_CATALOGUE if key == CATALOGUE else key)
+
+
 def version_history(table: Table) -> dict[str, list[str]]:
     """For each language, the active version and then those that were active before it."""
     return {language: versions for language, versions in read_catalogue(table).history.items() if versions}
-
-
-def active_versions(table: Table) -> dict[str, str]:
-    return {language: versions[0] for language, versions in version_history(table).items()}
 
 
 def read_model(table: Table, version: str) -> Model:

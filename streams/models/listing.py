@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from ..kafka.connection import Connection
+from ..kafka.connection import Connection, patiently
 from ..kafka.reader import read_topic
 from ..kafka.topics import ensure_topics
 from ..schemas import decode
@@ -17,7 +17,7 @@ _SILENT_SECONDS = 10  # a worker reports every second
 
 class Version(msgspec.Struct):
     version: str
-    state: str  # "active", "previous", "stored" or "not stored"
+    state: str  # "active", "shadow", "previous", "stored" or "not stored"
     language: str
     recipe: str | None = None
     published: float | None = None  # None for the bundled model
@@ -49,12 +49,14 @@ def list_versions(connection: Connection) -> list[Version]:
     for history in (catalogue.history | {BUNDLED_LANGUAGE: english}).values():
         for version, state in zip(history, ("active", "previous"), strict=False):
             versions.setdefault(version, Version(version, state, "?")).state = state
-    for (language, version), workers in serving_workers(connection).items():
+    for version in versions.keys() & catalogue.shadow.values():
+        versions[version].state = "shadow"
+    for (language, version), workers in patiently(lambda: _serving_workers(connection)).items():
         versions.setdefault(version, Version(version, "not stored", language)).workers = workers
     return sorted(versions.values(), key=lambda version: version.language)
 
 
-def serving_workers(connection: Connection) -> dict[tuple[str, str], list[str]]:
+def _serving_workers(connection: Connection) -> dict[tuple[str, str], list[str]]:
     """The live workers' names, by the language and version that they serve."""
     ensure_topics(connection, "metrics")
     records = read_topic(connection, "metrics", since=time.time() - _SILENT_SECONDS)

@@ -1,23 +1,27 @@
-"""Publishing, activating, rolling back and pruning models. Jobs that do so at the same time take turns."""
+"""Publishing, activating, rolling back and shadowing models. Jobs that do so at the same time take turns."""
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from typing import TypeVar
 
 import msgspec
+from kafka.errors import KafkaError
 
 from ...core import load_model
-from ...core.errors import ModelError, SkipstreamError
+from ...core.errors import SkipstreamError
 from ...core.model import Model, bundled_version
-from ..kafka.connection import Connection
+from ..kafka.connection import Connection, patiently
 from ..kafka.topics import ensure_topics
 from ..schemas import Catalogue, Entry, Upload
-from . import layout
+from . import history, layout
 from .log import ModelLog
 
-KEPT_VERSIONS = 5  # of each language
+KEPT_VERSIONS = history.KEPT_VERSIONS
 BUNDLED_LANGUAGE = "en"
+
+Result = TypeVar("Result")
 
 bundled_model = cache(load_model)
 
@@ -27,110 +31,163 @@ class Registry:
         self._connection = connection
 
     def catalogue(self) -> Catalogue:
-        with self._log() as log:
-            return layout.read_catalogue(log.table)
+        return self._read(lambda _, catalogue: catalogue)
 
     def active_model(self, language: str) -> Model | None:
         """What the workers use for a language, which may be the bundled model."""
-        with self._log() as log:
-            return _active_model(log, layout.read_catalogue(log.table), language)
+        return self._read(lambda log, catalogue: _active_model(log, catalogue, language))
 
     def model(self, version: str) -> Model:
         """A stored version, or the bundled model. The version's first characters are enough."""
-        with self._log() as log:
-            entry = _entry(layout.read_catalogue(log.table), version)
-            return layout.read_model(log.table, entry.version) if entry else bundled_model()
+        return self._read(lambda log, catalogue: _model(log, catalogue, version))
 
     def publish(self, model: Model) -> Entry | None:
         """Store a model and make it the active one of its language. Returns the version that it replaces."""
-        with self._change() as (log, catalogue):
+
+        def edit(log: ModelLog, catalogue: Catalogue) -> Entry | None:
             replaced = catalogue.active(model.language)
-            _publish(log, catalogue, model, examples="")
+            history.activate(catalogue, _store(log, catalogue, model))
             return replaced
 
-    def revise(self, language: str, revision: Callable[[Model | None], Model], examples: str = "") -> Model:
+        return self._change(edit)
+
+    def revise(
+        self,
+        language: str,
+        revision: Callable[[Model | None], Model],
+        examples: str = "",
+        is_correction: bool = False,
+    ) -> Model:
         """Publish what `revision` makes of the active model. No other job can come between the two."""
-        with self._change() as (log, catalogue):
-            active = _active_model(log, layout.read_catalogue(log.table), language)
+
+        def edit(log: ModelLog, catalogue: Catalogue) -> Model:
+            active, entry = _active_model(log, catalogue, language), catalogue.active(language)
             model = revision(active)
-            if entry := catalogue.active(language):
-                examples = examples or entry.examples
             if not active or model.version != active.version:
-                _publish(log, catalogue, model, examples)
+                base = ((entry and entry.base) or active.version) if active and is_correction else ""
+                source = examples or (entry.examples if entry else "")
+                history.activate(catalogue, _store(log, catalogue, model, source, base))
             return model
+
+        return self._change(edit)
 
     def activate(self, version: str) -> Model:
         """Make a stored version, or the bundled model, active. The version's first characters are enough."""
-        with self._change() as (log, catalogue):
-            if entry := _entry(catalogue, version):
-                _activate(catalogue, entry)
-                return layout.read_model(log.table, entry.version)
-            _publish(log, catalogue, bundled_model(), examples="")
-            return bundled_model()
+
+        def edit(log: ModelLog, catalogue: Catalogue) -> Model:
+            model = _model(log, catalogue, version)
+            history.activate(catalogue, catalogue.entries.get(model.version) or _store(log, catalogue, model))
+            return model
+
+        return self._change(edit)
 
     def rollback(self, language: str | None = None) -> tuple[str, Model | None]:
-        """Return to the version that was active before. Gives the language, and its model from now on."""
-        with self._change() as (log, catalogue):
-            languages = sorted(layout.active_versions(log.table))
+        """Undo the last change of the active version. Gives the language, and its model from now on."""
+
+        def edit(log: ModelLog, catalogue: Catalogue) -> tuple[str, Model | None]:
+            languages = sorted(other for other, versions in catalogue.history.items() if versions)
             if language is None and len(languages) > 1:
                 raise SkipstreamError(f"say which to roll back: --language {' or '.join(languages)}")
-            language = language or next(iter(languages), BUNDLED_LANGUAGE)
-            if language not in languages:
-                raise SkipstreamError(f"nothing to roll back: no published model is active for {language!r}")
-            del catalogue.history[language][0]
-            return language, _active_model(log, catalogue, language)
+            chosen = language or next(iter(languages), BUNDLED_LANGUAGE)
+            if chosen not in languages:
+                raise SkipstreamError(f"nothing to roll back: no published model is active for {chosen!r}")
+            del catalogue.history[chosen][0]
+            return chosen, _active_model(log, catalogue, chosen)
+
+        return self._change(edit)
+
+    def shadow(self, model: Model) -> None:
+        """Store a model, and have the workers try it beside the active one of its language."""
+
+        def edit(log: ModelLog, catalogue: Catalogue) -> None:
+            active = active_version(catalogue, model.language)
+            if active is None:
+                raise SkipstreamError(
+                    f"no model is active for {model.language!r} to compare with: publish it"
+                )
+            if active == model.version:
+                raise SkipstreamError(f"{active} is the active model, so there is nothing to compare")
+            if model.version not in catalogue.entries:
+                _store(log, catalogue, model)
+            catalogue.history.setdefault(model.language, [])
+            catalogue.shadow[model.language] = model.version
+
+        self._change(edit)
+
+    def end_shadows(self, language: str | None = None) -> list[str]:
+        """Of one language or of all. Returns the versions, which stay stored."""
+
+        def edit(_: ModelLog, catalogue: Catalogue) -> list[str]:
+            return [catalogue.shadow.pop(each) for each in list(catalogue.shadow) if language in (None, each)]
+
+        return self._change(edit)
 
     @contextmanager
     def _log(self) -> Iterator[ModelLog]:
         ensure_topics(self._connection, "models")
-        with self._connection.consumer() as consumer, self._connection.producer() as producer:
-            yield ModelLog(consumer, producer, self._connection.topic("models"))
+        with self._connection.consumer() as consumer:
+            yield ModelLog(consumer, self._connection.topic("models"))
 
-    @contextmanager
-    def _change(self) -> Iterator[tuple[ModelLog, Catalogue]]:
-        """Let the block edit the catalogue; then write it, and delete whatever it no longer needs."""
-        with self._log() as log, log.turn():
-            try:
-                catalogue = layout.read_catalogue(log.table)
-            except layout.UnknownFormatError:
-                raise
-            except ModelError:
-                catalogue = Catalogue()  # or nothing could ever replace the damaged one
-            yield log, catalogue
-            _prune(catalogue)
-            log.holder()
-            log.write({layout.CATALOGUE: msgspec.json.encode(catalogue)})
-            needed = {
-                layout.chunk_key(chunk) for entry in catalogue.entries.values() for chunk in entry.chunks
-            }
-            leftovers = (key for key in log.table if key.startswith((layout.CHUNK, layout.UPLOAD)))
-            log.write({key: None for key in leftovers if key not in needed})
+    def _read(self, look: Callable[[ModelLog, Catalogue], Result]) -> Result:
+        def job() -> Result:
+            with self._log() as log:
+                return look(log, log.catalogue())
+
+        return patiently(job)
+
+    def _change(self, edit: Callable[[ModelLog, Catalogue], Result]) -> Result:
+        """Edit the catalogue; then write it, and delete whatever it no longer needs."""
+
+        def job() -> Result:
+            with self._log() as log, self._connection.producer() as producer, log.turn(producer):
+                result = edit(log, catalogue := log.catalogue())
+                history.prune(catalogue)
+                log.holder()
+                value = msgspec.json.encode(catalogue)
+                try:
+                    log.write({layout.CATALOGUE: value, layout.SPARE_CATALOGUE: value})
+                except KafkaError as error:  # not to be tried again: a rollback could go back twice
+                    raise SkipstreamError(
+                        f"Kafka did not confirm the change ({error}): see `skipstream models list`"
+                    ) from error
+                with suppress(KafkaError):  # the change stands, and the next job will tidy up
+                    upload = [layout.UPLOAD] if layout.UPLOAD in log.table else []
+                    log.write(dict.fromkeys([*log.leftovers(catalogue), *upload]))
+                return result
+
+        return patiently(job)
 
 
-def _entry(catalogue: Catalogue, version: str) -> Entry | None:
-    """The one version that starts like this. None if it is the bundled model's, and that is not stored."""
+def active_version(catalogue: Catalogue, language: str) -> str | None:
+    if entry := catalogue.active(language):
+        return entry.version
+    return bundled_version() if language == BUNDLED_LANGUAGE else None
+
+
+def _model(log: ModelLog, catalogue: Catalogue, version: str) -> Model:
+    """The one version that starts like this."""
     matches = [
         other for other in {*catalogue.entries, bundled_version()} if version and other.startswith(version)
     ]
     if len(matches) != 1:
         fault = "could be several versions" if matches else "is not stored"
         raise SkipstreamError(f"model {version!r} {fault}: see `skipstream models list`")
-    return catalogue.entries.get(matches[0])
+    return layout.read_model(log.table, matches[0]) if matches[0] in catalogue.entries else bundled_model()
 
 
 def _active_model(log: ModelLog, catalogue: Catalogue, language: str) -> Model | None:
-    if entry := catalogue.active(language):
-        return layout.read_model(log.table, entry.version)
-    return bundled_model() if language == BUNDLED_LANGUAGE else None
+    version = active_version(catalogue, language)
+    return _model(log, catalogue, version) if version else None
 
 
-def _publish(log: ModelLog, catalogue: Catalogue, model: Model, examples: str) -> None:
+def _store(log: ModelLog, catalogue: Catalogue, model: Model, examples: str = "", base: str = "") -> Entry:
     chunks = layout.split(model.to_bytes())
     for checksum, chunk in chunks:
         key = layout.chunk_key(checksum)
         if log.table.get(key) != chunk:
             log.write({layout.UPLOAD: msgspec.json.encode(Upload(model.version, time.time())), key: chunk})
-    entry = Entry(
+    earlier = catalogue.entries.pop(model.version, None)
+    catalogue.entries[model.version] = entry = Entry(
         version=model.version,
         language=model.language,
         recipe=model.recipe,
@@ -139,26 +196,7 @@ def _publish(log: ModelLog, catalogue: Catalogue, model: Model, examples: str) -
         scores=dict(model.card.scores),
         corrections=len(model.corrections),
         examples=examples,
+        # Taking a correction back can give the model itself again, and that is then no correction.
+        base="" if base == model.version or (earlier and not earlier.base) else base,
     )
-    catalogue.entries.pop(entry.version, None)
-    catalogue.entries[entry.version] = entry
-    _activate(catalogue, entry)
-
-
-def _activate(catalogue: Catalogue, entry: Entry) -> None:
-    earlier = catalogue.history.get(entry.language, [])
-    catalogue.history[entry.language] = [
-        entry.version,
-        *(other for other in earlier if other != entry.version),
-    ]
-
-
-def _prune(catalogue: Catalogue) -> None:
-    """Keep each language's active version, the one before it, and then the newest."""
-    for language, history in catalogue.history.items():
-        newest = [
-            entry.version for entry in reversed(catalogue.entries.values()) if entry.language == language
-        ]
-        for version in list(dict.fromkeys(history[:2] + newest))[KEPT_VERSIONS:]:
-            del catalogue.entries[version]
-        history[:] = [version for version in history if version in catalogue.entries]
+    return entry

@@ -2,6 +2,7 @@ import json
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 
 import msgspec
 import pytest
@@ -10,11 +11,12 @@ from skipstream.core import load_model
 from skipstream.core.errors import ModelError, SkipstreamError
 from skipstream.streams.models import layout
 from skipstream.streams.models.corrections import correct
+from skipstream.streams.models.history import KEPT_VERSIONS
 from skipstream.streams.models.listing import list_versions
-from skipstream.streams.models.registry import KEPT_VERSIONS, Registry
+from skipstream.streams.models.registry import Registry
 from skipstream.streams.schemas import Report
 from tests.faults import publishes
-from tests.streams.cluster import environment, records, send
+from tests.streams.cluster import environment, new_connection, records, send
 from tests.streams.toy import toy_model
 from tests.support import skipstream
 
@@ -47,18 +49,18 @@ def test_random_operations_keep_the_active_model_and_the_one_before_it(registry,
         else:
             registry.publish(toy_model(published := published + 1))
             version = toy_model(published).version
-        history = list(dict.fromkeys([version, *history]))
+        history = [version, *history] if [version] != history[:1] else history
         catalogue = registry.catalogue()
         assert catalogue.history["en"][:2] == history[:2]
-        history = [version for version in history if version in catalogue.entries]
+        history = [version for version, _ in groupby(filter(catalogue.entries.get, history))]
         assert catalogue.history["en"] == history
 
     log = records(connection, "models")
     entries = layout.read_catalogue(table_of(log)).entries
     assert published > KEPT_VERSIONS == len(entries) - 1
     chunks = {layout.chunk_key(chunk) for entry in entries.values() for chunk in entry.chunks}
-    assert table_of(log).keys() == {layout.CATALOGUE, *chunks}
-    assert layout.active_versions(table_of(log)) == {"es": spanish.version, "en": history[0]}
+    assert table_of(log).keys() == {layout.CATALOGUE, layout.SPARE_CATALOGUE, *chunks}
+    assert layout.version_history(table_of(log)) == {"es": [spanish.version], "en": history}
     # Wherever a publisher is cut off, or a worker has got to, every listed model is whole.
     for cut in range(len(log)):
         table = table_of(log[:cut])
@@ -102,7 +104,7 @@ def test_a_cut_off_publish_changes_nothing_and_the_next_job_clears_it(registry, 
         producer.send(connection.topic("models"), b"waiting", layout.TICKET + b"dead").get()
     publishes.cut_off(connection)
     table = table_of(records(connection, "models"))
-    assert layout.active_versions(table) == {"en": toy_model().version}
+    assert layout.version_history(table) == {"en": [toy_model().version]}
     assert layout.cut_off_publish(table, time.time())
     assert layout.cut_off_publish(table, started) is None
     monkeypatch.setattr("skipstream.streams.models.log.LEASE_SECONDS", 0.2)
@@ -142,15 +144,48 @@ def test_publishing_again_repairs_a_chunk(registry, connection):
     assert registry.active_model("en").to_bytes() == toy_model().to_bytes()
 
 
-def test_a_damaged_catalogue_is_replaced_but_a_later_format_is_left_alone(registry, connection):
-    send(connection, "models", [b"[[["], [layout.CATALOGUE])
+@pytest.mark.parametrize("damage", [b"[[[", b'{"format": 1}', None])
+def test_a_damaged_catalogue_costs_no_model(registry, connection, kafka, damage):
+    models = [toy_model(), toy_model(1), toy_model(language="es")]
+    for model in models:
+        registry.publish(model)
+    send(connection, "models", [damage], [layout.CATALOGUE])
+    table = {record.key: record.value for record in records(connection, "models")}
     with pytest.raises(ModelError, match="damaged"):
-        registry.catalogue()
+        layout.version_history(table)
+    assert layout.version_history(layout.Mended(table))["en"][0] == models[1].version
+
+    compacted = new_connection(kafka)
+    send(compacted, "models", list(table.values()), list(table))
+    for mended in registry, Registry(compacted):
+        assert mended.active_model("en").version == models[1].version
+        mended.publish(toy_model(2))
+        assert [mended.model(model.version).to_bytes() for model in models] == [m.to_bytes() for m in models]
+        assert mended.rollback("en")[1].version == models[1].version
+
+    # The first release kept no spare.
+    del table[layout.SPARE_CATALOGUE]
+    send(released := new_connection(kafka), "models", list(table.values()), list(table))
+    before = table_of(records(released, "models"))
+    with pytest.raises(ModelError, match="nothing was changed"):
+        Registry(released).publish(toy_model(2))
+    assert table_of(records(released, "models")) == before
+
+
+def test_a_catalogue_of_a_later_format_is_left_alone(registry, connection):
     registry.publish(toy_model())
-    assert registry.active_model("en").version == toy_model().version
     send(connection, "models", [b'{"format": 2}'], [layout.CATALOGUE])
     with pytest.raises(ModelError, match="format 2"):
         registry.publish(toy_model(1))
+
+
+def test_corrections_push_out_no_model_and_each_rollback_undoes_one(registry):
+    versions = [toy_model(seed).version for seed in range(2)]
+    for seed in range(2):
+        registry.publish(toy_model(seed))
+    versions += [correct(registry, "en", "sick", label).version for label in ("positive", None)]
+    versions += [correct(registry, "en", f"word{number}", "positive").version for number in range(6)]
+    assert [registry.rollback()[1].version for _ in versions] == [*versions[-2::-1], load_model().version]
 
 
 def test_corrections_are_versions(registry):
@@ -210,8 +245,12 @@ def test_the_commands(connection, tmp_path):
 
     toy_model().save(path := tmp_path / "toy.model")
     assert run("models", "publish", path).stdout == f"{toy_model().version}\n"
-    corrected = run("lexicon", "set", "sick", "Positive").stdout.strip()
-    assert run("models", "rollback").stderr == f"{toy_model().version} is now active for en\n"
+    corrected = run("lexicon", "set", "sick", "Positive", "--language", "en-US").stdout.strip()
+    assert "not a language code" in run("models", "rollback", "--language", "English", check=False).stderr
+    assert (
+        run("models", "rollback", "--language", "EN").stderr
+        == f"{toy_model().version} is now active for en\n"
+    )
     rows = [line.split()[:4] for line in run("models", "list").stdout.splitlines()]
     assert rows[1:3] == [
         [corrected, "stored", "en", "skipgram"],

@@ -1,0 +1,95 @@
+"""Trying candidates on a sample of a worker's tweets. Nothing here touches the worker's output."""
+
+from collections.abc import Mapping
+from typing import cast
+
+import msgspec
+import numpy as np
+
+from ...core.errors import ModelError
+from ...core.labelling import LabelledBatch
+from ...core.labels import LABELS, Label
+from ...core.model import Model
+from ...core.text.batch import pack
+from ...core.text.scanner import scan
+from ..logs import log
+from ..schemas import Difference, Trial
+from . import layout
+
+SAMPLE_TWEETS = 200  # of each batch, so a backlog's large batches pay the least
+DIFFERENCES = 10  # in each record
+_MAX_TEXT_LENGTH = 500
+
+
+class Shadow:
+    def __init__(self) -> None:
+        self._candidates: Mapping[str, Model] = {}  # by language; replaced whole, never changed
+        self._faults: set[str] = set()
+        self._trials: dict[tuple[str, str], Trial] = {}  # by the active version and the candidate's
+        self._rng = np.random.default_rng()
+
+    def follow(self, table: layout.Table) -> None:
+        """Load what the catalogue names. That takes a while, so call it on another thread."""
+        loaded, candidates, faults = {model.version: model for model in self._candidates.values()}, {}, set()
+        try:
+            wanted = layout.read_catalogue(table).shadow
+        except ModelError:
+            return  # the model table reports it
+        for language, version in wanted.items():
+            try:
+                candidates[language] = loaded.get(version) or _load(table, version)
+            except ModelError as error:
+                faults.add(f"cannot load the shadow model {version}: {error}")
+        for fault in faults - self._faults:
+            log.error("%s", fault)
+        self._candidates, self._faults = candidates, faults
+
+    def observe(self, batch: LabelledBatch) -> None:
+        candidates = self._candidates
+        for reader, active in enumerate(batch.models if candidates else ()):
+            candidate = candidates.get(active.language)
+            if candidate and len(rows := np.flatnonzero(batch.readers == reader)):
+                self._try(batch, rows, active, candidate)
+
+    def records(self) -> list[bytes]:
+        """For the shadow topic: what was observed since the last call."""
+        trials, self._trials = self._trials, {}
+        return [msgspec.json.encode(trial) for trial in trials.values()]
+
+    def _try(self, batch: LabelledBatch, rows: np.ndarray, active: Model, candidate: Model) -> None:
+        sample = self._rng.choice(rows, min(len(rows), SAMPLE_TWEETS), replace=False)
+        tweets = [batch.tweets[row] for row in sample.tolist()]
+        before, after = batch.labels[sample], _labels(candidate, [tweet.text for tweet in tweets])
+        counts = np.bincount(before * len(LABELS) + after, minlength=len(LABELS) ** 2)
+        trial = self._trial(active, candidate)
+        trial.sampled += len(sample)
+        trial.tweets = (trial.tweets + counts.reshape(len(LABELS), -1) * len(rows) / len(sample)).tolist()
+        for index in np.flatnonzero(before != after)[: DIFFERENCES - len(trial.differences)]:
+            old, new = (cast(Label, LABELS[labels[index]]) for labels in (before, after))
+            trial.differences.append(
+                Difference(tweets[index].id, tweets[index].text[:_MAX_TEXT_LENGTH], old, new)
+            )
+
+    def _trial(self, active: Model, candidate: Model) -> Trial:
+        pair = active.version, candidate.version
+        if pair not in self._trials:
+            self._trials[pair] = Trial(
+                language=active.language,
+                active=active.version,
+                candidate=candidate.version,
+                sampled=0,
+                tweets=[[0.0] * len(LABELS) for _ in LABELS],
+                differences=[],
+            )
+        return self._trials[pair]
+
+
+def _load(table: layout.Table, version: str) -> Model:
+    model = layout.read_model(table, version)
+    _labels(model, ["Not a bad day :) #warm"])  # compiles what it needs, which would hold up a batch
+    log.info("trying model %s (%s, %s) as a shadow", version, model.language, model.recipe)
+    return model
+
+
+def _labels(model: Model, texts: list[str]) -> np.ndarray:
+    return model.probabilities(scan(pack(texts))).argmax(axis=1)
