@@ -1,11 +1,10 @@
 """Taking deleted posts' text out of the topics that can outlast the labelled one."""
 
 import logging
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import msgspec
 from kafka import KafkaConsumer
@@ -19,7 +18,7 @@ from .reader import Follower
 from .topics import ERASABLE, ensure_topics
 
 ERASED = "erased"  # the header of each record written here
-SWEEP_SECONDS = 5
+_SWEEP_SECONDS, _RETRY_SECONDS = 5, 30
 _ROLL = b"again"
 _LOOK_BACK_SECONDS = 24 * 3600  # for a worker: earlier deletions were dealt with by the workers of their time
 
@@ -116,16 +115,22 @@ def erase_deleted(connection: Connection, deleted: Deletions, *names: str) -> No
         log.warning("%s", error)
 
 
-def keep_erasing(connection: Connection, is_my_turn: Callable[[], bool], stop: threading.Event) -> None:
+def keep_erasing(connection: Connection, is_my_turn: Callable[[], bool]) -> NoReturn:
     """A worker's thread. It reads nothing but the deletions topic until there is a deletion."""
+
+    def goes_on() -> bool:
+        time.sleep(_SWEEP_SECONDS)
+        return is_my_turn()
+
     reported = None
-    while not stop.wait(SWEEP_SECONDS if reported is None else 12 * SWEEP_SECONDS):
+    while True:
         try:
-            if is_my_turn():
-                _erase_while(connection, lambda: not stop.wait(SWEEP_SECONDS) and is_my_turn())
+            if goes_on():
+                _erase_while(connection, goes_on)
         except SkipstreamError as error:
             if str(error) != reported:
                 log.warning("cannot erase deleted posts yet: %s", reported := str(error))
+            time.sleep(_RETRY_SECONDS)
 
 
 def _erase_while(connection: Connection, goes_on: Callable[[], bool]) -> None:
