@@ -14,10 +14,11 @@ from ..lexicons.native.intrinsics import load, store
 from .inert import UNSAFE_RANGES
 from .labels import LABELS, NEGATIVE, POSITIVE
 from .output_columns import Column, column_lines
-from .tweet import Labelled, Tweet
+from .tweet import OPTIONAL_FIELDS, Labelled, Tweet
 
 _encode_lines = msgspec.json.Encoder().encode_lines
-_STRIDE = 128  # bytes copied at once. No phrase is longer, nor any verdict
+STRIDE = 128  # bytes copied at once. No phrase is longer, nor any verdict
+FRACTION_BYTES = 7
 _HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
 _NEWLINE, _BACKSLASH, _U, _MINUS, _POINT, _ZERO, _CLOSE = b"\n\\u-.0}"
 # After the first phrase of each label come these, and then the last phrase of each model.
@@ -26,7 +27,7 @@ _GAP = 0.5  # stands for a number that the compiled pass writes
 
 # `Labelled` is a tweet, then a verdict, then the columns that only some users ask for.
 _TWEET_FIELDS = len(Tweet.__struct_fields__)
-_VERDICT_FIELDS = Labelled.__struct_fields__[_TWEET_FIELDS : Labelled.__struct_fields__.index("skipped")]
+_LEFT_OUT_IF_NULL = ("skipped", *OPTIONAL_FIELDS)
 
 
 def encode(
@@ -39,21 +40,21 @@ def encode(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The lines in one buffer, and the offset at which each ends. A column that is None is left out."""
     heads, stops = _with_stops(_encode_lines(tweets))
-    out = np.empty(len(heads) + 5 * len(stops) + _STRIDE * (len(tweets) + 1), np.uint8)
+    out = np.empty(len(heads) + 5 * len(stops) + STRIDE * (len(tweets) + 1), np.uint8)
     ends = np.empty(len(tweets), np.int64)
     size = _add_verdicts(heads, stops, probabilities, labels, readers, *_phrases(versions), out, ends)
     for name, column in columns.items():
         if column is not None:
             values, stops = _with_stops(column_lines(column, len(tweets)))
-            key = np.frombuffer(f',"{name}":'.encode().ljust(_STRIDE), np.uint8)
-            lines, out = out, np.empty(size + len(values) + 5 * len(stops) + _STRIDE * len(tweets), np.uint8)
+            key = np.frombuffer(f',"{name}":'.encode().ljust(STRIDE), np.uint8)
+            lines, out = out, np.empty(size + len(values) + 5 * len(stops) + STRIDE * len(tweets), np.uint8)
             size = _add_column(lines, key, len(name) + 4, values, stops, out, ends)
     return out[:size], ends
 
 
 def _with_stops(lines: bytes) -> tuple[np.ndarray, np.ndarray]:
     """Line ends, and the bytes that may start a character which JSON allows and a terminal would act on."""
-    data = np.frombuffer(lines + bytes(_STRIDE), np.uint8)
+    data = np.frombuffer(lines + bytes(STRIDE), np.uint8)
     return data, np.flatnonzero((data == _NEWLINE) | (data == 0x7F) | (data | 0x20 == 0xE2))
 
 
@@ -67,12 +68,12 @@ def _phrases(versions: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
         verdicts[0][1],
         *(_verdict_pieces(confidence=_GAP, score=_GAP, model=version)[2] for version in versions),
     ]
-    return np.array(phrases, f"S{_STRIDE}").view(np.uint8), np.array([len(phrase) for phrase in phrases])
+    return np.array(phrases, f"S{STRIDE}").view(np.uint8), np.array([len(phrase) for phrase in phrases])
 
 
 def _verdict_pieces(**verdict: Any) -> list[bytes]:
     record = list(msgspec.structs.asdict(Labelled("", "", **verdict)).items())[_TWEET_FIELDS:]
-    shown = {name: value for name, value in record if name in _VERDICT_FIELDS or value is not None}
+    shown = {name: value for name, value in record if name not in _LEFT_OUT_IF_NULL or value is not None}
     return (b"," + _encode_lines([shown])[1:]).split(str(_GAP).encode(), 2)
 
 
@@ -96,9 +97,9 @@ def _add_verdicts(
             at = _write_phrase(phrases, lengths, _SKIPPED_PHRASE, out, at)
         else:
             at = _write_phrase(phrases, lengths, label, out, at)
-            at = _write_fraction(probabilities[row, label], out, at)
+            at = write_fraction(probabilities[row, label], out, at)
             at = _write_phrase(phrases, lengths, _SCORE_PHRASE, out, at)
-            at = _write_fraction(probabilities[row, POSITIVE] - probabilities[row, NEGATIVE], out, at)
+            at = write_fraction(probabilities[row, POSITIVE] - probabilities[row, NEGATIVE], out, at)
             at = _write_phrase(phrases, lengths, _FIRST_MODEL_PHRASE + readers[row], out, at)
         ends[row] = at
     return at
@@ -116,8 +117,11 @@ def _add_column(
 ) -> int:
     start = read = at = stop = 0
     for row in range(len(ends)):
-        at, start = _copy(lines, start, ends[row] - 2, out, at), ends[row]  # without its brace and newline
-        at = _copy(key, 0, key_length, out, at)
+        at, start = (
+            copy_bytes(lines, start, ends[row] - 2, out, at),
+            ends[row],
+        )  # without its brace and newline
+        at = copy_bytes(key, 0, key_length, out, at)
         read, stop, at = _copy_line(values, read, stops, stop, out, at)
         out[at], out[at + 1] = _CLOSE, _NEWLINE
         ends[row] = at = at + 2
@@ -130,32 +134,38 @@ def _copy_line(
 ) -> tuple[int, int, int]:
     """Without its newline. Returns where the next line and its stops begin, and where the copy ends."""
     while True:
-        at, read, stop = _copy(lines, read, stops[stop], out, at), stops[stop], stop + 1
+        at, read, stop = copy_bytes(lines, read, stops[stop], out, at), stops[stop], stop + 1
         if lines[read] == _NEWLINE:
             return read + 1, stop, at
         read, at = _escape_if_unsafe(lines, read, out, at)
 
 
 @kernel
-def _copy(data: np.ndarray, start: int, end: int, out: np.ndarray, at: int) -> int:
+def copy_bytes(data: np.ndarray, start: int, end: int, out: np.ndarray, at: int) -> int:
     """Both arrays need a stride to spare."""
-    for offset in range(0, end - start, _STRIDE):
-        store(out, at + offset, load(data, start + offset, _STRIDE))
+    for offset in range(0, end - start, STRIDE):
+        store(out, at + offset, load(data, start + offset, STRIDE))
     return at + end - start
 
 
 @kernel
-def _escape_if_unsafe(heads: np.ndarray, read: int, out: np.ndarray, at: int) -> tuple[int, int]:
-    """Spell a control, a line separator or a mark that reorders text as an escape. Leave anything else."""
-    code, size = np.int64(heads[read]), 1
+def unsafe_at(data: np.ndarray, read: int) -> tuple[int, int]:
+    """A control, a line separator or a mark that reorders text: its code and size. Size 0 for any other."""
+    code, size = np.int64(data[read]), 1
     if code == 0xC2:
-        code, size = np.int64(heads[read + 1]), 2
+        code, size = np.int64(data[read + 1]), 2
     elif code == 0xE2:
-        code, size = 0x2000 | (heads[read + 1] & 0x3F) << 6 | heads[read + 2] & 0x3F, 3
+        code, size = 0x2000 | (data[read + 1] & 0x3F) << 6 | data[read + 2] & 0x3F, 3
     unsafe = False
     for low, high in UNSAFE_RANGES:
         unsafe |= bool(low <= code <= high)
-    if not unsafe:
+    return int(code), size * unsafe
+
+
+@kernel
+def _escape_if_unsafe(lines: np.ndarray, read: int, out: np.ndarray, at: int) -> tuple[int, int]:
+    code, size = unsafe_at(lines, read)
+    if not size:
         return read, at
     out[at], out[at + 1] = _BACKSLASH, _U
     for digit in range(4):
@@ -165,12 +175,12 @@ def _escape_if_unsafe(heads: np.ndarray, read: int, out: np.ndarray, at: int) ->
 
 @kernel
 def _write_phrase(phrases: np.ndarray, lengths: np.ndarray, which: int, out: np.ndarray, at: int) -> int:
-    store(out, at, load(phrases, which * _STRIDE, _STRIDE))
+    store(out, at, load(phrases, which * STRIDE, STRIDE))
     return at + lengths[which]
 
 
 @kernel
-def _write_fraction(value: float, out: np.ndarray, at: int) -> int:
+def write_fraction(value: float, out: np.ndarray, at: int) -> int:
     """A number from -1 to 1, to four decimals."""
     count = np.uint32(abs(value) * 10_000 + 0.5)
     out[at] = _MINUS

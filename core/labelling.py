@@ -5,15 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..lexicons.native.compiled import compiled
 from .encoding import encode
 from .labels import LABELS
 from .language import choose_readers
 from .model import Model
 from .output_columns import Column
-from .text.batch import pack
+from .text.batch import TextBatch, pack
 from .text.scanner import scan
 from .text.tokens import Tokens
 from .tweet import Tweet
+
+_MOST = 0.85  # a model with this share of a batch scores it all, which is quicker than picking out its own
 
 
 class LabelledBatch(NamedTuple):
@@ -41,7 +44,36 @@ def label_tweets(models: Model | Mapping[str, Model], tweets: list[Tweet]) -> La
     readers = choose_readers([tweet.lang for tweet in tweets], tokens, tuple(by_language))
     probabilities = np.zeros((len(tweets), len(LABELS)))
     for index, model in enumerate(by_language.values()):
-        if (own := readers == index).any():
+        own = readers == index
+        if np.count_nonzero(own) > _MOST * len(own):
             np.copyto(probabilities, model.probabilities(tokens), where=own[:, None])
+        elif own.any():
+            probabilities[own] = model.probabilities(_only(tokens, np.flatnonzero(own)))
     labels = np.where(readers < 0, -1, probabilities.argmax(axis=1)).astype(np.int8)
     return LabelledBatch(tweets, tokens, probabilities, labels, tuple(by_language.values()), readers)
+
+
+def _only(tokens: Tokens, texts: np.ndarray) -> Tokens:
+    data, starts, ends = tokens.batch
+    offsets, keys, kinds, spans = _gather(tokens.offsets, tokens.keys, tokens.kinds, tokens.spans, texts)
+    batch = TextBatch(data, starts[texts], ends[texts])
+    return tokens._replace(batch=batch, offsets=offsets, keys=keys, kinds=kinds, spans=spans)
+
+
+@compiled
+def _gather(
+    offsets: np.ndarray, keys: np.ndarray, kinds: np.ndarray, spans: np.ndarray, texts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    new_offsets = np.zeros(len(texts) + 1, np.int64)
+    for row in range(len(texts)):
+        new_offsets[row + 1] = new_offsets[row] + offsets[texts[row] + 1] - offsets[texts[row]]
+    count = new_offsets[-1]
+    new_keys, new_kinds = np.empty(count, np.uint64), np.empty(count, np.uint8)
+    new_spans = np.empty((count, 4), np.uint32)
+    for row in range(len(texts)):
+        shift = offsets[texts[row]] - new_offsets[row]
+        for token in range(new_offsets[row], new_offsets[row + 1]):
+            new_keys[token], new_kinds[token] = keys[token + shift], kinds[token + shift]
+            for column in range(4):
+                new_spans[token, column] = spans[token + shift, column]
+    return new_offsets, new_keys, new_kinds, new_spans

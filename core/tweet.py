@@ -36,6 +36,9 @@ class Labelled(msgspec.Struct, gc=False):
     source: dict[str, Any] | None = None  # with --keep or --keep-all
 
 
+OPTIONAL_FIELDS = ("topics", "source")
+
+
 class Deletion(msgspec.Struct, gc=False):
     """A post that was deleted, or an account that was closed."""
 

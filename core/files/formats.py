@@ -81,7 +81,7 @@ def _read_lines(
 ) -> Iterator[Rows]:
     if kind == "text" and labelled:
         raise FileFault("plain text has no labels")
-    first = next(blocks)
+    first = next(blocks, [""])
     layout = None if kind == "text" else find_layout(first, kind, options, labelled)
     blocks = chain([first], blocks)
     if layout:

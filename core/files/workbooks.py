@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 from datetime import date, time
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,12 +23,17 @@ _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 def parquet_values(path: Path) -> Iterator[Values]:
-    arrow, parquet = import_extra("pyarrow", "tables"), import_extra("pyarrow.parquet", "tables")
+    import pyarrow as arrow  # slow to import, and most files are not Parquet
+    from pyarrow import parquet
+
+    def readable(kind: arrow.DataType) -> arrow.DataType:
+        """Python's times end at microseconds."""
+        return arrow.timestamp("us", kind.tz) if arrow.types.is_timestamp(kind) else kind
+
     count = 0
     try:
         for batch in parquet.ParquetFile(path).iter_batches(_BATCH_ROWS):
-            # Python's times end at microseconds.
-            schema = arrow.schema(field.with_type(_readable(field.type, arrow)) for field in batch.schema)
+            schema = arrow.schema(field.with_type(readable(field.type)) for field in batch.schema)
             records = batch.cast(schema, safe=False).to_pylist()
             yield range(count + 1, count + len(records) + 1), list(map(_encode, records))
             count += len(records)
@@ -35,16 +41,13 @@ def parquet_values(path: Path) -> Iterator[Values]:
         raise FileFault(f"it cannot be read as Parquet: {str(error)[:200]}") from None
 
 
-def _readable(kind: Any, arrow: Any) -> Any:
-    return arrow.timestamp("us", kind.tz) if arrow.types.is_timestamp(kind) else kind
-
-
 def sheet_as_csv(path: Path, options: FileOptions) -> Iterator[bytes]:
-    calamine = import_extra("python_calamine", "tables")
+    calamine = import_extra("python_calamine", "excel")
     try:
         with path.open("rb") as file:
             workbook = calamine.CalamineWorkbook.from_filelike(file)
-        rows = _choose_sheet(workbook, options).iter_rows()
+        sheet = _choose_sheet(workbook, options)
+        rows = sheet.iter_rows() if sheet.height else iter(())
         while batch := list(islice(rows, _BATCH_ROWS)):
             table = io.StringIO()
             csv.writer(table, quoting=csv.QUOTE_ALL).writerows(map(_spell, row) for row in batch)
@@ -55,13 +58,13 @@ def sheet_as_csv(path: Path, options: FileOptions) -> Iterator[bytes]:
 
 def _choose_sheet(workbook: Any, options: FileOptions) -> Any:
     """The one that was named, or the only one with cells, or the only one with a column of texts."""
-    names = workbook.sheet_names
+    names, get_sheet = workbook.sheet_names, partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if options.sheet in names:
-        return workbook.get_sheet_by_name(options.sheet)
+        return get_sheet(options.sheet)
     listed = ", ".join(map(repr, names[:12]))
     if options.sheet:
         raise FileFault(f"--sheet {options.sheet} is not among its sheets: {listed}")
-    sheets = [sheet for sheet in map(workbook.get_sheet_by_name, names) if sheet.height]
+    sheets = [sheet for sheet in map(get_sheet, names) if sheet.height]
     if not sheets:
         raise FileFault("it is empty")
     if len(sheets) > 1:

@@ -13,16 +13,14 @@ from .times import seconds_of
 _CLOCK_ERROR_SECONDS = 3600
 
 
+def sole_language(tags: object) -> str | None:
+    """Of several languages none is sure, so the text decides."""
+    return tags[0] if isinstance(tags, list) and len(tags) == 1 and isinstance(tags[0], str) else None
+
+
 class Record(msgspec.Struct, gc=False):
     text: str | None = None
     langs: list[str] | None = None
-
-    def language(self) -> str | None:
-        """Of several languages none is sure, so the text decides."""
-        return self.langs[0] if self.langs and len(self.langs) == 1 else None
-
-
-class DatedRecord(Record):
     createdAt: str | None = None
     created_at: str | None = None  # as the Python SDK dumps it
 
@@ -31,8 +29,8 @@ class Post(Format):
     marks: ClassVar = frozenset({"record", "value"})
 
     uri: str
-    record: DatedRecord | None = None
-    value: DatedRecord | None = None  # in listRecords
+    record: Record | None = None
+    value: Record | None = None  # in listRecords
     indexedAt: str | None = None
 
     def read(self) -> Tweet | None:
@@ -42,7 +40,7 @@ class Post(Format):
         time = record.createdAt or record.created_at or self.indexedAt
         if seconds_of(time) > seconds_of(self.indexedAt) + _CLOCK_ERROR_SECONDS:  # the author's clock lies
             time = self.indexedAt
-        return checked_tweet(self.uri, record.text, record.language(), time)
+        return checked_tweet(self.uri, record.text, sole_language(record.langs), time)
 
 
 class Reason(msgspec.Struct, gc=False):

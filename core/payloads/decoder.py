@@ -81,7 +81,7 @@ def _with_the_rest(
     missing_id: Callable[[int], str] | None,
     fields: Fields,
 ) -> Decoded:
-    tweets, reader = decoded.tweets, Reader()
+    tweets, reader = decoded.tweets, Reader(fields)
     sources = list(range(len(tweets)))
     kept: dict[int, Any] = {}  # by tweet, for those that are not simply a whole message
     index = len(tweets)

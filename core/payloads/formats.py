@@ -4,7 +4,9 @@ from functools import lru_cache
 
 import msgspec
 
+from ..tweet import Deletion, Tweet
 from . import bluesky, jetstream, mastodon, pages, snscrape, twitter, twitter_archive, twitter_notices
+from .fields import Fields
 from .found import NO_TEXT, Format, Found, NotATweet, page
 from .paths import Json, Members, decode_members, elements, is_array
 from .records import read_record
@@ -25,18 +27,21 @@ _REQUIRED = {
     format: {field.encode_name for field in msgspec.structs.fields(format) if field.required}
     for format in FORMATS
 }
+_WHOLE = (Tweet, str, Deletion)
+_TELLING_KEYS = frozenset().union(*_REQUIRED.values(), *(format.marks for format in FORMATS))
 
 
 class Reader:
     """Reads a run of messages. Most are like the one before, and so are parsed only once."""
 
-    def __init__(self) -> None:
+    def __init__(self, fields: Fields) -> None:
+        self._fields = fields
         self._likely: msgspec.json.Decoder | None = _DECODERS[FORMATS[0]]
 
     def read(self, value: Json) -> Found:
         if self._likely:
             try:
-                if found := self._likely.decode(value).read():
+                if isinstance(found := self._likely.decode(value).read(), _WHOLE):
                     return found
             except msgspec.ValidationError:
                 pass
@@ -48,7 +53,15 @@ class Reader:
             if found := self.read_known(value, decode_members(bytes(value).decode(errors="replace"))):
                 return found
             raise
-        return self.read_known(value, members) or self._read_other(members)
+        found = self.read_known(value, members)
+        if isinstance(found, _WHOLE):
+            return found
+        # A page's keys are common words, so a record with a text and an id of its own is no page.
+        record = read_record(members, self._fields)
+        if record and (record.id or not found):
+            self._likely = None
+            return record
+        return found or NotATweet(*NO_TEXT)
 
     def read_known(self, value: Json, members: Members) -> Found | None:
         """None if the message has none of the formats."""
@@ -57,20 +70,11 @@ class Reader:
                 found = _DECODERS[format].decode(value).read()
             except msgspec.ValidationError:
                 continue
+            if isinstance(found, Tweet):
+                self._likely = _DECODERS[format]
             if found:
-                if format not in _ASIDES:
-                    self._likely = _DECODERS[format]
                 return found
         return None
-
-    def _read_other(self, members: Members) -> Found:
-        self._likely = None
-        return read_record(members) or NotATweet(*NO_TEXT)
-
-
-# These come among the posts of another format, or share its keys, so they are never tried first.
-_ASIDES = (twitter_notices.Notice, pages.Page, twitter_archive.Item, bluesky.Withheld, bluesky.Thread)
-_TELLING_KEYS = frozenset().union(*_REQUIRED.values(), *(format.marks for format in FORMATS))
 
 
 def candidates(keys: frozenset[str]) -> list[type[Format]]:

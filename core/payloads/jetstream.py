@@ -4,20 +4,25 @@ from typing import ClassVar
 
 import msgspec
 
-from .bluesky import Record
+from .bluesky import sole_language
 from .found import Format, Found, checked_deletion, checked_tweet
 
 POSTS = "app.bsky.feed.post"
 _KINDS = {"app.bsky.feed.like": "like", "app.bsky.feed.repost": "repost", "app.bsky.graph.follow": "follow"}
-_decode_record = msgspec.json.Decoder(Record).decode
+
+
+class Record(msgspec.Struct, gc=False):
+    """Anyone may define a collection, so these have their types only in a post."""
+
+    text: object = None
+    langs: object = None
 
 
 class Commit(msgspec.Struct, gc=False):
     operation: str
     collection: str
     rkey: str
-    # Anyone may define a collection, with fields of any type, so only a post's record is decoded.
-    record: msgspec.Raw = msgspec.Raw(b"{}")
+    record: Record | None = None
 
 
 class Account(msgspec.Struct, gc=False):
@@ -44,5 +49,6 @@ class Event(Format):
         id = f"at://{self.did}/{POSTS}/{commit.rkey}"
         if commit.operation == "delete":
             return checked_deletion(id, "post", self.time_us)
-        record = _decode_record(commit.record)
-        return checked_tweet(id, record.text, record.language(), self.time_us)
+        record = commit.record or Record()
+        text = record.text if isinstance(record.text, str) else None
+        return checked_tweet(id, text, sole_language(record.langs), self.time_us)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ..tweet import MAX_TEXT_LENGTH, Deletion, Tweet
+from .bluesky import sole_language
 from .fields import Fields
 from .formats import Reader
 from .found import MAX_POSTS, NO_TEXT, Found, NotATweet, checked_tweet, page
@@ -84,12 +85,12 @@ def _by_path(root: Node, reader: Reader, fields: Fields) -> Iterator[tuple[Node,
             holders = [node for node in text.parent.outwards() if node.members]
             post = next(node for node in holders if node.path.endswith("[]") or not node.path)
             try:
-                yield post, _tweet_at(text, holders[: holders.index(post) + 1], reader)
+                yield post, _tweet_at(text, holders[: holders.index(post) + 1], reader, fields)
             except (NotATweet, msgspec.ValidationError) as error:
                 yield post, as_fault(error)
 
 
-def _tweet_at(text: Node, holders: list[Node], reader: Reader) -> Tweet:
+def _tweet_at(text: Node, holders: list[Node], reader: Reader, fields: Fields) -> Tweet:
     """The text of a post in a known format may be cut or escaped, so that format reads it."""
     key = text.path.rpartition(".")[2]
     if key in FORMATTED_KEYS and text.parent is holders[0]:
@@ -100,7 +101,9 @@ def _tweet_at(text: Node, holders: list[Node], reader: Reader) -> Tweet:
     if words and key == "textDisplay":  # YouTube's HTML
         words = text_of_html(words)
     # An item that is only a string has no id of its own, and must not take its page's.
-    return with_usual_fields(words, [node.members for node in holders] if text.parent is holders[0] else [])
+    return with_usual_fields(
+        words, [node.members for node in holders] if text.parent is holders[0] else [], fields
+    )
 
 
 def _notice_in(message: Node, reader: Reader) -> Deletion | str:
@@ -120,8 +123,8 @@ def _completed(node: Node, tweet: Tweet, fields: Fields) -> Post:
         ):
             if path:
                 raw = node.find(path) or b"null"
-                if role == "lang" and is_array(raw):  # of several languages none is sure
-                    raw = tags[0] if len(tags := elements(raw)) == 1 else b"null"
+                if role == "lang" and is_array(raw):
+                    raw = msgspec.json.encode(sole_language(msgspec.json.decode(raw)))
                 if not is_scalar(raw):
                     raise NotATweet("wrong_type", f"--{role}-column {path} holds more than one value")
                 chosen[role] = as_field(role, decode_scalar(raw), date_order=fields.date_order)

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from ..tweet import Tweet
-from .fields import rank, usual_names
+from .fields import Fields, rank, usual_names
 from .found import NotATweet, checked_tweet
 from .paths import Json, Members, Node, elements, is_array, is_scalar, is_string
 from .times import iso_time
@@ -20,7 +20,7 @@ _CACHED_CHARACTERS = 4096
 _SEARCHED_VALUES, _SEARCHED_ITEMS, _SEARCHED_DEPTH = 2000, 4, 24
 
 
-def read_record(members: Members) -> Tweet | None:
+def read_record(members: Members, fields: Fields) -> Tweet | None:
     """None if no key is named like a text."""
     names = names_by_role(tuple(members))
     texts = [(place, name) for place, name in names["text"] if name == "text" or is_scalar(members[name])]
@@ -36,15 +36,16 @@ def read_record(members: Members) -> Tweet | None:
         text = decode_text(members[name])
     except msgspec.ValidationError:
         raise NotATweet("wrong_type", f"its text, {name!r}, is not a string") from None
-    return with_usual_fields(text, [members])
+    return with_usual_fields(text, [members], fields)
 
 
-def with_usual_fields(text: str | None, records: list[Members]) -> Tweet:
-    """A tweet whose other fields come from the first of the records that has them."""
+def with_usual_fields(text: str | None, records: list[Members], fields: Fields) -> Tweet:
+    """A tweet whose fields, unless the user named them, come from the first of the records to have them."""
     found: dict[str, Any] = {}
+    roles = [role for role in ("id", "lang", "time") if not getattr(fields, f"{role}_column")]
     for members in reversed(records):
         names = names_by_role(tuple(members))
-        for role in "id", "lang", "time":
+        for role in roles:
             if name := next((name for _, name in names[role] if is_scalar(members[name])), None):
                 found[role] = as_field(role, decode_scalar(members[name]), name)
     is_retweet = bool(records) and bytes(records[0].get("retweet", b"")) == b"true"

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from itertools import islice, starmap
 from operator import attrgetter
 from typing import Annotated, Any, NamedTuple
 
@@ -25,15 +26,16 @@ Key = tuple[str, ...]  # from the top of a record
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Tweet)}
 _TYPES["id"] |= Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)] | None
 _TYPES["created_at"] |= int | float
+_MISSING = {"id": None, "lang": None, "created_at": None, "retweet": False}
 _TRIES = 8  # misses in a row, after which the rest of a batch is read slowly
 _MAX_KEY_CHARACTERS = 4096
 _MISFIT = (msgspec.DecodeError, ValueError, RecursionError, TypeError)
 _decode_plain: Callable[[Any], Tweet] = msgspec.json.Decoder(Tweet).decode
+_Flat = msgspec.defstruct("Flat", Tweet.__struct_fields__, gc=False)
 
 
 class _Shape(NamedTuple):
-    decode: Callable[[Any], Any]
-    tweet_fields: Callable[[Any], tuple[Any, ...]]
+    records: Callable[[Iterator[Any]], Iterator[Any]]  # from messages, each with the attributes of a tweet
     respells_time: bool
 
 
@@ -64,16 +66,18 @@ class Runs:
         return tweets
 
     def _add_records(self, tweets: list[Tweet], start: int, shape: _Shape) -> None:
-        values = map(self._values.__getitem__, range(start + len(tweets), len(self._values)))
-        for id, text, lang, time, retweet in map(shape.tweet_fields, map(shape.decode, values)):
+        values = islice(self._values, start + len(tweets), None)
+        respells_time = shape.respells_time
+        for record in shape.records(values):
+            id, time = record.id, record.created_at
             if id is None:
                 if not self._missing_id:
                     return
                 id = self._missing_id(start + len(tweets))
-            if time is not None and (shape.respells_time or type(time) is not str):
+            if time is not None and (respells_time or type(time) is not str):
                 time = iso_time(time)
                 time = time and time[:MAX_TAG_LENGTH]
-            tweets.append(Tweet(str(id), text, lang, time, retweet))
+            tweets.append(Tweet(str(id), record.text, record.lang, time, record.retweet))
 
     def _widen(self, value: bytes | None) -> bool:
         """Take in a message's keys too, if a shape can hold them all."""
@@ -114,30 +118,32 @@ def _shape(keys: frozenset[Key], fields: Fields) -> _Shape | None:
         found["retweet"] = (*holder, "retweet")
     if len(set(found.values())) < len(found):
         return None
-    attributes = dict.fromkeys(Tweet.__struct_fields__, "none") | {"retweet": "false"}
+    attributes = {role: role for role in Tweet.__struct_fields__}
 
-    def struct(above: Key, attribute: str) -> Any:
+    def struct(above: Key, reached_by: str) -> Any:
         members: list[tuple[str, Any, Any]] = []
         for n, key in enumerate(key for key in keys if key[:-1] == above):
+            name = f"_{n}"
             kind: Any = msgspec.Raw
             default: Any = None
             if role := next((role for role in found if found[role] == key), None):
-                attributes[role] = f"{attribute}_{n}"
-                kind = _TYPES[role]
-                default = msgspec.NODEFAULT if role in required else False if role == "retweet" else None
+                name, kind, attributes[role] = role, _TYPES[role], reached_by + role
+                default = msgspec.NODEFAULT if role in required else _MISSING[role]
             elif any(other[:-1] == key for other in keys):
-                kind, default = struct(key, f"{attribute}_{n}."), msgspec.NODEFAULT
+                kind, default = struct(key, f"{reached_by}{name}."), msgspec.NODEFAULT
             elif any(_goes_through(path, key) for path in fields.paths):
-                kind = None  # a path goes through it, and it has been null so far
-            members.append((f"_{n}", kind, msgspec.field(name=key[-1], default=default)))
-        constants = {"none": None, "false": False}
+                kind = None  # it has been null so far
+            members.append((name, kind, msgspec.field(name=key[-1], default=default)))
+        missing = {role: value for role, value in _MISSING.items() if role not in found}
         return msgspec.defstruct(
-            "Record", members, namespace=constants, kw_only=True, forbid_unknown_fields=True, gc=False
+            "Record", members, namespace=missing, kw_only=True, forbid_unknown_fields=True, gc=False
         )
 
-    decode = msgspec.json.Decoder(struct((), "")).decode
+    decode, gather = msgspec.json.Decoder(struct((), "")).decode, attrgetter(*attributes.values())
     respells_time = bool(fields.time_column) or found.get("created_at", ("",))[-1] != "created_at"
-    return _Shape(decode, attrgetter(*attributes.values()), respells_time)
+    if all(len(key) == 1 for key in found.values()):
+        return _Shape(lambda values: map(decode, values), respells_time)
+    return _Shape(lambda values: starmap(_Flat, map(gather, map(decode, values))), respells_time)
 
 
 def _goes_through(path: str, key: Key) -> bool:
@@ -156,7 +162,7 @@ def _where_found(keys: frozenset[Key], fields: Fields) -> dict[str, Key]:
 
     with suppress(NotATweet):
         posts = posts_of(
-            msgspec.json.encode(made_up(())), None, Reader(), replace(fields, keep=(), keep_all=False)
+            msgspec.json.encode(made_up(())), None, Reader(fields), replace(fields, keep=(), keep_all=False)
         )
         if isinstance(tweet := posts[0].found, Tweet):
             values = msgspec.structs.asdict(tweet).items()

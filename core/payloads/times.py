@@ -23,6 +23,7 @@ _ZONE_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6,
 _ZONE_HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
 _1970 = datetime(1970, 1, 1)
 _1970_UTC = _1970.replace(tzinfo=UTC)
+_MILLISECONDS = [f".{count:03}Z" for count in range(1000)]
 _LONGEST = 100
 _FIRST_EPOCH = 10**8
 
@@ -38,9 +39,11 @@ def iso_time(time: str | float | None, date_order: str | None = None) -> str | N
             return None if time is None else from_epoch(time)
         spelled = iso_time(str(time))  # such as 20240131, or no time at all
         return None if spelled == str(time) else spelled
+    if time[19:26] == " +0000 " and len(time) == 30 and (month := _MONTHS.get(time[4:7])):  # Twitter's
+        return f"{time[26:]}-{month}-{time[8:10]}T{time[11:19]}Z"
+    if time[4:17:3] == "--T::" and time[-1] == "Z":  # the commonest ISO, spared the pattern
+        return time
     time = time.strip()
-    if len(time) == 30 and time[19:26] == " +0000 " and time[4:7] in _MONTHS:  # Twitter's, on the hot path
-        return f"{time[26:]}-{_MONTHS[time[4:7]]}-{time[8:10]}T{time[11:19]}Z"
     if not time or len(time) > _LONGEST or _ISO.fullmatch(time):
         return time or None
     if len(time) != 14 and _EPOCH.fullmatch(time):  # 14 digits are a date and a time of day
@@ -58,7 +61,7 @@ def from_epoch(count: float) -> str | None:
     if count > 10**17:
         count //= 1000
     whole = int(count // 1000 if count > 10**14 else count if count > 10**11 else count * 1000)
-    return f"{_spell_second(whole // 1000)}.{whole % 1000:03}Z"
+    return _spell_second(whole // 1000) + _MILLISECONDS[whole % 1000]
 
 
 def date_order_of(time: str) -> str | None:

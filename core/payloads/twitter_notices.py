@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import msgspec
 
-from .found import Format, Found, Id, Never, Time, checked_deletion
+from .found import Format, Found, Id, Time, checked_deletion
 from .times import iso_time
 
 # X's terms ask that the posts be taken down after each of these, though only the first is for good.
@@ -59,13 +59,17 @@ _Kinds = msgspec.defstruct(
 )
 
 
-class Notice(_Kinds):  # type: ignore[valid-type, misc]
+class Notice(_Kinds, forbid_unknown_fields=True):  # type: ignore[valid-type, misc, call-arg]
+    """It has no other keys, so that a record with a `limit` or a `meta` of its own is not taken for one."""
+
     marks: ClassVar = frozenset({*_KINDS, "data"})
     notices: ClassVar = (*_REMOVALS, *_OTHERS, "empty_page")
 
     data: "Notice | None" = None  # v2's envelope
-    id: Never = 0
-    text: Never = 0
+    twarc: object = msgspec.field(default=None, name="__twarc")
+    title: object = None  # these come with `errors`
+    detail: object = None
+    type: object = None
 
     def read(self) -> Found | None:
         if self.data is not None:

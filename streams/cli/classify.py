@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ...core.errors import SkipstreamError
-from .file_options import file_options
+from .file_options import file_options_with_keep
 from .options import option
 
 if TYPE_CHECKING:
@@ -22,20 +22,32 @@ if TYPE_CHECKING:
     help="A model file; repeat it for more languages.  [default: the bundled model]",
 )
 @option("--csv", "as_csv", is_flag=True, help="Write CSV instead of JSON Lines.")
-@file_options
+@option("--parquet", "as_parquet", is_flag=True, help="Write Parquet instead of JSON Lines.")
+@file_options_with_keep
 def command(
-    files: tuple[Path, ...], model_paths: tuple[Path, ...], as_csv: bool, reading: "FileOptions"
+    files: tuple[Path, ...],
+    model_paths: tuple[Path, ...],
+    as_csv: bool,
+    as_parquet: bool,
+    reading: "FileOptions",
 ) -> None:
     """Label the tweets in files, or on standard input.
 
-    Reads JSON Lines, JSON, CSV, TSV and plain text, gzipped or not, and writes a line of JSON for each tweet.
+    Reads JSON, CSV, TSV, plain text, Parquet, Excel and the services' own exports, and writes a line of JSON
+    for each tweet.
     """
-    from ...core.files import read_tweets
+    from ...core.files import read_batches
     from ...core.model import load_model
     from ...core.output import write_labelled
 
+    if as_csv and as_parquet:
+        raise click.UsageError("choose one of --csv and --parquet")
+    if as_parquet and sys.stdout.isatty():
+        raise click.UsageError("Parquet is not for a terminal: add > labelled.parquet")
     loaded = [load_model(path) for path in model_paths] or [load_model()]
     models = {model.language: model for model in loaded}
     if len(models) < len(loaded):
         raise SkipstreamError("two of the models are for the same language: give --model once for each")
-    write_labelled(models, read_tweets(files or ["-"], reading), sys.stdout.buffer, as_csv)
+    batches = read_batches(files or ["-"], reading)
+    format = "csv" if as_csv else "parquet" if as_parquet else "json"
+    write_labelled(models, batches, sys.stdout.buffer, format, reading)

@@ -19,6 +19,8 @@ from skipstream.core import load_model
 from skipstream.core.files import read_examples
 from tests.support import DATA, SKIPSTREAM
 
+OUTPUTS = {"CSV out": ["--csv"], "Parquet out": ["--parquet"]}
+
 
 def write_inputs(folder, texts):
     """Yields each format's name, file and count of tweets. Only one file exists at a time."""
@@ -45,12 +47,14 @@ def write_inputs(folder, texts):
     count = len(texts)
     yield "JSON Lines", lines("plain.jsonl", map(dumps, records)), count
     yield "JSON Lines, CSV out", lines("plain.jsonl", map(dumps, records)), count
+    yield "JSON Lines, Parquet out", lines("plain.jsonl", map(dumps, records)), count
     yield "JSON Lines, gzip", lines("a.gz", map(dumps, records), partial(gzip.open, compresslevel=1)), count
     others = ({"id": int(record["id"]), "text": record["text"], "user": "someone"} for record in records)
     yield "JSON Lines, numeric ids and other keys", lines("other.jsonl", map(dumps, others)), count
     yield "JSON array", lines("array.json", [dumps(records)]), count
     yield "plain text", lines("plain.txt", (" ".join(text.split()) for text in texts)), count
     yield "CSV", table("table.csv", ","), count
+    yield "CSV, CSV out", table("table.csv", ","), count
     yield "TSV", table("table.tsv", "\t"), count
     yield "Twitter v1.1 payloads", *captured("v1-stream.jsonl.gz", count // 10)
     yield "Jetstream posts", *captured("jetstream-v1.jsonl", count // 2)
@@ -81,7 +85,7 @@ def main(count=1_000_000):
     print(f"| `predict`, in memory | {count:,} | {count / predict_rate:.2f} | | {predict_rate:,.0f} | |")
     with tempfile.TemporaryDirectory() as folder:
         for name, path, size in write_inputs(Path(folder), texts):
-            wall, cpu = min(run(path, *["--csv"] * name.endswith("out")) for _ in range(3))
+            wall, cpu = min(run(path, *OUTPUTS.get(name.rpartition(", ")[2], ())) for _ in range(3))
             rates = f"{size / wall:,.0f} | {size / wall / predict_rate:.0%}" if size > 1 else " | "
             print(f"| {name} | {size:,} | {wall:.2f} | {cpu:.2f} | {rates} |", flush=True)
             path.unlink()

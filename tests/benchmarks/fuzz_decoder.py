@@ -19,6 +19,7 @@ from skipstream.core import load_model
 from tests.support import DATA
 from tests.tweets.generators import damaged, random_payload, serialise, with_odd_value
 from tests.tweets.properties import check_decoding, check_labelling, check_reading
+from tests.tweets.test_exports import EXPORTS
 from tests.tweets.test_files import FORMS
 
 BATCH = 200
@@ -41,6 +42,7 @@ def random_message(rng, captured):
 def main(seconds=600, seed=0):
     model, captured = load_model(), list(captured_lines())
     forms = [(name, form.encode() if isinstance(form, str) else form) for name, form in FORMS.items()]
+    forms += [(path.name, path.read_bytes()) for path in EXPORTS.iterdir()]
     rounds, deadline = 0, time.monotonic() + seconds
     with tempfile.TemporaryDirectory() as folder:
         while time.monotonic() < deadline:

@@ -19,9 +19,8 @@ def check_decoding(values):
     decoded = decode_batch(values)
     sources = range(len(values)) if decoded.sources is None else decoded.sources
     assert len(sources) == len(decoded.tweets)
-    assert len({*sources, *(index for index, _, _ in decoded.rejected)}) + decoded.notices.total() == len(
-        values
-    )
+    others = set(range(len(values))) - {*sources, *(index for index, _, _ in decoded.rejected)}
+    assert all(decode_batch([values[index]]).notices for index in others)
     assert {reason for _, reason, _ in decoded.rejected} <= set(REASONS)
     assert set(decoded.notices) <= set(NOTICES)
     assert [tweet for value in values for tweet in decode_batch([value]).tweets] == decoded.tweets

@@ -71,15 +71,6 @@ FORMS = {
 }
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(name, content):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return write
-
-
 def read(path, **options):
     """The tweets, and what was reported."""
     messages = []
@@ -129,6 +120,10 @@ def test_damaged_files_give_tweets_or_one_line(save):
         ["text", "label"],
         ["[1] a note", "{so} it goes"],
         ["null", "7"],
+        ["1, good", "2, bad", "3, fine"],
+        ["10/10,would buy again", "1/10,broke", "5/10,it came"],
+        ["positive, I guess", "negative, no", "neutral, eh"],
+        ["what a day", "date, time", "so good"],
     ],
 )
 def test_plain_text_is_not_taken_for_a_table_or_json(lines, save):
@@ -143,6 +138,14 @@ def test_tweets_without_ids_are_numbered_across_files(save):
     paths = [save("a.txt", "a\n\nb"), save("b.csv", "text\nc\n"), save("c.json", '["d", {"text": "e"}]')]
     tweets = [tweet for batch in read_tweets(paths) for tweet in batch]
     assert tweets == [Tweet(str(number), text) for number, text in zip("13456", "abcde", strict=True)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["a\n\nb\n", "text\na\n\nb\n", "text,user\na,u\n,\n\nb,u\n", "text,user\na,u\nx,y,z\nb,u\n"],
+)
+def test_an_empty_or_bad_row_keeps_its_number(content, save):
+    assert read(save("a.csv" if "text" in content else "a", content))[0] == [Tweet("1", "a"), Tweet("3", "b")]
 
 
 def test_the_quirks_of_semeval(save):

@@ -1,0 +1,149 @@
+"""Labelled tweets as CSV that a spreadsheet opens safely. One compiled pass writes it from the columns."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...lexicons.native.compiled import compiled, kernel
+from ..encoding import FRACTION_BYTES, STRIDE, copy_bytes, unsafe_at, write_fraction
+from ..inert import FORMULA_STARTS, cell
+from ..text.batch import TextBatch, pack
+from .table import Choice, Table, as_text, own_names
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_FORMULA_BYTES = np.isin(np.arange(256), [ord(start) for start in FORMULA_STARTS if start.isascii()])
+_QUOTE, _COMMA, _APOSTROPHE, _RETURN, _NEWLINE, _SPACE, _AT = b"\",'\r\n @"
+
+
+def csv_header(kept: Sequence[str]) -> bytes:
+    """Without a byte-order mark, Excel reads UTF-8 as the local code page."""
+    names = [*kept, *own_names(kept).values()]
+    return "\ufeff".encode() + _lines([_cells(pack([name])) for name in names])
+
+
+def csv_lines(table: Table, kept: Sequence[str]) -> memoryview:
+    columns = [_kept_cells(table.kept.get(name, [None] * table.size)) for name in kept]
+    return _lines(columns + [_own_cells(table.own[field]) for field in own_names(kept)])
+
+
+def _own_cells(column: Any) -> TextBatch:
+    if isinstance(column, np.ndarray):
+        return TextBatch(*_fractions(column))
+    if isinstance(column, Choice):
+        data, starts, ends = pack(["" if value is None else str(value) for value in column.values])
+        return TextBatch(data, starts[column.codes], ends[column.codes])
+    if isinstance(column, list):
+        if not any(column):
+            return TextBatch(np.zeros(0, np.uint8), *np.zeros((2, len(column)), np.int64))
+        column = pack([value or "" for value in column])
+    return _cells(column)
+
+
+def _kept_cells(values: list[Any]) -> TextBatch:
+    return _cells(pack(["" if value is None else as_text(value) for value in values]), numbers_pass=True)
+
+
+def _cells(texts: TextBatch, numbers_pass: bool = False) -> TextBatch:
+    """Inert and quoted. Only the few that need more than an apostrophe go through `cell`."""
+    data, starts, ends = texts
+    data = np.concatenate((data, np.zeros(STRIDE, np.uint8)))
+    cells, odd = _quoted(data, starts, ends, True, numbers_pass)
+    if not len(odd):
+        return TextBatch(*cells)
+    originals = (texts.source(starts[row], ends[row]) for row in odd)
+    inert = pack([text if numbers_pass and _NUMBER.fullmatch(text) else cell(text) for text in originals])
+    padded = np.concatenate((inert.data, np.zeros(STRIDE, np.uint8)))
+    (more, more_starts, more_ends), _ = _quoted(padded, inert.starts, inert.ends, False, False)
+    data, starts, ends = cells
+    starts[odd], ends[odd] = more_starts + len(data), more_ends + len(data)
+    return TextBatch(np.concatenate((data, more)), starts, ends)
+
+
+def _lines(columns: list[TextBatch]) -> memoryview:
+    shifts = np.cumsum([0, *(len(column.data) for column in columns)])[:-1, None]
+    data = np.concatenate([*(column.data for column in columns), np.zeros(STRIDE, np.uint8)])
+    starts = np.stack([column.starts for column in columns]) + shifts
+    ends = np.stack([column.ends for column in columns]) + shifts
+    out = np.empty(int((ends - starts).sum()) + starts.size + starts.shape[1] + STRIDE, np.uint8)
+    return out[: _join(data, starts, ends, out)].data
+
+
+@compiled
+def _quoted(
+    data: np.ndarray, starts: np.ndarray, ends: np.ndarray, is_raw: bool, leaves_signs: bool
+) -> tuple[tuple[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
+    """The cells; and, if they are raw, the rows of those that it cannot make inert itself."""
+    out = np.empty(2 * len(data) + 3 * len(starts), np.uint8)
+    new_starts, new_ends = np.empty(len(starts), np.int64), np.empty(len(starts), np.int64)
+    odd = np.empty(len(starts), np.int64)
+    at = count = 0
+    for row in range(len(starts)):
+        start, end = starts[row], ends[row]
+        has_quote, has_separator, may_be_unsafe = _survey(data[start:end])
+        first = data[start] if start < end else _APOSTROPHE
+        is_formula = is_raw and _FORMULA_BYTES[first]
+        is_odd = first <= _SPACE or first >= 0x80 or (is_formula and leaves_signs and first != _AT)
+        if is_raw and (is_odd or (may_be_unsafe and _has_unsafe(data, start, end))):
+            odd[count] = row
+            count += 1
+        new_starts[row] = at
+        out[at] = _QUOTE
+        at += has_quote | has_separator
+        out[at] = _APOSTROPHE
+        at += is_formula
+        if has_quote:
+            for read in range(start, end):
+                out[at], out[at + 1] = data[read], _QUOTE
+                at += 1 + (data[read] == _QUOTE)
+        else:
+            at = copy_bytes(data, start, end, out, at)
+        out[at] = _QUOTE
+        new_ends[row] = at = at + (has_quote | has_separator)
+    return (out[:at], new_starts, new_ends), odd[:count]
+
+
+@kernel
+def _survey(text: np.ndarray) -> tuple[bool, bool, bool]:
+    """With no branch, so that it runs on vectors."""
+    quote = separator = unsafe = np.uint8(0)
+    for index in range(len(text)):
+        byte = text[index]
+        quote = np.uint8(quote | (byte == _QUOTE))
+        separator = np.uint8(separator | (byte == _COMMA) | (byte == _NEWLINE))
+        unsafe = np.uint8(unsafe | (byte < _SPACE) | (byte >= 0x7F))
+    return quote != 0, separator != 0, unsafe != 0
+
+
+@kernel
+def _has_unsafe(data: np.ndarray, start: int, end: int) -> bool:
+    found = False
+    for read in range(start, end):
+        byte = data[read]
+        if (byte < _SPACE and byte != _NEWLINE) or byte == 0x7F or byte | 0x20 == 0xE2:
+            found |= unsafe_at(data, read)[1] > 0
+    return found
+
+
+@compiled
+def _fractions(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    out = np.empty(FRACTION_BYTES * len(values), np.uint8)
+    starts, ends = np.empty(len(values), np.int64), np.empty(len(values), np.int64)
+    for row in range(len(values)):
+        starts[row] = start = FRACTION_BYTES * row
+        ends[row] = start if np.isnan(values[row]) else write_fraction(values[row], out, start)
+    return out, starts, ends
+
+
+@kernel
+def _join(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, out: np.ndarray) -> int:
+    at = 0
+    for row in range(starts.shape[1]):
+        for column in range(len(starts)):
+            at = copy_bytes(data, starts[column, row], ends[column, row], out, at)
+            out[at] = _COMMA
+            at += 1
+        out[at - 1], out[at] = _RETURN, _NEWLINE
+        at += 1
+    return at

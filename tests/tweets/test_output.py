@@ -1,0 +1,85 @@
+import csv
+import io
+import json
+import random
+
+import pytest
+from pyarrow import parquet
+
+from skipstream.core import load_model
+from skipstream.core.errors import SkipstreamError
+from skipstream.core.files import FileOptions, read_batches, source
+from skipstream.core.inert import cell
+from skipstream.core.output import write_labelled
+from tests.tweets.generators import random_text
+from tests.tweets.test_files import json_lines
+
+SHEET = 'Shop,text,label,change,\neu,love it,mine,-1.5,=1+1\nus,"hate, it",yours,-x,\n'
+
+
+def classify(path, format, **options):
+    out, reading = io.BytesIO(), FileOptions(**options)
+    write_labelled(load_model(), read_batches([path], reading), out, format, reading)
+    if format == "parquet":
+        return parquet.read_table(io.BytesIO(out.getvalue())).to_pylist()
+    text = out.getvalue().decode("utf-8-sig")
+    return list(
+        csv.DictReader(io.StringIO(text, newline=""))
+        if format == "csv"
+        else map(json.loads, text.splitlines())
+    )
+
+
+def test_csv_and_parquet_hold_what_json_holds(save):
+    rng = random.Random(0)
+
+    def odd():
+        return rng.choice(["", "", "=", "-", " +", "＠", "@", "\r", "\r\n", "it is the "]) + random_text(rng)
+
+    records = [{"id": odd(), "text": odd(), "lang": rng.choice([None, "en", "ja"])} for _ in range(2000)]
+    path = save("a.jsonl", json_lines(records))
+    expected = [{"skipped": None} | row for row in classify(path, "json")]
+    assert classify(path, "parquet") == [pytest.approx(row, abs=1.1e-4) for row in expected]
+
+    def spelled(value):
+        return f"{value:.4f}" if isinstance(value, float) else "" if value is None else cell(str(value))
+
+    assert classify(path, "csv") == [
+        {name: spelled(value) for name, value in row.items()} for row in expected
+    ]
+
+
+def test_kept_columns_come_first_in_their_own_order(save):
+    path = save("a.csv", SHEET)
+    first, second = classify(path, "csv", keep_all=True)
+    assert list(first.items())[:6] == [
+        *(
+            ("Shop", "eu"),
+            ("text", "love it"),
+            ("label", "mine"),
+            ("change", "-1.5"),
+            ("5", "'=1+1"),
+            ("id", "1"),
+        )
+    ]
+    assert (first["skipstream_label"], second["change"]) == ("positive", "'-x")
+    assert list(classify(path, "csv", keep=("change", "shop"))[0])[:3] == ["Shop", "change", "id"]
+    assert classify(path, "json", keep=("Shop",))[1]["source"] == {"Shop": "us"}
+    with pytest.raises(SkipstreamError, match="--keep store is not among its columns"):
+        classify(path, "csv", keep=("store",))
+
+
+def test_a_key_or_a_type_that_comes_late_is_not_lost(save, monkeypatch):
+    monkeypatch.setattr(source, "CHUNK_BYTES", 50)
+    early = {"text": "a", "count": 1, "share": 1, "mixed": 1, "huge": 2**70}
+    path = save(
+        "a.jsonl", json_lines([early] * 9 + [early | {"share": 0.5, "mixed": "x", "late": {"a": [1]}}])
+    )
+    *_, before, last = (list(row.values())[1:6] for row in classify(path, "parquet", keep_all=True))
+    assert (before, last) == ([1, 1.0, "1", str(2**70), None], [1, 0.5, "x", str(2**70), '{"a": [1]}'])
+    assert classify(path, "csv", keep_all=True)[-1]["late"] == '{"a": [1]}'
+
+
+def test_a_misspelled_key_is_refused(save):
+    with pytest.raises(SkipstreamError, match="--time-column wen is not among its keys"):
+        classify(save("a.jsonl", '{"text": "a", "when": 1700000000}'), "json", time_column="wen")
