@@ -11,7 +11,11 @@ from ..text.batch import TextBatch
 from .table import Choice, Table, as_text, own_names
 
 _OWN_TYPES = {"retweet": arrow.bool_(), "confidence": arrow.float64(), "score": arrow.float64()}
-_KEPT_TYPES = [({bool}, arrow.bool_()), ({int}, arrow.int64()), ({int, float}, arrow.float64())]
+_KEPT_TYPES: list[tuple[set[type], arrow.DataType]] = [
+    ({bool}, arrow.bool_()),
+    ({int}, arrow.int64()),
+    ({int, float}, arrow.float64()),
+]
 _GROUP_BYTES = 32 << 20
 
 
