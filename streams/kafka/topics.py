@@ -97,13 +97,14 @@ def _ensure(connection: Connection, names: Collection[str]) -> dict[str, int]:
 
 
 def _create_missing(admin: KafkaAdminClient, connection: Connection, names: Collection[str]) -> None:
-    found = _describe(admin, connection, {*names, "raw"})
+    found = _describe(admin, connection, names)
     for name in names:
         if found[name]["error_code"] == TopicAuthorizationFailedError.errno:
             raise SkipstreamError(f"Kafka's ACLs do not let this client use {connection.topic(name)}")
     if not (missing := [name for name in names if not found[name]["partitions"]]):
         return
-    width = len(found["raw"]["partitions"]) or connection.partitions
+    raw = _describe(admin, connection, ["raw"])["raw"]["partitions"] if "labelled" in missing else []
+    width = len(raw) or connection.partitions
     replicas = connection.replication or _default_replicas(admin)
     safety = {"min.insync.replicas": 2} if replicas >= _SAFE_REPLICAS else {}
     wanted = {
