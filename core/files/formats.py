@@ -57,7 +57,8 @@ def read_rows(path: Source, options: FileOptions, numbers: Iterator[int], labell
     may_be_json = options.format in (None, "json")
     if may_be_json and (opening := _opening(head, options)):
         head = b"\n" * opening[0].count(b"\n") + head[opening.end() :]
-        yield from read_json(values_by_brackets(chain([head], chunks)), options, numbers, labelled)
+        values = values_by_brackets(chain([head], chunks), in_object=opening.re is _OUTBOX)
+        yield from read_json(values, options, numbers, labelled)
     elif may_be_json and _ARRAY_OR_INDENTED.match(head):
         yield from read_json(values_by_brackets(chain([head], chunks)), options, numbers, labelled)
     elif kind == "json" or (may_be_json and _JSON_LINES.match(head)):

@@ -26,10 +26,10 @@ def values_by_line(chunks: Iterable[bytes]) -> Iterator[Values]:
         yield numbers, lines
 
 
-def values_by_brackets(chunks: Iterable[bytes]) -> Iterator[Values]:
+def values_by_brackets(chunks: Iterable[bytes], in_object: bool = False) -> Iterator[Values]:
     """The items of the outermost arrays, and any values beside them, without holding more than one.
 
-    A semicolon or a closing brace after an array is passed over, as they end a script and an outbox.
+    `in_object` says that the first array is a member of an object, whose other members are passed over.
     """
     rest, line, in_array = bytearray(), 1, False
     searched = 0
@@ -41,12 +41,15 @@ def values_by_brackets(chunks: Iterable[bytes]) -> Iterator[Values]:
         spans, done, line, in_array = _find_values(np.frombuffer(data, np.uint8), line, in_array)
         starts, ends, lines = spans.T.tolist()
         values = [data[start:end] for start, end in zip(starts, ends, strict=True)]
+        if in_object:
+            lines = [line for line, value in zip(lines, values, strict=True) if value[0] == _OPEN_OBJECT]
+            values = [value for value in values if value[0] == _OPEN_OBJECT]
         yield lines, [b'{"text":%b}' % value if value[0] == _QUOTE else value for value in values]
         del rest[:done]
         searched = len(rest)
         if len(rest) > MAX_PAYLOAD_BYTES:
             raise FileFault(f"the JSON value at line {line} is over the limit of {MAX_PAYLOAD_BYTES:,} bytes")
-    if rest or in_array:
+    if in_array or (rest and (not in_object or rest[0] == _OPEN_OBJECT)):
         yield [line], [bytes(rest) or b"["]  # cut off, as the decoder will say
 
 
@@ -59,7 +62,7 @@ def _find_values(data: np.ndarray, line: int, in_array: bool) -> tuple[np.ndarra
         byte = data[at]
         if byte == (_CLOSE_LIST if in_array else _OPEN_LIST):
             in_array = not in_array
-        elif byte > _SPACE and byte != _COMMA and (in_array or byte not in (_SEMICOLON, _CLOSE_OBJECT)):
+        elif byte > _SPACE and byte != _COMMA and (in_array or byte != _SEMICOLON):  # which ends a script
             end, breaks = _skip_value(data, at)
             if end < 0:
                 break

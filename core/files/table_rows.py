@@ -9,7 +9,7 @@ from typing import Any
 from ..payloads.found import NotATweet, checked_tweet
 from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH, Tweet
 from . import semeval
-from .columns import find_chosen
+from .columns import find_chosen, is_id
 from .options import FileOptions
 from .quirks import restored, times_of
 from .rows import FileFault, Rows
@@ -82,7 +82,7 @@ def _tidy(
 ) -> tuple[list[tuple[int, list[str]]], list[int]]:
     """The rows of data, each at the table's width, and their positions among all its rows."""
     width, text_at, header, skipped = layout.width, layout.columns.text, layout.header, layout.skipped_lines
-    deleted = semeval.DELETED if layout.is_semeval else None
+    id_at, deleted = layout.columns.id, semeval.DELETED if layout.is_semeval else None
     kept: list[tuple[int, list[str]]] = []
     positions: list[int] = []
     for line, cells in records:
@@ -98,6 +98,8 @@ def _tidy(
         elif "".join(cells).strip() and (fitted := _fit(line, cells, layout, rows)):
             if fitted[text_at] == deleted:
                 rows.notices["deleted tweet"] += 1
+            elif id_at is not None and not fitted[text_at].strip() and not is_id(fitted[id_at]):
+                rows.rejected.append((line, "it has no text and no id"))  # such as a row of totals
             else:
                 kept.append((line, fitted))
                 positions.append(position)

@@ -43,8 +43,8 @@ _USUAL_NAMES = {
     "lang": ("lang", "language languagecode tweetlanguage"),
     "time": (
         "createdat",
-        "tweetcreatedat tweetcreated tweetat tweetdate tweettime postdate postedat publishedat createdutc",
-        "createdtime createdon created published datecreated datetime timestamp timestampms",
+        "tweetcreatedat tweetcreated tweetat tweetdate tweettime postdate postedat publishedat publishdate",
+        "createdutc createdtime createdon created published datecreated datetime timestamp timestampms",
         "date",
         "time",
     ),

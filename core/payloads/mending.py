@@ -11,7 +11,7 @@ _BINARY = re.compile(
 )  # the last two are Avro's own
 # An escaped backslash, a whole surrogate pair, or (captured) half of one.
 _SURROGATES = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f][\da-f]{2})", re.IGNORECASE)
-_STRING_OR_NAN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(NaN)')
+_STRING_OR_NOT_FINITE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(NaN|-?Infinity)')
 
 is_avro_or_protobuf = _BINARY.match
 
@@ -22,8 +22,8 @@ def unframed(value: bytes | None) -> bytes | None:
 
 
 def mended(value: bytes) -> bytes:
-    """Forgive a byte-order mark, Python's NaN, and the half emoji left by cutting a text in UTF-16."""
+    """Forgive a header, a byte-order mark, Python's NaN, and the half emoji left by a cut in UTF-16."""
     value = bytes(unframed(value) or b"")
-    if b"NaN" in value:
-        value = _STRING_OR_NAN.sub(lambda match: b"null" if match[1] else match[0], value)
+    if b"NaN" in value or b"Infinity" in value:
+        value = _STRING_OR_NOT_FINITE.sub(lambda match: b"null" if match[1] else match[0], value)
     return _SURROGATES.sub(lambda match: rb"\ufffd" if match[1] else match[0], value.removeprefix(BOM_UTF8))

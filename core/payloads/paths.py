@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
 import msgspec
 
@@ -10,6 +11,7 @@ from .fields import plain_name
 
 Json = bytes | msgspec.Raw
 Members = dict[str, msgspec.Raw]
+MAX_NAMED_KEYS = 2000  # of one object; any after these are found only by their exact names
 
 decode_members = msgspec.json.Decoder(Members).decode
 elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
@@ -23,7 +25,7 @@ _FIRST_STEP = re.compile(r"(\[\]|.*?(?=\.|\[\]|\Z))\.?(.*)", re.DOTALL)
 class Node:
     """A value, and where it lies in its message."""
 
-    __slots__ = ("_members", "parent", "path", "raw")
+    __slots__ = ("_members", "_plain_keys", "parent", "path", "raw")
 
     def __init__(self, raw: Json, step: str = "", parent: "Node | None" = None) -> None:
         above = parent.path if parent else ""
@@ -32,6 +34,7 @@ class Node:
             self.path = ""
         self.raw, self.parent = raw, parent
         self._members: Members | None = None
+        self._plain_keys: dict[str, str] | None = None
 
     @property
     def members(self) -> Members:
@@ -55,12 +58,17 @@ class Node:
             for raw in elements(self.raw):
                 yield from Node(raw, step, self).walk(rest, exactly)
             return
-        if step not in self.members and not exactly and (wanted := plain_name(step)):
-            step = next((key for key in self.members if plain_name(key) == wanted), step)
+        if step not in self.members and not exactly:
+            step = self._key_like(step)
         if step in self.members:
             yield from Node(self.members[step], step, self).walk(rest, exactly)
         else:
             yield None
+
+    def _key_like(self, name: str) -> str:
+        if self._plain_keys is None:
+            self._plain_keys = {plain_name(key): key for key in islice(self.members, MAX_NAMED_KEYS)}
+        return self._plain_keys.get(plain_name(name) or name, name)
 
     def find(self, path: str, exactly: bool = False) -> Json | None:
         """This post's value at a path, which starts at the top of the message or else at the post.

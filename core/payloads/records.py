@@ -10,7 +10,7 @@ import msgspec
 from ..tweet import Tweet
 from .fields import Fields, rank, usual_names
 from .found import NotATweet, checked_tweet
-from .paths import Json, Members, Node, elements, is_array, is_scalar, is_string
+from .paths import MAX_NAMED_KEYS, Json, Members, Node, elements, is_array, is_scalar, is_string
 from .times import iso_time
 
 Names = dict[str, list[tuple[int, str]]]
@@ -61,7 +61,7 @@ def as_field(role: str, value: Any, name: str = "", date_order: str | None = Non
 
 def names_by_role(keys: tuple[str, ...]) -> Names:
     find = _names_by_role if sum(map(len, keys)) < _CACHED_CHARACTERS else _names_by_role.__wrapped__
-    return find(keys)
+    return find(keys[:MAX_NAMED_KEYS])
 
 
 @lru_cache(maxsize=256)

@@ -82,7 +82,7 @@ class Runs:
     def _widen(self, value: bytes | None) -> bool:
         """Take in a message's keys too, if a shape can hold them all."""
         with suppress(*_MISFIT):
-            keys = self._keys.union(_keys_of(value or b"", self._fields.paths))
+            keys = self._keys.union(islice(_keys_of(value or b"", self._fields.paths), _MAX_KEY_CHARACTERS))
             is_small = sum(len(key[-1]) + 1 for key in keys) < _MAX_KEY_CHARACTERS
             if keys != self._keys and is_small and self._shapes_left:
                 self._shapes_left -= 1

@@ -134,7 +134,14 @@ def test_an_outbox_may_be_larger_than_any_message(save):
     note = {"id": "1", "type": "Note", "published": WHEN, "contentMap": {"de": "<p>gut</p>"}}
     items = [{"type": "Create", "object": note, "signature": " " * (MAX_PAYLOAD_BYTES // 20)}] * 21
     items.append({"type": "Announce", "object": "https://b.example/1"})
-    tweets, messages = read(save("outbox.json", json.dumps({"@context": [], "orderedItems": items})))
+    tweets, messages = read(
+        save(
+            "outbox.json",
+            json.dumps(
+                {"@context": [], "orderedItems": items, "totalItems": 22, "type": "OrderedCollection"}
+            ),
+        )
+    )
     assert tweets == [Tweet("1", "gut", "de", WHEN)] * 21 and messages.endswith("(repost 1)")
 
 

@@ -226,12 +226,13 @@ def test_a_file_that_cannot_be_read_names_the_cause(name, content, message, save
             3,
             "its text has 50,001 characters",
         ),
+        ("a.csv", "id,text,likes\n1,a,1\n2,d,1\nTotal,,2\n", 4, "it has no text and no id"),
         ("a.txt", f"a\n\n{'b' * (MAX_TEXT_LENGTH + 1)}\nd\n", 3, "its text has 50,001 characters"),
         ("a.jsonl", '{"text":"a"}\n\n{"text":null}\n{"text":"d"}', 3, "its text is missing or null"),
         ("a.log", 'xt":"cut"}\n{"text":"a"}\n{"text":"d"}', 1, "JSON is malformed"),
         ("a.json", '[{"text":"a"},\n{"text":"d"},\n{"te', 3, "Input data was truncated"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_no_row_is_dropped_silently(name, content, line, cause, save):
     tweets, messages = read(save(name, content))
