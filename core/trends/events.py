@@ -7,6 +7,7 @@ from typing import Literal, get_args
 import msgspec
 
 FORMAT = 1
+KEY_TIME = "%Y-%m-%dT%H:%M:%SZ"
 
 Kind = Literal["burst", "more_negative", "less_negative", "silent"]
 KINDS = get_args(Kind)
@@ -75,6 +76,10 @@ class Alert(msgspec.Struct, kw_only=True):
     expected: float
     terms: list[str] = []
     examples: list[Example] = []
+
+    @property
+    def key(self) -> str:
+        return f"{self.topic}/{self.start:{KEY_TIME}}/{self.kind}"
 
     @property
     def change(self) -> str:

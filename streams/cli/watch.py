@@ -20,7 +20,7 @@ def command(connection: "Connection") -> None:
     from ..watch.screen import FRAME_SECONDS, screen
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    ensure_topics(connection)
+    ensure_topics(connection, "labelled", "metrics", "trends", "alerts")
     title = f"skipstream · {connection.prefix} on {connection.broker} · Ctrl-C to stop"
     with suppress(KeyboardInterrupt), follow(connection) as follower, screen(follower.board, title) as show:
         while True:

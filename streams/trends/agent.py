@@ -18,7 +18,7 @@ from faust.types import TP
 from ...core.errors import SkipstreamError
 from ...core.trends.digest import FORMAT, Digest
 from ...core.trends.digester import Digester, Source
-from ...core.trends.events import Trend
+from ...core.trends.events import KEY_TIME, Trend
 from ...core.trends.matching import Watched
 from ...core.trends.tracker import Tracker
 from ...core.trends.watchlist import WatchList
@@ -33,7 +33,6 @@ from .stragglers import StragglerLog
 from .watchlist import offer_file
 
 _DECODER = msgspec.msgpack.Decoder(list[Digest])
-_TIME = "%Y-%m-%dT%H:%M:%SZ"
 _PAUSE_SECONDS = 0.1  # for labelling, between two helpings of a backlog's windows
 
 
@@ -112,8 +111,8 @@ class TrendsAgent:
         if checkpoint.changes:
             await self._publish(checkpoint.trends)
             for alert in checkpoint.alerts:
-                key, value = f"{alert.topic}/{alert.start:{_TIME}}/{alert.kind}", msgspec.json.encode(alert)
-                await app.producer.send(app.connection.topic("alerts"), key.encode(), value, None, None, None)
+                key, value = alert.key.encode(), msgspec.json.encode(alert)
+                await app.producer.send(app.connection.topic("alerts"), key, value, None, None, None)
             await app.producer.flush()
             if not app.failure:
                 await self._table.store(checkpoint.changes)
@@ -130,7 +129,7 @@ class TrendsAgent:
         return self._tracker
 
     async def _publish(self, trends: Sequence[Trend]) -> None:
-        times = {start: f"{start:{_TIME}}" for start in {trend.start for trend in trends}}
+        times = {start: f"{start:{KEY_TIME}}" for start in {trend.start for trend in trends}}
         keys = Spans.of([f"{trend.topic}/{times[trend.start]}".encode() for trend in trends])
         values = Spans.of([msgspec.json.encode(trend) for trend in trends])
         for records in encode_batches(keys, values, np.full(len(trends), int(time.time() * 1000))):

@@ -3,31 +3,37 @@
 import time
 from collections import Counter, deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
-from kafka import KafkaConsumer
+from kafka import TopicPartition
+from kafka.errors import KafkaError
 
+from ...core.errors import SkipstreamError
 from ...core.trends.events import Alert, Trend
 from ...core.tweet import Labelled
 from ..kafka.connection import Connection
+from ..kafka.deletions import follow_deletions
 from ..kafka.reader import assign, read_until
 from ..schemas import Report, decode
 
 HISTORY = 60  # windows of a topic; also the tweets and alerts kept
 SILENT_SECONDS = 10  # after which a worker is taken for dead
 _LOOK_BACK = {"metrics": 200, "trends": 20_000, "alerts": HISTORY}  # records
+_ANSWER_MS = 5_000
+_DELETION_SECONDS = 3_600
 
 
 class Board:
     def __init__(self) -> None:
         self.feed_said = ""  # the last line in the log of the demo's live feed
+        self.outage = ""  # why Kafka cannot be read
         self.reports: dict[str, Report] = {}
         self.trends: dict[str, deque[Trend]] = {}
-        self.alerts: deque[Alert] = deque(maxlen=HISTORY)
+        self.alerts: list[Alert] = []
         self.tweets: deque[Labelled] = deque(maxlen=HISTORY)
 
     def take(self, event: Report | Trend | Alert | Labelled) -> None:
-        """Trends and alerts that were published again after a crash are dropped."""
+        """A trend or an alert that is published again is shown once."""
         if isinstance(event, Report):
             self.reports[event.worker] = event
         elif isinstance(event, Trend):
@@ -35,10 +41,19 @@ class Board:
             if not history or event.end > history[-1].end:
                 history.append(event)
         elif isinstance(event, Alert):
-            if all((a.topic, a.start, a.kind) != (event.topic, event.start, event.kind) for a in self.alerts):
-                self.alerts.append(event)
+            by_key = {alert.key: alert for alert in (*self.alerts, event)}
+            self.alerts = sorted(by_key.values(), key=lambda alert: alert.end)[-HISTORY:]
         else:
             self.tweets.append(event)
+
+    def post_ids(self) -> list[str]:
+        quoted = (example for alert in self.alerts for example in alert.examples)
+        return [example.id for example in quoted] + [tweet.id for tweet in self.tweets]
+
+    def forget(self, ids: set[str]) -> None:
+        self.tweets = deque((tweet for tweet in self.tweets if tweet.id not in ids), HISTORY)
+        for alert in self.alerts:
+            alert.examples = [example for example in alert.examples if example.id not in ids]
 
     @property
     def workers(self) -> list[Report]:
@@ -56,27 +71,53 @@ class Board:
 class Follower:
     """Keeps a board up to date. It reads in no consumer group, and only a few of the labelled tweets."""
 
-    def __init__(self, connection: Connection, events: KafkaConsumer, tweets: KafkaConsumer) -> None:
+    def __init__(self, connection: Connection) -> None:
         self.board = Board()
-        self._events, self._tweets = events, tweets
-        sources = {source: name for name in _LOOK_BACK for source in assign(events, connection.topic(name))}
-        events.assign(list(sources))
-        for source, name in sources.items():
-            start, end = events.beginning_offsets([source])[source], events.end_offsets([source])[source]
-            events.seek(source, max(start, end - _LOOK_BACK[name]))
-        self._shown = dict.fromkeys(assign(tweets, connection.topic("labelled")), 0)
+        self._connection, self._clients = connection, ExitStack()
+        self._shown: dict[TopicPartition, int] = {}
+
+    def connect(self) -> None:
+        connection = self._connection
+        self._events = events = self._clients.enter_context(connection.consumer())
+        self._tweets = self._clients.enter_context(connection.consumer(max_partition_fetch_bytes=4096))
+        self._names = {connection.topic(name): name for name in (*_LOOK_BACK, "labelled")}
+        for source in assign(events, *map(connection.topic, _LOOK_BACK)):
+            start = events.beginning_offsets([source], _ANSWER_MS)[source]
+            end = events.end_offsets([source], _ANSWER_MS)[source]
+            events.seek(source, max(start, end - _LOOK_BACK[self._names[source.topic]]))
+        self._shown = dict.fromkeys(assign(self._tweets, connection.topic("labelled")), 0) | self._shown
+        self._take_events()
+        # While they ran, the workers took older deletions out of the alerts themselves.
+        since = max((report.time - _DELETION_SECONDS for report in self.board.reports.values()), default=None)
+        self._deleted = self._clients.enter_context(follow_deletions(connection, since=since))
+
+    def close(self) -> None:
+        self._clients.close()
 
     def update(self) -> None:
+        """While Kafka is away the board says so, and each call tries again with new clients."""
+        try:
+            if self.board.outage:
+                self.connect()
+            self._take_events()
+            self._take_latest_tweets()
+            self._deleted.catch_up()
+            self.board.outage = ""
+        except (KafkaError, SkipstreamError) as error:
+            self.board.outage = str(error) or type(error).__name__
+            self.close()
+        self.board.forget(self._deleted.among(self.board.post_ids()))
+
+    def _take_events(self) -> None:
         while polled := self._events.poll(timeout_ms=100, max_records=5_000):
             records = [record for records in polled.values() for record in records]
             for record in records:
                 self._take(record.topic, record.value)
             if len(records) < 100:
                 break
-        self._take_latest_tweets()
 
     def _take_latest_tweets(self) -> None:
-        ends = self._tweets.end_offsets(list(self._shown))
+        ends = self._tweets.end_offsets(list(self._shown), _ANSWER_MS)
         source = max(ends, key=lambda source: ends[source] - self._shown[source])
         wanted = 2 if self.board.tweets else HISTORY  # after the first screenful, a pace that one can read
         start = max(self._shown[source], ends[source] - wanted)
@@ -89,11 +130,13 @@ class Follower:
         self._shown[source] = ends[source]
 
     def _take(self, topic: str, value: bytes | None) -> None:
-        if event := decode(topic.rpartition(".")[2], value):
+        if event := decode(self._names[topic], value):
             self.board.take(event)
 
 
 @contextmanager
 def follow(connection: Connection) -> Iterator[Follower]:
-    with connection.consumer() as events, connection.consumer(max_partition_fetch_bytes=4096) as tweets:
-        yield Follower(connection, events, tweets)
+    """Kafka must be there at the start, so that a wrong address is an error."""
+    with closing(Follower(connection)) as follower:
+        follower.connect()
+        yield follower

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.live import Live
 
-from ...core.trends.events import Alert
 from .board import Board
 from .view import draw, headline, status
 
@@ -36,13 +35,13 @@ def screen(board: Board, title: str) -> Iterator[Callable[[], None]]:
 class _Lines:
     def __init__(self, board: Board) -> None:
         self._board, self._due = board, time.monotonic() + 2 * FRAME_SECONDS
-        self._printed: list[Alert] = []
+        self._printed: set[str] = set()
 
     def show(self, last: bool = False) -> None:
         for alert in self._board.alerts:
-            if alert not in self._printed:
+            if alert.key not in self._printed:
                 print("ALERT", headline(alert).plain, flush=True)
-        self._printed = list(self._board.alerts)
+        self._printed = {alert.key for alert in self._board.alerts}
         if last or time.monotonic() > self._due:
             self._due = time.monotonic() + _LINE_SECONDS
             labels = ", ".join(f"{count:,} {label}" for label, count in self._board.labels.items())

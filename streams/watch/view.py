@@ -38,6 +38,8 @@ def draw(board: Board, title: str, width: int, height: int) -> RenderableType:
 
 def status(board: Board) -> Text:
     workers = board.workers
+    if board.outage:
+        return _line((f"Waiting for Kafka: {board.outage}", "yellow"))
     if not workers:
         return _line(("No worker is running", "yellow"))
     if board.feed_said and not any(report.rate for report in workers):
@@ -113,7 +115,7 @@ def _topics(board: Board, width: int, rows: int) -> Table:
         net = last.net_sentiment
         table.add_row(
             _line((_name(last.topic), "bold")),
-            f"{last.tweets:,}",
+            f"{last.tweets:,}{' (part)' * last.partial}",
             _volume_line(recent),
             _line("" if net is None else (f"{net:+.2f}", _mood_colour(net))),
             _line(*[_mood_block(trend.net_sentiment) for trend in recent]),
@@ -142,7 +144,7 @@ def _mood_block(net: float | None) -> tuple[str, str]:
 
 
 def _alerts(board: Board, rows: int) -> list[Text]:
-    newest = list(board.alerts)[: -rows - 1 : -1]
+    newest = board.alerts[: -rows - 1 : -1]
     lines, quoted = [], set()
     for alert in newest:
         lines.append(headline(alert))

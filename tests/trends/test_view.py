@@ -2,6 +2,7 @@ import io
 import time
 from datetime import UTC, datetime
 
+import msgspec
 import pytest
 from rich.cells import cell_len
 from rich.console import Console
@@ -11,7 +12,7 @@ from skipstream.core.tweet import Labelled
 from skipstream.streams.schemas import Report
 from skipstream.streams.watch.board import Board, follow
 from skipstream.streams.watch.view import draw
-from tests.streams.cluster import send, wait_until
+from tests.streams.cluster import new_broker, new_connection, send, wait_until
 
 HOSTILE = "[red]x[/oops]\x1b]0;title\x07\x9b2J\u202e\n:smile: ❤️👨‍👩‍👧"
 
@@ -96,9 +97,35 @@ def test_live_workers_are_summed_and_repeats_dropped():
 
 def test_foreign_records_are_passed_over(connection):
     for name in ("metrics", "trends", "alerts"):
-        send(connection, name, [b"\xff", b"{}", b"[" * 100_000])
+        send(connection, name, [b"\xff", b"{}", b"[" * 100_000], [b"key"] * 3)
     send(connection, "labelled", [b"\xff", b'{"id": "1", "text": "hello"}'], partition=1)
     with follow(connection) as follower:
         wait_until(lambda: follower.update() or follower.board.tweets)
     assert [tweet.text for tweet in follower.board.tweets] == ["hello"]
     assert "No worker is running" in rendered(follower.board)
+
+
+def test_a_deleted_post_leaves_the_screen(connection):
+    examples = [Example(word, f"quoted {word}", None) for word in ("before", "after", "never")]
+    alert = Alert(topic="tea", **window(1), kind="burst", observed=9, expected=1, examples=examples)
+    send(connection, "alerts", [msgspec.json.encode(alert)], [alert.key.encode()])
+    send(connection, "labelled", [b'{"id": "after", "text": "latest after"}'])
+    send(connection, "deletions", [b"{}"], [b"before"])
+    with follow(connection) as follower:
+        wait_until(lambda: follower.update() or (follower.board.tweets and follower.board.alerts))
+        screen = rendered(follower.board)
+        assert "before" not in screen and "quoted after" in screen and "latest after" in screen
+        send(connection, "deletions", [b"{}"], [b"after"])
+        follower.update()
+    assert "after" not in rendered(follower.board) and "quoted never" in rendered(follower.board)
+
+
+def test_it_waits_out_a_broker_that_is_down(tmp_path):
+    with new_broker(tmp_path) as broker, follow(connection := new_connection(broker.address)) as follower:
+        broker.kill()
+        wait_until(lambda: follower.update() or "cannot reach" in follower.board.outage)
+        assert "Waiting for Kafka" in rendered(follower.board)
+        broker.start()
+        send(connection, "labelled", [b'{"id": "1", "text": "back again"}'])
+        wait_until(lambda: follower.update() or follower.board.tweets)
+    assert "back again" in rendered(follower.board) and "Waiting" not in rendered(follower.board)
