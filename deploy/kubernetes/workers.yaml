@@ -5,6 +5,8 @@ metadata:
   name: skipstream-worker
 spec:
   replicas: 2
+  strategy: # a surge would look to SkipstreamWorkerDown like a worker that has since gone
+    rollingUpdate: { maxSurge: 0, maxUnavailable: 1 }
   selector:
     matchLabels: { app.kubernetes.io/name: skipstream-worker }
   template:

@@ -21,18 +21,29 @@ groups:
           summary: "{{ $labels.instance }} is labelling nothing. Its /readyz says why."
 
       - alert: SkipstreamWorkerDown
-        expr: up{job="skipstream-worker"} == 0 or absent(up{job="skipstream-worker"})
+        # A dead container or pod drops out of discovery, so the last part compares with the past hour.
+        expr: |
+          up{job="skipstream-worker"} == 0
+          or absent(up{job="skipstream-worker"})
+          or count by (job) (up{job="skipstream-worker"})
+             < max_over_time(sum by (job) (up{job="skipstream-worker"})[1h:15s])
         for: 1m
         labels: { severity: critical }
         annotations:
-          summary: A worker does not answer, or there is none.
+          summary: A worker does not answer or has gone, or there is none.
 
       - alert: SkipstreamFeedSilent
-        expr: time() - skipstream_feed_last_message_timestamp_seconds > 120 or up{job="skipstream-feed"} == 0
+        # The last part is for a feed that has dropped out of discovery.
+        expr: |
+          time() - skipstream_feed_last_message_timestamp_seconds > 120
+          or up{job="skipstream-feed"} == 0
+          or (max by (feed) (max_over_time(skipstream_feed_last_message_timestamp_seconds[1d]))
+              unless on (feed) skipstream_feed_last_message_timestamp_seconds
+              unless on () up{job="skipstream-feed"} == 0)
         for: 1m
         labels: { severity: critical }
         annotations:
-          summary: Nothing is coming from the feed at {{ $labels.instance }}.
+          summary: Nothing is coming from the feed {{ or $labels.feed $labels.instance }}.
 
       - alert: SkipstreamManyRejects
         expr: sum(rate(skipstream_messages_rejected_total[5m])) > 0.01 * sum(rate(skipstream_messages_received_total[5m]))

@@ -56,12 +56,12 @@ tests:
         eval_time: 4m
         exp_alerts:
           - exp_labels: { severity: critical, job: skipstream-worker, instance: a }
-            exp_annotations: { summary: "A worker does not answer, or there is none." }
+            exp_annotations: { summary: "A worker does not answer or has gone, or there is none." }
       - alertname: SkipstreamWorkerDown
         eval_time: 8m
         exp_alerts:
           - exp_labels: { severity: critical, job: skipstream-worker }
-            exp_annotations: { summary: "A worker does not answer, or there is none." }
+            exp_annotations: { summary: "A worker does not answer or has gone, or there is none." }
 
   - interval: 1m
     input_series:
@@ -72,7 +72,7 @@ tests:
         eval_time: 6m
         exp_alerts:
           - exp_labels: { severity: critical, instance: f }
-            exp_annotations: { summary: Nothing is coming from the feed at f. }
+            exp_annotations: { summary: Nothing is coming from the feed f. }
 
   - interval: 1m
     input_series:
@@ -112,3 +112,28 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, language: en }
             exp_annotations: { summary: Workers serve different models for en. }
+
+  - name: a container that dies leaves DNS, and one that is replaced comes back at another address
+    interval: 1m
+    input_series:
+      - { series: 'up{job="skipstream-worker",instance="a"}', values: 1x40 }
+      - { series: 'up{job="skipstream-worker",instance="b"}', values: 1x4 stale }
+      - { series: 'up{job="skipstream-worker",instance="c"}', values: _x30 1x10 }
+      - { series: 'up{job="skipstream-feed",instance="f"}', values: 1x4 stale }
+      - { series: 'skipstream_feed_last_message_timestamp_seconds{feed="x",instance="f"}', values: 0+60x4 stale }
+      - { series: 'skipstream_feed_last_message_timestamp_seconds{feed="x",instance="g"}', values: _x30 1800+60x10 }
+    alert_rule_test:
+      - { alertname: SkipstreamWorkerDown, eval_time: 4m }
+      - { alertname: SkipstreamFeedSilent, eval_time: 4m }
+      - alertname: SkipstreamWorkerDown
+        eval_time: 29m
+        exp_alerts:
+          - exp_labels: { severity: critical, job: skipstream-worker }
+            exp_annotations: { summary: "A worker does not answer or has gone, or there is none." }
+      - alertname: SkipstreamFeedSilent
+        eval_time: 29m
+        exp_alerts:
+          - exp_labels: { severity: critical, feed: x }
+            exp_annotations: { summary: Nothing is coming from the feed x. }
+      - { alertname: SkipstreamWorkerDown, eval_time: 32m }
+      - { alertname: SkipstreamFeedSilent, eval_time: 32m }
