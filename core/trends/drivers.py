@@ -13,8 +13,6 @@ TERMS, EXAMPLES = 6, 3
 
 def explain(alert: Alert, sample: list[Example], calm: Collection[Example], topic: Topic | None) -> None:
     """Give the alert the themes that gained most, and the tweets that have most of them."""
-    if isinstance(topic, list):
-        topic = Topic(topic) if topic else None
     texts = [example.text for example in (*sample, *calm)]
     themes, counts = ThemeFinder(texts, topic).marking(np.arange(len(texts)) < len(sample), TERMS)
     alert.terms = [theme.phrase for theme in themes]

@@ -25,6 +25,7 @@ COMMANDS = (
     "ingest",
     "watch",
     "watchlist",
+    "notify",
     "models",
     "retrain",
     "label",

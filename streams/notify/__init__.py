@@ -1,0 +1,1 @@
+"""Alerts that reach people: chat, e-mail and webhooks, through Apprise."""
