@@ -86,7 +86,7 @@ class PhraseMatcher:
 
     def find(self, tokens: Tokens) -> Matches:
         """The matches in `scan(batch, for_matching=True)`."""
-        room = len(tokens.offsets)
+        room = len(tokens.offsets) + len(tokens.keys) // 4  # too little would mean a second pass
         while True:
             found = np.empty((4, room), np.int64)
             room = _find(tokens.offsets, tokens.keys, tokens.spans, tokens.letters, self._trie, found)
@@ -102,6 +102,16 @@ def _note(found: np.ndarray, count: int, text: int, phrase: int, start: int, end
 
 
 @compiled
+def _possible_starts(keys: np.ndarray, trie: _Trie) -> np.ndarray:
+    """The tokens that may begin a phrase. With no branch to guess, the look-ups overlap."""
+    starts, count, any_may = np.empty(len(keys) + 1, np.int64), 0, trie.stem_lengths[0] != 0
+    for token in range(len(keys)):
+        starts[count] = token
+        count += any_may | (find(trie.nodes, keys[token]) != 0)
+    return starts[:count]
+
+
+@compiled
 def _find(
     offsets: np.ndarray,
     keys: np.ndarray,
@@ -111,9 +121,10 @@ def _find(
     found: np.ndarray,
 ) -> int:
     """Returns the number of matches, of which `found` has as many as fit."""
-    count = 0
+    count, candidate, starts = 0, 0, _possible_starts(keys, trie)
     for text in range(len(offsets) - 1):
-        for start in range(offsets[text], offsets[text + 1]):
+        while candidate < len(starts) and starts[candidate] < offsets[text + 1]:
+            start, candidate = starts[candidate], candidate + 1
             path, node = np.uint64(0), np.uint32(0)
             for token in range(start, offsets[text + 1]):
                 if token > start and keys[token - 1] in _SIGILS and spans[token - 1, 1] != spans[token, 0]:
