@@ -1,8 +1,7 @@
 """Reduces labelled batches to digests. This is the part of monitoring that every tweet pays for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -11,13 +10,15 @@ from msgspec.structs import replace
 
 from ...lexicons.native.compiled import compiled
 from ..labelling import LabelledBatch
-from ..tweet import Tweet
 from .clock import Clock
 from .digest import COLUMNS, Digest, Part, Sampled, positions_of, to_bytes
 from .matching import Matched, Watched
+from .rows import Rows
 
 MAX_RECORD_BYTES = 700_000
 MAX_EXAMPLE_LENGTH = 300
+_ENOUGH_RECORDS = 2_000  # for a digest
+_MAX_BEGUN_BYTES, _BYTES_A_TWEET = 16 << 20, 300  # besides its text
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -31,40 +32,10 @@ class Source(NamedTuple):
     timestamps: np.ndarray  # Unix milliseconds
 
 
-class _Rows(NamedTuple):
-    """Tweets, with their mentions and hashtags."""
-
-    tweets: Sequence[Tweet]
-    positions: np.ndarray
-    columns: np.ndarray
-    readers: np.ndarray
-    starts: np.ndarray  # of their windows
-    matched: Matched
-
-    def slice(self, first: int, stop: int) -> "_Rows":
-        watched, _, rows, topics, hashtag_rows, hashtags = self.matched
-        mentions, tags = (slice(*own.searchsorted((first, stop))) for own in (rows, hashtag_rows))
-        found = rows[mentions] - first, topics[mentions], hashtag_rows[tags] - first, hashtags[tags]
-        return _Rows._make([*(own[first:stop] for own in self[:-1]), Matched(watched, stop - first, *found)])
-
-    def by_window(self) -> list["_Rows"]:
-        steps = np.diff(self.starts)
-        if not steps.any():
-            return [self]
-        if steps.min() < 0:
-            return self._reordered(self.starts.argsort(kind="stable")).by_window()
-        bounds = [0, *(np.flatnonzero(steps) + 1).tolist(), len(self.tweets)]
-        return [self.slice(first, stop) for first, stop in pairwise(bounds)]
-
-    def _reordered(self, order: np.ndarray) -> "_Rows":
-        watched, size, rows, topics, hashtag_rows, hashtags = self.matched
-        places = order.argsort()
-        rows, hashtag_rows = places[rows], places[hashtag_rows]
-        mentions, tags = rows.argsort(kind="stable"), hashtag_rows.argsort(kind="stable")
-        found = rows[mentions], topics[mentions], hashtag_rows[tags], [hashtags[tag] for tag in tags.tolist()]
-        arrays = (own[order] for own in (self.positions, self.columns, self.readers, self.starts))
-        tweets = [self.tweets[row] for row in order.tolist()]
-        return _Rows._make([tweets, *arrays, Matched(watched, size, *found)])
+class _Begun(NamedTuple):
+    digest: Digest
+    watched: Watched
+    batches: list[Rows]
 
 
 class Digester:
@@ -75,29 +46,40 @@ class Digester:
         self._clocks: dict[int, Clock] = {}
         self._last_beat = 0.0
         self._offered = lru_cache(8)(_no_tweets)  # so far, for each list and window
+        self._begun: dict[int, _Begun] = {}
+        self._begun_bytes = 0
         self._full: list[bytes] = []
         self._waiting: list[msgspec.Raw] = []
         self._size = 0
         self._announced: Watched | None = None  # the list that the waiting digests last named
 
     def add(self, source: Source, labelled: LabelledBatch, matched: Matched, now: float) -> None:
-        watch_list, models = matched.watched.watch_list, labelled.models
-        digest = Digest(source.partition, None, time=now, start=source.start, end=source.end)
-        if not labelled.tweets:
-            self._queue(_encode(digest))
-            return
-        clock = self._clock(source.partition, now)
-        digest.watermark = clock.after_tweets(source.timestamps, watch_list.grace_seconds, now)
-        digest.models = [model.version for model in models]
-        digest.lineages = {model.language: getattr(model, "lineage", model.version) for model in models}
-        seconds = watch_list.window_seconds
-        starts = source.timestamps // (1000 * seconds) * seconds
-        columns = labelled.labels.astype(np.int64) % len(COLUMNS)
-        rows = _Rows(
-            labelled.tweets, positions_of(source.offsets), columns, labelled.readers, starts, matched
-        )
-        for encoded in self._digests(digest, rows):
-            self._queue(encoded, matched.watched)
+        """A digest costs as much as a few hundred tweets, so a partition's small batches share one."""
+        partition, models = source.partition, [model.version for model in labelled.models]
+        begun = self._begun.get(partition)
+        if begun and (begun.digest.end, begun.digest.models, begun.watched) != (
+            source.start,
+            models,
+            matched.watched,
+        ):
+            self._finish(partition)
+        if partition not in self._begun:
+            lineages = {model.language: getattr(model, "lineage", model.version) for model in labelled.models}
+            digest = Digest(partition, None, models, start=source.start, lineages=lineages)
+            self._begun[partition] = _Begun(digest, matched.watched, [])
+        digest, watched, batches = self._begun[partition]
+        digest.time, digest.end = now, source.end
+        if labelled.tweets:
+            times, grace = source.timestamps, watched.watch_list.grace_seconds
+            digest.watermark = self._clock(partition, now).after_tweets(times, grace, now)
+            batches.append(
+                Rows(labelled.tweets, source.offsets, labelled.labels, labelled.readers, times, matched)
+            )
+            self._begun_bytes += len(labelled.tokens.batch.data) + _BYTES_A_TWEET * len(labelled.tweets)
+        if self._begun_bytes > _MAX_BEGUN_BYTES:
+            self._finish_all()
+        elif source.end - digest.start >= _ENOUGH_RECORDS:
+            self._finish(partition)
 
     def heartbeat(self, idle: Mapping[int, tuple[float, int]], grace: int, now: float) -> None:
         """Call it every second, or more often: it lets windows close that are waiting for an idle partition.
@@ -107,6 +89,7 @@ class Digester:
         if 0 <= now - self._last_beat < 0.95:
             return
         self._last_beat = now
+        self._finish_all()
         for partition, (caught_up, offset) in idle.items():
             if since := self._clock(partition, caught_up).when_idle(caught_up, grace):
                 self._queue(_encode(Digest(partition, since, time=now, start=offset, end=offset)))
@@ -118,6 +101,7 @@ class Digester:
     def records(self, *, everything: bool = False) -> list[bytes]:
         """Take the records that are full, or all that there is."""
         if everything:
+            self._finish_all()
             self._seal()
         full, self._full = self._full, []
         return full
@@ -126,6 +110,20 @@ class Digester:
         if partition not in self._clocks:
             self._clocks[partition] = Clock(now)
         return self._clocks[partition]
+
+    def _finish_all(self) -> None:
+        for partition in list(self._begun):
+            self._finish(partition)
+        self._begun_bytes = 0
+
+    def _finish(self, partition: int) -> None:
+        digest, watched, batches = self._begun.pop(partition)
+        if not batches:
+            self._queue(_encode(digest))
+            return
+        rows = Rows.joined(batches)
+        for encoded in self._digests(digest, rows._replace(positions=positions_of(rows.positions))):
+            self._queue(encoded, watched)
 
     def _queue(self, digest: bytes, watched: Watched | None = None) -> None:
         if self._size + len(digest) > MAX_RECORD_BYTES:
@@ -143,7 +141,7 @@ class Digester:
             self._full.append(_encode(self._waiting))
         self._waiting, self._size, self._announced = [], 0, None
 
-    def _digests(self, digest: Digest, rows: _Rows) -> Iterator[bytes]:
+    def _digests(self, digest: Digest, rows: Rows) -> Iterator[bytes]:
         parts = [self._part(window, len(digest.lineages)) for window in rows.by_window()]
         encoded, size = _encode(replace(digest, parts=parts)), len(rows.tweets)
         if len(encoded) <= MAX_RECORD_BYTES:
@@ -152,17 +150,21 @@ class Digester:
         yield from self._digests(replace(digest, watermark=None, end=digest.start), rows.slice(0, size // 2))
         yield from self._digests(digest, rows.slice(size // 2, size))
 
-    def _part(self, rows: _Rows, languages: int) -> Part:
-        tweets, start = rows.tweets, int(rows.starts[0])
+    def _part(self, rows: Rows, languages: int) -> Part:
         watched, _, mention_rows, topics, hashtag_rows, hashtags = rows.matched
+        tweets, seconds = rows.tweets, watched.watch_list.window_seconds
+        start, columns = (
+            int(rows.times[0]) // (1000 * seconds) * seconds,
+            rows.labels.astype(np.int64) % len(COLUMNS),
+        )
         draws = self._random.random(len(tweets))
         offered, kept = self._offered(watched, start), watched.watch_list.examples_kept
-        drawn = _worth_sending(draws, rows.columns, mention_rows, topics, offered, kept)
+        drawn = _worth_sending(draws, columns, mention_rows, topics, offered, kept)
         return Part(
             start=start,
-            end=start + watched.watch_list.window_seconds,
+            end=start + seconds,
             positions=to_bytes(rows.positions),
-            columns=to_bytes(rows.columns),
+            columns=to_bytes(columns),
             mention_rows=to_bytes(mention_rows),
             mention_topics=to_bytes(watched.ids[topics]),
             hashtag_rows=to_bytes(hashtag_rows),

@@ -43,10 +43,13 @@ class Pipeline:
             labels=np.array(labels, np.int8),
             readers=np.full(len(labels), reader, np.int8),
             models=self.models,
+            tokens=SimpleNamespace(batch=pack(texts)),
         )
         times = (np.array(seconds) * 1000).astype(np.int64)
         source = Source(partition, start, self.offsets[partition], np.array(offsets), times)
         self.digester.add(source, labelled, self.watched.match(pack(texts)), self.now)
+
+    def flush(self):
         self.log += self.digester.records(everything=True)
 
     def send(self, second, texts, label=1, partition=0, reader=0):
@@ -61,7 +64,6 @@ class Pipeline:
             self.now += 1
             idle = {p: (self.now, self.offsets[p]) for p in partitions or range(self.partitions)}
             self.digester.heartbeat(idle, self.watched.watch_list.grace_seconds, self.now)
-        self.log += self.digester.records(everything=True)
 
     def live(self, *groups):
         """A minute of the clock, with tweets in the middle. A group is the arguments of `send`."""
@@ -73,6 +75,7 @@ class Pipeline:
 
     def checkpoint(self, crash=None):
         """With `crash`, a source of chance, only some of the changes are stored."""
+        self.flush()
         if self.tracker.watched is not self.watched:
             self.tracker.follow(self.watched)
         for value in self.log[self.position :]:

@@ -51,6 +51,7 @@ def test_late_tweets_are_reported_once_in_the_next_trend():
         pipeline.idle(max(0, second - pipeline.now))
         pipeline.send(second, ["tea"])
     for _ in range(2):
+        pipeline.flush()
         pipeline.digest([(4, 119, "tea", 1), (5, 61, "tea", 1)])
     pipeline.idle(70)
     assert pipeline.volumes() == [(60, 2), (120, 2)]
@@ -69,6 +70,7 @@ def test_a_record_dated_ahead_makes_no_backlog_late(ahead, size, was_idle):
     records = [(offset, second, "tea", 1) for offset, second in enumerate(seconds)]
     for first in range(0, len(records), size):
         pipeline.digest(records[first : first + size])
+        pipeline.flush()
     pipeline.idle(700)
     assert sum(tweets for _, tweets in pipeline.volumes()) == 1200 - 2 * (ahead == 10**9)
     assert not pipeline.stragglers.late

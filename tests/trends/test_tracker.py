@@ -84,6 +84,7 @@ def test_the_largest_digests_and_windows_fit_a_kafka_record():
     chance = random.Random(0)
     tags = [" ".join(f"#x{chance.randbytes(39).hex()}" for _ in range(12)) for _ in range(1100)]
     pipeline.send(60, [f"w{n} {tags[n]}" for n in range(1000)] + [f"tea {text}" for text in tags[1000:]])
+    pipeline.flush()
     assert len(pipeline.log) > 1
     assert max(map(len, pipeline.log)) <= MAX_RECORD_BYTES + 10_000
     pipeline.checkpoint()

@@ -1,0 +1,62 @@
+"""Labelled and matched tweets in columns, to be joined, cut and sorted into windows."""
+
+from collections.abc import Sequence
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..tweet import Tweet
+from .matching import Matched
+
+
+class Rows(NamedTuple):
+    """Tweets, with their mentions and hashtags."""
+
+    tweets: Sequence[Tweet]
+    positions: np.ndarray  # rising
+    labels: np.ndarray
+    readers: np.ndarray
+    times: np.ndarray  # Unix milliseconds
+    matched: Matched
+
+    @staticmethod
+    def joined(batches: Sequence["Rows"]) -> "Rows":
+        """Consecutive batches that were matched against one list."""
+        if len(batches) == 1:
+            return batches[0]
+        tweets, *arrays, matched = zip(*batches, strict=True)
+        watched, sizes, rows, topics, hashtag_rows, hashtags = zip(*matched, strict=True)
+        firsts = np.cumsum([0, *sizes[:-1]])
+        mention_rows, tag_rows = (
+            np.concatenate(own) + firsts.repeat(list(map(len, own))) for own in (rows, hashtag_rows)
+        )
+        found = mention_rows, np.concatenate(topics), tag_rows, list(chain(*hashtags))
+        together = Matched(watched[0], sum(sizes), *found)
+        return Rows._make([list(chain(*tweets)), *map(np.concatenate, arrays), together])
+
+    def slice(self, first: int, stop: int) -> "Rows":
+        watched, _, rows, topics, hashtag_rows, hashtags = self.matched
+        mentions, tags = (slice(*own.searchsorted((first, stop))) for own in (rows, hashtag_rows))
+        found = rows[mentions] - first, topics[mentions], hashtag_rows[tags] - first, hashtags[tags]
+        return Rows._make([*(own[first:stop] for own in self[:-1]), Matched(watched, stop - first, *found)])
+
+    def by_window(self) -> list["Rows"]:
+        windows = self.times // (1000 * self.matched.watched.watch_list.window_seconds)
+        steps = np.diff(windows)
+        if not steps.any():
+            return [self]
+        if steps.min() < 0:
+            return self._reordered(windows.argsort(kind="stable")).by_window()
+        bounds = [0, *(np.flatnonzero(steps) + 1).tolist(), len(self.tweets)]
+        return [self.slice(first, stop) for first, stop in pairwise(bounds)]
+
+    def _reordered(self, order: np.ndarray) -> "Rows":
+        watched, size, rows, topics, hashtag_rows, hashtags = self.matched
+        places = order.argsort()
+        rows, hashtag_rows = places[rows], places[hashtag_rows]
+        mentions, tags = rows.argsort(kind="stable"), hashtag_rows.argsort(kind="stable")
+        found = rows[mentions], topics[mentions], hashtag_rows[tags], [hashtags[tag] for tag in tags.tolist()]
+        arrays = (own[order] for own in (self.positions, self.labels, self.readers, self.times))
+        tweets = [self.tweets[row] for row in order.tolist()]
+        return Rows._make([tweets, *arrays, Matched(watched, size, *found)])
