@@ -6,7 +6,7 @@ written after the send, so a crash between the two repeats a message and never l
 
 import threading
 import time
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain
 
@@ -17,7 +17,7 @@ from kafka.consumer.fetcher import ConsumerRecord
 from ...core.errors import SkipstreamError
 from ...core.trends.events import Alert
 from ..kafka.connection import Connection
-from ..kafka.deletions import follow_deletions
+from ..kafka.deletions import Deletions, follow_deletions
 from ..kafka.reader import assign, read_topic, read_until
 from ..kafka.topics import ensure_topics
 from ..logs import log
@@ -99,7 +99,7 @@ class Notifier:
         for sent in [producer.send(topic, value, key, partition=0) for key, value in records.items()]:
             sent.get()
 
-    def _compose(self, deleted: Container[str], alerts: list[Alert]) -> Message:
+    def _compose(self, deleted: Deletions, alerts: list[Alert]) -> Message:
         kept = ([example for example in alert.examples if example.id not in deleted] for alert in alerts)
         shown = [
             msgspec.structs.replace(alert, examples=own) for alert, own in zip(alerts, kept, strict=True)
