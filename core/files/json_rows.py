@@ -9,6 +9,7 @@ from itertools import islice
 import msgspec
 
 from ..payloads import Decoded, decode_batch
+from ..payloads.found import NotATweet
 from ..payloads.paths import Node
 from .columns import require_by_name
 from .json_values import Values
@@ -67,7 +68,7 @@ def _label(raw: msgspec.Raw, options: FileOptions) -> str:
         if value is None:
             value = post.members[_label_key(tuple(post.members), options)]
         label = msgspec.json.decode(value)
-    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+    except (msgspec.DecodeError, ValueError, RecursionError, NotATweet) as error:
         raise FileFault(f"a label cannot be read: {error}") from None
     return "" if label is None else str(label)
 

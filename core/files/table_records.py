@@ -30,20 +30,19 @@ def _split_csv(blocks: Iterable[list[str]], delimiter: str) -> Iterator[list[Rec
     records: list[Record] = []
     done = flush_at = 0
     while True:
-        cells: list[str] | str
         try:
-            cells = next(reader)
-        except StopIteration:
+            for cells in reader:
+                records.append((done + 1, cells))
+                flush_at, done = flush_at or supplied, reader.line_num
+                if done >= flush_at:  # before the reader waits for more input
+                    yield records
+                    records, flush_at = [], 0
             break
         except csv.Error as error:
             reach = f", which runs to line {reader.line_num}" if reader.line_num > done + 1 else ""
             fault = "a cell is too long" if "limit" in str(error) else "a quote is unclosed or out of place"
-            cells = f"{fault} in this row{reach}"
-        records.append((done + 1, cells))
-        flush_at, done = flush_at or supplied, reader.line_num
-        if done >= flush_at:  # before the reader waits for more input
-            yield records
-            records, flush_at = [], 0
+            yield [*records, (done + 1, f"{fault} in this row{reach}")]
+            records, flush_at, done = [], 0, reader.line_num
     yield records
 
 

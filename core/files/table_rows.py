@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import islice, repeat
-from typing import Any
+from typing import Any, cast
 
 from ..payloads.found import NotATweet, checked_tweet
 from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH, Tweet
@@ -83,6 +83,15 @@ def _tidy(
     """The rows of data, each at the table's width, and their positions among all its rows."""
     width, text_at, header, skipped = layout.width, layout.columns.text, layout.header, layout.skipped_lines
     id_at, deleted = layout.columns.id, semeval.DELETED if layout.is_semeval else None
+    table = [cells for _, cells in records]
+    if (
+        {*map(type, table), *map(len, table)} == {list, width}
+        and records[0][0] > skipped
+        and header not in table
+    ):
+        texts = [cells[text_at] for cells in table]
+        if all(map(str.strip, texts)) and deleted not in texts:  # as in nearly every stretch
+            return cast(list[tuple[int, list[str]]], records), list(islice(numbers, len(records)))
     kept: list[tuple[int, list[str]]] = []
     positions: list[int] = []
     for line, cells in records:

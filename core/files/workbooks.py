@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, time
 from functools import partial
 from itertools import islice
@@ -26,15 +27,17 @@ def parquet_values(path: Path) -> Iterator[Values]:
     import pyarrow as arrow  # slow to import, and most files are not Parquet
     from pyarrow import parquet
 
-    def readable(kind: arrow.DataType) -> arrow.DataType:
-        """Python's times end at microseconds."""
-        return arrow.timestamp("us", kind.tz) if arrow.types.is_timestamp(kind) else kind
+    def readable(column: arrow.Array) -> arrow.Array:
+        if arrow.types.is_timestamp(column.type):  # Python's times end at microseconds
+            return column.cast(arrow.timestamp("us", column.type.tz), safe=False)
+        with suppress(arrow.ArrowInvalid):  # some writers do not mark their strings as such
+            return column.cast(arrow.string()) if arrow.types.is_binary(column.type) else column
+        return column
 
     count = 0
     try:
         for batch in parquet.ParquetFile(path).iter_batches(_BATCH_ROWS):
-            schema = arrow.schema(field.with_type(readable(field.type)) for field in batch.schema)
-            records = batch.cast(schema, safe=False).to_pylist()
+            records = arrow.record_batch(list(map(readable, batch.columns)), batch.schema.names).to_pylist()
             yield range(count + 1, count + len(records) + 1), list(map(_encode, records))
             count += len(records)
     except (arrow.ArrowException, OSError, ValueError, OverflowError) as error:

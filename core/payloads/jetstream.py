@@ -30,7 +30,7 @@ class Account(msgspec.Struct, gc=False):
 
 
 class Event(Format):
-    notices: ClassVar = ("delete", "identity", "account", "other", *_KINDS.values())
+    notices: ClassVar = ("delete", "edit", "identity", "account", "other", *_KINDS.values())
 
     did: str
     time_us: int  # the server's time: a client's can lie
@@ -49,6 +49,8 @@ class Event(Format):
         id = f"at://{self.did}/{POSTS}/{commit.rkey}"
         if commit.operation == "delete":
             return checked_deletion(id, "post", self.time_us)
+        if commit.operation == "update":  # the post was counted when it was created
+            return "edit"
         record = commit.record or Record()
         text = record.text if isinstance(record.text, str) else None
         return checked_tweet(id, text, sole_language(record.langs), self.time_us)

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from .fields import Fields
-from .found import Never
+from .found import Never, NotATweet
 from .paths import Node
 
 _NULL = msgspec.Raw(b"null")
@@ -40,7 +40,7 @@ def kept_from_messages(messages: Sequence[Any], fields: Fields) -> list[Any]:
 def _kept_or_null(message: bytes, fields: Fields) -> Any:
     try:
         return kept_from_post(Node(message), fields)
-    except (msgspec.DecodeError, ValueError, RecursionError):  # a key that is not UTF-8, beside a sound tweet
+    except (msgspec.DecodeError, ValueError, RecursionError, NotATweet):  # such as a key that is not UTF-8
         return dict.fromkeys(fields.keep)
 
 

@@ -8,6 +8,7 @@ from itertools import islice
 import msgspec
 
 from .fields import plain_name
+from .found import page
 
 Json = bytes | msgspec.Raw
 Members = dict[str, msgspec.Raw]
@@ -55,8 +56,8 @@ class Node:
             return
         step, rest = (path, "") if path in self.members else first_step(path)
         if step == "[]" and is_array(self.raw):
-            for raw in elements(self.raw):
-                yield from Node(raw, step, self).walk(rest, exactly)
+            for item in page("", elements(self.raw)):
+                yield from Node(item.raw, step, self).walk(rest, exactly)
             return
         if step not in self.members and not exactly:
             step = self._key_like(step)

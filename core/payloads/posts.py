@@ -18,6 +18,7 @@ from .records import as_field, decode_scalar, decode_text, likely_text_path, wit
 # Retweets repeat their original's text, and posts what is kept of their page, so a small message could swell.
 _MAX_REPEATED = 4_000_000
 _MAX_REREAD_BYTES = 1 << 28  # each level of nesting parses what is inside it again
+_LEAST_REREAD_BYTES = 1 << 10  # what the smallest value costs
 
 
 FORMATTED_KEYS = ("text", "full_text", "content", "rawContent")
@@ -56,8 +57,8 @@ def _by_format(root: Node, found: Found | None, reader: Reader) -> Iterator[tupl
     def read(node: Node, found: Found | None) -> Iterator[tuple[Node, Single]]:
         nonlocal reread
         if found is None:
-            if (reread := reread + len(node.raw)) > _MAX_REREAD_BYTES:
-                raise RecursionError
+            if (reread := reread + max(len(node.raw), _LEAST_REREAD_BYTES)) > _MAX_REREAD_BYTES:
+                raise NotATweet("too_large", "its pages hold too many other pages")
             try:
                 found = reader.read(node.raw)
             except (NotATweet, msgspec.ValidationError) as error:

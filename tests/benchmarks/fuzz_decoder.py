@@ -15,7 +15,11 @@ import tempfile
 import time
 from pathlib import Path
 
+import msgspec
+
 from skipstream.core import load_model
+from skipstream.core.labelling import label_tweets
+from skipstream.core.payloads import Fields, decode_batch
 from tests.support import DATA
 from tests.tweets.generators import damaged, random_payload, serialise, with_odd_value
 from tests.tweets.properties import check_decoding, check_labelling, check_reading
@@ -23,6 +27,13 @@ from tests.tweets.test_exports import EXPORTS
 from tests.tweets.test_files import FORMS
 
 BATCH = 200
+FIELDS = [
+    Fields(keep_all=True),
+    Fields(keep=("user.id", "data.id", "id")),
+    Fields("data.text", "data.id", "created_at", "lang", "dmy", keep=("includes.tweets[].id",)),
+    Fields("data[].text", lang_column="commit.record.langs", keep_all=True),
+    Fields("commit.record.text", "did", "time_us", "commit.record.langs", keep=("commit.rkey",)),
+]
 
 
 def captured_lines():
@@ -50,6 +61,11 @@ def main(seconds=600, seed=0):
             try:
                 messages = [random_message(rng, captured) for _ in range(BATCH)]
                 check_labelling(model, check_decoding(messages))
+                decoded = decode_batch(messages, str, rng.choice(FIELDS))
+                lines = label_tweets(model, decoded.tweets).encoded(decoded.kept)[0].tobytes()
+                assert len(
+                    [msgspec.json.decode(line, type=msgspec.Raw) for line in lines.splitlines()]
+                ) == len(decoded.tweets)
                 files = [(name, damaged(form, rng)) for name, form in rng.sample(forms, 8)]
                 files += [
                     ("a.jsonl", b"\n".join(messages[:9])),

@@ -245,13 +245,14 @@ def test_day_and_month_are_settled_by_the_whole_column(save, monkeypatch):
 def test_parquet_in(tmp_path):
     columns = {
         "tweet_id": [2**62 + 1, 2],
+        "lang": [b"en", None],
         "post": [{"body": "a"}, {"body": "b"}],
         "Date": pyarrow.array([datetime(2024, 1, 1, 10, tzinfo=UTC), None], pyarrow.timestamp("ns", "UTC")),
         "label": pyarrow.array(["positive", "negative"]).dictionary_encode(),
     }
     parquet.write_table(pyarrow.table(columns), tmp_path / "a")
     examples = read_examples([tmp_path / "a"], FileOptions(text_column="post.body"))
-    assert examples.tweets == [Tweet(str(2**62 + 1), "a", None, WHEN), Tweet("2", "b")]
+    assert examples.tweets == [Tweet(str(2**62 + 1), "a", "en", WHEN), Tweet("2", "b")]
     assert examples.labels == ["positive", "negative"]
 
 

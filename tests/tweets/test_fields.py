@@ -191,6 +191,8 @@ def test_the_versions_of_an_edited_post_share_an_id_on_a_stream():
     edit = {"id": "2", "text": "the", "edit_history_tweet_ids": ["1", "2"]}
     assert [tweet.id for tweet in decode({"data": first}, {"data": edit}).tweets] == ["1", "1"]
     assert decode({"data": [edit]}).tweets[0].id == "2"  # a search gives only the last
+    update = EVENT | {"commit": REMOVAL | {"operation": "update", "record": {"text": "the"}}}
+    assert decode(update).notices == {"edit": 1}
 
 
 @pytest.mark.parametrize("header", [b"\0\0\0\0{", b"\0" + bytes(7) + b"\1", b"\3\0" + b"u" * 16])

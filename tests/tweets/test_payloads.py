@@ -35,6 +35,7 @@ BAD = {
     "long id": (b'{"id":"%b","text":"a"}' % (b"1" * 2000), "bad_id"),
     "long text": (b'{"id":"1","text":"%b"}' % (b"a" * (MAX_TEXT_LENGTH + 1)), "too_large"),
     "long page": (b'{"data":[%b{}]}' % (b"{}," * 100_000), "too_large"),
+    "pages of empty pages": (json.dumps({"posts": [[[]] * 1000] * 300}).encode(), "too_large"),
     "swelling page": (json.dumps(SWELLING).encode(), "too_large"),
     "huge message": (b"x" * (MAX_PAYLOAD_BYTES + 1), "too_large"),
 }
