@@ -7,14 +7,17 @@ import numpy as np
 
 from ..core.labelling import LabelledBatch
 from ..core.model import Model
+from ..core.tweet import Deletion
 
 
 class Seen(NamedTuple):
     """A raw batch once it is labelled. The arrays have an entry for each tweet."""
 
     partition: int
+    start: int  # the raw offset at which the batch before ended, unless retention deleted what lay between
     end: int  # the next raw offset
     offsets: np.ndarray
-    timestamps: np.ndarray  # Unix milliseconds
+    timestamps: np.ndarray  # of the raw records, in Unix milliseconds
     labelled: LabelledBatch
     models: Mapping[str, Model]  # those in service, by language
+    deletions: list[Deletion]

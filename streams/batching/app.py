@@ -1,7 +1,9 @@
 """The Faust application: its settings, the batch transport, and the hooks that agents build on."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import faust
@@ -12,8 +14,10 @@ from mode.utils.queues import FlowControlEvent
 from ..kafka.connection import Connection
 from .consumer import BatchConsumer
 from .fetch import Batch
-from .producer import CheckedProducer
+from .ledger import READ_AHEAD
+from .producer import FOREVER, CheckedProducer
 from .tables import PromptTables
+from .transactions import COMMIT_SECONDS
 
 
 class _Transport(driver.Transport):
@@ -35,13 +39,23 @@ class BatchApp(faust.App):
     producer: CheckedProducer
     tables: TableManager
 
-    def __init__(self, connection: Connection, partitions: int, folder: Path, session_timeout: float) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        partitions: int,
+        folder: Path,
+        session_timeout: float,
+        exactly_once: bool = False,
+        start_time: float | None = None,
+    ) -> None:
+        """A partition with no committed offset is read from the Unix time `start_time`, or else whole."""
         super().__init__(
             connection.topic("workers"),
             broker=[f"kafka://{server}" for server in connection.servers],
             broker_client_id="skipstream",
             broker_credentials=_credentials(connection),
-            broker_commit_interval=1.0,
+            broker_commit_interval=COMMIT_SECONDS if exactly_once else 1.0,
+            broker_max_poll_interval=FOREVER,  # the watchdog judges that
             broker_session_timeout=session_timeout,
             broker_heartbeat_interval=min(0.5, session_timeout / 4),
             broker_request_timeout=max(40.0, session_timeout),
@@ -49,6 +63,7 @@ class BatchApp(faust.App):
             consumer_metadata_max_age_ms=30_000,
             producer_max_batch_size=256 << 10,
             producer_request_timeout=40.0,
+            stream_buffer_maxsize=2**20,  # the ledger bounds what is waiting
             value_serializer="raw",
             store="rocksdb://",
             datadir=folder,
@@ -62,6 +77,8 @@ class BatchApp(faust.App):
         self.flow_control = _KeepingFlowControl()
         self.connection = connection
         self.partitions = partitions  # of the raw topic
+        self.exactly_once, self.start_time = exactly_once, start_time
+        self.awaited: dict[object, float] = {}  # what Kafka has yet to answer and since when, oldest first
         self.batch_topics: set[str] = set()
         self.lag: dict[int, int] = {}  # records behind, for each raw partition whose lag is known
         # For each idle raw partition, a Unix time: all that was written to it before then is handled.
@@ -84,6 +101,20 @@ class BatchApp(faust.App):
         self.failure = self.failure or cause
         self.ending.set()
 
+    @property
+    def handled(self) -> dict[int, int]:
+        """The next offset of each raw partition that is open."""
+        raw, handled = self.connection.topic("raw"), self.consumer.ledger.handled.copy()
+        return {source.partition: offset for source, offset in handled.items() if source.topic == raw}
+
+    @contextmanager
+    def waiting_for_kafka(self) -> Iterator[None]:
+        self.awaited[token := object()] = time.monotonic()
+        try:
+            yield
+        finally:
+            del self.awaited[token]
+
     def batch_topic(self, name: str) -> faust.TopicT:
         """The topic with this full name, as a source of batches."""
         self.batch_topics.add(name)
@@ -92,20 +123,23 @@ class BatchApp(faust.App):
     async def batches(self, stream: faust.StreamT) -> AsyncIterator[Batch]:
         """A batch may be committed once the loop asks for the next, and all that it sent is delivered."""
         consumer = self.consumer
-        async for fetch in stream:
-            try:
-                for batch in fetch.batches():
+        async for event in stream:
+            while consumer.ledger.is_next(event) and not self.ending.is_set():
+                for fetch in consumer.ledger.turn(event):
                     async with consumer.handling:
                         ledger = consumer.ledger
                         if self.ending.is_set() or not ledger.is_next(fetch):
                             break
-                        ledger.skip_to(fetch.source, fetch.start)
-                        yield batch
+                        try:
+                            ledger.skip_to(fetch.source, fetch.start)
+                            yield (batch := fetch.take())
+                        except (Exception, GeneratorExit):  # Faust logs it, and would restart the agent
+                            self.fail("an agent failed on {}, partition {}".format(*fetch.source))
+                            raise
                         ledger.finish(fetch, batch)
+                    if ledger.backlog() < READ_AHEAD:
+                        consumer.room.set()
                     await consumer.pace()
-            except (Exception, GeneratorExit):  # Faust logs the traceback, and would restart the agent
-                self.fail(f"an agent failed on {fetch.source.topic}, partition {fetch.source.partition}")
-                raise
             consumer.room.set()
 
 

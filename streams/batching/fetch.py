@@ -1,20 +1,15 @@
 """Fetched records. They stay as Kafka sent them until an agent is ready, and then become batches."""
 
-import itertools
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from operator import attrgetter
-from typing import Any
 
 import numpy as np
+from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.record.memory_records import MemoryRecords
 from faust.types import TP
 
-# Large enough to spread a batch's fixed costs, and small enough to stay in the processor's cache.
-BATCH_RECORDS, BATCH_BYTES = 3000, 2 << 20
-_STEP = 250  # records between two looks at the size
-
-_offset, _timestamp, _value = map(attrgetter, ("offset", "timestamp", "value"))
+from ..kafka.records import CONTROL, TRANSACTIONAL, Spans
+from ..kafka.unpacking import Packed, split_batches, unpack
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -22,48 +17,60 @@ class Batch:
     """Consecutive records of one partition. It has none when only transaction markers were read."""
 
     source: TP
+    start: int  # where the batch before it ended, unless retention has deleted what lay between
+    end: int  # where reading goes on
     values: list[bytes | None]
+    sizes: np.ndarray  # of the values as they were written: a huge one is cut
     offsets: np.ndarray
     timestamps: np.ndarray  # Unix milliseconds
-    end: int  # where reading goes on
+    headers: Spans
 
     @property
     def partition(self) -> int:
         return self.source.partition
 
 
-@dataclass(slots=True, eq=False, repr=False)
 class Fetch:
     """What one request brought for one partition: the value of one Faust event."""
 
-    source: TP
-    start: int  # the producer's first batch may begin before this offset
-    end: int
-    packed: deque[Any]  # aiokafka's record batches, still compressed
+    def __init__(self, source: TP, start: int, end: int, packed: list[Packed]) -> None:
+        """The producer's first batch may begin before `start`."""
+        self.source, self.start, self.end = source, start, end
+        self.taken = 0  # batches
+        self._parts = unpack(packed, start)
 
-    def batches(self) -> Iterator[Batch]:
-        """Unpack the records. This can be done once."""
-        unpacked = itertools.chain.from_iterable(self.packed.popleft() for _ in range(len(self.packed)))
-        records = itertools.dropwhile(lambda record: record.offset < self.start, unpacked)
-        while True:
-            taken: list[Any] = []
-            values: list[bytes | None] = []
-            size = 0
-            while len(taken) < BATCH_RECORDS and size < BATCH_BYTES:
-                step = list(itertools.islice(records, _STEP))
-                taken += step
-                values += map(_value, step)
-                if len(step) < _STEP:
-                    yield self._batch(taken, values, self.end)
-                    return
-                size += sum(map(len, filter(None, values[-_STEP:])))
-            yield self._batch(taken, values, taken[-1].offset + 1)
+    def take(self) -> Batch:
+        """Unpack the next batch. The last one ends at `end`."""
+        records, last = next(self._parts)
+        start, self.start = self.start, self.end if last else int(records.offsets[-1]) + 1
+        self.taken += 1
+        if self.start == self.end:
+            self._parts.close()  # the event may wait in Faust's queue for long
+        return Batch(self.source, start, self.start, *records)
 
-    def _batch(self, records: list[Any], values: list[bytes | None], end: int) -> Batch:
-        if records and records[0].offset + len(records) == end:
-            offsets = np.arange(end - len(records), end)
-        else:  # transactions and compaction leave gaps
-            offsets = np.fromiter(map(_offset, records), np.int64, len(records))
-        timestamps = np.fromiter(map(_timestamp, records), np.int64, len(records))
-        records.clear()
-        return Batch(self.source, values, offsets, timestamps, end)
+
+class FetchedBytes(MemoryRecords):
+    """Keeps the bytes within reach."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self.data = data
+
+
+class WholeFetch(PartitionRecords):
+    """Yields one `Fetch` where aiokafka builds a tuple for each record. Aborted records are left out."""
+
+    next_fetch_offset: int
+
+    def _unpack_records(self) -> Iterator[Fetch]:
+        start, packed = self.next_fetch_offset, []
+        for batch in split_batches(self._records.data):
+            self.next_fetch_offset = max(start, batch.next_offset)
+            if batch.attributes & TRANSACTIONAL:
+                self._consume_aborted_up_to(batch.base_offset)
+                if batch.attributes & CONTROL:
+                    self._aborted_producers.discard(batch.producer_id)  # either marker ends the transaction
+                if batch.attributes & CONTROL or batch.producer_id in self._aborted_producers:
+                    continue
+            packed.append(batch)
+        yield Fetch(TP(*self._tp), start, self.next_fetch_offset, packed)

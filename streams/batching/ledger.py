@@ -1,6 +1,7 @@
 """Which records have been fetched, and how far they have been handled without a hole."""
 
 from collections import deque
+from contextlib import suppress
 
 from faust.types import TP
 from prometheus_client import Counter
@@ -8,6 +9,8 @@ from prometheus_client import Counter
 from ..logs import log
 from .fetch import Batch, Fetch
 
+READ_AHEAD = 8  # fetches, each of up to 1 MB
+LONG_FETCH = 16  # batches, after which a fetch takes turns with those of other partitions
 EXPIRED = Counter(
     "skipstream_messages_expired_total", "Records that retention deleted before they were read."
 )
@@ -40,8 +43,20 @@ class Ledger:
         """Give up the records that no agent has begun. What was handled can still be committed."""
         self.waiting = {}
 
+    def wants(self, source: TP) -> bool:
+        """Whether the partition is open, and not held up by a long fetch."""
+        waiting = self.waiting.get(source)
+        return waiting is not None and not _is_held_up(waiting)
+
     def backlog(self) -> int:
-        return sum(map(len, list(self.waiting.values())))
+        return sum(len(waiting) for waiting in list(self.waiting.values()) if not _is_held_up(waiting))
+
+    def turn(self, fetch: Fetch) -> list[Fetch]:
+        """Those to take a batch from now. A fetch that decompresses into gigabytes must not stop the rest."""
+        if fetch.taken < LONG_FETCH:
+            return [fetch]
+        oldest = [waiting[0] for waiting in list(self.waiting.values()) if waiting]
+        return [each for each in oldest if each.source.topic == fetch.source.topic]
 
     def is_next(self, fetch: Fetch) -> bool:
         waiting = self.waiting.get(fetch.source)
@@ -53,3 +68,9 @@ class Ledger:
         self.handled[batch.source] = batch.end
         if batch.values:
             self.handled_time[batch.source] = int(batch.timestamps[-1]) / 1000
+
+
+def _is_held_up(waiting: deque[Fetch]) -> bool:
+    with suppress(IndexError):  # the other thread may empty it at any moment
+        return waiting[0].taken >= LONG_FETCH
+    return False

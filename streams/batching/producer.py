@@ -1,19 +1,37 @@
 """A producer that takes encoded batches, and never lets a failed delivery pass."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from aiokafka.errors import KafkaTimeoutError
+from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaTimeoutError, UnknownTopicOrPartitionError
+from aiokafka.producer import producer as producer_module
+from aiokafka.producer.transaction_manager import TransactionManager
 from faust.transport.drivers import aiokafka as driver
 
 from ..kafka.records import RecordBatch
+from .client import WatchfulClient
 
 if TYPE_CHECKING:
     from .app import BatchApp
 
+FOREVER = 10.0**9  # seconds
 
-class _Sealed:
+
+class Sequences(TransactionManager):
+    """Numbers a producer's batches, and leaves the rest of a transaction to `Transactions`."""
+
+    def increment_sequence_number(self, tp: TopicPartition, increment: int) -> None:
+        """Kafka goes on from 0 after the largest number, where aiokafka goes on from the smallest."""
+        self._sequence_numbers[tp] = (self._sequence_numbers[tp] + increment) % 2**31
+
+    def maybe_add_partition_to_txn(self, tp: TopicPartition) -> None:
+        pass
+
+
+class Sealed:
     """A finished batch, in the shape of aiokafka's BatchBuilder."""
 
     def __init__(self, batch: RecordBatch) -> None:
@@ -44,6 +62,19 @@ class CheckedProducer(driver.Producer):
         super().__post_init__()
         self._unsettled: set[asyncio.Future] = set()
 
+    def _new_producer(self, transactional_id: str | None = None) -> AIOKafkaProducer:
+        producer_module.AIOKafkaClient, producer_module.TransactionManager = WatchfulClient, Sequences
+        producer = super()._new_producer(transactional_id)
+        producer._message_accumulator._batch_ttl = FOREVER  # or it fails batches that wait for a leader
+        return producer
+
+    @property
+    def client(self) -> WatchfulClient:
+        return self._ensure_producer().client
+
+    def lacks_a_topic(self) -> bool:
+        return self._producer is not None and self.client.lacks_a_topic()
+
     def _settings_extra(self) -> Mapping[str, Any]:
         return {"acks": "all", "enable_idempotence": True}
 
@@ -55,22 +86,24 @@ class CheckedProducer(driver.Producer):
     async def send_batch(self, topic: str, partition: int, batch: RecordBatch) -> asyncio.Future:
         """Waits while the partition has an unsent batch, which slows the input to the output's pace."""
         send = self._ensure_producer().send_batch
-        return await self._enqueue(topic, lambda: send(_Sealed(batch), topic, partition=partition))
+        return await self._enqueue(topic, lambda: send(Sealed(batch), topic, partition=partition))
 
     async def _enqueue(self, topic: str, send: Callable[[], Awaitable[Any]]) -> asyncio.Future:
         def settle(error: object) -> None:
             if error:
                 self.app.fail(f"cannot write to {topic}: {error}")
             self._unsettled.discard(settled)
+            del self.app.awaited[settled]
             settled.set_result(None)
 
         settled = self.loop.create_future()
         self._unsettled.add(settled)
+        self.app.awaited[settled] = time.monotonic()
         while True:
             try:
                 delivery = await send()
             except BaseException as error:
-                if isinstance(error.__cause__ or error, KafkaTimeoutError):
+                if isinstance(error.__cause__ or error, KafkaTimeoutError | UnknownTopicOrPartitionError):
                     continue  # nothing was queued
                 settle(repr(error))
                 raise

@@ -1,12 +1,14 @@
 """Faust tables in RocksDB whose changelogs are the product's own topics."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import takewhile
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
 
 import faust
 from faust.tables import TableManager
+from faust.tables.recovery import Recovery
 from faust.types import TP
 from rocksdict import WriteBatch
 
@@ -17,7 +19,18 @@ if TYPE_CHECKING:
 ROCKSDB_OPTIONS = {"block_cache_size": 1 << 20, "write_buffer_size": 4 << 20, "max_open_files": 64}
 
 
+class _PatientRecovery(Recovery):
+    async def _wait(self, coro: Any, timeout: Any = None) -> None:
+        """Faust takes a step that times out for its own shutdown, and never recovers a table again."""
+        await super()._wait(coro)
+
+
 class PromptTables(TableManager):
+    @cached_property
+    def recovery(self) -> Recovery:
+        self._recovery = _PatientRecovery(self.app, self, beacon=self.beacon, loop=self.loop)
+        return self._recovery
+
     async def on_start(self) -> None:
         """Faust first sleeps a second, for tables that are defined late. Ours never are."""
         await self._update_channels()

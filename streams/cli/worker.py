@@ -1,10 +1,14 @@
 import os
+import re
+import time
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ...core.errors import SkipstreamError
+from .file_options import field_options
 from .kafka_options import kafka_options
 from .options import option
 
@@ -14,6 +18,20 @@ if TYPE_CHECKING:
 
 def _default_data_dir() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "skipstream"
+
+
+def _unix_time(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if ago := re.fullmatch(r"([0-9]{1,6})([mhd])", text):
+        return max(0, time.time() - int(ago[1]) * {"m": 60, "h": 3600, "d": 86400}[ago[2]])
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise click.BadParameter("give a time such as 2027-01-02, 2027-01-02T09:30Z, 7d or 12h") from None
+    if (seconds := moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()) > time.time():
+        raise click.BadParameter(f"{text} is in the future; a time with no zone is in UTC")
+    return max(0, seconds)
 
 
 @click.command("worker")
@@ -42,13 +60,24 @@ def _default_data_dir() -> Path:
     "--stall-timeout",
     default=120.0,
     type=click.FloatRange(3),
-    help="Exit with an error after this many seconds of lag without progress.",
+    help="Exit with an error after this many seconds of lag without progress, while Kafka answers.",
 )
+@option("--exactly-once", is_flag=True, help="Write in Kafka transactions, so that no tweet is repeated.")
+@click.option(
+    "--from",
+    "start_time",
+    metavar="TIME",
+    callback=_unix_time,
+    help="Reprocess from this ISO 8601 time, or from 7d or 12h ago. Needs --group and --output-topic.",
+)
+@click.option("--model", metavar="FILE|VERSION", help="With --from: label with this model alone.")
+@field_options
 @kafka_options
 def command(connection: "Connection", **settings: Any) -> None:
     """Label the tweets of the raw topic. Several workers share its partitions."""
     from ...core.sampling import STRATEGIES
-    from ..worker.process import Settings, run_worker
+    from ..worker.assembly import Settings
+    from ..worker.process import run_worker
 
     if settings["review_strategy"] not in STRATEGIES:
         raise SkipstreamError(f"--review-strategy must be one of {', '.join(STRATEGIES)}")

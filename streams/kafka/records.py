@@ -21,7 +21,10 @@ MAX_BATCH_BYTES = 1_000_000
 FRAMING_BYTES = 32  # at most, of one record: five varints and its attributes
 MAX_RECORD_BYTES = MAX_BATCH_BYTES - FRAMING_BYTES - 1  # key and value together, with no headers
 CODEC, LOG_APPEND_TIME, TRANSACTIONAL, CONTROL = 7, 8, 16, 32  # bits of a batch's attributes
-TIMESTAMP_HEADER = "skipstream-timestamp"
+TIMESTAMP_HEADER, OFFSET_HEADER = (
+    "skipstream-timestamp",
+    "skipstream-offset",
+)  # of a labelled tweet's raw record
 
 _CODECS: dict[str, tuple[int, Callable[..., bytes]]] = {
     "lz4": (3, partial(lz4.frame.compress, block_linked=False)),
@@ -30,7 +33,6 @@ _CODECS: dict[str, tuple[int, Callable[..., bytes]]] = {
 _UNCHECKED_HEADER = struct.Struct(">qiibI")  # base offset, length, leader epoch, magic, checksum
 _CHECKED_HEADER = struct.Struct(">hiqqqhii")
 _NO_HEADERS = np.frombuffer(b"\0", np.uint8)
-_TIMESTAMP_NAME = np.frombuffer(TIMESTAMP_HEADER.encode(), np.uint8)
 
 
 class Spans(NamedTuple):
@@ -122,12 +124,12 @@ def add_headers(encoded: bytes, added: Mapping[str, bytes]) -> bytes:
     """One record's encoded headers, with more after them."""
     count, at = read_varint(np.frombuffer(encoded, np.uint8), 0)
     fields = [field for name, value in added.items() for field in (name.encode(), value)]
-    return b"".join([_varint(count + len(added)), encoded[at:], *(_varint(len(f)) + f for f in fields)])
+    return b"".join([varint(count + len(added)), encoded[at:], *(varint(len(f)) + f for f in fields)])
 
 
-def with_timestamps(headers: Spans, timestamps: np.ndarray, wanted: np.ndarray) -> Spans:
-    """The headers, to which each `wanted` row adds its timestamp for `raw_timestamp` to find."""
-    buffer, starts, ends = _add_numbers(headers, _TIMESTAMP_NAME, timestamps, wanted)
+def with_numbers(headers: Spans, name: str, numbers: np.ndarray) -> Spans:
+    """Each record's headers, and one more with its number in decimal, unless that is negative."""
+    buffer, starts, ends = _add_numbers(headers, np.frombuffer(name.encode(), np.uint8), numbers)
     buffer.flags.writeable = False  # as the others are, so that the same compiled code writes it
     return Spans(buffer, starts, ends)
 
@@ -140,7 +142,7 @@ def raw_timestamp(record: Any) -> int:
     return record.timestamp
 
 
-def _varint(value: int) -> bytes:
+def varint(value: int) -> bytes:
     output = np.empty(10, np.uint8)
     return output[: write_varint(output, 0, value)].tobytes()
 
@@ -167,7 +169,7 @@ def _write_records(
     at = 0
     for row in range(first, len(timestamps)):
         key_size, value_size = keys.ends[row] - keys.starts[row], values.ends[row] - values.starts[row]
-        payload = max(key_size, 0) + value_size + headers.ends[row] - headers.starts[row]
+        payload = max(key_size, 0) + max(value_size, 0) + headers.ends[row] - headers.starts[row]
         if at + payload + FRAMING_BYTES > len(output):
             return row, at
         delay = timestamps[row] - timestamps[first]
@@ -185,15 +187,15 @@ def _write_records(
 
 @compiled
 def _add_numbers(
-    headers: Spans, name: np.ndarray, numbers: np.ndarray, wanted: np.ndarray
+    headers: Spans, name: np.ndarray, numbers: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     output = np.empty((headers.ends - headers.starts).sum() + len(numbers) * (len(name) + 32), np.uint8)
     starts, ends, at = np.empty_like(numbers), np.empty_like(numbers), 0
     for row in range(len(numbers)):
         count, first = read_varint(headers.buffer, headers.starts[row])
-        starts[row], at = at, write_varint(output, at, count + wanted[row])
+        starts[row], at = at, write_varint(output, at, count + (numbers[row] >= 0))
         at = _write_bytes(output, at, headers.buffer[first : headers.ends[row]])
-        if wanted[row]:
+        if numbers[row] >= 0:
             at = _write_bytes(output, write_varint(output, at, len(name)), name)
             at = _write_decimal(output, at, np.uint64(numbers[row]))
         ends[row] = at

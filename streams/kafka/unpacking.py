@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -65,7 +65,7 @@ def split_batches(fetched: bytes) -> Iterator[Packed]:
         yield Packed(offset, offset + last + 1, attributes, producer, base, latest, size, body)
 
 
-def unpack(batches: Sequence[Packed], start: int) -> Iterator[tuple[Records, bool]]:
+def unpack(batches: Sequence[Packed], start: int) -> Generator[tuple[Records, bool], None, None]:
     """The records from offset `start` on, a bounded number at a time, and whether they are the last."""
     bases = np.array([_bases(batch) for batch in batches], np.int64).reshape(-1, 4)
     left = int(bases[:, 0].cumsum(out=bases[:, 0])[-1]) if batches else 0

@@ -1,19 +1,23 @@
 """The worker's Faust application: the batch path, with models and observers."""
 
 from collections.abc import Awaitable, Callable
-from pathlib import Path
+from typing import Any
 
 from ...core.model import Model
 from ..batching.app import BatchApp
-from ..kafka.connection import Connection
 from ..seen import Seen
 
 
 class WorkerApp(BatchApp):
-    def __init__(self, connection: Connection, partitions: int, folder: Path, session_timeout: float) -> None:
-        super().__init__(connection, partitions, folder, session_timeout)
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
         self.models: dict[str, Model] = {}  # by language; replaced whole, never changed
         self.observers: list[Callable[[Seen], Awaitable[None]]] = []  # awaited after each raw batch
+
+    @property
+    def is_live(self) -> bool:
+        """A worker that reprocesses writes only to its own topics."""
+        return self.start_time is None
 
     def is_prepared(self) -> bool:
         return bool(self.models)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from faust.types import TP
 
-SILENT_SECONDS = 5
+WAITING_SECONDS, SILENT_SECONDS = 2, 5  # without an answer from Kafka: no longer to blame, and not ready
 STARTING = "starting"
 
 
@@ -17,11 +17,15 @@ class Health:
         self._activity: str | None = STARTING
         self._behind: dict[TP, tuple[int | None, float]] = {}  # committed offset, and since when
 
-    def pulse(self, activity: str | None, behind: Mapping[TP, int | None]) -> None:
-        """Say what keeps the worker from serving, and the committed offset of each partition with lag."""
-        self._pulse, self._activity = self._clock(), activity
-        # Waiting for Kafka is no excuse at start-up: Faust never retries a first join that was cut off.
-        if not activity or (activity != STARTING and not self._reaches_kafka()):
+    def pulse(self, activity: str | None, behind: Mapping[TP, int | None], contact: float | None) -> None:
+        """Say what keeps the worker from serving, and the committed offset of each partition with lag.
+
+        `contact` is the last moment at which Kafka owed it no answer. Time without Kafka is no stall.
+        """
+        self._pulse, self._activity, self._contact = self._clock(), activity, contact
+        if excused := not self._reaches_kafka(WAITING_SECONDS):
+            behind = {}
+        if excused or not activity:
             self._settled = self._pulse
         earlier = self._behind
         self._behind = {
@@ -31,11 +35,8 @@ class Health:
             for source, offset in behind.items()
         }
 
-    def kafka_answered(self) -> None:
-        self._contact = self._clock()
-
     def why_stalled(self) -> str | None:
-        """An idle worker is not stalled, even without Kafka: a restart would not help it."""
+        """A worker that waits for Kafka is not stalled: a restart would not help it."""
         long_ago, patience = self._clock() - self._stall_timeout, f"{self._stall_timeout:g} s"
         if self._pulse < long_ago:
             return f"the event loop has not run for {patience}"
@@ -50,7 +51,7 @@ class Health:
             return stall
         if self._clock() - self._pulse > SILENT_SECONDS:
             return "the event loop is blocked"
-        return None if self._reaches_kafka() else "Kafka does not answer"
+        return None if self._reaches_kafka(SILENT_SECONDS) else "Kafka does not answer"
 
-    def _reaches_kafka(self) -> bool:
-        return self._contact is not None and self._clock() - self._contact < SILENT_SECONDS
+    def _reaches_kafka(self, within: float) -> bool:
+        return self._contact is not None and self._clock() - self._contact < within

@@ -4,17 +4,22 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from faust.types import TP
 
 from ...core.errors import ModelError
 from ...core.labelling import label_tweets
 from ...core.lexicon_rows import from_rows, model_key, to_rows
 from ...core.model import Model, bundled_version, load_model
 from ...core.tweet import Tweet
+from ..batching.fetch import Fetch
 from ..batching.tables import LocalTable
+from ..kafka.records import Spans, encode_batches
+from ..kafka.unpacking import split_batches
 from ..logs import log
 from ..models import layout
 from ..models.registry import BUNDLED_LANGUAGE
-from .agent import encode_output
+from .output import Output
+from .target import Target
 
 
 class Images:
@@ -92,5 +97,10 @@ class Images:
 def warmed(model: Model) -> Model:
     """Compile or load the code that the model needs, which would otherwise hold up its first batch."""
     tweets = [Tweet("1", "Not a bad day :) #warm", model.language), Tweet("2", "¿Qué tal? 😀 @you")]
-    encode_output(label_tweets(model, tweets), np.zeros(len(tweets), np.int64), "none")
+    rows, target = np.arange(len(tweets)), Target("warm-up")
+    ids = Spans.of([b"1", b"2"])
+    packed = split_batches(next(encode_batches(None, ids, rows)).to_bytes())
+    batch = Fetch(TP(target.name, 0), 0, len(tweets), list(packed)).take()
+    records = Output(target, target).records(batch, rows, label_tweets(model, tweets), None, None)
+    next(target.batches(*records[:4]))
     return model

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from prometheus_client import REGISTRY, Counter, Gauge, Histogram, disable_created_metrics
@@ -69,11 +69,11 @@ _BY_REASON = {reason: REJECTED.labels(reason) for reason in payloads.REASONS}
 _BY_KIND = {kind: NOTICES.labels(kind) for kind in payloads.NOTICES}
 
 
-def count_input(messages: int, decoded: payloads.Decoded) -> None:
+def count_input(messages: int, rejections: list[payloads.Rejection], notices: Mapping[str, int]) -> None:
     RECEIVED.inc(messages)
-    for rejection in decoded.rejected:
+    for rejection in rejections:
         _BY_REASON[rejection.reason].inc()
-    for kind, count in decoded.notices.items():
+    for kind, count in notices.items():
         _BY_KIND[kind].inc(count)
 
 

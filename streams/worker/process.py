@@ -7,43 +7,26 @@ import signal
 import sys
 import threading
 import time
-import uuid
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
 import uvloop
-from aiokafka.errors import KafkaConnectionError
+from aiokafka.errors import KafkaError
 from faust.exceptions import ConsistencyError
 
+from ...core.errors import SkipstreamError
 from ..endpoint import serve_status
 from ..kafka.connection import Connection
-from ..kafka.topics import ensure_topics
 from ..logs import configure_logging, log
-from ..review.queue import open_queue
 from . import metrics
-from .agent import add_classifier, add_reviews
 from .app import WorkerApp
+from .assembly import Plan, Settings, assemble, make_plan
 from .folder import check_tables, claim_folder, distrust_tables
 from .health import Health
 from .reporter import Reporter
-from .table import ModelTable
 
 DRAIN_SECONDS = 25  # Kubernetes waits 30 before it kills
 FAIL_SECONDS = 3  # to leave the group after a failure, so that the others take over at once
-
-
-@dataclass(frozen=True)
-class Settings:
-    data_dir: Path
-    metrics_host: str
-    metrics_port: int
-    watch: Path | None
-    review_budget: int
-    review_strategy: str
-    compression: str
-    session_timeout: float
-    stall_timeout: float
 
 
 def run_worker(connection: Connection, settings: Settings) -> NoReturn:
@@ -51,33 +34,17 @@ def run_worker(connection: Connection, settings: Settings) -> NoReturn:
     configure_logging()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: os._exit(0))  # there is nothing to drain yet
-    partitions = ensure_topics(connection)
-    with claim_folder(settings.data_dir, connection.prefix) as folder:
-        check_tables(folder, _origin(connection))
+    plan = make_plan(connection, settings)
+    with claim_folder(settings.data_dir.resolve(), plan.folder_name) as folder:
+        check_tables(folder, plan.origin)
         asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())  # for Faust's consumer thread too
-        asyncio.run(_serve(connection, partitions, folder, settings))
+        asyncio.run(_serve(plan, folder))
     raise AssertionError("unreachable")
 
 
-def _origin(connection: Connection) -> str:
-    """Names the topics by their ids, which change when one is made again, or the cluster is another."""
-    if connection.embedded:
-        return str(uuid.uuid4())
-    with connection.admin() as admin:
-        topics = admin.describe_topics(list(map(connection.topic, ("feeds", "models", "windows"))))
-    return "".join(sorted(f"{topic['name']} {topic.get('topic_id')}\n" for topic in topics))
-
-
-async def _serve(connection: Connection, partitions: int, folder: Path, settings: Settings) -> NoReturn:
-    app = WorkerApp(connection, partitions, folder, settings.session_timeout)
-    models = ModelTable(app)
-    app.tables.add(models)
-    add_classifier(app, settings.compression)
-    add_reviews(app, open_queue(connection, settings.review_budget, settings.review_strategy))
-    if settings.watch:
-        from ..trends.agent import add_trends
-
-        app.observers.append(add_trends(app, settings.watch))
+async def _serve(plan: Plan, folder: Path) -> NoReturn:
+    settings = plan.settings
+    app, preparations = assemble(plan, folder)
     health = Health(settings.stall_timeout)
     checks = {"/healthz": health.why_stalled, "/readyz": health.why_unready}
     port = serve_status(settings.metrics_host, settings.metrics_port, checks)
@@ -89,13 +56,12 @@ async def _serve(connection: Connection, partitions: int, folder: Path, settings
         asyncio.get_running_loop().add_signal_handler(number, app.ending.set)
 
     reporter = Reporter(app, health)
-    tasks = [asyncio.create_task(work) for work in (models.prepare(), app.start(), reporter.run())]
+    tasks = [asyncio.create_task(work) for work in (*preparations, app.start(), reporter.run())]
     while not app.ending.is_set():
         await asyncio.sleep(0.05)
         errors = [app.crash_reason, *(task.exception() for task in tasks if task.done())]
         if error := next(filter(None, errors), None):
-            unreachable = isinstance(error, KafkaConnectionError)
-            app.fail(f"cannot reach Kafka at {connection.broker}" if unreachable else f"crashed: {error!r}")
+            app.fail(str(error) if isinstance(error, SkipstreamError | KafkaError) else f"crashed: {error!r}")
             if isinstance(error, ConsistencyError):  # a table is ahead of its topic
                 distrust_tables(folder)
     await _stop(app, reporter)
@@ -105,7 +71,8 @@ async def _stop(app: WorkerApp, reporter: Reporter) -> NoReturn:
     async def drain() -> None:
         if app.models and not app.failure:
             await app.consumer.drain()
-            await (await reporter.report(stopped=True))
+            if app.is_live:
+                await (await reporter.report(stopped=True))
         await app.consumer.leave()
 
     patience = FAIL_SECONDS if app.failure else DRAIN_SECONDS

@@ -22,14 +22,16 @@ from .health import STARTING, Health
 class Reporter:
     def __init__(self, app: WorkerApp, health: Health) -> None:
         self._app, self._health = app, health
-        self._ends: dict[TP, int] = {}
+        self._ends: Mapping[TP, int] = {}  # as far as can be read
+        self._answered: float | None = None
         self._lag_seconds = 0.0
         name, now = f"{socket.gethostname()}-{os.getpid()}", time.time()
         self._last = Report(worker=name, started=now, time=now, models={}, partitions=[], labels={})
 
     async def run(self) -> None:
         """Three loops, because two of them wait for Kafka and the pulse must not."""
-        await asyncio.gather(self._keep_pulse(), self._keep_measuring(), self._keep_reporting())
+        reporting = [self._keep_reporting()] if self._app.is_live else []
+        await asyncio.gather(self._keep_pulse(), self._keep_measuring(), *reporting)
 
     async def _keep_pulse(self) -> None:
         while True:
@@ -37,28 +39,30 @@ class Reporter:
             ends = {source: end for source, end in self._ends.items() if source in consumer.ledger.handled}
             committed = {source: consumer.committed.get(source) for source in ends}
             behind = {source: offset for source, offset in committed.items() if (offset or 0) < ends[source]}
-            self._health.pulse(self._activity(), behind)
+            self._health.pulse(self._activity(), behind, self._contact())
             await asyncio.sleep(0.1)
+
+    def _contact(self) -> float | None:
+        app = self._app
+        if self._answered is None or app.producer.lacks_a_topic():  # which a restart would create
+            return self._answered
+        return min(self._answered, next(iter(app.awaited.values()), self._answered))
 
     def _activity(self) -> str | None:
         if self._app.ending.is_set():
             return "stopping"
-        if not self._app.models:
+        if not (self._app.models and self._app.rebalancing_count):
             return STARTING
         return "rebalancing" if self._app.rebalancing else None
 
     async def _keep_measuring(self) -> None:
         app = self._app
-        models = TP(app.connection.topic("models"), 0)  # something to ask about, even with no partition
         while True:
-            ledger = app.consumer.ledger
-            if app.rebalancing_count:
-                with suppress(KafkaError, ConsumerNotStarted):
-                    asked = time.time()
-                    written, readable = await app.consumer.ends([models, *ledger.handled.copy()])
-                    self._ends = {TP(*source): end for source, end in readable.items()}
-                    self._health.kafka_answered()
-                    self._update_lag(written, asked)
+            with suppress(KafkaError, ConsumerNotStarted):
+                asked = time.time()
+                written, self._ends = await app.consumer.ends()
+                self._answered = time.monotonic()
+                self._update_lag(written, asked)
             await asyncio.sleep(0.1 if self._activity() else 0.5)
 
     def _update_lag(self, written: Mapping[TP, int], asked: float) -> None:

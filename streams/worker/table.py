@@ -77,7 +77,7 @@ class ModelTable(FollowedTable):
             _report(fault)
         self._faults = faults
         if _versions(models) != _versions(self.app.models):
-            _announce(models, _versions(self.app.models))
+            announce(models, _versions(self.app.models))
             self.app.models = models
 
 
@@ -90,7 +90,7 @@ def _report(fault: str) -> None:
     metrics.MODEL_FAILURES.inc()
 
 
-def _announce(models: dict[str, Model], earlier_versions: set[str]) -> None:
+def announce(models: dict[str, Model], earlier_versions: set[str]) -> None:
     metrics.MODEL.clear()
     metrics.LEXICON_SIZE.clear()
     for language, model in models.items():

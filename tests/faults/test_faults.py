@@ -3,7 +3,7 @@ import random
 import pytest
 
 from skipstream.streams.batching.consumer import MAX_UNCOMMITTED
-from skipstream.streams.batching.fetch import BATCH_RECORDS
+from skipstream.streams.kafka.unpacking import BATCH_RECORDS
 from tests.faults.chaos import FAULTS, Chaos, limit_workers_output
 from tests.faults.feed import Feed
 from tests.streams.cluster import new_broker, new_connection, wait_until

@@ -14,9 +14,7 @@ def after(seconds, activity=None, behind=lambda second: {}, kafka=True):
     clock = Clock()
     health = Health(60, clock)
     for clock.now in range(seconds):
-        if kafka:
-            health.kafka_answered()
-        health.pulse(activity, behind(clock.now))
+        health.pulse(activity, behind(clock.now), clock.now if kafka else None)
     return health, clock
 
 
@@ -30,7 +28,9 @@ def after(seconds, activity=None, behind=lambda second: {}, kafka=True):
         ({"kafka": False}, None, "Kafka does not answer"),
         ({"activity": "rebalancing"}, "still rebalancing after 60 s", ...),
         ({"activity": "rebalancing", "kafka": False}, None, "rebalancing"),
-        ({"activity": "starting", "kafka": False}, "still starting after 60 s", ...),
+        ({"behind": lambda second: {0: 7}, "kafka": False}, None, "Kafka does not answer"),
+        ({"activity": "starting", "kafka": False}, None, "starting"),
+        ({"activity": "starting"}, "still starting after 60 s", ...),
     ],
 )
 def test_three_minutes_of(state, stalled, unready):

@@ -6,11 +6,12 @@ from kafka.record import MemoryRecords
 
 from skipstream.streams.kafka.records import (
     MAX_RECORD_BYTES,
+    TIMESTAMP_HEADER,
     Spans,
     add_headers,
     encode_batches,
     raw_timestamp,
-    with_timestamps,
+    with_numbers,
 )
 
 
@@ -55,8 +56,7 @@ def test_the_largest_record_fits_and_a_larger_one_is_refused():
 
 def test_headers_and_the_raw_timestamp_reach_another_client():
     sections = [add_headers(b"\0", {f"h{n}": bytes(n) for n in range(count)}) for count in (0, 1, 63, 70)]
-    times, wanted = np.array([0, 1_700_000_000_123, 9, 10]), np.array([True, True, True, False])
-    headers = with_timestamps(Spans.of(sections), times, wanted)
+    headers = with_numbers(Spans.of(sections), TIMESTAMP_HEADER, np.array([0, 1_700_000_000_123, 9, -1]))
     (batch,) = encode_batches(None, Spans.of([b"v"] * 4), np.full(4, 77), headers=headers)
     records = list(MemoryRecords(batch.to_bytes()).next_batch())
     assert [raw_timestamp(record) for record in records] == [0, 1_700_000_000_123, 9, 77]

@@ -10,7 +10,7 @@ from skipstream.core.files import read_examples
 from skipstream.streams.kafka.apache import free_port
 from skipstream.streams.kafka.writer import BulkWriter
 from skipstream.streams.schemas import decode
-from skipstream.streams.worker.agent import MAX_REJECTED_BYTES
+from skipstream.streams.worker.output import MAX_REJECTED_BYTES
 from tests.core.examples import write_examples
 from tests.faults.chaos import configure_topic
 from tests.faults.feed import Feed, read_fast

@@ -1,0 +1,52 @@
+"""Membership of the consumer group, through any fault of its coordinator."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from aiokafka import errors
+from aiokafka.consumer.group_coordinator import GroupCoordinator
+from aiokafka.protocol.commit import OffsetFetchRequest
+
+from .client import BACKOFF_SECONDS, REFUSALS
+
+log = logging.getLogger(__name__)
+
+
+class Member(NamedTuple):
+    """Kafka takes a transaction's offsets only from a member of the group's present generation."""
+
+    group: str
+    generation: int
+    id: str
+
+
+class PersistentCoordinator(GroupCoordinator):
+    member: Member  # as of the last assignment
+
+    def __init__(self, *arguments: Any, refused: Callable[[str], object], **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self._refused = refused
+
+    async def _push_error_to_user(self, exc: errors.KafkaError) -> None:
+        """aiokafka would stand still until the next fetch, which never comes if this was the first join."""
+        if isinstance(exc, REFUSALS):
+            self._refused(f"Kafka refuses the group {self.group_id}: {exc}")
+        log.warning("joining the group again after %r", exc)
+        await asyncio.sleep(BACKOFF_SECONDS)
+        self.request_rejoin()
+
+    async def _on_join_complete(
+        self, generation: int, member_id: str, protocol: str, member_assignment_bytes: bytes
+    ) -> None:
+        self.member = Member(self.group_id, generation, member_id)
+        await super()._on_join_complete(generation, member_id, protocol, member_assignment_bytes)
+
+    async def _send_req(self, request: Any) -> Any:
+        """aiokafka takes an error for "no offsets", so a worker would start from the first record again."""
+        response = await super()._send_req(request)
+        if request.API_KEY == OffsetFetchRequest.API_KEY and getattr(response, "error_code", 0):
+            self.coordinator_dead()
+            raise errors.for_code(response.error_code)(self.group_id)
+        return response

@@ -1,0 +1,136 @@
+"""Faust's consumer thread, on which aiokafka's consumer runs."""
+
+import asyncio
+import copy
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.consumer import consumer as consumer_module
+from aiokafka.consumer import fetcher
+from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.errors import KafkaConnectionError
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP
+from mode.utils.futures import maybe_async
+
+from .client import WatchfulClient, patiently
+from .fetch import FetchedBytes, WholeFetch
+from .group import Member, PersistentCoordinator
+from .ledger import READ_AHEAD, Ledger
+from .requests import stable_offsets
+
+if TYPE_CHECKING:
+    from .app import BatchApp
+    from .consumer import BatchConsumer
+
+# A fetch waits this long for this much, so that a trickle is not handled one record at a time.
+FETCH_WAIT_MS, FETCH_MIN_BYTES = 10, 256 << 10
+
+
+class ConsumerThread(driver.AIOKafkaConsumerThread):
+    """The ledger opens and fills on this thread, in the same steps that move the fetch positions."""
+
+    app: "BatchApp"
+    consumer: "BatchConsumer"
+
+    def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
+        def unpacker(source: TP, *fetched: Any) -> PartitionRecords:
+            kind = WholeFetch if source.topic in self.app.batch_topics else PartitionRecords
+            return kind(source, *fetched)
+
+        fetcher.PartitionRecords, fetcher.MemoryRecords = unpacker, FetchedBytes
+        consumer_module.AIOKafkaClient = WatchfulClient
+        refused = partial(self.parent_loop.call_soon_threadsafe, self.app.fail)
+        consumer_module.GroupCoordinator = partial(PersistentCoordinator, refused=refused)
+        consumer = super()._create_worker_consumer(transport)
+        consumer._fetch_max_wait_ms, consumer._fetch_min_bytes = FETCH_WAIT_MS, FETCH_MIN_BYTES
+        consumer._isolation_level = "read_committed"
+        return consumer
+
+    async def call_thread(self, fun: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """Faust runs two calls at a time, so two that waited for a frozen broker would stop the fetches."""
+
+        async def call() -> Any:
+            return await maybe_async(fun(*args, **kwargs))
+
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(call(), self.thread_loop))
+
+    def __contains__(self, source: TP) -> bool:
+        """Whether to fetch from a partition. Faust passes a set, and aiokafka takes an empty one for all."""
+        if source.topic in self.app.batch_topics:
+            return self.consumer.ledger.wants(source)
+        return self.consumer.flow_active and source in self.consumer._active_partitions
+
+    @property
+    def member(self) -> Member:
+        return self._ensure_consumer()._coordinator.member
+
+    def rejoin(self) -> None:
+        self.thread_loop.call_soon_threadsafe(self._ensure_consumer()._coordinator.request_rejoin)
+
+    async def fetch(self) -> Mapping[TP, list[Any]]:
+        consumer = self._ensure_consumer()
+        consumer._coordinator.check_errors()  # Faust skips this, and would hang after a group error
+        with consumer._subscription.fetch_context():
+            fetched = await consumer._fetcher.fetched_records(self, 0.05, READ_AHEAD)
+        waiting = self.consumer.ledger.waiting
+        for source in fetched.keys() & waiting.keys():
+            waiting[source].extend(fetched[source])
+        return fetched
+
+    async def rewind(self, ledger: Ledger, member: Member) -> None:
+        """Open the member's partitions at their committed offsets, or else where the worker starts."""
+        consumer = self._ensure_consumer()
+        subscription, assignment = consumer._subscription, consumer._subscription.subscription.assignment
+        sources = [source for source in assignment.tps if source.topic in self.app.batch_topics]
+        if not sources:
+            return
+        starts = await self._committed(sources)
+        if self.app.start_time is not None and (new := set(sources) - starts.keys()):
+            ends = await consumer.end_offsets(list(new))  # first, so that no record slips in between
+            found = await consumer.offsets_for_times(dict.fromkeys(new, int(self.app.start_time * 1000)))
+            starts |= {source: start.offset if start else ends[source] for source, start in found.items()}
+        earliest = await consumer.beginning_offsets(sources)
+        if assignment.active and not subscription.reassignment_in_progress and member == self.member:
+            for source, first in earliest.items():
+                ledger.open(TP(*source), starts.get(source, first))
+                ledger.skip_to(TP(*source), first)
+                consumer.seek(source, ledger.handled[source])
+
+    async def _committed(self, sources: list[TP]) -> dict[TP, int]:
+        coordinator = self._ensure_consumer()._coordinator
+        if self.app.exactly_once:
+            return await stable_offsets(coordinator, sources)
+        committed = await coordinator.fetch_committed_offsets(sources)
+        return {source: position.offset for source, position in committed.items()}
+
+    async def commit_assigned(self, offsets: Mapping[TP, int]) -> None:
+        consumer = self._ensure_consumer()
+        assigned = consumer.assignment()
+        await consumer.commit({TopicPartition(*tp): end for tp, end in offsets.items() if tp in assigned})
+
+    async def ends(self) -> tuple[Mapping[TP, int], Mapping[TP, int]]:
+        consumer = self._ensure_consumer()
+        if not consumer._coordinator:
+            raise KafkaConnectionError
+        await consumer._coordinator.ensure_coordinator_known()
+        sources = consumer.assignment()
+        if not sources and not await consumer._client.force_metadata_update():
+            raise KafkaConnectionError
+        uncommitted = copy.copy(consumer._fetcher)
+        uncommitted._isolation_level = fetcher.READ_UNCOMMITTED
+        written = await uncommitted.end_offsets(sources, consumer._request_timeout_ms)
+        return written, await consumer.end_offsets(sources)
+
+    # Table recovery calls these three, and an error from one would end the worker.
+
+    async def highwaters(self, *partitions: TP) -> Mapping[TP, int]:
+        return await patiently(partial(super().highwaters, *partitions))
+
+    async def earliest_offsets(self, *partitions: TP) -> Mapping[TP, int]:
+        return await patiently(partial(super().earliest_offsets, *partitions))
+
+    async def seek_wait(self, partitions: Mapping[TP, int]) -> None:
+        await patiently(partial(super().seek_wait, partitions))

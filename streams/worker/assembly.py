@@ -1,0 +1,118 @@
+"""What a worker is made of, given its options."""
+
+import dataclasses
+import uuid
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import NamedTuple
+
+from ...core.errors import SkipstreamError
+from ...core.model import Model
+from ...core.payloads import Fields
+from ..kafka.connection import Connection, patiently
+from ..kafka.topics import ensure_topics
+from ..models.naming import model_named
+from ..models.registry import BUNDLED_LANGUAGE
+from ..review.queue import open_queue
+from .agent import add_classifier, add_reviews
+from .app import WorkerApp
+from .images import warmed
+from .output import Output
+from .table import ModelTable, announce
+from .target import describe_target
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    data_dir: Path
+    metrics_host: str
+    metrics_port: int
+    watch: Path | None
+    review_budget: int
+    review_strategy: str
+    compression: str
+    session_timeout: float
+    stall_timeout: float
+    exactly_once: bool
+    start_time: float | None  # Unix time; given for reprocessing
+    model: str | None
+    fields: Fields
+
+
+class Plan(NamedTuple):
+    """What a worker must learn from Kafka before it starts."""
+
+    connection: Connection
+    settings: Settings
+    partitions: int  # of the raw topic
+    output: Output
+    origin: str  # of its tables
+    model: Model | None  # in place of the active ones
+
+    @property
+    def folder_name(self) -> str:
+        """Reprocessing must not take the folder that a live worker will come back to."""
+        return self.connection.prefix + ("" if self.settings.start_time is None else ".reprocessing")
+
+
+def make_plan(connection: Connection, settings: Settings) -> Plan:
+    tables, others = [] if settings.model else ["models"], []
+    if settings.start_time is None:
+        if settings.model:
+            raise SkipstreamError(
+                "--model goes with --from; `skipstream models publish` changes the live model"
+            )
+        tables += ["windows"] if settings.watch else []
+        others += ["metrics", "review", *(["digests", "trends", "alerts"] if settings.watch else [])]
+    else:
+        connection = _for_reprocessing(connection, settings)
+    model = model_named(settings.model, connection, BUNDLED_LANGUAGE) if settings.model else None
+    partitions = ensure_topics(connection, "raw", "labelled", "rejected", *tables, *others)
+    output = Output(*(describe_target(connection, name, settings.compression) for name in Output._fields))
+    return Plan(
+        connection, settings, partitions, output, patiently(lambda: _origin(connection, tables)), model
+    )
+
+
+def assemble(plan: Plan, folder: Path) -> tuple[WorkerApp, list[Coroutine]]:
+    """The application, and the work that must run beside its start."""
+    connection, settings, work = plan.connection, plan.settings, []
+    app = WorkerApp(
+        connection,
+        plan.partitions,
+        folder,
+        settings.session_timeout,
+        settings.exactly_once,
+        settings.start_time,
+    )
+    if plan.model:
+        app.models = {plan.model.language: warmed(plan.model)}
+        announce(app.models, set())
+    else:
+        work.append(app.tables.add(ModelTable(app)).prepare())
+    add_classifier(app, settings.fields, plan.output)
+    if app.is_live:
+        add_reviews(app, open_queue(connection, settings.review_budget, settings.review_strategy))
+        if settings.watch:
+            from ..trends.agent import add_trends
+
+            app.observers.append(add_trends(app, settings.watch))
+    return app, work
+
+
+def _for_reprocessing(connection: Connection, settings: Settings) -> Connection:
+    live = dataclasses.replace(connection, group=None, output_topic=None)
+    if any(connection.topic(name) == live.topic(name) for name in ("workers", "labelled")):
+        raise SkipstreamError("--from needs a --group and an --output-topic of its own")
+    if settings.watch:
+        raise SkipstreamError("--watch would change the live watch list, so it cannot go with --from")
+    return dataclasses.replace(connection, rejected_topic=f"{connection.output_topic}.rejected")
+
+
+def _origin(connection: Connection, tables: list[str]) -> str:
+    """Names the topics by their ids, which change when one is made again, or the cluster is another."""
+    if connection.embedded or not tables:
+        return str(uuid.uuid4())
+    with connection.admin() as admin:
+        topics = admin.describe_topics(list(map(connection.topic, tables)))
+    return "".join(sorted(f"{topic['name']} {topic.get('topic_id')}\n" for topic in topics))

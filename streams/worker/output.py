@@ -1,0 +1,111 @@
+"""Writing a raw batch's labelled tweets and its rejections."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.labelling import LabelledBatch
+from ...core.output_columns import Column
+from ...core.payloads import MAX_PAYLOAD_BYTES, Decoded, Rejection
+from ...core.text.batch import pack
+from ..batching.app import BatchApp
+from ..batching.fetch import Batch
+from ..kafka.records import (
+    FRAMING_BYTES,
+    OFFSET_HEADER,
+    TIMESTAMP_HEADER,
+    Spans,
+    add_headers,
+    record_sizes,
+    with_numbers,
+)
+from . import metrics
+from .target import Target
+
+MAX_REJECTED_BYTES = 900_000  # of the original; the rest is cut
+# Retention counts from a record's timestamp, and Kafka refuses one that is over an hour ahead.
+MAX_BEHIND_MS, MAX_AHEAD_MS = 600_000, 1_800_000
+_ADDED_BYTES = 90  # at most, by our own two headers
+_MAX_FACT_BYTES = 300
+
+
+class Records(NamedTuple):
+    """One for each tweet that fits in the labelled topic."""
+
+    keys: Spans
+    values: Spans
+    timestamps: np.ndarray
+    headers: Spans
+    labels: np.ndarray
+    raw_timestamps: np.ndarray
+    too_large: list[Rejection]
+
+
+class Output(NamedTuple):
+    labelled: Target
+    rejected: Target
+
+    def records(
+        self, batch: Batch, rows: np.ndarray, labelled: LabelledBatch, source: Column, topics: Column
+    ) -> Records:
+        """Each tweet's id and JSON, with the timestamp and the headers of its row of the raw batch."""
+        keys = Spans(*pack([tweet.id for tweet in labelled.tweets]))
+        lines, ends = labelled.encoded(source, topics)
+        values = Spans(lines, np.concatenate(([0], ends))[:-1], ends - 1)
+        raw, headers, now = batch.timestamps[rows], batch.headers.take(rows), int(time.time() * 1000)
+        untimely = (raw < now - MAX_BEHIND_MS) | (raw > now + MAX_AHEAD_MS)
+        timestamps, too_large = np.where(untimely, now, raw), []
+        fit = record_sizes(keys, values, headers) + _ADDED_BYTES <= self.labelled.max_bytes
+        # Each of a message's posts gets a copy of its headers, and that must not fill the memory.
+        fit &= (headers.ends - headers.starts) * np.bincount(rows)[rows] <= MAX_PAYLOAD_BYTES
+        kept: np.ndarray | slice = slice(None) if fit.all() else fit
+        if kept is fit:
+            detail = f"labelled, and with its headers, it is too large for {self.labelled.name}"
+            too_large = [Rejection(row, "too_large", detail) for row in np.unique(rows[~fit]).tolist()]
+        keys, values, headers = keys.take(kept), values.take(kept), headers.take(kept)
+        if untimely.any():
+            headers = with_numbers(headers, TIMESTAMP_HEADER, np.where(untimely, raw, -1)[kept])
+        if topics is not None:
+            headers = with_numbers(headers, OFFSET_HEADER, batch.offsets[rows][kept])
+        return Records(keys, values, timestamps[kept], headers, labelled.labels[kept], raw[kept], too_large)
+
+    async def write(self, app: BatchApp, batch: Batch, decoded: Decoded, records: Records) -> None:
+        rejections, send = decoded.rejected + records.too_large, app.consumer.send_batch
+        metrics.count_input(len(batch.values), rejections, decoded.notices)
+        target, delivery = self.labelled, None
+        for encoded in target.batches(*records[:4]):
+            delivery = await send(target.name, batch.partition % target.partitions, encoded)
+        if delivery:
+            metrics.count_output_on(delivery, records.labels, records.raw_timestamps)
+        if rejections:
+            target = self.rejected
+            for encoded in target.batches(*_rejected_records(batch, rejections, target.max_bytes)):
+                await send(target.name, batch.partition % target.partitions, encoded)
+
+
+def _rejected_records(
+    batch: Batch, rejections: list[Rejection], max_bytes: int
+) -> tuple[Spans, Spans, np.ndarray, Spans]:
+    records = [_rejected_record(batch, rejection, max_bytes) for rejection in rejections]
+    keys, values, headers = map(Spans.of, zip(*records, strict=True))
+    nulls = batch.sizes[[rejection.source for rejection in rejections]] < 0
+    values = values._replace(starts=values.starts + nulls)  # a length of -1 stands for null
+    return keys, values, np.full(len(records), int(time.time() * 1000)), headers
+
+
+def _rejected_record(batch: Batch, rejection: Rejection, max_bytes: int) -> tuple[bytes, bytes, bytes]:
+    row = rejection.source
+    facts = {
+        "reason": rejection.reason,
+        "detail": rejection.detail,
+        "partition": batch.partition,
+        "offset": batch.offsets[row],
+        "size": max(batch.sizes[row], 0),
+    }
+    added = {name: str(fact).encode(errors="replace")[:_MAX_FACT_BYTES] for name, fact in facts.items()}
+    own = batch.headers.buffer[batch.headers.starts[row] : batch.headers.ends[row]]
+    headers = add_headers(own.tobytes() if len(own) < max_bytes // 4 else b"\0", added)
+    key = f"{batch.partition}:{batch.offsets[row]}".encode()
+    room = min(max_bytes - FRAMING_BYTES - len(key) - len(headers), MAX_REJECTED_BYTES)
+    return key, (batch.values[row] or b"")[:room], headers
