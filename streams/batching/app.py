@@ -101,11 +101,9 @@ class BatchApp(faust.App):
         self.failure = self.failure or cause
         self.ending.set()
 
-    @property
-    def handled(self) -> dict[int, int]:
-        """The next offset of each raw partition that is open."""
-        raw, handled = self.connection.topic("raw"), self.consumer.ledger.handled.copy()
-        return {source.partition: offset for source, offset in handled.items() if source.topic == raw}
+    async def write(self, name: str, key: bytes | None, value: bytes | None) -> asyncio.Future:
+        """Send a record to one of the connection's topics, outside any transaction."""
+        return await self.producer.send(self.connection.topic(name), key, value, None, None, None)
 
     @contextmanager
     def waiting_for_kafka(self) -> Iterator[None]:

@@ -17,7 +17,6 @@ class Batch:
     """Consecutive records of one partition. It has none when only transaction markers were read."""
 
     source: TP
-    start: int  # where the batch before it ended, unless retention has deleted what lay between
     end: int  # where reading goes on
     values: list[bytes | None]
     sizes: np.ndarray  # of the values as they were written: a huge one is cut
@@ -42,11 +41,11 @@ class Fetch:
     def take(self) -> Batch:
         """Unpack the next batch. The last one ends at `end`."""
         records, last = next(self._parts)
-        start, self.start = self.start, self.end if last else int(records.offsets[-1]) + 1
+        self.start = self.end if last else int(records.offsets[-1]) + 1
         self.taken += 1
         if self.start == self.end:
             self._parts.close()  # the event may wait in Faust's queue for long
-        return Batch(self.source, start, self.start, *records)
+        return Batch(self.source, self.start, *records)
 
 
 class FetchedBytes(MemoryRecords):

@@ -44,7 +44,11 @@ def _unix_time(_: click.Context, __: click.Parameter, text: str | None) -> float
 )
 @option("--metrics-host", default="127.0.0.1", help="Where /metrics, /healthz and /readyz listen.")
 @option("--metrics-port", default=9464, type=click.IntRange(0, 65535), help="0 is any free port.")
-@option("--watch", type=click.Path(path_type=Path), help="A watch list (TOML): write trends and alerts.")
+@option(
+    "--watch",
+    type=click.Path(path_type=Path),
+    help="A watch list (TOML) for every worker. Edits made since stay in force until the file changes.",
+)
 @option("--review-budget", default=600, type=click.IntRange(0), help="Tweets an hour to review, in all.")
 @option("--review-strategy", default="uncertainty-confidence", help="How they are chosen; see docs/stem.md.")
 @option(

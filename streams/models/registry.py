@@ -18,7 +18,6 @@ from ..schemas import Catalogue, Entry, Upload
 from . import history, layout
 from .log import ModelLog
 
-KEPT_VERSIONS = history.KEPT_VERSIONS
 BUNDLED_LANGUAGE = "en"
 
 Result = TypeVar("Result")

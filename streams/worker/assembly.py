@@ -13,13 +13,20 @@ from ..kafka.connection import Connection, patiently
 from ..kafka.topics import ensure_topics
 from ..models.naming import model_named
 from ..models.registry import BUNDLED_LANGUAGE
+from ..models.shadow import Shadow
 from ..review.queue import open_queue
-from .agent import add_classifier, add_reviews
+from ..trends.agent import add_trends
+from ..trends.following import WatchTable
+from ..trends.watchlist import offer_file
+from .agent import add_classifier
 from .app import WorkerApp
 from .images import warmed
+from .observers import add_deletions, add_reviews, add_shadow
 from .output import Output
 from .table import ModelTable, announce
 from .target import describe_target
+
+_LIVE_TOPICS = ["metrics", "review", "digests", "trends", "alerts", "deletions", "shadow"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,12 +69,13 @@ def make_plan(connection: Connection, settings: Settings) -> Plan:
             raise SkipstreamError(
                 "--model goes with --from; `skipstream models publish` changes the live model"
             )
-        tables += ["windows"] if settings.watch else []
-        others += ["metrics", "review", *(["digests", "trends", "alerts"] if settings.watch else [])]
+        tables, others = [*tables, "windows"], _LIVE_TOPICS
     else:
         connection = _for_reprocessing(connection, settings)
     model = model_named(settings.model, connection, BUNDLED_LANGUAGE) if settings.model else None
-    partitions = ensure_topics(connection, "raw", "labelled", "rejected", *tables, *others)
+    partitions = ensure_topics(connection, "raw", "labelled", "rejected", "watchlist", *tables, *others)
+    if settings.watch:
+        offer_file(connection, settings.watch)
     output = Output(*(describe_target(connection, name, settings.compression) for name in Output._fields))
     return Plan(
         connection, settings, partitions, output, patiently(lambda: _origin(connection, tables)), model
@@ -85,18 +93,19 @@ def assemble(plan: Plan, folder: Path) -> tuple[WorkerApp, list[Coroutine]]:
         settings.exactly_once,
         settings.start_time,
     )
+    watch, shadow = WatchTable(app), Shadow() if app.is_live else None
     if plan.model:
         app.models = {plan.model.language: warmed(plan.model)}
         announce(app.models, set())
     else:
-        work.append(app.tables.add(ModelTable(app)).prepare())
-    add_classifier(app, settings.fields, plan.output)
+        work.append(app.tables.add(ModelTable(app, shadow)).prepare())
+    add_classifier(app, settings.fields, watch, plan.output)
+    if shadow:
+        add_shadow(app, shadow)
     if app.is_live:
+        app.observers.append(add_trends(app, watch))
         add_reviews(app, open_queue(connection, settings.review_budget, settings.review_strategy))
-        if settings.watch:
-            from ..trends.agent import add_trends
-
-            app.observers.append(add_trends(app, settings.watch))
+        add_deletions(app)
     return app, work
 
 

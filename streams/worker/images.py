@@ -44,7 +44,9 @@ class Images:
         try:
             history = layout.version_history(table)
         except ModelError as error:
-            return current or {BUNDLED_LANGUAGE: self._bundled()}, {str(error)}
+            if current or isinstance(error, layout.UnknownFormatError) or isinstance(table, layout.Mended):
+                return current or {BUNDLED_LANGUAGE: self._bundled()}, {str(error)}
+            return self.for_table(layout.Mended(table), current)[0], {str(error)}
         models = {language: model for language, model in current.items() if language in history}
         faults = set()
         for language, versions in history.items():

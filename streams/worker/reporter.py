@@ -109,4 +109,4 @@ class Reporter:
         tweets = sum(report.labels.values()) + report.skipped - sum(last.labels.values()) - last.skipped
         report.rate = round(tweets / max(report.time - last.time, 0.001), 1)
         key, value = report.worker.encode(), msgspec.json.encode(report)
-        return await app.producer.send(app.connection.topic("metrics"), key, value, None, None, None)
+        return await app.write("metrics", key, value)

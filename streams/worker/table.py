@@ -11,6 +11,7 @@ from ...core.model import Model
 from ..batching.tables import FollowedTable, LocalTable
 from ..logs import log
 from ..models import layout
+from ..models.shadow import Shadow
 from . import metrics
 from .app import WorkerApp
 from .images import Images
@@ -21,9 +22,10 @@ class ModelTable(FollowedTable):
 
     app: WorkerApp
 
-    def __init__(self, app: WorkerApp) -> None:
+    def __init__(self, app: WorkerApp, shadow: Shadow | None = None) -> None:
         super().__init__(app, "models", on_recover=self._refresh)  # awaited before any tweet is fetched
         self._images = Images(LocalTable(app, "lexicon"))
+        self._shadow = shadow
         self._changed = asyncio.Event()
         self._writes = 0
         self._using = asyncio.Lock()
@@ -70,6 +72,8 @@ class ModelTable(FollowedTable):
                 if faults <= self._faults or writes == self._writes:
                     self._serve(models, faults)
                     await asyncio.to_thread(self._images.keep_only, models)
+                    if self._shadow:
+                        await asyncio.to_thread(self._shadow.follow, self)
                     return
 
     def _serve(self, models: dict[str, Model], faults: set[str]) -> None:

@@ -15,7 +15,8 @@ from skipstream.streams.demo.story import POSTS
 from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.kafka.topics import ensure_topics
 from skipstream.streams.models import layout
-from skipstream.streams.models.registry import KEPT_VERSIONS, Registry
+from skipstream.streams.models.history import KEPT_VERSIONS
+from skipstream.streams.models.registry import Registry
 from skipstream.streams.worker.app import WorkerApp
 from skipstream.streams.worker.table import ModelTable
 from tests.core.examples import labelled_tweets

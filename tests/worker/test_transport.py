@@ -137,9 +137,9 @@ def test_a_fetch_becomes_batches_that_cover_it(count):
     assert [n for batch in batches for n in batch.offsets] == [
         n for n in range(0, 2 * count, 2) if n >= count // 2
     ]
-    assert (batches[0].start, batches[-1].end) == (count // 2, 2 * count + 1)
+    assert batches[-1].end == 2 * count + 1
     for batch, later in itertools.pairwise(batches):
-        assert batch.offsets[-1] < batch.end == later.start <= later.offsets[0]
+        assert batch.offsets[-1] < batch.end <= later.offsets[0]
 
 
 def test_a_long_fetch_takes_turns_with_other_partitions_and_holds_up_only_its_own():

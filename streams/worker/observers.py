@@ -1,0 +1,53 @@
+"""What a live worker does with its batches besides writing them. All that is sent here precedes the commit."""
+
+import threading
+import time
+
+from ..kafka.deletions import deletion_record
+from ..kafka.erasing import keep_erasing
+from ..models.shadow import Shadow
+from ..review.queue import ReviewQueue
+from ..seen import Seen
+from . import metrics
+from .app import WorkerApp
+
+
+def add_reviews(app: WorkerApp, queue: ReviewQueue) -> None:
+    """Workers split the hourly budget as they split the partitions."""
+
+    async def offer(seen: Seen) -> None:
+        queue.offer(seen.labelled)
+
+    async def send_due() -> None:
+        for key, value in queue.due(time.time(), min(1, len(app.lag) / app.partitions)):
+            await app.write("review", key, value)
+            metrics.REVIEWS.inc()
+
+    app.observers.append(offer)
+    app.before_commit.append(send_due)
+
+
+def add_deletions(app: WorkerApp) -> None:
+    """Every worker publishes those that it reads, and the owner of the first partition erases them."""
+
+    async def publish(seen: Seen) -> None:
+        for deletion in seen.deletions:
+            await app.write("deletions", *deletion_record(deletion))
+
+    app.observers.append(publish)
+    if not app.connection.embedded:
+        threading.Thread(
+            target=keep_erasing, args=[app.connection, lambda: 0 in app.lag], daemon=True
+        ).start()
+
+
+def add_shadow(app: WorkerApp, shadow: Shadow) -> None:
+    async def score(seen: Seen) -> None:
+        shadow.observe(seen.labelled)
+
+    async def send() -> None:
+        for value in shadow.records():
+            await app.write("shadow", None, value)
+
+    app.observers.append(score)
+    app.before_commit.append(send)
