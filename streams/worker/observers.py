@@ -1,4 +1,4 @@
-"""What a live worker does with its batches besides writing them. All that is sent here precedes the commit."""
+"""What a live worker does with its batches besides writing them. Its commits wait for all this sends."""
 
 import threading
 import time
