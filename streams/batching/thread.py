@@ -40,9 +40,11 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
             kind = WholeFetch if source.topic in self.app.batch_topics else PartitionRecords
             return kind(source, *fetched)
 
+        def refused(cause: str) -> None:
+            self.parent_loop.call_soon_threadsafe(self.app.fail, cause)
+
         fetcher.PartitionRecords, fetcher.MemoryRecords = unpacker, FetchedBytes
         consumer_module.AIOKafkaClient = WatchfulClient
-        refused = partial(self.parent_loop.call_soon_threadsafe, self.app.fail)
         consumer_module.GroupCoordinator = partial(PersistentCoordinator, refused=refused)
         consumer = super()._create_worker_consumer(transport)
         consumer._fetch_max_wait_ms, consumer._fetch_min_bytes = FETCH_WAIT_MS, FETCH_MIN_BYTES

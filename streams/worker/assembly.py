@@ -98,7 +98,8 @@ def assemble(plan: Plan, folder: Path) -> tuple[WorkerApp, list[Coroutine]]:
         app.models = {plan.model.language: warmed(plan.model)}
         announce(app.models, set())
     else:
-        work.append(app.tables.add(ModelTable(app, shadow)).prepare())
+        app.tables.add(models := ModelTable(app, shadow))
+        work.append(models.prepare())
     add_classifier(app, settings.fields, watch, plan.output)
     if shadow:
         add_shadow(app, shadow)

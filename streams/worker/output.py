@@ -59,8 +59,9 @@ class Output(NamedTuple):
         fit = record_sizes(keys, values, headers) + _ADDED_BYTES <= self.labelled.max_bytes
         # Each of a message's posts gets a copy of its headers, and that must not fill the memory.
         fit &= (headers.ends - headers.starts) * np.bincount(rows)[rows] <= MAX_PAYLOAD_BYTES
-        kept: np.ndarray | slice = slice(None) if fit.all() else fit
-        if kept is fit:
+        kept: np.ndarray | slice = slice(None)
+        if not fit.all():
+            kept = fit
             detail = f"labelled, and with its headers, it is too large for {self.labelled.name}"
             too_large = [Rejection(row, "too_large", detail) for row in np.unique(rows[~fit]).tolist()]
         keys, values, headers = keys.take(kept), values.take(kept), headers.take(kept)
