@@ -78,7 +78,9 @@ class _FetchStable(_Request, RequestStruct):
 
 async def stable_offsets(coordinator: Any, sources: list[TP]) -> dict[TP, int]:
     """The group's committed offsets. Raises KafkaError while an open transaction may still move one."""
-    topics: list[tuple] = [(*topic, {}) for topic in by_topic({source: source.partition for source in sources})]
+    topics: list[tuple] = [
+        (*topic, {}) for topic in by_topic({source: source.partition for source in sources})
+    ]
     await coordinator.ensure_coordinator_known()
     response = await coordinator._send_req(_FetchStable(coordinator.group_id, topics, True, {}))
     rows = {TP(topic, row[0]): row for topic, rows, _ in response.topics for row in rows}

@@ -1,4 +1,4 @@
-"""Random faults on Apache Kafka while tweets stream through, and then a search for every one of them."""
+"""Faults on three Kafka brokers and their workers while tweets stream through, and then a search for each."""
 
 import argparse
 import random
@@ -8,50 +8,117 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from skipstream.streams.kafka.apache import ApacheKafka
-from tests.benchmarks.stream_rig import real_texts
-from tests.faults.chaos import FAULTS, Chaos
-from tests.faults.feed import Feed
-from tests.streams.cluster import new_connection
+import numpy as np
+
+from skipstream.streams.schemas import decode
+from tests.benchmarks.stream_rig import PARTITIONS, real_texts
+from tests.faults.chaos import FAULTS, Chaos, configure_topic
+from tests.faults.feed import QuickFeed, append_times
+from tests.streams.cluster import ThreeBrokers, new_connection, records, wait_until
+
+BROKER_FAULTS = ["kill_leader", "freeze_broker", "kill_leader", "rolling_restart", "kill_leader", "outage"]
+WINDOW_SECONDS, GRACE_SECONDS, MAX_GAP_SECONDS = 5, 15, 15
+WATCH_LIST = (
+    f'window_seconds = {WINDOW_SECONDS}\ngrace_seconds = {GRACE_SECONDS}\n[topics.day]\nterms = ["day"]\n'
+)
 
 
-def soak(folder, faults, tweets, seed):
+def soak(folder, *, faults, outage, rate, seed, exactly_once):
     rng, start = random.Random(seed), time.monotonic()
-    plan = [*FAULTS, *rng.choices(list(FAULTS), FAULTS.values(), k=max(0, faults - len(FAULTS)))][:faults]
-    rng.shuffle(plan)
-    with ApacheKafka(folder / "kafka") as broker:
-        connection = new_connection(broker.address, partitions=6)
-        feed = Feed(connection, rate=tweets / faults / 5, texts=real_texts())
-        timing = {"session_timeout": 3, "freeze_seconds": 30}
-        with Chaos(broker, connection, folder, rng, **timing, options=["--compression", "lz4"]) as chaos:
-            with feed:
-                for number, fault in enumerate(plan, 1):
-                    print(f"{time.monotonic() - start:4.0f} s  fault {number}: {fault}", file=sys.stderr)
+    plan = list(faults or [*FAULTS, *BROKER_FAULTS])
+    if not faults:
+        rng.shuffle(plan)
+    (folder / "watch.toml").write_text(WATCH_LIST)
+    options = ["--compression", "lz4", "--watch", folder / "watch.toml", *["--exactly-once"] * exactly_once]
+    with ThreeBrokers(folder) as cluster:
+        connection = new_connection(cluster.address, PARTITIONS)
+        for name in "raw", "labelled":
+            configure_topic(connection, name, {"message.timestamp.type": "LogAppendTime"})
+        with Chaos(
+            cluster, connection, folder, rng, session_timeout=6, outage_seconds=outage, options=options
+        ) as chaos:
+            chaos.settle()
+            with QuickFeed(connection, rate, real_texts()) as feed:
+                began = {}
+                for fault in plan:
+                    print(f"{time.monotonic() - start:4.0f} s  {fault}", file=sys.stderr)
+                    began[time.time()] = fault
                     chaos.inject(fault)
-                    # Spread the tweets that are left over the faults that are left.
-                    feed.rate = max(2000, (tweets - feed.sent) / (faults - number + 1) / 5)
-            feed.write(max(0, tweets - feed.sent))
             chaos.settle()
             versions = {worker.versions()["en"] for worker in chaos.workers}
-        outcome = feed.audit()
-    print("| Soak | |\n| --- | ---: |")
-    print(f"| Seed | {seed} |\n| Minutes | {(time.monotonic() - start) / 60:.1f} |")
-    print(f"| Messages | {outcome.sent:,} |\n| **Lost** | **{outcome.lost:,}** |")
-    print(f"| Duplicates | {outcome.duplicates:,} ({outcome.duplicates / outcome.sent:.2%}) |")
-    print(
-        f"| Model versions in service at the end | {len(versions)} |\n| Faults | {chaos.injected.total()} |"
-    )
+            outcome, labelled = feed.audit(), append_times(connection, "labelled")
+            windows, wrong = check_trends(connection)
+        gaps = longest_gaps([np.sort(np.concatenate(labelled))], chaos.outages, began)
+        partition_gaps = longest_gaps(labelled, chaos.outages, began)
+    rows = {
+        "Seed": seed,
+        "Minutes": f"{(time.monotonic() - start) / 60:.1f}",
+        "Messages": f"{outcome.sent:,}",
+        "Lost": f"{outcome.lost:,}",
+        "Repeated": f"{outcome.duplicates:,} ({outcome.duplicates / outcome.sent:.2%})",
+        "Trends exact": f"{'no' if wrong else 'yes'}: {wrong} of {windows} windows differ",
+        "Worker exits over a broker fault, or for no reason": len(chaos.unasked_exits),
+        "Worker exits on refused output": chaos.refusals,
+        "Longest gap in labelling while a majority was up": f"{max(gaps.values()):.1f} s",
+        "Model versions in service at the end": len(versions),
+    }
+    print(f"| Soak, {'exactly' if exactly_once else 'at least'} once | |\n| --- | ---: |")
+    print("\n".join(f"| {name} | {value} |" for name, value in rows.items()))
+    print("\n| Fault | Times | Longest gap, s | In one partition, s |\n| --- | ---: | ---: | ---: |")
     for fault, count in chaos.injected.most_common():
-        print(f"| - {fault.replace('_', ' ')} | {count} |")
-    for line, count in Counter(chaos.unasked_exits).items():
-        print(f"| Exit and restart: `{line.replace(connection.prefix, 'tweets')}` | {count} |")
-    return outcome.lost == 0 and len(versions) == 1
+        print(f"| {fault.replace('_', ' ')} | {count} | {gaps[fault]:.1f} | {partition_gaps[fault]:.1f} |")
+    print(*chaos.unasked_exits, sep="\n")
+    failures = (
+        outcome.lost,
+        exactly_once and outcome.duplicates,
+        wrong,
+        chaos.unasked_exits,
+        len(versions) > 1,
+    )
+    return not any(failures) and max(gaps.values()) <= MAX_GAP_SECONDS
+
+
+def check_trends(connection):
+    """How many windows the raw topic has tweets in, and in how many the trends give another count."""
+    starts = np.concatenate(append_times(connection, "raw")) // WINDOW_SECONDS * WINDOW_SECONDS
+    expected = Counter(starts.tolist())
+
+    def published():
+        trends = (decode("trends", record.value) for record in records(connection, "trends"))
+        return {trend.start.timestamp(): trend.tweets for trend in trends if trend.topic == "all"}
+
+    wait_until(lambda: max(published(), default=0) >= max(expected) or time.sleep(1))
+    counts = published()
+    wrong = [start for start in sorted({*expected, *counts}) if counts.get(start, 0) != expected[start]]
+    for start in wrong:
+        print(f"{time.ctime(start)}: {counts.get(start)} counted of {expected[start]}", file=sys.stderr)
+    return len(expected), len(wrong)
+
+
+def longest_gaps(series, outages, began):
+    """The longest time with no labelled record, less any outage, by the last fault before its middle."""
+    longest, moments = Counter(), sorted(began)
+    for times in map(np.unique, series):
+        starts, ends = times[:-1], times[1:]
+        gaps = ends - starts
+        for down, up in outages:
+            gaps -= np.maximum(0, np.minimum(ends, up) - np.maximum(starts, down))
+        causes = np.maximum(0, np.searchsorted(moments, (starts + ends) / 2) - 1)
+        for index, moment in enumerate(moments):
+            longest[began[moment]] = max(longest[began[moment]], gaps[causes == index].max(initial=0))
+    return longest
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faults", type=int, default=100)
-    parser.add_argument("--tweets", type=int, default=10_000_000)
+    parser.add_argument(
+        "--faults", nargs="+", choices=[*FAULTS, *{*BROKER_FAULTS}], help="only these, in order"
+    )
+    parser.add_argument("--outage", type=float, default=300, help="seconds for which every broker is down")
+    parser.add_argument("--rate", type=int, default=6000, help="messages a second")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--exactly-once", action="store_true")
+    parser.add_argument("--folder", type=Path, help="keep the logs here")
+    arguments = vars(parser.parse_args())
     with tempfile.TemporaryDirectory(prefix="skipstream-soak-") as scratch:
-        sys.exit(0 if soak(Path(scratch), **vars(parser.parse_args())) else 1)
+        sys.exit(0 if soak(arguments.pop("folder") or Path(scratch), **arguments) else 1)

@@ -1,5 +1,6 @@
 """Faults for a running cluster, and the supervisor that restarts workers."""
 
+import re
 import shutil
 import signal
 import socket
@@ -10,13 +11,13 @@ from collections import Counter
 from kafka.admin import ConfigResource
 
 from skipstream.core import load_model
-from skipstream.streams.kafka.apache import HOST
+from skipstream.streams.kafka.apache import HOST, ApacheKafka
 from skipstream.streams.models.registry import Registry
 from tests.faults.publishes import BAD_PUBLISHES
 from tests.streams.cluster import wait_until
 from tests.streams.workers import Worker, group_lag
 
-# How often each fault is drawn. The slow ones are rare.
+# How often each fault of the workers is drawn. The slow ones are rare.
 FAULTS = {
     "kill": 8,
     "kill_during_swap": 4,
@@ -28,19 +29,18 @@ FAULTS = {
     "damage_folder": 2,
     "bad_publish": 3,
     "refuse_output": 1,
-    "stop_broker": 1,
-    "kill_broker": 1,
-    "freeze_broker": 0.5,
 }
 
 
 class Chaos:
-    def __init__(self, broker, connection, folder, rng, *, session_timeout, freeze_seconds, options=()):
-        self.broker, self.connection, self.rng = broker, connection, rng
-        self.session_timeout, self.freeze_seconds = session_timeout, freeze_seconds
+    def __init__(self, cluster, connection, folder, rng, *, session_timeout, outage_seconds=0, options=()):
+        self.cluster, self.connection, self.rng = cluster, connection, rng
+        self.session_timeout, self.outage_seconds = session_timeout, outage_seconds
         self._new_worker = lambda: Worker(connection, folder, *options, session_timeout=session_timeout)
         self.injected = Counter()
-        self.unasked_exits = []  # the last line of each worker that ended by itself
+        self.refusals = 0  # workers that ended, as they must, when Kafka refused their output
+        self.unasked_exits = []  # the last line of each other worker that ended by itself
+        self.outages = []  # from when to when no majority of the brokers was up
 
     def __enter__(self):
         self.workers = [self._new_worker(), self._new_worker()]
@@ -52,6 +52,8 @@ class Chaos:
 
     def inject(self, fault):
         """Wait until one worker serves, so that the fault hits work in progress. Others may be down."""
+        if fault not in FAULTS:  # so that an exit can only be this fault's
+            wait_until(lambda: self._supervise() or all(map(_is_ready, self.workers)), 300)
         victim = wait_until(lambda: self._supervise() or self._some_ready_worker(), 300)
         time.sleep(self.rng.random())
         getattr(self, fault)(victim)
@@ -126,18 +128,42 @@ class Chaos:
         wait_until(lambda: any(worker.process.poll() for worker in self.workers))
         configure_topic(self.connection, "labelled", {"max.message.bytes": 1_048_588})
 
-    def stop_broker(self, _):
-        self.broker.stop()
-        self.broker.start()
-
-    def kill_broker(self, _):
-        self.broker.kill()
-        self.broker.start()
+    def kill_leader(self, _):
+        self._take_out(ApacheKafka.kill, ApacheKafka.start)
 
     def freeze_broker(self, _):
-        self.broker.freeze()
-        time.sleep(self.freeze_seconds)
-        self.broker.thaw()
+        self._take_out(ApacheKafka.freeze, ApacheKafka.thaw)
+
+    def rolling_restart(self, _):
+        for node in self.cluster.nodes:
+            node.stop()
+            node.start()
+            self.cluster.wait_in_sync()
+
+    def outage(self, _):
+        began = time.time()
+        self.cluster.kill()
+        time.sleep(self.outage_seconds)
+        self.cluster.start()
+        self.outages.append((began, time.time()))
+        self._wait_labelling()
+        self.cluster.wait_in_sync()
+
+    def _take_out(self, remove, restore):
+        """A leader goes, and is not back until the workers have got on without it."""
+        node = self.cluster.leader_of(self.connection, self.rng.choice(["raw", "labelled"]))
+        remove(node)
+        try:
+            time.sleep(2)
+            self._wait_labelling()
+        finally:
+            restore(node)
+        self.cluster.wait_in_sync()
+
+    def _wait_labelling(self):
+        """Until every worker is ready, and has had more than a stray batch acknowledged."""
+        for worker in self.workers * 3:
+            worker.wait_labelled(1)
 
     def _publish(self):
         Registry(self.connection).publish(load_model().with_scores({"draw": self.rng.random()}))
@@ -145,7 +171,11 @@ class Chaos:
     def _supervise(self):
         for worker in self.workers:
             if worker.process.poll() is not None:
-                self.unasked_exits.append(worker.log.strip().rpartition("\n")[2])
+                line = worker.log.strip().rpartition("\n")[2]
+                if re.search(r"labelled(: .*MessageSizeTooLargeError| is 100:)", line):
+                    self.refusals += 1
+                else:
+                    self.unasked_exits.append(line)
                 worker.start()
 
     def _some_ready_worker(self):

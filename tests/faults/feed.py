@@ -3,11 +3,12 @@
 import json
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 
 from skipstream.streams.kafka.writer import BulkWriter
 
@@ -85,6 +86,42 @@ class Feed:
             np.add.at(copies, numbers, 1)
         found = int((copies > 0).sum())
         return Outcome(self.sent, self.sent - found, int(copies.sum()) - found, versions)
+
+
+class QuickFeed(Feed):
+    """Notices a lost broker before the cluster does, so that a gap in labelling is not a gap in the input."""
+
+    def _keep_writing(self):
+        timing = {"socket.timeout.ms": 2000, "request.timeout.ms": 2000, "message.timeout.ms": 0}
+        timing |= {"topic.metadata.refresh.interval.ms": 500, "metadata.max.age.ms": 900_000}
+        timing |= {"reconnect.backoff.max.ms": 500, "retry.backoff.max.ms": 200, "linger.ms": 20}
+        timing |= {"socket.connection.setup.timeout.ms": 2000, "api.version.request.timeout.ms": 2000}
+        settings = {"bootstrap.servers": self.connection.broker, "enable.idempotence": True, "log_level": 0}
+        settings |= {"delivery.report.only.error": True, "on_delivery": lambda error, _: self._note(error)}
+        producer, topic, last = Producer(settings | timing), self.connection.topic("raw"), time.monotonic()
+        while not self._stopping.wait(0.02):
+            earlier, last = last, time.monotonic()
+            with suppress(BufferError):  # 100,000 are waiting for Kafka to come back
+                for _ in range(int((last - earlier) * self.rate)):
+                    producer.produce(
+                        topic, self._message(self.sent), partition=self.sent % self.connection.partitions
+                    )
+                    self.sent += 1
+            producer.poll(0)
+        self._note(producer.flush(300))
+
+    def _note(self, error):
+        self._error = self._error or error
+
+
+def append_times(connection, name):
+    """Each partition's timestamps, in seconds. Only tweets count, and not what must be rejected."""
+    found = defaultdict(list)
+    for messages in read_fast(connection, name):
+        for message in messages:
+            if message.value().startswith(b"{"):
+                found[message.partition()].append(message.timestamp()[1] / 1000)
+    return [np.array(times) for times in found.values()]
 
 
 def read_fast(connection, name):

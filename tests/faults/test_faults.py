@@ -1,13 +1,15 @@
 import random
+import time
 
 import pytest
 
 from skipstream.streams.batching.consumer import MAX_UNCOMMITTED
+from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.kafka.unpacking import BATCH_RECORDS
 from tests.faults.chaos import FAULTS, Chaos, limit_workers_output
-from tests.faults.feed import Feed
-from tests.streams.cluster import new_broker, new_connection, wait_until
-from tests.streams.workers import Worker, wait_committed
+from tests.faults.feed import Feed, QuickFeed
+from tests.streams.cluster import ThreeBrokers, new_broker, new_connection, wait_until
+from tests.streams.workers import Worker, wait_committed, wait_shared
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +25,7 @@ def broker(tmp_path_factory):
 def test_one_of_each_fault_loses_nothing(broker, tmp_path):
     connection, rng = new_connection(broker.address, partitions=3), random.Random(1)
     feed = Feed(connection)
-    with Chaos(broker, connection, tmp_path, rng, session_timeout=2, freeze_seconds=3) as chaos:
+    with Chaos(None, connection, tmp_path, rng, session_timeout=2) as chaos:
         with feed:
             for fault in FAULTS:
                 chaos.inject(fault)
@@ -34,30 +36,57 @@ def test_one_of_each_fault_loses_nothing(broker, tmp_path):
     assert outcome.lost == 0
     assert outcome.duplicates < outcome.sent
     assert len(outcome.versions) > 1
-    refusal = f"skipstream: cannot write to {connection.prefix}.labelled: [Error 10] MessageSizeTooLargeError"
-    # A worker that starts while the broker is away ends too, and names the broker.
-    assert {line for line in chaos.unasked_exits if broker.address not in line} == {refusal}
+    assert chaos.refusals
+    assert not chaos.unasked_exits
 
 
-def test_without_kafka_an_idle_worker_is_unready_and_one_with_lag_exits(broker, tmp_path):
-    quiet, busy = new_connection(broker.address), new_connection(broker.address)
-    feed = Feed(busy)
-    idle, stalled = Worker(quiet, tmp_path), Worker(busy, tmp_path, "--stall-timeout", 10)
-    with idle, stalled:
-        with feed:
-            stalled.wait_for(lambda: stalled.metric("skipstream_tweets_labelled_total") > 3000)
-            broker.freeze()
-            try:
-                assert stalled.process.wait(120) == 1
-                idle.wait_for(lambda: idle.get("/readyz") == (503, "Kafka does not answer\n"))
-                assert idle.get("/healthz") == (200, "ok\n")
-                assert idle.metric("skipstream_ready") == 0
-            finally:
-                broker.thaw()
-        assert "stalled: no progress for 10 s while tweets are waiting" in stalled.log
-        idle.wait_ready()
-        wait_committed(busy, stalled.start())
+@pytest.mark.timeout(900)
+def test_on_three_brokers_a_leader_kill_ends_no_worker_and_repeats_nothing(tmp_path):
+    with ThreeBrokers(tmp_path) as cluster:
+        connection = Connection(cluster.address, partitions=3)  # the workers race to create the topics
+        options = {"session_timeout": 10, "options": ["--exactly-once"]}
+        with Chaos(cluster, connection, tmp_path, random.Random(1), **options) as chaos:
+            wait_shared(chaos.workers, 3)
+            with QuickFeed(connection, rate=500) as feed:
+                chaos.inject("kill_leader")
+            chaos.settle()
+        assert not chaos.unasked_exits
+        assert feed.audit()[1:3] == (0, 0)
+
+
+def test_workers_wait_for_kafka_unready_however_long_it_is_away(broker, tmp_path):
+    connection = new_connection(broker.address)
+    with Worker(connection, tmp_path, "--stall-timeout", 10) as busy:
+        with Feed(connection) as feed:
+            for leave, come_back in (broker.freeze, broker.thaw), (broker.kill, broker.start):
+                busy.wait_labelled(1000)
+                leave()
+                try:
+                    busy.wait_for(lambda: busy.get("/readyz")[0] == 503)
+                    time.sleep(11)
+                    assert busy.get("/healthz") == (200, "ok\n")
+                    assert busy.metric("skipstream_ready") == 0
+                finally:
+                    come_back()
+        wait_committed(connection, busy)
     assert feed.audit().lost == 0
+
+
+def test_a_first_join_that_is_cut_off_is_tried_again(broker, tmp_path):
+    connection = new_connection(broker.address)
+    with Worker(connection, tmp_path, session_timeout=30) as absent:
+        absent.kill()  # the group now waits for it, and so the next worker's first join lasts
+    worker = Worker(connection, tmp_path)
+    try:
+        with connection.admin() as admin:
+            group = connection.topic("workers")
+            worker.wait_for(lambda: admin.describe_groups([group])[group]["group_state"] != "Stable")
+        broker.kill()
+        broker.start()
+        Feed(connection).write(100)
+        wait_committed(connection, worker)
+    finally:
+        worker.kill()
 
 
 def test_a_slow_output_holds_back_the_input_and_a_crash_repeats_little(broker, tmp_path):

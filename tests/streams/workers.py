@@ -66,6 +66,11 @@ class Worker:
         self.wait_for(lambda: self.get("/readyz")[0] == 200)
         return self
 
+    def wait_labelled(self, more):
+        """Wait until it is ready, and then until Kafka has acknowledged so many more tweets."""
+        before = self.wait_ready().metric("skipstream_tweets_labelled_total")
+        self.wait_for(lambda: self.metric("skipstream_tweets_labelled_total") >= before + more)
+
     def get(self, path):
         """The status and body of a request to the worker."""
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))

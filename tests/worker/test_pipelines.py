@@ -161,20 +161,16 @@ def test_exactly_once_through_a_kill_and_a_worker_that_wakes_without_its_partiti
     connection = new_connection(kafka, partitions=3)
     first, second = (Worker(connection, tmp_path, "--exactly-once", session_timeout=4) for _ in range(2))
 
-    def wait_busy(worker):
-        before = worker.wait_ready().metric("skipstream_tweets_labelled_total")
-        worker.wait_for(lambda: worker.metric("skipstream_tweets_labelled_total") > before + 2000)
-
     with first, second:
         with Feed(connection, rate=3000) as feed:
             wait_shared([first, second], 3)
-            wait_busy(first)
+            first.wait_labelled(2000)
             first.process.send_signal(signal.SIGSTOP)
             wait_shared([second], 3)
-            wait_busy(second)
+            second.wait_labelled(2000)
             first.process.send_signal(signal.SIGCONT)
             wait_shared([first, second], 3)
-            wait_busy(first)
+            first.wait_labelled(2000)
             second.kill()
             wait_shared([first], 3)
         wait_committed(connection, first)
