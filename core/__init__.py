@@ -5,12 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .errors import SkipstreamError
+    from .estimator import SentimentClassifier
     from .model import Model, load_model
     from .options import TrainOptions
     from .training import train
 
-__all__ = ["Model", "SkipstreamError", "TrainOptions", "load_model", "train"]
-_HOMES = {"SkipstreamError": ".errors", "TrainOptions": ".options", "train": ".training"}
+__all__ = ["Model", "SentimentClassifier", "SkipstreamError", "TrainOptions", "load_model", "train"]
+_HOMES = {
+    "SentimentClassifier": ".estimator",
+    "SkipstreamError": ".errors",
+    "TrainOptions": ".options",
+    "train": ".training",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -15,4 +15,6 @@ def label_indices(labels: Iterable[str]) -> list[int]:
     try:
         return [index[label] for label in labels]
     except KeyError as error:
-        raise SkipstreamError(f"the label {error} is not one of {', '.join(LABELS)}") from error
+        raise SkipstreamError(
+            f"the label {str(error.args[0])[:40]!r} is not a sentiment: use {', '.join(LABELS)}"
+        ) from error

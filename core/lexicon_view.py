@@ -10,7 +10,7 @@ import numpy as np
 from .errors import ModelError, lexicon_errors_as
 from .inert import cell
 from .known_recipes import recipe_class
-from .labels import LABELS, NEGATIVE, POSITIVE
+from .labels import LABELS
 from .model import Model
 from .recipes.words import UNSPELT, unspelt
 from .text.tokens import keys_of
@@ -79,7 +79,7 @@ def lexicon_of(model: Model, spelt_like: Model | None = None) -> Lexicon:
     scores[: len(scored), : len(LABELS)] = own
     probabilities = model.predict_proba([_as_typed(term) for term in terms])
     legible = [not UNSPELT.search(term) for term in terms]
-    scores[legible, -1] = (probabilities[:, POSITIVE] - probabilities[:, NEGATIVE])[legible]
+    scores[legible, -1] = (probabilities[:, -1] - probabilities[:, 0])[legible]
     return Lexicon(terms, scores)
 
 

@@ -1,8 +1,10 @@
 """A trained model, as programs use it."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,14 +17,19 @@ from .corrections import Corrector
 from .decisions import softmax, winners
 from .errors import ModelError, SkipstreamError, lexicon_errors_as
 from .known_recipes import recipe_class
-from .labels import LABELS
+from .labels import LABELS, NEGATIVE, NEUTRAL, POSITIVE
+from .language import choose_readers
 from .recipes.base import MAX_EXPLAINED_TOKENS, Arrays, Contribution
+from .sampling import confidence
 from .text.batch import pack
 from .text.scanner import scan
 from .text.tokens import Tokens, fingerprints
+from .texts import as_list, is_missing, require_texts
 
 BUNDLED_MODEL = Path(__file__).parent / "data" / "default.model"
 _CHUNK = 4096  # texts scanned at once: Python's share is then small, and their tokens still fit in the cache
+_NAMES = np.array(LABELS)
+_NEVER = -1e30  # a logit
 
 
 class Explanation(NamedTuple):
@@ -33,8 +40,6 @@ class Explanation(NamedTuple):
 
 class Model:
     """Labels texts. It never changes, and threads can share it."""
-
-    classes_ = np.array(LABELS)
 
     def __init__(self, file: bytes) -> None:
         """Check the bytes of a model file, and build the image to score from."""
@@ -54,18 +59,33 @@ class Model:
         self.version, self.header, self.arrays = version, header, arrays
         self.options, self.card = header.options, header.card
         self.recipe, self.language = self.options.recipe, self.options.language or "und"
-        self.corrections: dict[str, str] = dict(header.corrections)
+        self.corrections = {
+            term: header.corrections[term] for term in header.correction_order or header.corrections
+        }
+        self._columns = slice(None, None, 2 if header.two_labels else 1)
+        self.classes_ = _NAMES[self._columns]
         self._trained_on = checked(arrays, "trained_on", np.uint32, None)
         self._inverse_temperatures = checked(arrays, "inverse_temperatures", np.float32, len(LABELS))
         if self._inverse_temperatures.min() <= 0:
             raise ModelError("the model's inverse temperatures are not positive")
         self._scorer = recipe_class(self.recipe)(arrays, self.options)
         self.lexicon_size = self._scorer.lexicon_size
-        self._stand_ins = {term: header.stand_ins[label] for term, label in header.corrections.items()}
         try:
-            self._corrector = Corrector(self._stand_ins) if self._stand_ins else None
+            self._corrector = (
+                Corrector(
+                    self.corrections, header.stand_ins, self._uncorrected, bool(header.correction_order)
+                )
+                if header.corrections
+                else None
+            )
         except SkipstreamError as error:
             raise ModelError(str(error)) from error
+
+    @cached_property
+    def lineage(self) -> str:
+        """The same for models that differ only in their corrections and their cards."""
+        learnt = (self.arrays[name] for name in ("classifier_weights", "classifier_bias", "trained_on"))
+        return hashlib.sha256(b"".join(array.tobytes() for array in learnt)).hexdigest()[:12]
 
     @classmethod
     def from_bytes(cls, file: bytes) -> "Model":
@@ -86,36 +106,58 @@ class Model:
 
     def predict(self, texts: Iterable[str], *, threads: int = 1) -> np.ndarray:
         """The label of each text."""
-        return self.classes_.take(
-            self._in_chunks(lambda tokens: winners(self._logits(tokens)), texts, threads)
-        )
+        scores = self.probabilities if self._corrector else self._logits
+        return _NAMES.take(self._in_chunks(lambda tokens: winners(scores(tokens)), texts, threads))
 
     def predict_proba(self, texts: Iterable[str], *, threads: int = 1) -> np.ndarray:
         """Each text's probability of each label, in the order of `classes_`."""
-        return self._in_chunks(self.probabilities, texts, threads)
+        return self._in_chunks(self.probabilities, texts, threads)[:, self._columns]
+
+    def label(self, texts: Iterable[str | None], *, threads: int = 1) -> dict[str, list[Any]]:
+        """The columns `label`, `confidence` and `score`, with None for a missing or foreign text.
+
+        >>> load_model().label(["love it", None, "no me gusta nada esta película"])["label"]
+        ['positive', None, None]
+        """
+
+        def own_language(tokens: Tokens) -> np.ndarray:
+            readers = choose_readers([None] * tokens.text_count, tokens, (self.language,))
+            return self.probabilities(tokens) * (readers == 0)[:, None]
+
+        listed = ["" if is_missing(text) else text for text in as_list(texts)]
+        probabilities = self._in_chunks(own_language, listed, threads)
+        read = probabilities.any(axis=1) & np.fromiter(map(bool, listed), bool, len(listed))
+        columns = {
+            "label": _NAMES.astype(object).take(winners(probabilities)),
+            "confidence": confidence(probabilities),
+            "score": probabilities[:, POSITIVE] - probabilities[:, NEGATIVE],
+        }
+        return {name: np.where(read, column, np.array(None)).tolist() for name, column in columns.items()}
 
     def probabilities(self, tokens: Tokens) -> np.ndarray:
-        """`predict_proba`, for texts that are already scanned."""
-        return softmax(self._logits(tokens), self._inverse_temperatures)
+        """For texts that are already scanned: a column for each of the three labels, whichever it has."""
+        probabilities = self._uncorrected(tokens)
+        if self._corrector:
+            self._corrector.apply(tokens.batch, probabilities)
+        return probabilities
 
     def explain(self, text: str) -> Explanation:
         """A text's label, and the words and skipgrams that moved it."""
         tokens = scan(pack([text]))
         if len(tokens.keys) > MAX_EXPLAINED_TOKENS:
             raise SkipstreamError(f"cannot explain a text of more than {MAX_EXPLAINED_TOKENS:,} tokens")
-        probabilities = self.probabilities(tokens)[0]
+        probabilities = self._uncorrected(tokens)
+        if self._corrector and (readings := self._corrector.apply(tokens.batch, probabilities)):
+            tokens = scan(pack([readings[0]]))
         label = int(probabilities.argmax())
-        if self._corrector and (rewritten := self._corrector.rewrite(tokens.batch)[1]):
-            tokens = scan(pack(rewritten))
-        inverse_temperature = float(self._inverse_temperatures[label])
+        # With neutral's logit midway, a push against the other two is 3/4 of that against the one rival.
+        scale = float(self._inverse_temperatures[label]) * (4 / 3 if self.header.two_labels else 1)
         contributions = [
-            Contribution(term, push * inverse_temperature)
-            for term, push in self._scorer.explain(tokens, label)
+            Contribution(term, push * scale) for term, push in self._scorer.explain(tokens, label)
         ]
         contributions.sort(key=lambda contribution: -abs(contribution.push))
-        return Explanation(
-            LABELS[label], dict(zip(LABELS, probabilities.tolist(), strict=True)), contributions
-        )
+        shown = dict(zip(self.classes_.tolist(), probabilities[0, self._columns].tolist(), strict=True))
+        return Explanation(LABELS[label], shown, contributions)
 
     def lookup(self, term: str) -> dict[str, float]:
         """The lexicon's scores for a word or skipgram; empty if it has none."""
@@ -126,8 +168,10 @@ class Model:
         return np.isin(self._in_chunks(fingerprints, texts, 1), self._trained_on)
 
     def with_corrections(self, corrections: Mapping[str, str]) -> "Model":
-        """A new version with these corrections (term to label) in place of the present ones."""
-        return self._with(corrections=dict(corrections))
+        """A new version with these corrections (term to label, oldest first) in place of the present ones."""
+        if corrections == self.corrections:
+            return self
+        return self._with(corrections=dict(corrections), correction_order=tuple(corrections))
 
     def with_scores(self, scores: Mapping[str, float]) -> "Model":
         """A new version whose card has these scores."""
@@ -146,19 +190,24 @@ class Model:
 
     def _logits(self, tokens: Tokens) -> np.ndarray:
         logits = self._scorer.logits(tokens)
-        if self._corrector:
-            changed, rewritten = self._corrector.rewrite(tokens.batch)
-            logits[changed] = self._scorer.logits(scan(pack(rewritten)))
+        if self.header.two_labels:
+            logits[:, NEUTRAL] = _NEVER
         return logits
 
+    def _uncorrected(self, tokens: Tokens) -> np.ndarray:
+        return softmax(self._logits(tokens), self._inverse_temperatures)
+
     @staticmethod
-    def _in_chunks(score: Callable[[Tokens], np.ndarray], texts: Iterable[str], threads: int) -> np.ndarray:
-        if isinstance(texts, str | bytes):
-            raise TypeError("expected a list of texts, not one text")
-        listed = texts if isinstance(texts, list) else list(texts)
+    def _in_chunks(score: Callable[[Tokens], np.ndarray], texts: Iterable[Any], threads: int) -> np.ndarray:
+        listed = as_list(texts)
 
         def score_from(start: int) -> np.ndarray:
-            return score(scan(pack(listed[start : start + _CHUNK])))
+            try:
+                batch = pack(listed[start : start + _CHUNK])
+            except (TypeError, OverflowError):
+                require_texts(listed)
+                raise
+            return score(scan(batch))
 
         if len(listed) <= _CHUNK:
             return score_from(0)
@@ -183,3 +232,8 @@ def load_model(path: str | Path | None = None) -> Model:
         return Model(path.read_bytes())
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from error
+
+
+@cache
+def bundled_model() -> Model:
+    return load_model()

@@ -37,6 +37,9 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     card: Card
     stand_ins: dict[Label, str]  # for each label, a word that carries it
     corrections: dict[str, Label] = {}
+    # The corrected terms, oldest first. Format 1 lacks it, and applies every correction without a check.
+    correction_order: tuple[str, ...] = ()
+    two_labels: bool = False  # negative and positive alone
 
 
 def encode(header: Header, arrays: Arrays) -> bytes:
@@ -63,7 +66,8 @@ def decode(file: bytes) -> tuple[Header, Arrays]:
         raise ModelError(f"the model is malformed: {error}") from error
     if header.options.recipe not in RECIPES:
         raise ModelError(f"the model has the unknown recipe {header.options.recipe!r}")
-    if not set(header.corrections.values()) <= header.stand_ins.keys():
+    in_order = sorted(header.correction_order or header.corrections) == sorted(header.corrections)
+    if not in_order or not set(header.corrections.values()) <= header.stand_ins.keys():
         raise ModelError("the model has a correction that it cannot apply")
     del arrays["header"]
     return header, _from_format_1(header, arrays) if version == 1 else arrays

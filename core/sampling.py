@@ -9,6 +9,8 @@ from functools import reduce
 
 import numpy as np
 
+from .labels import NEUTRAL
+
 Strategy = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 
@@ -31,3 +33,20 @@ STRATEGIES: dict[str, Strategy] = {
     "random": lambda probabilities, rng: rng.random(len(probabilities)),
 }
 PAPERS_STRATEGY = "uncertainty-confidence"
+
+
+def doubtful_opinions(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A weighted draw that favours tweets which the model is unsure of, and which may not be neutral.
+
+    The very least sure tweets of a large stream are mostly alike, and teach less than random ones.
+    """
+    weights = np.square((1 - probabilities[:, NEUTRAL]) * (1 - confidence(probabilities))) + 1e-9
+    return weights / (weights + rng.random(len(weights)))  # in the order of Duffield's priority sampling
+
+
+# For the review queue: the strategies that share its budget equally.
+MIX = "mix"
+REVIEW_STRATEGIES: dict[str, tuple[Strategy, ...]] = {
+    MIX: (STRATEGIES["random"], doubtful_opinions),
+    **{name: (strategy,) for name, strategy in STRATEGIES.items()},
+}

@@ -47,11 +47,17 @@ class Tally(NamedTuple):
         return self.ratio() * self.confidence() * (self.counts.sum(axis=1, keepdims=True) >= min_count)
 
 
+def commonest_skipgrams(offsets: np.ndarray, ids: np.ndarray, n: int, k: int, min_count: int) -> np.ndarray:
+    """The keys of those that occur `min_count` times, commonest first."""
+    return by_frequency(np.concatenate([keys for keys, _, _ in occurrences(offsets, ids, n, k)]), min_count)
+
+
 class Corpus:
     """Training texts as a sparse matrix: a row per text, and an entry per occurrence, its skip score.
 
     Column i is the skipgram `keys[i - 1]`, so `matrix @ scores` is equation 5. Column 0 is empty.
     It has the `most` commonest that occur `min_count` times, and with `every_word` all single words too.
+    Or else it has the `keys` that it is given.
     """
 
     def __init__(
@@ -64,22 +70,21 @@ class Corpus:
         most: int | None = None,
         *,
         every_word: bool = False,
+        keys: np.ndarray | None = None,
     ) -> None:
         from scipy.sparse import csr_matrix
 
-        found = np.concatenate([keys for keys, _, _ in occurrences(offsets, ids, n, k)])
-        self.keys = by_frequency(found, min_count)[:most]
+        self.keys = commonest_skipgrams(offsets, ids, n, k, min_count)[:most] if keys is None else keys
         if every_word:
             self.keys = np.r_[self.keys, np.setdiff1d(ids[ids > 0].astype(np.uint64), self.keys)]
         # For `Tally.scores`, so that a lexicon from some of the texts is cut as this one was.
         self.min_count = np.where(every_word & (np.r_[np.uint64(0), self.keys] < UNKNOWN), 1, min_count)[
             :, None
         ]
-        del found
         table, entries = build_table(self.keys), []
         owners = np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
-        for keys, tokens, skip in occurrences(offsets, ids, n, k):
-            columns = find_all(table, keys).view(np.int32)
+        for found, tokens, skip in occurrences(offsets, ids, n, k):
+            columns = find_all(table, found).view(np.int32)
             known = columns > 0
             entries.append((owners[tokens[known]], columns[known], np.full(known.sum(), skip)))
         texts, columns, skip_scores = map(np.concatenate, zip(*entries, strict=True))

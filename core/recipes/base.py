@@ -23,6 +23,17 @@ class Contribution(NamedTuple):
     push: float
 
 
+class Lesson(NamedTuple):
+    """What a model is to learn from."""
+
+    tokens: Tokens
+    labels: np.ndarray  # indices
+    weights: np.ndarray  # how much each text counts
+    random: np.ndarray  # whether each was drawn at random. Only those say what the labels' shares are
+    two_labels: bool = False  # neutral is never the answer, and its logit is to lie midway between the others
+    unlabelled: Tokens | None = None  # a random sample of the texts that the model will meet
+
+
 def push_toward(label: int, logits: np.ndarray) -> np.ndarray:
     """A label's logit less the mean of the other two, along the last axis."""
     return (3 * logits[..., label] - logits.sum(axis=-1)) / 2
@@ -40,10 +51,8 @@ class Recipe(ABC):
 
     @staticmethod
     @abstractmethod
-    def fit(
-        tokens: Tokens, labels: np.ndarray, weights: np.ndarray, options: TrainOptions, progress: Progress
-    ) -> Arrays:
-        """Learn from texts, their label indices and how much each counts. Same input, same arrays.
+    def fit(lesson: Lesson, options: TrainOptions, progress: Progress) -> Arrays:
+        """Learn from nothing but the lesson. Same input, same arrays.
 
         One of them is "inverse_temperatures", which the model applies to the logits.
         """

@@ -16,25 +16,25 @@ from ..options import TrainOptions
 from ..text.batch import pack
 from ..text.scanner import scan
 from ..text.tokens import Tokens
-from .base import Arrays, Contribution, Progress, Recipe, push_toward
+from .base import Arrays, Contribution, Lesson, Progress, Recipe, push_toward
 from .linear import Linear
 from .reader import WORD_SECTIONS, Reader, with_more_words
 
 _COST = 0.01
 # Full balance buys almost no more recall, and calls many more neutral tweets negative.
-_BALANCE = 0.8
-_MIN_COUNT = 2
+BALANCE = 0.8
+MIN_COUNT = 2
 _SKIPGRAM_COLUMNS: dict[str, Fields] = {"polarity_scores": LABELS, "skipgram_scores": "margins"}
 _NO_BIAS = np.zeros(len(LABELS), np.float32)
-_MOST_SKIPGRAMS = 50_000  # the commonest; their table then stays in the processor's cache
+MOST_SKIPGRAMS = 50_000  # the commonest; their table then stays in the processor's cache
 
 
-def _shape(options: TrainOptions) -> tuple[int, int]:
+def shape_of(options: TrainOptions) -> tuple[int, int]:
     return options.n or 2, 1 if options.k is None else options.k
 
 
 @compiled
-def _length_scale(offsets: np.ndarray) -> np.ndarray:
+def length_scale(offsets: np.ndarray) -> np.ndarray:
     """What a text's sum over skipgrams is multiplied by, so that a long text is no surer for its length."""
     scales = np.empty((len(offsets) - 1, 1), np.float32)
     for text in range(len(scales)):
@@ -44,7 +44,7 @@ def _length_scale(offsets: np.ndarray) -> np.ndarray:
 
 @compiled
 def _add_scaled(logits: np.ndarray, sums: np.ndarray, offsets: np.ndarray) -> None:
-    scales = _length_scale(offsets)
+    scales = length_scale(offsets)
     for text in range(len(logits)):
         for label in range(POLARITIES):
             logits[text, label] += sums[text, label] * scales[text, 0]
@@ -55,7 +55,7 @@ class Default(Recipe):
 
     def __init__(self, arrays: Arrays, options: TrainOptions) -> None:
         self._reader = Reader(arrays)
-        self._skipgrams = SkipgramLexicon.stored(arrays, *_shape(options))
+        self._skipgrams = SkipgramLexicon.stored(arrays, *shape_of(options))
         self._polarity_scores = checked(arrays, "polarity_scores", np.float16, *self._skipgrams.scores.shape)
         # The classifier is linear, so its part for the skipgrams can be multiplied into their rows.
         # The stored scores are the sparse SVM's share of that, and the paper's scores add theirs.
@@ -65,20 +65,20 @@ class Default(Recipe):
         self.lexicon_size = len(self._reader.windows.words) + len(self._skipgrams.scores) - 1
 
     @staticmethod
-    def fit(
-        tokens: Tokens, labels: np.ndarray, weights: np.ndarray, options: TrainOptions, progress: Progress
-    ) -> Arrays:
-        from .learning import FOLDS, balance, calibrate, fit_inverse_temperatures, fit_linear, folds
+    def fit(lesson: Lesson, options: TrainOptions, progress: Progress) -> Arrays:
+        from . import shares
+        from .learning import FOLDS, balance, barred, calibrate, fit_inverse_temperatures, fit_linear, folds
         from .sparse import SkipgramColumns
 
+        tokens, labels, weights = lesson.tokens, lesson.labels, lesson.weights
         progress("Reading windows", 0)
         windows = read_window_lexicon(options.window_lexicon or BUNDLED_WINDOW_LEXICON)
-        arrays = with_more_words(windows, tokens, _MIN_COUNT, _MOST_SKIPGRAMS)
+        arrays = with_more_words(windows, tokens, MIN_COUNT, MOST_SKIPGRAMS)
         offsets, ids, window_features = Reader(arrays).read(tokens)
 
         progress("Counting skipgrams", 0.1)
-        corpus = Corpus(offsets, ids, *_shape(options), _MIN_COUNT, _MOST_SKIPGRAMS)
-        skipgrams = SkipgramColumns(corpus, _length_scale(offsets), labels, weights, options)
+        corpus = Corpus(offsets, ids, *shape_of(options), MIN_COUNT, MOST_SKIPGRAMS)
+        skipgrams = SkipgramColumns(corpus, length_scale(offsets), labels, weights, options)
         # The classifier must judge the skipgrams by how they do on tweets that they were not learnt from.
         unseen = np.empty((len(labels), skipgrams.WIDTH), np.float32)
         for fold, (kept, held_out) in enumerate(folds(labels, options.seed)):
@@ -91,8 +91,13 @@ class Default(Recipe):
         least_scale = np.r_[[window_features.std(axis=0).max()] * FEATURES, [0] * skipgrams.WIDTH]
         classifier = fit_linear(features, labels, balanced, options.classifier, _COST, least_scale)
         classifier = calibrate(
-            classifier, classifier.logits(features), labels, balance(labels, weights, _BALANCE)
+            classifier, classifier.logits(features), labels, balance(labels, weights, BALANCE)
         )
+        if not options.balanced and (random := lesson.random).any():
+            judged = classifier.logits(features[random]) + barred(lesson.two_labels)
+            wanted = shares.of(labels[random], weights[random])
+            classifier.bias[:] += shares.bias_for(judged, weights[random], wanted)
+            arrays = {**arrays, **shares.evidence(len(judged))}
         return {
             **arrays,
             "skipgram_keys": corpus.keys,
@@ -116,7 +121,7 @@ class Default(Recipe):
     def explain(self, tokens: Tokens, label: int) -> list[Contribution]:
         """A skipgram's push is its exact share. A word also has what the windows lose when it is left out."""
         offsets, ids, _ = self._reader.read(tokens)
-        shares, scale = self._skipgrams.shares(ids, self._reader.terms(tokens)), _length_scale(offsets).item()
+        shares, scale = self._skipgrams.shares(ids, self._reader.terms(tokens)), length_scale(offsets).item()
         pushes = {term: float(push_toward(label, share * scale)) for term, share in shares.items()}
         words = tokens.batch.source(tokens.batch.starts[0], tokens.batch.ends[0]).split()
         whole = self._window_logits([" ".join(words)])

@@ -8,8 +8,8 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from ..labels import LABELS
-from .linear import Linear
+from ..labels import LABELS, NEUTRAL
+from .linear import Linear, neutral_between
 
 FOLDS = 5
 
@@ -21,7 +21,20 @@ def folds(labels: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
 
 def balance(labels: np.ndarray, weights: np.ndarray, strength: float = 1) -> np.ndarray:
     """The weights, rescaled so that each label counts the same in all, or with less `strength` nearly."""
-    return weights * (weights.sum() / len(LABELS) / np.bincount(labels, weights))[labels] ** strength
+    totals = np.bincount(labels, weights)
+    return weights * (weights.sum() / np.count_nonzero(totals) / totals[labels]) ** strength
+
+
+def barred(two_labels: bool) -> np.ndarray:
+    """What to add to logits so that a model of two labels gives neutral no probability."""
+    return np.array([0, -1e4 * two_labels, 0])
+
+
+def for_each_label(array: np.ndarray) -> np.ndarray:
+    """scikit-learn's weights with three on the last axis. For two labels it gives one, or two."""
+    if array.shape[-1] == len(LABELS):
+        return array
+    return neutral_between(array if array.shape[-1] == 2 else array * [-1, 1])
 
 
 def fit_linear(
@@ -43,7 +56,7 @@ def fit_linear(
         svm = LinearSVC(C=cost, dual=False).fit(scaler.transform(features), labels, weights)
         matrix = (svm.coef_ / scaler.scale_).T
         bias = svm.intercept_ - scaler.mean_ @ matrix
-    return Linear(np.ascontiguousarray(matrix, np.float32), bias.astype(np.float32))
+    return Linear(*(np.ascontiguousarray(for_each_label(part), np.float32) for part in (matrix, bias)))
 
 
 def calibrate(
@@ -57,11 +70,11 @@ def calibrate(
     centred = logits.astype(np.float64) - logits.mean(axis=1, keepdims=True)
     spread = centred.std() or 1.0
     centred /= spread
-    truth = np.eye(len(LABELS))[labels]
+    truth, bar = np.eye(len(LABELS))[labels], barred(NEUTRAL not in labels)
     restraint = 0.1 / len(labels)  # keeps a tiny, separable set from claiming certainty
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        log_probabilities = log_softmax(centred * parameters[0] + parameters[1:], axis=1)
+        log_probabilities = log_softmax(centred * parameters[0] + parameters[1:] + bar, axis=1)
         errors = (np.exp(log_probabilities) - truth) * shares[:, None]
         gradient = np.r_[(errors * centred).sum(), errors.sum(axis=0) * shift]
         misfit = -shares @ (log_probabilities * truth).sum(axis=1)
@@ -72,6 +85,12 @@ def calibrate(
     return Linear(linear.weights * scale, (linear.bias * scale + best[1:]).astype(np.float32))
 
 
+def balancing_bias(labels: np.ndarray, weights: np.ndarray, strength: float) -> np.ndarray:
+    """What to add to calibrated logits for the decision that `balance` would have given."""
+    totals = np.bincount(labels, weights, len(LABELS)) + weights.mean()
+    return -strength * np.log(totals / totals.mean()) * (barred(NEUTRAL not in labels) == 0)
+
+
 def fit_inverse_temperatures(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each label, what to multiply the logits by when it wins, so that it is right as often as it claims.
 
@@ -79,11 +98,12 @@ def fit_inverse_temperatures(logits: np.ndarray, labels: np.ndarray, weights: np
     """
 
     def loss(factor: float, won: np.ndarray, label: int) -> float:
-        claimed = softmax(logits[won].astype(np.float64) * factor, axis=1)[:, label]
+        claimed = softmax(logits[won].astype(np.float64) * factor + bar, axis=1)[:, label]
         likelihood = np.where(labels[won] == label, claimed, 1 - claimed).clip(1e-9)
         return -weights[won] @ np.log(likelihood) + np.log(factor) ** 2  # with little evidence, stay near 1
 
-    winners = logits.argmax(axis=1)
+    bar = barred(NEUTRAL not in labels)
+    winners = (logits + bar).argmax(axis=1)
     fits = [
         minimize_scalar(loss, bounds=(0.1, 4), args=(winners == label, label)) for label in range(len(LABELS))
     ]

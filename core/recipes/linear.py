@@ -6,7 +6,7 @@ import numpy as np
 
 from ...lexicons.arrays import checked
 from ...lexicons.native.compiled import compiled
-from ..labels import LABELS
+from ..labels import LABELS, NEGATIVE
 from .base import Arrays
 
 
@@ -26,6 +26,12 @@ class Linear(NamedTuple):
 
     def logits(self, features: np.ndarray) -> np.ndarray:
         return _logits(features, self.weights, self.bias)
+
+
+def neutral_between(array: np.ndarray) -> np.ndarray:
+    """For a model of two labels. The last axis opens with negative's entry, and ends with positive's."""
+    negative, positive = array[..., NEGATIVE], array[..., -1]
+    return np.stack((negative, (negative + positive) / 2, positive), axis=-1)
 
 
 @compiled

@@ -10,7 +10,7 @@ from ...lexicons.skipgrams import MAX_WORDS
 from ..labels import LABELS
 from ..options import TrainOptions
 from ..text.tokens import Tokens
-from .base import Arrays, Contribution, Progress, Recipe, push_toward
+from .base import Arrays, Contribution, Lesson, Progress, Recipe, push_toward
 from .linear import Linear
 from .words import Words, spell, word_arrays
 
@@ -29,11 +29,10 @@ class Skipgram(Recipe):
         self.lexicon_size = len(self._lexicon.scores) - 1
 
     @staticmethod
-    def fit(
-        tokens: Tokens, labels: np.ndarray, weights: np.ndarray, options: TrainOptions, progress: Progress
-    ) -> Arrays:
+    def fit(lesson: Lesson, options: TrainOptions, progress: Progress) -> Arrays:
         from .learning import balance, calibrate, fit_inverse_temperatures, fit_linear, folds
 
+        tokens, labels, weights = lesson.tokens, lesson.labels, lesson.weights
         progress("Counting skipgrams", 0)
         # Most pairs and triples occur once. They do not help on new tweets, and would crowd the cache.
         min_count = 1 if options.as_published else 2

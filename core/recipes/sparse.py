@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 
 from ...lexicons.polarity import POLARITIES, Corpus
 from ..options import TrainOptions
-from .learning import balance
+from .learning import balance, for_each_label
 
 _COST = 0.5
 _PASSES, _FEWEST_PASSES = 300, 15
@@ -43,11 +43,12 @@ class SkipgramColumns:
         tally = self._corpus.tally(texts, self._labels, self._weights)
         # As in NBSVM (Wang and Manning, 2012), a skipgram that favours one label may take a larger weight.
         rates = (tally.counts + 1) / (tally.counts + 1).sum(axis=0)
+        rates = rates[:, np.unique(self._labels)]
         leaning = np.log(rates.max(axis=1) / rates.min(axis=1))
         labels = self._labels[texts]
         matrix = self.matrix[texts].multiply(leaning).tocsr()
         svm = _fit_svm(matrix, labels, balance(labels, self._weights[texts]), self._options.seed)
-        margins = svm.coef_.T * leaning[:, None]
+        margins = for_each_label(svm.coef_.T) * leaning[:, None]
         # Naive Bayes takes no negative features, and lifting all three alike changes no comparison.
         if self._options.classifier == "mnb":
             margins -= margins.min(axis=1, keepdims=True)

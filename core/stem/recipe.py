@@ -6,7 +6,7 @@ from ...lexicons.arrays import checked
 from ..errors import SkipstreamError
 from ..labels import LABELS
 from ..options import TrainOptions
-from ..recipes.base import MAX_EXPLAINED_TOKENS, Arrays, Contribution, Progress, Recipe, push_toward
+from ..recipes.base import MAX_EXPLAINED_TOKENS, Arrays, Contribution, Lesson, Progress, Recipe, push_toward
 from ..recipes.linear import Linear
 from ..sampling import STRATEGIES
 from ..text.tokens import Tokens
@@ -38,13 +38,12 @@ class Stem(Recipe):
         self.lexicon_size = self.vocabulary.size
 
     @staticmethod
-    def fit(
-        tokens: Tokens, labels: np.ndarray, weights: np.ndarray, options: TrainOptions, progress: Progress
-    ) -> Arrays:
+    def fit(lesson: Lesson, options: TrainOptions, progress: Progress) -> Arrays:
         from ..recipes.learning import calibrate, fit_inverse_temperatures
         from .active import choose_tweets
         from .selection import select_features
 
+        tokens, labels, weights = lesson.tokens, lesson.labels, lesson.weights
         _check(options)
         progress("Consulting the dictionary", 0)
         knowledge = learn_words(tokens, labels)

@@ -25,7 +25,9 @@ def select_features(training: TrainingSet, seed: int) -> np.ndarray:
 def cross_validation(training: TrainingSet, seed: int) -> Merit:
     """A subset's merit is the F1-PN of the three classifiers on tweets that they did not learn from."""
     labels = training.labels
-    splitter = StratifiedKFold(min(FOLDS, np.bincount(labels).min()), shuffle=True, random_state=seed)
+    splitter = StratifiedKFold(
+        min(FOLDS, np.unique_counts(labels).counts.min()), shuffle=True, random_state=seed
+    )
     folds = list(splitter.split(labels, labels))
 
     def merit(subset: np.ndarray) -> float:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from ..labels import LABELS
-from ..recipes.linear import Linear
+from ..labels import LABELS, NEUTRAL
+from ..recipes.linear import Linear, neutral_between
 from .table3 import DEFAULT, EMOTICONS, HASHTAG, NAMES, SUBSPACES, TABLE_3
 
 # Naive Bayes reads counts. A polarity type is not one, so it gets a column for each type.
@@ -75,5 +75,9 @@ def fit_classifiers(training: TrainingSet, subset: np.ndarray) -> Classifiers:
     totals = training.tweets.counts.T @ membership + 1
     used = (_IN_SUBSPACE & subset[COLUMNS])[:, :, None]
     weights = used * np.log(totals / np.maximum((used * totals).sum(axis=1, keepdims=True), 1))
-    prior = np.log(membership.sum(axis=0) / membership.sum())
+    shares = membership.sum(axis=0) / membership.sum()
+    if shares[NEUTRAL]:
+        prior = np.log(shares)
+    else:
+        weights, prior = neutral_between(weights), neutral_between(np.log(shares[shares > 0]))
     return Classifiers(weights.astype(np.float32), np.tile(prior, (len(SUBSPACES), 1)).astype(np.float32))

@@ -1,55 +1,78 @@
 import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from ...core.inert import printable
+from .file_options import file_options
 from .kafka_options import kafka_options
-from .options import option
+from .options import LANGUAGE, option
 
 if TYPE_CHECKING:
-    from ...core.labels import Label
+    from ...core.files import FileOptions
+    from ...core.teaching.asking import Questions
     from ..kafka.connection import Connection
-
-_ANSWERS: dict[str, "Label | None"] = {"1": "negative", "2": "neutral", "3": "positive", "s": None}
-_BACK, _QUIT = "b", "q"
-_KEYS = "1 negative   2 neutral   3 positive   s skip   b back   q quit"
 
 
 @click.command("label")
-@option("--language", help="Only the tweets of this language.  [default: all]")
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path))
+@option(
+    "--out",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Where the labels of FILES go.  [default: tweets.labels.jsonl, for tweets.csv]",
+)
+@option("--language", type=LANGUAGE, help="Only the tweets of this language.  [default: all]")
+@file_options
 @kafka_options
-def command(language: str | None, connection: "Connection") -> None:
-    """Label the tweets that the workers are least sure of, with one key each.
+def command(
+    files: tuple[Path, ...],
+    out: Path | None,
+    language: str | None,
+    reading: "FileOptions",
+    connection: "Connection",
+) -> None:
+    """Label tweets with one key each: those of FILES, or else the workers' review queue.
 
-    Each answer goes to the feedback topic at once, for `retrain`. The model's guess is not shown,
-    so that it cannot sway you.
+    Each answer is saved at once, in a file for `train` or in the feedback topic for `retrain`, and the next
+    run goes on from there. The model's guess is not shown, so that it cannot sway you.
     """
-    from ..review.feedback import answering, open_questions
+    from ...core.teaching.asking import KEYS, ask
 
-    questions = open_questions(connection, language)
-    if not questions:
-        click.echo(f"No tweet is waiting in {connection.topic('review')}", err=True)
-        return
-    answers: dict[int, Label | None] = {}
-    place, keys = 0, _keys()
-    with answering(connection) as answer:
-        while place < len(questions):
-            click.echo(f"\n[{place + 1:,} of {len(questions):,}]  {_KEYS}", err=True)
-            click.secho(printable(questions[place].text), bold=True, err=True)
-            key = next((key for key in keys if key in (*_ANSWERS, _BACK, _QUIT)), _QUIT)
-            if key == _QUIT:
-                break
-            if key == _BACK:
-                place = max(place - 1, 0)
-                continue
-            answers[place] = _ANSWERS[key]
-            answer(questions[place], answers[place])
-            click.echo(f"  {answers[place] or 'skipped'}", err=True)
-            place += 1
-    labelled = sum(map(bool, answers.values()))
-    click.echo(f"\nWrote {labelled:,} labels to {connection.topic('feedback')}", err=True)
+    with _questions(files, out, language, reading, connection) as questions:
+        if not questions.total:
+            waiting_in = ", ".join(map(str, files)) or connection.topic("review")
+            click.echo(printable(f"No tweet is waiting in {waiting_in}"), err=True)
+            return
+
+        def show(place: int, text: str) -> None:
+            click.echo(f"\n[{place + 1:,} of {questions.total:,}]  {KEYS}", err=True)
+            click.secho(printable(text), bold=True, err=True)
+
+        labelled = ask(questions, _keys(), show, lambda answer: click.echo(f"  {answer}", err=True))
+    click.echo(f"\nWrote {labelled:,} labels to {printable(questions.saved_in)}", err=True)
+
+
+def _questions(
+    files: tuple[Path, ...],
+    out: Path | None,
+    language: str | None,
+    reading: "FileOptions",
+    connection: "Connection",
+) -> "AbstractContextManager[Questions]":
+    if Path("-") in files:
+        raise click.UsageError("standard input is for the keys: name a file")
+    if files:
+        from ...core.teaching.label_file import labelling_files, usual_output
+
+        return labelling_files(files, out or usual_output(files[0]), reading, language)
+    if out:
+        raise click.UsageError("--out is for the labels of a FILE")
+    from ..review.feedback import labelling_reviews
+
+    return labelling_reviews(connection, language)
 
 
 def _keys() -> Iterator[str]:

@@ -7,21 +7,22 @@ from ...core.inert import printable
 from ...core.known_recipes import RECIPES
 from .file_options import file_options
 from .kafka_options import kafka_options
-from .options import json_option, option
+from .options import LANGUAGE, json_option, option
 
 if TYPE_CHECKING:
     from ...core.files import FileOptions
+    from ...core.teaching.gate import Comparison
     from ..kafka.connection import Connection
-    from ..review.comparison import Comparison
 
 _FILE = click.Path(path_type=Path, allow_dash=True)
 
 
 @click.command("retrain")
 @click.argument("files", nargs=-1, type=_FILE)
-@option("--test", type=_FILE, help="Compare on this labelled file.  [default: a held-out fifth]")
-@option("--language", help="Whose model is retrained.  [default: that of the files, or en]")
+@option("--test", type=_FILE, help="Compare on this labelled file.  [default: cross-validation]")
+@option("--language", type=LANGUAGE, help="Whose model is retrained.  [default: that of the files, or en]")
 @option("--recipe", type=click.Choice(list(RECIPES)), help="[default: the active model's, with its options]")
+@option("--balanced", is_flag=True, help="Recipe default: treat the labels as equally common.")
 @option("--force", is_flag=True, help="Publish whatever the comparison says.")
 @json_option
 @file_options
@@ -31,14 +32,14 @@ def command(
     test: Path | None,
     language: str | None,
     recipe: str | None,
+    balanced: bool,
     force: bool,
     as_json: bool,
     reading: "FileOptions",
     connection: "Connection",
 ) -> None:
-    """Train on labelled files and the feedback topic, and publish the model unless it is worse.
+    """Teach the active model labelled files and the feedback topic, and publish it if it is surely better.
 
-    Without FILES, recent tweets as the active model labels them stand in for what it was trained on.
     The exit status is 1 if the model is refused, and 0 if it is published or there is nothing new.
     """
     from ...core.files import read_examples
@@ -50,6 +51,7 @@ def command(
         test=read_examples([test], reading) if test else None,
         recipe=recipe,
         force=force,
+        balanced=balanced,
     )
     if model := retrain(connection, request, _say, _print_json if as_json else _print_table):
         _say(f"{model.version} is now active for {model.language}")
@@ -68,7 +70,7 @@ def _print_json(comparison: "Comparison") -> None:
 def _print_table(comparison: "Comparison") -> None:
     if comparison.new:
         click.echo("model     tweets  accuracy  macro-F1     F1-PN    AvgRec")
-    for name, scores in comparison._asdict().items():
+    for name, scores in ("active", comparison.active), ("new", comparison.new):
         if scores:
             measures = scores.accuracy, scores.macro_f1, scores.f1_pn, scores.avg_recall
             click.echo(f"{name:<6}{scores.tweets:>10,}" + "".join(f"{value:>10.3f}" for value in measures))

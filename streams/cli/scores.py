@@ -1,4 +1,4 @@
-"""Prints the SemEval measures."""
+"""Prints the SemEval measures, and the labels' true and predicted shares."""
 
 from typing import TYPE_CHECKING
 
@@ -28,3 +28,14 @@ def print_scores(scores: "Scores", as_json: bool) -> None:
     click.echo("\ntrue \\ predicted" + "".join(f"{label:>10}" for label in LABELS))
     for label, row in zip(LABELS, scores.confusion, strict=True):
         click.echo(f"{label:<16}" + "".join(f"{count:>10,}" for count in row))
+    click.echo(f"\n{'share (95% interval)':<20}{'true':>21}{'predicted':>24}")
+    for label, share in scores.shares.items():
+        true, predicted = (
+            _share(share.true, share.true_interval),
+            _share(share.predicted, share.predicted_interval),
+        )
+        click.echo(f"{label:<17}{true:>24}{predicted:>24}")
+
+
+def _share(share: float, interval: tuple[float, float]) -> str:
+    return f"{share:.1%} ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})"

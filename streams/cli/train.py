@@ -5,7 +5,7 @@ import click
 
 from ...core.known_recipes import RECIPES
 from .file_options import file_options
-from .options import option
+from .options import LANGUAGE, option
 
 if TYPE_CHECKING:
     from ...core.files import FileOptions
@@ -27,8 +27,12 @@ def _skips(context: click.Context, parameter: click.Parameter, value: str | None
     "--out", required=True, type=click.Path(path_type=Path, dir_okay=False), help="The model file to write."
 )
 @option("--recipe", type=click.Choice(list(RECIPES)), default="default")
-@option("--classifier", type=click.Choice(["svm", "mnb"]), help="[default: svm; mnb for recipe stem]")
-@option("--language", help="The tweets' language, such as es.  [default: told from the texts]")
+@option(
+    "--classifier",
+    type=click.Choice(["svm", "mnb"]),
+    help="Train this from scratch.  [default: svm; mnb for recipe stem]",
+)
+@option("--language", type=LANGUAGE, help="The tweets' language, such as es.  [default: told from the texts]")
 @option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
 @option("--credits", default="", help="Whom the data came from, for the model's card.")
 @option("--test", type=click.Path(path_type=Path), help="A labelled file to score it on, for its card.")

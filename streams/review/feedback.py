@@ -1,36 +1,90 @@
 """Asking a person about the tweets in the review topic."""
 
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import msgspec
 
 from ...core.labels import Label
+from ...core.teaching.asking import Questions
+from ..kafka.compaction import post_key
 from ..kafka.connection import Connection
-from ..kafka.topics import ensure_topics
+from ..kafka.deletions import Deletions, follow_deletions
+from ..kafka.erasing import erase_deleted
 from ..schemas import Feedback, Question
-from .records import read_latest
+from .queue import in_asking_order
+from .records import read_latest, read_records
+
+_LOOK_BACK_SECONDS = 7 * 24 * 3600  # for deletions. The workers have erased those before
 
 
 def open_questions(connection: Connection, language: str | None = None) -> list[Question]:
-    """The tweets that nobody has answered for yet, the most wanted first."""
-    ensure_topics(connection)
-    questions, _ = read_latest(connection, "review", Question)
-    answered, _ = read_latest(connection, "feedback", Feedback)
-    unanswered = (question for key, question in questions.items() if key not in answered)
-    wanted = (question for question in unanswered if language in (None, question.lang))
-    return sorted(wanted, key=lambda question: -question.priority)
+    """The tweets that nobody has answered for yet: in the order in which to ask."""
+    with _recent_deletions(connection) as deleted:
+        return _open_questions(connection, language, deleted)
 
 
 @contextmanager
 def answering(connection: Connection) -> Iterator[Callable[[Question, Label | None], None]]:
     """Gives a function that writes an answer to the feedback topic, and returns once Kafka has it."""
+    with _writing(connection) as write:
+        yield lambda question, label: write(
+            Feedback(
+                id=question.id, text=question.text, lang=question.lang, label=label, random=question.random
+            )
+        )
+
+
+def correct_tweet(connection: Connection, id: str, text: str, lang: str | None, label: Label | None) -> None:
+    """Label a tweet that a person came across. It teaches the model, but says nothing of the shares."""
+    with _writing(connection) as write:
+        write(Feedback(id=id, text=text, lang=lang, label=label))
+
+
+@contextmanager
+def labelling_reviews(connection: Connection, language: str | None) -> Iterator[Questions]:
+    """The open questions, for a sitting. A post that is deleted meanwhile is not shown."""
+    with _recent_deletions(connection) as deleted, answering(connection) as answer:
+        erase_deleted(connection, deleted, "review", "feedback")
+        questions = _open_questions(connection, language, deleted)
+
+        def text(place: int) -> str | None:
+            deleted.catch_up()
+            return None if questions[place].id in deleted else questions[place].text
+
+        yield Questions(
+            len(questions),
+            text,
+            lambda place, label: answer(questions[place], label),
+            connection.topic("feedback"),
+        )
+
+
+def _recent_deletions(connection: Connection) -> AbstractContextManager[Deletions]:
+    return follow_deletions(connection, since=time.time() - _LOOK_BACK_SECONDS)
+
+
+def _open_questions(connection: Connection, language: str | None, deleted: Deletions) -> list[Question]:
+    questions, _ = read_latest(connection, "review", Question, deleted)
+    answered, _ = read_latest(connection, "feedback", Feedback)
+    wanted = [
+        each for key, each in questions.items() if key not in answered and language in (None, each.lang)
+    ]
+    drawn = sum(
+        bool(each.random and each.label) for each in answered.values() if language in (None, each.lang)
+    )
+    return in_asking_order(wanted, drawn)
+
+
+@contextmanager
+def _writing(connection: Connection) -> Iterator[Callable[[Feedback], None]]:
+    texts = {key: record.text for key, record in read_records(connection, "feedback", Feedback)[0] if key}
     with connection.producer() as producer:
 
-        def answer(question: Question, label: Label | None) -> None:
-            feedback = Feedback(id=question.id, text=question.text, lang=question.lang, label=label)
-            producer.send(
-                connection.topic("feedback"), msgspec.json.encode(feedback), question.id.encode()
-            ).get()
+        def write(feedback: Feedback) -> None:
+            key = post_key(str(feedback.id), feedback.text, texts)
+            producer.send(connection.topic("feedback"), msgspec.json.encode(feedback), key).get()
+            texts[key] = feedback.text
 
-        yield answer
+        yield write

@@ -3,6 +3,7 @@
 import bisect
 from collections import OrderedDict
 from collections.abc import Iterable
+from itertools import cycle, zip_longest
 from typing import cast
 
 import msgspec
@@ -10,50 +11,74 @@ import numpy as np
 
 from ...core.labelling import LabelledBatch
 from ...core.labels import LABELS, Label
-from ...core.sampling import PAPERS_STRATEGY, STRATEGIES
+from ...core.sampling import MIX, REVIEW_STRATEGIES, STRATEGIES, Strategy
 from ...core.text.tokens import fingerprints
 from ..kafka.connection import Connection
 from ..schemas import Question
 from .records import read_latest
 
 POOL_SIZE = 1000
+RANDOM_FIRST = 200  # labels. So few, no way of picking that was tried does better than chance
 REMEMBERED_TEXTS = 200_000  # two weeks of the default budget
 _SAVED_SECONDS = 10  # of unspent budget; more would let a quiet hour be followed by a double one
 
 
+class _Pool:
+    """Candidates wait here, where better ones push them out."""
+
+    def __init__(self, strategy: Strategy) -> None:
+        self.strategy, self.is_random = strategy, strategy is STRATEGIES["random"]
+        self.entries: list[tuple[float, int, Question]] = []  # priority, text key, question; the best last
+        self.keys: set[int] = set()
+
+    def threshold(self) -> float:
+        return self.entries[0][0] if len(self.entries) >= POOL_SIZE else -np.inf
+
+    def add(self, priority: float, key: int, question: Question) -> None:
+        bisect.insort(self.entries, (priority, key, question))
+        self.keys.add(key)
+        if len(self.entries) > POOL_SIZE:
+            self.pop(0)
+
+    def pop(self, place: int = -1) -> tuple[int, Question]:
+        _, key, question = self.entries.pop(place)
+        self.keys.remove(key)
+        return key, question
+
+
 class ReviewQueue:
-    """Candidates wait in a pool, where better ones push them out, while the budget trickles in."""
+    """A pool for each strategy in the mix. They take turns, as the budget trickles in."""
 
     def __init__(
-        self, budget_per_hour: float, strategy: str = PAPERS_STRATEGY, asked: Iterable[int] = ()
+        self, budget_per_hour: float, strategy: str = MIX, asked: Iterable[int] = (), seed: int | None = None
     ) -> None:
         self._per_second = budget_per_hour / 3600
-        self._strategy = STRATEGIES[strategy]
-        self._rng = np.random.default_rng()
-        self._pool: list[tuple[float, int, Question]] = []  # priority, text key, question; the best last
-        self._pooled: set[int] = set()
+        self._pools = [_Pool(each) for each in REVIEW_STRATEGIES[strategy]]
+        self._turns = cycle(self._pools)
+        self._rng = np.random.default_rng(seed)
         self._asked = OrderedDict.fromkeys(asked)
         self._allowance = 0.0
         self._last_due: float | None = None
 
     def offer(self, batch: LabelledBatch) -> None:
-        """Consider a batch. Once the pool is full, few batches cost more than one comparison a tweet."""
+        """Consider a batch. Once the pools are full, few batches cost more than a priority for each tweet."""
         if not self._per_second:
             return
-        priorities = self._strategy(batch.probabilities, self._rng)
-        rows = np.flatnonzero((priorities > self._threshold()) & (batch.labels >= 0))
-        if not len(rows):
-            return
-        keys = fingerprints(batch.tokens)
-        for row in rows[np.argsort(-priorities[rows])]:
-            priority, key = float(priorities[row]), int(keys[row])
-            if priority <= self._threshold():
-                break
-            if key not in self._pooled and key not in self._asked:
-                bisect.insort(self._pool, (priority, key, _question(batch, row, priority)))
-                self._pooled.add(key)
-                if len(self._pool) > POOL_SIZE:
-                    self._pooled.remove(self._pool.pop(0)[1])
+        keys = None
+        for place, pool in enumerate(self._pools):
+            priorities = pool.strategy(batch.probabilities, self._rng)
+            rows = np.flatnonzero((priorities > pool.threshold()) & (batch.labels >= 0))
+            if not len(rows):
+                continue
+            keys = fingerprints(batch.tokens) if keys is None else keys
+            # Each pool has its own part of the texts, or picking would thin the random one of hard tweets.
+            rows = rows[keys[rows] % len(self._pools) == place]
+            for row in rows[np.argsort(-priorities[rows])].tolist():
+                priority, key = float(priorities[row]), int(keys[row])
+                if priority <= pool.threshold():
+                    break
+                if key not in pool.keys and key not in self._asked:
+                    pool.add(priority, key, _question(batch, row, priority, pool.is_random))
 
     def due(self, now: float, share: float = 1) -> list[tuple[bytes, bytes]]:
         """The records that the budget allows by `now`. Workers split it by their `share` of the stream."""
@@ -62,29 +87,32 @@ class ReviewQueue:
         rate = self._per_second * share
         self._allowance = min(self._allowance + seconds * rate, 1 + _SAVED_SECONDS * rate)
         records = []
-        while self._pool and self._allowance >= 1:
-            _, key, question = self._pool.pop()
-            self._pooled.remove(key)
-            self._asked[key] = None
-            self._allowance -= 1
-            records.append((question.id.encode(), msgspec.json.encode(question)))
+        while self._allowance >= 1 and any(pool.entries for pool in self._pools):
+            if (pool := next(self._turns)).entries:
+                key, question = pool.pop()
+                self._asked[key] = None
+                self._allowance -= 1
+                records.append((question.id.encode(), msgspec.json.encode(question)))
         while len(self._asked) > REMEMBERED_TEXTS:
             self._asked.popitem(last=False)
         return records
 
-    def _threshold(self) -> float:
-        return self._pool[0][0] if len(self._pool) >= POOL_SIZE else -np.inf
+
+def in_asking_order(questions: list[Question], random_answers: int = 0) -> list[Question]:
+    """Random tweets until there are enough to set the shares by. Then picked and random ones in turn."""
+    ranked = sorted(questions, key=lambda question: -question.priority)
+    random, picked = ([each for each in ranked if each.random == kind] for kind in (True, False))
+    first = max(RANDOM_FIRST - random_answers, 0)
+    return random[:first] + [each for pair in zip_longest(picked, random[first:]) for each in pair if each]
 
 
-def open_queue(
-    connection: Connection, budget_per_hour: float, strategy: str = PAPERS_STRATEGY
-) -> ReviewQueue:
+def open_queue(connection: Connection, budget_per_hour: float, strategy: str = MIX) -> ReviewQueue:
     """A queue that does not repeat what is in the review topic."""
     asked = read_latest(connection, "review", Question)[0] if budget_per_hour else ()
     return ReviewQueue(budget_per_hour, strategy, asked)
 
 
-def _question(batch: LabelledBatch, row: int, priority: float) -> Question:
+def _question(batch: LabelledBatch, row: int, priority: float, random: bool) -> Question:
     tweet, model, label = batch.tweets[row], batch.models[batch.readers[row]], batch.labels[row]
     return Question(
         id=tweet.id,
@@ -94,4 +122,5 @@ def _question(batch: LabelledBatch, row: int, priority: float) -> Question:
         confidence=round(float(batch.probabilities[row, label]), 4),
         priority=round(priority, 4),
         model=model.version,
+        random=random,
     )

@@ -1,79 +1,83 @@
 """Gather, train, compare, publish."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+
+import msgspec
 
 from ...core.errors import SkipstreamError
 from ...core.files import Examples
 from ...core.language import commonest_language
-from ...core.model import Model
+from ...core.model import Model, bundled_model
 from ...core.options import TrainOptions
-from ...core.training import train
+from ...core.teaching.examples import Example, examples_of, unseen
+from ...core.teaching.gate import Comparison
+from ...core.teaching.proposal import propose
+from ...core.training import language_code
 from ..kafka.connection import Connection
+from ..kafka.deletions import follow_deletions
+from ..kafka.erasing import erase_deleted
 from ..models.registry import BUNDLED_LANGUAGE, Registry
-from .comparison import Comparison, compare
-from .examples import Example, digest, examples_of, gather, hold_out, stream_sample, weights
+from .examples import gather, stream_sample
+
+Report = Callable[[str], object]
 
 
 @dataclass(frozen=True)
 class Request:
     language: str | None = None  # None is that of the files, or else English
     files: Examples | None = None
-    test: Examples | None = None  # to compare on, in place of a held-out fifth
+    test: Examples | None = None  # to compare on, in place of cross-validation
     recipe: str | None = None  # None keeps the active model's, with its options
     force: bool = False
+    balanced: bool = False
 
 
 def retrain(
-    connection: Connection,
-    request: Request,
-    report: Callable[[str], object],
-    show: Callable[[Comparison], object],
+    connection: Connection, request: Request, report: Report, show: Callable[[Comparison], object]
 ) -> Model | None:
     """The model that is now active, or None if there was nothing new to learn. A refusal raises."""
-    language = request.language or _language_of(request.files)
+    language = language_code(request.language) or _language_of(request.files)
     registry = Registry(connection)
     active = registry.active_model(language)
-    options = _options(active, language, request.recipe)
-    examples = gather(connection, language, request.files, report)
+    options = _options(active, language, request)
+    with follow_deletions(connection) as deleted:
+        erase_deleted(connection, deleted, "review", "feedback")
+        examples = gather(connection, language, request.files, report, deleted)
+        stream = stream_sample(connection, language, deleted) if active and examples else []
     if not examples:
         raise SkipstreamError(
             f"nothing to learn from: give a FILE, or fill {connection.topic('feedback')} with `label`"
         )
 
     # Otherwise cron would add a version at every run, and bring back one that was rolled back.
-    source = digest(options, sorted(examples))
+    made_from = options.recipe, language, request.balanced, sorted(examples)
+    source = hashlib.sha256(msgspec.msgpack.encode(made_from)).hexdigest()[:32]
     earlier = [entry.version for entry in registry.catalogue().entries.values() if entry.examples == source]
     if earlier and not request.force:
         report(f"Nothing new: {earlier[0]} was made from the same labelled tweets")
         return None
 
-    held_out = (
-        examples_of(request.test.texts, request.test.labels) if request.test else hold_out(examples, active)
-    )
-    taught = _without(examples, held_out)
-    carried = (
-        _without(stream_sample(connection, active), examples + held_out)
-        if active and not request.files
-        else []
-    )
-    feedback = sum(example.is_feedback for example in taught)
+    test = examples_of(request.test.texts, request.test.labels) if request.test else None
+    start, examples = _agree_on_labels(active, examples, request, report)
+    if active and not test and not unseen(examples, active) and not request.force and not request.recipe:
+        report(f"Nothing new: {active.version} was trained on all these tweets")
+        return None
+    feedback = [example for example in examples if example.is_feedback]
     report(
-        f"Training recipe {options.recipe} on {len(taught) - feedback:,} tweets from files, "
-        f"{feedback:,} from feedback and {len(carried):,} that the active model labelled; "
-        f"{len(held_out):,} are held out"
+        f"Training recipe {options.recipe} on {len(examples) - len(feedback):,} tweets from files and "
+        f"{len(feedback):,} from feedback ({sum(example.random for example in feedback):,} drawn at random)"
     )
-    trained = _train(taught + carried, options)
+    proposal = propose(start, examples, options, test, stream)
 
     def succeed(current: Model | None) -> Model:
         """Training took a while, so compare with what is active now, and take over its corrections."""
-        new = trained.with_corrections(current.corrections) if current and current.corrections else trained
-        comparison = compare(current, new, held_out)
+        model, comparison = proposal.against(current)
         show(comparison)
-        if (objection := comparison.objection()) and not request.force:
-            raise SkipstreamError(f"not published: {objection}")
-        scores = comparison.new
-        return new.with_scores(scores.for_card()) if scores else new
+        if comparison.objection and not request.force:
+            raise SkipstreamError(f"not published: {comparison.objection}")
+        return model
 
     return registry.revise(language, succeed, source)
 
@@ -86,17 +90,30 @@ def _language_of(files: Examples | None) -> str:
     return language
 
 
-def _options(active: Model | None, language: str, recipe: str | None) -> TrainOptions:
-    if active and recipe in (None, active.recipe):
-        return active.options
-    return TrainOptions(language=language, recipe=recipe or TrainOptions().recipe)
+def _options(active: Model | None, language: str, request: Request) -> TrainOptions:
+    if active and request.recipe in (None, active.recipe):
+        return msgspec.structs.replace(active.options, balanced=request.balanced)
+    return TrainOptions(language=language, recipe=request.recipe or "default", balanced=request.balanced)
 
 
-def _without(examples: list[Example], others: list[Example]) -> list[Example]:
-    keys = {example.key for example in others}
-    return [example for example in examples if example.key not in keys]
-
-
-def _train(examples: list[Example], options: TrainOptions) -> Model:
-    texts, labels = [example.text for example in examples], [example.label for example in examples]
-    return train(texts, labels, options, weights=weights(examples))
+def _agree_on_labels(
+    active: Model | None, examples: list[Example], request: Request, report: Report
+) -> tuple[Model | None, list[Example]]:
+    """The model to start from, and the examples. Only a file can replace the bundled model's three labels."""
+    polar = [example for example in examples if example.label != "neutral"]
+    if active and active.header.two_labels and len(polar) < len(examples):
+        report(
+            f"The active model has two labels, so {len(examples) - len(polar):,} neutral tweets are left out"
+        )
+        return active, polar
+    if active and not active.header.two_labels and len(polar) == len(examples):
+        if request.files and active.lineage == bundled_model().lineage:
+            return None, examples
+        # On tweets with no neutral among them, a model would gain by forgetting neutral.
+        if not request.force:
+            raise SkipstreamError(
+                "not published: the active model has three labels, and these tweets have no neutral. "
+                "Label some, or make a model of two with `train` and `models publish`"
+            )
+        return active, [example._replace(random=False) for example in examples]
+    return active, examples

@@ -18,7 +18,7 @@ def test_train_evaluate_and_explain(tmp_path):
 
     evaluated = skipstream("evaluate", examples, "--model", model, "--json")
     scores = json.loads(evaluated.stdout)
-    assert list(scores) == ["tweets", "accuracy", "macro_f1", "f1_pn", "avg_recall", "confusion"]
+    assert list(scores)[:6] == ["tweets", "accuracy", "macro_f1", "f1_pn", "avg_recall", "confusion"]
     assert scores["tweets"] == 240
     assert load_model(model).card.scores["macro_f1"] == scores["macro_f1"]
     assert scores["accuracy"] > 0.95

@@ -13,8 +13,9 @@ TEXTS, TRUTH = labelled_tweets(30)
     ("texts", "labels", "options", "cause"),
     [
         (TEXTS, TRUTH[1:], {}, "30 texts and 29 labels"),
-        (TEXTS, ["happy"] * 30, {}, "'happy' is not one of"),
-        (TEXTS, ["positive", "negative"] * 15, {}, "0 neutral"),
+        (TEXTS, ["happy"] * 30, {}, "'happy' is not a sentiment"),
+        (TEXTS, ["positive", "neutral"] * 15, {}, "0 negative"),
+        ([*TEXTS[:7], None, *TEXTS[8:]], TRUTH, {}, "row 7 is not a text"),
         (["!"] * 30, TRUTH, {}, "no words"),
         (TEXTS, TRUTH, {"n": 4}, "<= 3"),
         (TEXTS, TRUTH, {"recipe": "bert"}, "'bert' is not one of"),
@@ -55,3 +56,10 @@ def test_calibration_error_worked_by_hand():
     assert calibration_error(["negative", "neutral", "positive", "neutral"], probabilities) == pytest.approx(
         0.2
     )
+
+
+def test_a_label_that_the_file_lacks_is_not_averaged_in():
+    scores = measure(["negative"] * 2 + ["positive"] * 2, ["negative", "neutral", "positive", "positive"])
+    assert (scores.macro_f1, scores.avg_recall) == pytest.approx(((2 / 3 + 1) / 2, 0.75))
+    assert (scores.share_error, scores.shares["neutral"].predicted) == (0.25, 0.25)
+    assert scores.shares["positive"].true_interval == pytest.approx((0.150, 0.850), abs=1e-3)

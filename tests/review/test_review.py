@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 
 from skipstream.core.labelling import label_tweets
-from skipstream.core.tweet import Tweet
+from skipstream.core.tweet import Deletion, Tweet
+from skipstream.streams.kafka.deletions import publishing_deletions
 from skipstream.streams.review import queue as queue_module
-from skipstream.streams.review.feedback import open_questions
-from skipstream.streams.review.queue import ReviewQueue, open_queue
+from skipstream.streams.review.feedback import answering, correct_tweet, labelling_reviews, open_questions
+from skipstream.streams.review.queue import RANDOM_FIRST, ReviewQueue, in_asking_order, open_queue
 from skipstream.streams.review.records import read_latest
 from skipstream.streams.schemas import Feedback, Question
-from tests.streams.cluster import environment, send, wait_until
+from tests.streams.cluster import environment, records, send, wait_until
 from tests.streams.toy import toy_model
 from tests.support import SKIPSTREAM, skipstream
 
@@ -52,14 +53,14 @@ def test_the_strategys_best_tweets_go_first(strategy, surest_first, monkeypatch)
     ("budget", "share", "expected"), [(600, 1, 600), (600, 0.5, 300), (2, 1, 2), (0, 1, 0)]
 )
 def test_an_hour_spends_the_budget_even_after_a_quiet_day(budget, share, expected):
-    queue = ReviewQueue(budget)
+    queue = ReviewQueue(budget, "mix")
     assert drain(queue, [-86_400, 0], share) == []
     queue.offer(batch_of({word(number): 0.4 for number in range(1000)}))
     assert expected <= len(drain(queue, range(1, 3601), share)) <= expected * 1.003 + 1
 
 
 def test_copies_and_skipped_tweets_are_not_asked_about():
-    queue = ReviewQueue(3600)
+    queue = ReviewQueue(3600, "uncertainty-confidence")
     queue.offer(batch_of({"Hmm @ann http://t.co/a": 0.4, "hmm @bob http://t.co/b": 0.41, "fine": 0.6}))
     queue.offer(batch_of({"no lo sé": 0.34}, lang="es"))
     assert drain(queue, range(10)) == ["Hmm @ann http://t.co/a", "fine"]
@@ -69,10 +70,19 @@ def test_copies_and_skipped_tweets_are_not_asked_about():
 
 def ask(connection, *texts):
     questions = [
-        Question(id="7", text=text, lang="en", label="neutral", confidence=0.4, priority=-place, model="m")
+        Question(
+            id=str(place % 3),
+            text=text,
+            lang="en",
+            label="neutral",
+            confidence=0.4,
+            priority=-place,
+            model="m",
+        )
         for place, text in enumerate(texts)
     ]
-    send(connection, "review", [b"junk", *map(msgspec.json.encode, reversed(questions))])
+    values = [b"junk", *map(msgspec.json.encode, reversed(questions))]
+    send(connection, "review", values, [b"%d" % place for place in range(len(values))])
 
 
 def answers(connection):
@@ -106,3 +116,43 @@ def test_label_needs_no_enter_in_a_terminal(connection):
     os.close(terminal)
     assert process.returncode == 0
     assert answers(connection) == {"only": "positive"}
+
+
+def test_the_mix_is_half_a_fair_sample_and_half_doubtful_tweets():
+    confidences = {word(number): 0.4 if number % 4 == 0 else 0.95 for number in range(4000)}
+    queue = ReviewQueue(3600, seed=0)
+    queue.offer(batch_of(confidences))
+    sent = [msgspec.json.decode(value, type=Question) for now in range(801) for _, value in queue.due(now)]
+    random, picked = (
+        [confidences[each.text] < 0.5 for each in sent if each.random == kind] for kind in (True, False)
+    )
+    assert len(random) == len(picked) == 400
+    assert np.mean(random) == pytest.approx(0.25, abs=0.06)
+    assert np.mean(picked) > 0.8
+
+    order = [question.random for question in in_asking_order(sent, RANDOM_FIRST - 3)]
+    assert order[:7] == [True, True, True, False, True, False, True]
+
+
+def test_only_answers_to_random_questions_are_random_and_ids_may_repeat(connection):
+    question = Question(
+        id="1", text="drawn", lang="en", label="neutral", confidence=1, priority=1, model="m", random=True
+    )
+    with answering(connection) as answer:
+        answer(question, "positive")
+    correct_tweet(connection, "1", "noticed", "en", "negative")
+    latest = read_latest(connection, "feedback", Feedback)[0].values()
+    assert [(each.text, each.random) for each in latest] == [("drawn", True), ("noticed", False)]
+    assert len({record.key for record in records(connection, "feedback")}) == 2
+
+
+def test_a_deleted_post_is_not_shown(connection):
+    ask(connection, "deleted before", "deleted meanwhile", "kept")
+    with publishing_deletions(connection) as publish:
+        publish([Deletion("0", "post", None)])
+        assert [question.text for question in open_questions(connection)] == ["deleted meanwhile", "kept"]
+        with labelling_reviews(connection, None) as questions:
+            publish([Deletion("1", "post", None)])
+            assert [questions.text(place) for place in range(questions.total)] == [None, "kept"]
+    assert "deleted" not in skipstream("label", input="b1", env=environment(connection)).stderr
+    assert [question.text for question in read_latest(connection, "review", Question)[0].values()] == ["kept"]

@@ -10,7 +10,7 @@ from tests.support import skipstream
 
 
 def test_reviewed_financial_tweets_give_a_better_model_that_a_worker_then_serves(data, connection, tmp_path):
-    review_loop.review(connection, tmp_path, "uncertainty-confidence")
+    review_loop.review(connection, tmp_path, "mix")
     with Worker(connection, tmp_path) as worker:
         skipstream("retrain", env=environment(connection))
         model = Registry(connection).active_model("en")

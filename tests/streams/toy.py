@@ -19,7 +19,7 @@ def toy_tweets(count, seed=0, words=WORDS, filler=_FILLER):
     """Texts and their labels."""
     rng = random.Random(seed)
     filler = filler.split()
-    labels = [list(words)[number % 3] for number in range(count)]
+    labels = [list(words)[number % len(words)] for number in range(count)]
     texts = [
         " ".join([*rng.sample(filler, 4), rng.choice(words[label]), *rng.sample(filler, 3)])
         for label in labels

@@ -1,0 +1,148 @@
+"""Teaching a model of recipe `default` more, in place of training one from nothing.
+
+Its log-odds are linear in its skipgram rows and window features. So is what the new labels add, and the sum
+is again such a model: as small, as readable, and scored in one pass.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix, diags, hstack
+from scipy.special import softmax
+
+from ...lexicons.native.keytable import build_table, find_all
+from ...lexicons.polarity import Corpus, commonest_skipgrams
+from ...lexicons.skipgrams import UNKNOWN
+from ...lexicons.window import FEATURES, FIRST_PLAIN_WORD
+from ..labels import LABELS
+from ..options import TrainOptions
+from ..text.tokens import Tokens
+from . import shares
+from .base import Arrays, Lesson, Progress
+from .default import BALANCE, MIN_COUNT, MOST_SKIPGRAMS, Default, length_scale, shape_of
+from .kinship import COMMON_WORDS, likenesses
+from .learning import balancing_bias, barred, fit_inverse_temperatures
+from .linear import neutral_between
+from .reader import Reader, Reading, with_more_words
+from .residual import Residual, fit_scales
+from .words import word_arrays, words_in
+
+# The standard deviations of the weights of a skipgram, a window feature and the bias.
+_SKIPGRAM, _WINDOW, _BIAS = 0.47, 0.3, 2
+_TRUST_FIRMNESS, _CHANGE_FIRMNESS, _FIXED = 10, 30, 1e6
+_LINEAR = "skipgram_scores", "polarity_weights", "classifier_weights", "classifier_bias"
+_OLD_OCCURRENCES = 10  # what a polarity score that the model already has counts for
+
+
+class _Unseen(NamedTuple):
+    """The randomly drawn texts, with the log-odds of the old model and of a new one that never saw them."""
+
+    labels: np.ndarray
+    weights: np.ndarray
+    before: np.ndarray
+    after: np.ndarray
+
+
+def adapt(
+    start: Arrays, lesson: Lesson, options: TrainOptions, progress: Progress, is_general: bool
+) -> Arrays:
+    """The arrays of the model `start`, once it has learnt the lesson too.
+
+    A general model is surer than it should be in a new domain, and is toned down. One that a user has taught
+    is not: that would trade what it knows of other tweets for a better fit to these.
+    """
+    progress("Reading the tweets", 0)
+    arrays = _with_new_words(start, lesson.tokens)
+    reading = Reader(arrays).read(lesson.tokens)
+    corpus = Corpus(reading.offsets, reading.ids, *shape_of(options), keys=_keys(start, reading, options))
+    arrays |= _rows(start, corpus, lesson)
+    if lesson.two_labels:
+        arrays |= {name: neutral_between(arrays[name]) for name in _LINEAR}
+    old, bar, random = Default(arrays, options), barred(lesson.two_labels), lesson.random
+    before = old.logits(lesson.tokens).astype(np.float64)
+    labels, weights = lesson.labels[random], lesson.weights[random]
+
+    firmness = _TRUST_FIRMNESS if is_general else _FIXED
+    (trust,) = fit_scales([before[random]], bar, labels, weights, [firmness])
+    centre, scale = reading.features.mean(axis=0), _WINDOW / max(reading.features.std(axis=0).max(), 1)
+    dense = np.c_[(reading.features - centre) * scale, np.full(len(before), _BIAS)]
+    matrix = corpus.matrix.multiply(length_scale(reading.offsets)).tocsr()
+    residual = Residual(trust * before + bar, matrix, _basis(arrays, matrix), dense)
+    parts = [trust * before[random], residual.added_out_of_fold(lesson, options.seed, progress)]
+    change = residual.fit(lesson.labels, lesson.weights)
+
+    # Each part counts for as much as it was worth on tweets that it had not seen.
+    kept, added = fit_scales(parts, bar, labels, weights, [firmness, _CHANGE_FIRMNESS])
+    window = change.dense[:FEATURES] * scale
+    additions = change.rows, 0, window, change.dense[FEATURES] * _BIAS - centre @ window
+    for name, addition in zip(_LINEAR, additions, strict=True):
+        arrays[name] = (kept * trust * arrays[name] + added * addition).astype(np.float32)
+
+    unseen = _Unseen(labels, weights, before[random] + bar, kept * parts[0] + added * parts[1] + bar)
+    if options.balanced and len(labels):
+        bias = balancing_bias(labels, weights, BALANCE)
+    elif lesson.unlabelled:
+        was, now = (model.logits(lesson.unlabelled) + bar for model in (old, Default(arrays, options)))
+        bias = _share_bias(start, unseen, was, now, np.ones(len(now)))
+    else:
+        bias = _share_bias(start, unseen, unseen.before, unseen.after, weights)
+    arrays["classifier_bias"] += bias
+    if len(labels):
+        arrays["inverse_temperatures"] = fit_inverse_temperatures(unseen.after + bias, labels, weights)
+    return {**arrays, **shares.evidence(0 if options.balanced else shares.evidence_of(start) + len(labels))}
+
+
+def _share_bias(
+    start: Arrays, unseen: _Unseen, before: np.ndarray, after: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """What gives a random sample its true shares, from its logits. With no labels, those that it had."""
+    if not len(weights):
+        return np.zeros(len(LABELS))
+    wanted = shares.of(before.argmax(axis=1), weights)
+    if len(unseen.labels):
+        # Survey sampling's difference estimator: the sample's mean probability, and its error on the labels.
+        errors = shares.one_hot(unseen.labels) - softmax(unseen.after, axis=1)
+        true = np.average(softmax(after, axis=1), 0, weights) + np.average(errors, 0, unseen.weights)
+        credence = shares.credence(unseen.labels, unseen.before.argmax(axis=1), unseen.weights, start)
+        wanted += credence * (true.clip(0) - wanted)
+    return shares.bias_for(after, weights, wanted / wanted.sum())
+
+
+def _with_new_words(start: Arrays, tokens: Tokens) -> dict[str, np.ndarray]:
+    """The model's words keep their ids, and the new ones follow."""
+    arrays = dict(with_more_words(start, tokens, MIN_COUNT, MOST_SKIPGRAMS))
+    words = word_arrays("more_words", words_in(start, "more_words") + words_in(arrays, "more_words"))
+    firsts = np.sort(np.unique(words["more_words"], return_index=True)[1])
+    spelt = words_in(words, "more_words")
+    return arrays | dict(word_arrays("more_words", [spelt[place] for place in firsts]))
+
+
+def _keys(start: Arrays, reading: Reading, options: TrainOptions) -> np.ndarray:
+    """The new tweets' skipgrams, the common words, and as many of the model's own as there is room for."""
+    common = min(COMMON_WORDS, len(start["window_words"])) if options.language == "en" else 0
+    found = commonest_skipgrams(reading.offsets, reading.ids, *shape_of(options), MIN_COUNT)
+    words = np.arange(FIRST_PLAIN_WORD, common + 1, dtype=np.uint64)
+    keys = np.r_[found[: MOST_SKIPGRAMS - common], words, start["skipgram_keys"]]
+    return keys[np.sort(np.unique(keys, return_index=True)[1])][:MOST_SKIPGRAMS]
+
+
+def _rows(start: Arrays, corpus: Corpus, lesson: Lesson) -> Arrays:
+    """The model's rows in their new places. Its polarity scores take in the lesson, and no answer changes."""
+    places = np.r_[0, find_all(build_table(start["skipgram_keys"]), corpus.keys)]
+    old = start["polarity_scores"][places].astype(np.float32)
+    tally = corpus.tally(np.arange(len(lesson.labels)), lesson.labels, lesson.weights)
+    counts, scored = tally.counts.sum(axis=1, keepdims=True), old.any(axis=1, keepdims=True)
+    new = (old + (tally.scores() - old) * counts / np.maximum(counts + scored * _OLD_OCCURRENCES, 1)).astype(
+        np.float16
+    )
+    margins = start["skipgram_scores"][places] + (old - new) @ start["polarity_weights"]
+    return {"skipgram_keys": corpus.keys, "skipgram_scores": margins, "polarity_scores": new}
+
+
+def _basis(arrays: Arrays, matrix: csr_matrix) -> csr_matrix:
+    """Each skipgram has a weight of its own, freer if it is rare. A word also shares those of its like."""
+    own = _SKIPGRAM * np.log(matrix.shape[0] / np.maximum(matrix.getnnz(axis=0), 1) + 1)
+    keys = np.r_[np.uint64(0), arrays["skipgram_keys"]]
+    return hstack(
+        (diags(own), likenesses(arrays)[np.where(keys < UNKNOWN, keys, 0).astype(np.int64)]), format="csr"
+    )

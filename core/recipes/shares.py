@@ -1,0 +1,60 @@
+"""Setting the decision so that each label is predicted as often as it is true.
+
+The likeliest label is too often the commonest one, and a balanced classifier names the rare ones too often.
+Either would bend every share and net sentiment that is counted from the labels.
+"""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import logsumexp, softmax
+
+from ..labels import LABELS
+from .base import Arrays
+
+_SMOOTHING = 0.12  # in log-odds: a tweet this near the boundary counts in part for both sides
+_LEAST_EVIDENCE = 10  # the tweets that a decision is worth when it was never set from any
+_CHANCE_GAP = 4  # twice the mean squared gap, in standard errors, that sampling alone would give
+
+
+def one_hot(labels: np.ndarray) -> np.ndarray:
+    return np.eye(len(LABELS))[labels]
+
+
+def of(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each label's share."""
+    return np.bincount(labels, weights, len(LABELS)) / weights.sum()
+
+
+def bias_for(logits: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """What to add to these logits, which must be of unseen texts, for the labels to win in these shares."""
+    weights, restraint = weights / weights.sum(), 0.02 / len(logits)
+
+    def loss(bias: np.ndarray) -> tuple[float, np.ndarray]:
+        sharp = (logits + bias) / _SMOOTHING
+        return (
+            _SMOOTHING * weights @ logsumexp(sharp, axis=1) - shares @ bias + restraint * bias @ bias,
+            weights @ softmax(sharp, axis=1) - shares + 2 * restraint * bias,
+        )
+
+    return minimize(loss, np.zeros(len(LABELS)), jac=True).x
+
+
+def credence(labels: np.ndarray, predicted: np.ndarray, weights: np.ndarray, model: Arrays) -> float:
+    """How far, from 0 to 1, to move from the shares that a model predicts to those that these labels show.
+
+    A model whose decision was set from thousands of labels is not moved by the luck of two hundred more.
+    """
+    gaps = one_hot(labels) - one_hot(predicted)
+    gap, moments = weights @ gaps / weights.sum(), gaps.T * weights @ gaps / weights.sum()
+    squared_errors = len(labels) * gap @ np.linalg.pinv(moments, rtol=1e-9) @ gap
+    by_count = len(labels) / (len(labels) + max(evidence_of(model), _LEAST_EVIDENCE))
+    return max(by_count, 1 - _CHANCE_GAP / max(squared_errors, _CHANCE_GAP))
+
+
+def evidence_of(model: Arrays) -> int:
+    """How many random labels have set a model's decision."""
+    return int(model.get("share_evidence", np.zeros(1)).sum())
+
+
+def evidence(count: int) -> Arrays:
+    return {"share_evidence": np.array([count], np.int64)}
