@@ -15,6 +15,7 @@ from click.testing import CliRunner
 from skipstream.streams.cli.app import skipstream
 from tests.core.examples import labelled_tweets, write_examples
 from tests.streams.cluster import environment, new_connection, send
+from tests.streams.toy import JARGON, toy_tweets
 from tests.streams.workers import Worker
 from tests.support import ROOT, SKIPSTREAM
 
@@ -43,6 +44,8 @@ def write_files(folder):
     for name in ("twitter-2016train-A.tsv", "twitter-2016test-A.tsv"):
         write_examples(folder / name)
     (folder / "capture.jsonl.gz").write_bytes(gzip.compress(json.dumps({"id": "1", "text": "hi"}).encode()))
+    answers = [{"id": str(at), "text": text, "label": label} for at, (text, label) in enumerate(rows)]
+    (folder / "tweets.labels.jsonl").write_text("".join(json.dumps(answer) + "\n" for answer in answers))
     codes = {"negative": 0, "neutral": 2, "positive": 4}
     (folder / "s140.csv").write_text(
         "".join(f"{codes[label]},1,today,NO_QUERY,ann,{text}\n" for text, label in rows)
@@ -71,9 +74,10 @@ def test_the_commands_run(kafka, tmp_path):
     variables = environment(connection) | {"PATH": f"{Path(SKIPSTREAM[0]).parent}:{os.environ['PATH']}"}
     answers = [
         {"id": str(at), "text": f"{text} {at}", "label": label}
-        for at, (text, label) in enumerate(zip(*labelled_tweets(600, 3), strict=True))
+        for at, (text, label) in enumerate(zip(*toy_tweets(150, 1, JARGON), strict=True))
     ]
-    send(connection, "feedback", [json.dumps(answer).encode() for answer in answers])
+    keys = [answer["id"].encode() for answer in answers]
+    send(connection, "feedback", [json.dumps(answer).encode() for answer in answers], keys)
     # models.md trains the model that later pages publish.
     pages = sorted(PAGES, key=lambda page: page.name != "models.md")
     with Worker(connection, tmp_path):
