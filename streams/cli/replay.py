@@ -36,16 +36,18 @@ def command(
     connection: "Connection",
 ) -> None:
     """Send files of tweets to the raw topic."""
-    from ..feeds import replay
-
     if rate is not None and math.isnan(rate):
         raise SkipstreamError("--rate must be a number")
     if loop and score:
         raise SkipstreamError("--loop never ends, so it cannot go with --score")
     if score:
-        print_scores(replay.score(connection, files, reading, rate, _say), as_json)
+        from ..feeds import scoring
+
+        print_scores(scoring.score(connection, files, reading, rate, _say), as_json)
         return
-    sent = replay.replay(connection, files, reading, rate, loop)
+    from ..feeds.replay import replay
+
+    sent = replay(connection, files, reading, rate, loop)
     if as_json:
         click.echo(f'{{"sent":{sent.tweets},"seconds":{sent.seconds:.3f}}}')
     _say(f"Sent {sent.tweets:,} tweets to {connection.topic('raw')} in {sent.seconds:.1f} s")

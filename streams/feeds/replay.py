@@ -1,25 +1,18 @@
-"""Files of tweets as a stream, and the score of what the workers made of them."""
+"""Files of tweets as a stream."""
 
 import dataclasses
 import itertools
 import signal
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from ...core.errors import SkipstreamError
-from ...core.evaluation import Scores, measure
-from ...core.files import Examples, FileOptions, read_batches, read_examples, read_tweets
-from ...core.tweet import Deletion, Labelled, Tweet
+from ...core.files import FileOptions, read_batches, read_tweets
+from ...core.tweet import Deletion, Tweet
 from ..kafka.connection import Connection
 from ..kafka.deletions import publishing_deletions
-from ..kafka.reader import assign
-from ..kafka.records import raw_timestamp
-from ..kafka.topics import ensure_topics
 from ..kafka.writer import BulkWriter
 
 _BATCH_TWEETS = 20_000  # each partition gets a share, and small shares cost more
@@ -50,7 +43,9 @@ def replay(
     with BulkWriter(connection, compression="none") as writer, publishing_deletions(connection) as publish:
         started, was_interrupted = time.monotonic(), False
         try:
-            _send(writer, tweet_batches(paths, reading, loop, publish), rate)
+            batches = tweet_batches(paths, reading, loop, publish)
+            may_wait = rate is None and all(path.is_file() for path in paths)  # a pipe could fall silent
+            send(writer, _joined(batches) if may_wait else batches, rate)
         except KeyboardInterrupt:
             was_interrupted = True
         except SkipstreamError as error:  # a fault further down a file: say how far the stream got
@@ -58,22 +53,6 @@ def replay(
             sent = f" ({writer.acknowledged:,} tweets were sent before this)" if writer.acknowledged else ""
             raise SkipstreamError(f"{error}{sent}") from error
     return Sent(writer.acknowledged, time.monotonic() - started, was_interrupted)
-
-
-def score(
-    connection: Connection,
-    paths: Sequence[Path],
-    reading: FileOptions,
-    rate: float | None,
-    report: Callable[[str], object],
-) -> Scores:
-    """Send labelled files, and measure the workers' labels against theirs."""
-    examples = read_examples(paths, reading)
-    labels = label_by_stream(connection, examples, rate, report)
-    if skipped := labels.count(None):
-        report(f"{skipped:,} tweets were skipped for their language, and are not scored")
-    true = [truth for truth, label in zip(examples.labels, labels, strict=True) if label]
-    return measure(true, filter(None, labels))
 
 
 def tweet_batches(
@@ -114,51 +93,21 @@ def paced(batches: Batches, rate: float | None) -> Iterator[list[Tweet]]:
             yield batch
 
 
-def _send(writer: BulkWriter, batches: Batches, rate: float | None = None) -> None:
+def _joined(batches: Batches) -> Iterator[list[Tweet]]:
+    joined: list[Tweet] = []
+    try:
+        for tweets in batches:
+            joined += tweets
+            if len(joined) >= _BATCH_TWEETS // 2:
+                yield joined
+                joined = []
+    except SkipstreamError:  # what comes before a fault in a file is still sent
+        yield joined
+        raise
+    yield joined
+
+
+def send(writer: BulkWriter, batches: Batches, rate: float | None = None) -> None:
     for tweets in paced(batches, rate):
         writer.write_tweets(tweets)
     writer.flush()
-
-
-def label_by_stream(
-    connection: Connection,
-    examples: Examples,
-    rate: float | None,
-    report: Callable[[str], object],
-    patience: float = 60,
-) -> list[str | None]:
-    """Send the examples, and return the label that the workers gave each: None where they skipped it.
-
-    Ids repeat across files, so a tweet is known by its id and text together. Earlier runs are told apart
-    by the timestamp, which a labelled record takes from its raw one.
-    """
-    ensure_topics(connection, "raw", "labelled")
-    keys = list(zip(examples.ids, examples.texts, strict=True))
-    waiting, labels = set(keys), {}
-    decoder = msgspec.json.Decoder(Labelled)
-    with connection.consumer(max_poll_records=10_000) as consumer:
-        partitions = assign(consumer, connection.topic("labelled"))
-        for partition, end in consumer.end_offsets(partitions).items():
-            consumer.seek(partition, end)
-        started = int(time.time() * 1000)
-        with BulkWriter(connection) as writer:
-            _send(writer, [examples.tweets], rate)
-        report(f"Sent {writer.acknowledged:,} tweets; waiting for the workers")
-        deadline = time.monotonic() + patience
-        while waiting:
-            for record in itertools.chain.from_iterable(consumer.poll(timeout_ms=200).values()):
-                with suppress(ValueError, TypeError, RecursionError):  # not a worker's record
-                    tweet = decoder.decode(record.value)
-                    if raw_timestamp(record) >= started and (key := (tweet.id, tweet.text)) in waiting:
-                        waiting.remove(key)
-                        labels[key] = tweet.label
-                    if (
-                        raw_timestamp(record) < started or key in labels
-                    ):  # working through a backlog is progress
-                        deadline = time.monotonic() + patience
-            if waiting and time.monotonic() > deadline:
-                raise SkipstreamError(
-                    f"{len(waiting):,} tweets did not reach {connection.topic('labelled')} "
-                    f"within {patience:g} s: is `skipstream worker` running?"
-                )
-    return [labels[key] for key in keys]

@@ -8,7 +8,7 @@ import pytest
 
 from skipstream.core.errors import SkipstreamError
 from skipstream.core.files import FileOptions, read_examples
-from skipstream.streams.feeds import replay
+from skipstream.streams.feeds import replay, scoring
 from tests.streams.cluster import environment, records, wait_until
 from tests.streams.toy import toy_tweets, write_tsv
 from tests.support import SKIPSTREAM, skipstream
@@ -81,7 +81,7 @@ def test_scoring_tells_apart_repeated_ids_earlier_runs_and_duplicates(connection
     examples = read_examples([*files, files[0]], FileOptions())
     assert examples.ids == ["100"] * 4
     with ThreadPoolExecutor() as pool, connection.producer() as producer:
-        labels = pool.submit(replay.label_by_stream, connection, examples, None, print)
+        labels = pool.submit(scoring.label_by_stream, connection, examples, None, print)
         now = wait_until(lambda: records(connection, "raw"))[0].timestamp
         answers = [
             ("one", "negative", now - 60_000),  # from the backlog of an earlier run
@@ -101,4 +101,4 @@ def test_scoring_tells_apart_repeated_ids_earlier_runs_and_duplicates(connection
 def test_scoring_without_a_worker_says_so(connection, tmp_path):
     examples = read_examples([write_tsv(tmp_path / "a.tsv", *toy_tweets(3))])
     with pytest.raises(SkipstreamError, match=r"3 tweets did not reach .* is `skipstream worker` running"):
-        replay.label_by_stream(connection, examples, None, print, patience=0.1)
+        scoring.label_by_stream(connection, examples, None, print, patience=0.1)
