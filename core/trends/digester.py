@@ -43,7 +43,7 @@ class Digester:
 
     def __init__(self) -> None:
         self._random = np.random.default_rng()
-        self._clocks: dict[int, Clock] = {}
+        self._clock = Clock()
         self._last_beat = 0.0
         self._offered = lru_cache(8)(_no_tweets)  # so far, for each list and window
         self._begun: dict[int, _Begun] = {}
@@ -56,22 +56,19 @@ class Digester:
     def add(self, source: Source, labelled: LabelledBatch, matched: Matched, now: float) -> None:
         """A digest costs as much as a few hundred tweets, so a partition's small batches share one."""
         partition, models = source.partition, [model.version for model in labelled.models]
-        begun = self._begun.get(partition)
-        if begun and (begun.digest.end, begun.digest.models, begun.watched) != (
-            source.start,
-            models,
-            matched.watched,
-        ):
-            self._finish(partition)
+        if partition in self._begun:
+            digest, watched, _ = self._begun[partition]
+            if digest.end != source.start or digest.models != models or watched is not matched.watched:
+                self._finish(partition)
         if partition not in self._begun:
-            lineages = {model.language: getattr(model, "lineage", model.version) for model in labelled.models}
+            lineages = {model.language: model.lineage for model in labelled.models}
             digest = Digest(partition, None, models, start=source.start, lineages=lineages)
             self._begun[partition] = _Begun(digest, matched.watched, [])
         digest, watched, batches = self._begun[partition]
         digest.time, digest.end = now, source.end
         if labelled.tweets:
             times, grace = source.timestamps, watched.watch_list.grace_seconds
-            digest.watermark = self._clock(partition, now).after_tweets(times, grace, now)
+            digest.watermark = self._clock.after_tweets(partition, times, grace, now)
             batches.append(
                 Rows(labelled.tweets, source.offsets, labelled.labels, labelled.readers, times, matched)
             )
@@ -91,12 +88,8 @@ class Digester:
         self._last_beat = now
         self._finish_all()
         for partition, (caught_up, offset) in idle.items():
-            if since := self._clock(partition, caught_up).when_idle(caught_up, grace):
+            if since := self._clock.when_idle(partition, caught_up, grace):
                 self._queue(_encode(Digest(partition, since, time=now, start=offset, end=offset)))
-
-    def forget_partitions(self) -> None:
-        """After a rebalance, what was known of their times is out of date."""
-        self._clocks.clear()
 
     def records(self, *, everything: bool = False) -> list[bytes]:
         """Take the records that are full, or all that there is."""
@@ -105,11 +98,6 @@ class Digester:
             self._seal()
         full, self._full = self._full, []
         return full
-
-    def _clock(self, partition: int, now: float) -> Clock:
-        if partition not in self._clocks:
-            self._clocks[partition] = Clock(now)
-        return self._clocks[partition]
 
     def _finish_all(self) -> None:
         for partition in list(self._begun):

@@ -10,7 +10,7 @@ Span = tuple[int, int]  # Unix times: a start, and an end that is not included
 
 HOLD_SECONDS = 10
 _LONGEST_HOLD_SECONDS = 60
-_MAX_RANGES = 1_000
+_MAX_RANGES = 200
 
 
 class Progress(msgspec.Struct):
@@ -109,7 +109,8 @@ class Progress(msgspec.Struct):
         for span in sorted(spans, key=lambda span: span[1]):
             start, end = span
             others = (other for other in self.open if other != span) if lengths_differ else ()
-            if _overlaps(self.sealed, span) or any(a < end and start < b for a, b in others):
+            after_shorter = span not in self.held and _overlaps(self.sealed, span)
+            if after_shorter or any(first < end and start < last for first, last in others):
                 self.mixed.add(span)
             self.sealed = _with_range(self.sealed, span)
             self.held.pop(span, None)
@@ -122,11 +123,12 @@ def _overlaps(ranges: list[Span], span: Span) -> bool:
 
 
 def _with_range(ranges: list[Span], span: Span) -> list[Span]:
-    """Past the limit, the two oldest ranges are joined."""
+    """Past the limit, the two nearest ranges are joined."""
     start, end = span
     touching = [known for known in ranges if known[0] <= end and start <= known[1]]
     apart = [known for known in ranges if known not in touching]
     insort(apart, (min([span, *touching])[0], max(last for _, last in [span, *touching])))
     if len(apart) > _MAX_RANGES:
-        apart[:2] = [(apart[0][0], apart[1][1])]
+        left = min(range(_MAX_RANGES), key=lambda index: apart[index + 1][0] - apart[index][1])
+        apart[left : left + 2] = [(apart[left][0], apart[left + 1][1])]
     return apart

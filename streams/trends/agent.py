@@ -8,7 +8,6 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import cache
-from pathlib import Path
 
 import faust
 import msgspec
@@ -30,17 +29,14 @@ from ..seen import Seen
 from .following import WatchTable
 from .metrics import TOPIC_METRICS
 from .stragglers import StragglerLog
-from .watchlist import offer_file
 
 _DECODER = msgspec.msgpack.Decoder(list[Digest])
+_BATCH_BYTES = 256 << 10
 _PAUSE_SECONDS = 0.1  # for labelling, between two helpings of a backlog's windows
 
 
-def add_trends(app: BatchApp, watch: WatchTable | Path) -> Callable[[Seen], Awaitable[None]]:
+def add_trends(app: BatchApp, watch: WatchTable) -> Callable[[Seen], Awaitable[None]]:
     """Returns the observer that must be shown each labelled batch."""
-    if isinstance(watch, Path):
-        offer_file(app.connection, watch)
-        watch = WatchTable(app)
     digests, trends = DigestWriter(app, watch), TrendsAgent(app, watch)
     app.before_commit += [digests.beat, trends.checkpoint]
     app.agent(app.batch_topic(app.connection.topic("digests")), name="trends")(trends.run)
@@ -53,18 +49,15 @@ class DigestWriter:
         self._in_order = asyncio.Lock()
 
     async def observe(self, seen: Seen) -> None:
-        if matched := getattr(seen, "matched", None) or self._watch.match(seen.labelled):
-            source = Source(
-                seen.partition, self._handled(seen.partition), seen.end, seen.offsets, seen.timestamps
-            )
-            self._digester.add(source, seen.labelled, matched, time.time())
+        if seen.matched:
+            start = self._handled(seen.partition)
+            source = Source(seen.partition, start, seen.end, seen.offsets, seen.timestamps)
+            self._digester.add(source, seen.labelled, seen.matched, time.time())
             await self._send(everything=False)
 
     async def beat(self) -> None:
         app, watched = self._app, self._watch.watched
-        if app.rebalancing:
-            self._digester.forget_partitions()
-        elif watched:
+        if watched and not app.rebalancing:
             idle = {p: (since, self._handled(p)) for p, since in app.caught_up.items()}
             self._digester.heartbeat(idle, watched.watch_list.grace_seconds, time.time())
         await self._send(everything=True)
@@ -76,9 +69,7 @@ class DigestWriter:
     async def _send(self, everything: bool) -> None:
         async with self._in_order:
             for value in self._digester.records(everything=everything):
-                await self._app.producer.send(
-                    self._app.connection.topic("digests"), None, value, 0, None, None
-                )
+                await self._app.write("digests", None, value)
 
 
 class TrendsAgent:
@@ -111,8 +102,7 @@ class TrendsAgent:
         if checkpoint.changes:
             await self._publish(checkpoint.trends)
             for alert in checkpoint.alerts:
-                key, value = alert.key.encode(), msgspec.json.encode(alert)
-                await app.producer.send(app.connection.topic("alerts"), key, value, None, None, None)
+                await app.write("alerts", alert.key.encode(), msgspec.json.encode(alert))
             await app.producer.flush()
             if not app.failure:
                 await self._table.store(checkpoint.changes)
@@ -132,7 +122,8 @@ class TrendsAgent:
         times = {start: f"{start:{KEY_TIME}}" for start in {trend.start for trend in trends}}
         keys = Spans.of([f"{trend.topic}/{times[trend.start]}".encode() for trend in trends])
         values = Spans.of([msgspec.json.encode(trend) for trend in trends])
-        for records in encode_batches(keys, values, np.full(len(trends), int(time.time() * 1000))):
+        now = np.full(len(trends), int(time.time() * 1000))
+        for records in encode_batches(keys, values, now, max_bytes=_BATCH_BYTES):
             await self._app.producer.send_batch(self._app.connection.topic("trends"), 0, records)
 
     async def _catch_up(self) -> None:

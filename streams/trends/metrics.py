@@ -26,7 +26,7 @@ class TopicMetrics(Collector):
         self._alerts: Counter[tuple[str, str]] = Counter()
         self._late = 0
         self._sentiment: dict[str, float | None] = {}
-        self._fresh_until = 0.0
+        self._newest, self._fresh_until = 0.0, 0.0
 
     def observe(self, checkpoint: Checkpoint, watched: Watched) -> None:
         self._names, self._late = watched.names, self._late + checkpoint.stragglers.late
@@ -34,8 +34,10 @@ class TopicMetrics(Collector):
         for trend in checkpoint.trends:
             for label in LABELS if trend.tweets else ():
                 self._tweets[trend.topic, label] += getattr(trend, label)
-        if checkpoint.trends:
-            self._sentiment = {trend.topic: trend.net_sentiment for trend in checkpoint.trends}
+        latest = max((trend.end for trend in checkpoint.trends), default=None)
+        if latest and latest.timestamp() >= self._newest:  # or else they are of tweets with old timestamps
+            self._newest = latest.timestamp()
+            self._sentiment = {t.topic: t.net_sentiment for t in checkpoint.trends if t.end == latest}
             settings = watched.watch_list
             lifetime = settings.window_seconds + settings.grace_seconds + _SLACK_SECONDS
             self._fresh_until = time.monotonic() + lifetime

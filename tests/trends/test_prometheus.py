@@ -11,6 +11,7 @@ import urllib.request
 from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
+import yaml
 
 from skipstream.streams.demo.story import DATA, POSTS
 from skipstream.streams.kafka.apache import free_port
@@ -33,13 +34,18 @@ def running(*command, **options):
             process.kill()
 
 
+def discovered(folder, job, ports):
+    (folder / "next").write_text(json.dumps([{"targets": [f"127.0.0.1:{port}" for port in ports]}]))
+    return (folder / "next").replace(folder / f"{job}.json")
+
+
 @contextmanager
 def prometheus(folder, **jobs):
-    """Gives a function that calls its HTTP API."""
-    targets = [
-        {"job_name": f"skipstream-{name}", "static_configs": [{"targets": [f"127.0.0.1:{port}"]}]}
-        for name, port in jobs.items()
-    ]
+    """Gives a function that calls its HTTP API. It discovers each job's ports in a file."""
+    targets = []
+    for name, ports in jobs.items():
+        files = [str(discovered(folder, name, ports))]
+        targets.append({"job_name": f"skipstream-{name}", "file_sd_configs": [{"files": files}]})
     config, address = folder / "prometheus.yml", f"127.0.0.1:{free_port()}"
     config.write_text(json.dumps({"global": {"scrape_interval": "500ms"}, "scrape_configs": targets}))
 
@@ -49,7 +55,9 @@ def prometheus(folder, **jobs):
 
     def scraping():
         with suppress(OSError):
-            return len(ask("query", query="count_over_time((up == 1)[1m:500ms]) > 3")["result"]) == len(jobs)
+            return len(ask("query", query="count_over_time((up == 1)[1m:500ms]) > 3")["result"]) == sum(
+                map(len, jobs.values())
+            )
 
     options = (
         f"--config.file={config}",
@@ -69,7 +77,7 @@ def panel_queries():
                 yield (panel["title"], target["legendFormat"]), query
 
 
-def test_every_panel_has_data_and_throughput_is_true(connection, tmp_path):
+def test_every_panel_has_data_that_is_true_and_does_not_go_stale(connection, tmp_path):
     env, feed_port = environment(connection), free_port()
     with ExitStack() as stack:
         worker = Worker(connection, tmp_path, "--watch", DATA / "story.toml")
@@ -78,7 +86,7 @@ def test_every_panel_has_data_and_throughput_is_true(connection, tmp_path):
         feed = "ingest", "bluesky", "--url", server.url, "--metrics-port", feed_port
         stack.enter_context(running(*SKIPSTREAM, *feed, env=env))
         view = stack.enter_context(running(*SKIPSTREAM, "watch", env=env, stdout=subprocess.PIPE, text=True))
-        ask = stack.enter_context(prometheus(tmp_path, worker=worker.port, feed=feed_port))
+        ask = stack.enter_context(prometheus(tmp_path, worker=[worker.port], feed=[feed_port]))
 
         start = time.time()
         with running(*SKIPSTREAM, "replay", POSTS, "--loop", "--rate", 500, env=env) as replay:
@@ -111,3 +119,17 @@ def test_every_panel_has_data_and_throughput_is_true(connection, tmp_path):
         last_line = view.communicate()[0].splitlines()[-1]
         assert view.returncode == 0
         assert f"{sent:,} labelled   lag 0   1 worker   model {worker.versions()['en']}" in last_line
+
+        def now(query):
+            return [series["value"][1] for series in ask("query", query=query)["result"]]
+
+        wait_until(lambda: set(now(queries["Net sentiment in the last window", "{{topic}}"])) == {"NaN"})
+
+        # As under Compose, where a dead container leaves DNS.
+        conditions = {rule["alert"]: rule["expr"] for rule in yaml.safe_load(rules)["groups"][0]["rules"]}
+        down, silent = conditions["SkipstreamWorkerDown"], conditions["SkipstreamFeedSilent"]
+        ready = queries["Workers ready", "workers"]
+        assert (now(down), now(silent), now(ready)) == ([], [], ["1"])
+        for job in ("worker", "feed"):
+            discovered(tmp_path, job, [])
+        wait_until(lambda: now(down) and now(silent) and now(ready) == ["0"])

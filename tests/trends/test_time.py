@@ -33,8 +33,28 @@ def test_a_worker_that_was_frozen_does_not_vouch_for_that_time():
     pipeline.digester.heartbeat({0: (70, 1)}, 5, 1000)  # with what it knew before it froze
     pipeline.now = 1000
     pipeline.send(119, ["tea"])
-    pipeline.idle()
+    pipeline.idle(30)
     assert pipeline.volumes() == [(60, 2)]
+
+
+def test_what_producers_held_back_through_an_outage_is_not_late():
+    pipeline = Pipeline()
+    pipeline.send(NOW, ["tea"])
+    pipeline.now += 300
+    pipeline.idle(8)
+    pipeline.send(pipeline.now, ["tea"] * 9)  # one producer is back before the other
+    pipeline.idle(8)
+    pipeline.send(NOW + 1, ["tea"])
+    pipeline.idle()
+    assert pipeline.volumes() == [(NOW, 2)]
+
+
+def test_a_sparse_history_does_not_make_old_tweets_late_or_partial():
+    pipeline = Pipeline()
+    for first in (NOW // 2, 0):
+        pipeline.digest([(pipeline.offsets[0] + row, first + 120 * row, "tea", 1) for row in range(300)])
+        pipeline.idle(70)
+    assert len(pipeline.volumes()) == 600 and not pipeline.partial()
 
 
 def test_a_slow_live_stream_closes_its_windows_on_time():
