@@ -24,6 +24,8 @@ COMMANDS = (
     "replay",
     "ingest",
     "watch",
+    "dashboard",
+    "report",
     "watchlist",
     "notify",
     "models",

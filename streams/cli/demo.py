@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @click.command("demo")
 @click.argument("file", required=False, type=click.Path(path_type=Path, allow_dash=True))
-@option("--once", is_flag=True, help="End when every tweet is through, instead of starting again.")
+@option("--once", is_flag=True, help="End when every tweet is through, with no dashboard.")
 @option("--json", "as_json", is_flag=True, help="Show no view, and print the counts at the end.")
 @option("--live", type=click.Choice(["bluesky"]), help="Show the real firehose. It needs the network.")
 @option("--url", help="For --live: another server that speaks the same protocol.")
@@ -35,7 +35,7 @@ def command(
     rate: float | None,
     reading: "FileOptions",
 ) -> None:
-    """Run the whole pipeline, with nothing to set up.
+    """Run the whole pipeline and its dashboard, with nothing to set up.
 
     Without a FILE of tweets, it streams model-written posts with a staged outage.
     """

@@ -1,1 +1,1 @@
-"""The whole pipeline in one command: the embedded broker, a worker, a source of tweets and the live view."""
+"""The whole pipeline in one command: the embedded broker, a worker, a source of tweets and the dashboard."""

@@ -1,6 +1,9 @@
 """Starts the parts, shows the view, and stops them again."""
 
 import itertools
+import re
+import socket
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
@@ -17,13 +20,16 @@ from ...core.trends.watchlist import ALL, read_watch_list
 from ...core.tweet import Tweet
 from ..feeds.replay import paced, tweet_batches
 from ..kafka.embedded import embedded_broker
+from ..trends.closing import close_windows
 from ..watch.board import Board, follow
 from ..watch.screen import FRAME_SECONDS, screen
 from .child import child
 from .sender import Sender
 from .story import DATA, RATE, in_real_time, story
 
-_STARTING = "Starting a broker and a worker"
+_STARTING = "Starting a broker, a worker and the dashboard"
+_USUAL_PORT = 8050
+_REVIEWS_AN_HOUR = 7_200  # so that the Review page soon has enough to retrain on
 
 
 class Demo(NamedTuple):
@@ -36,10 +42,9 @@ class Demo(NamedTuple):
     once: bool
     quiet: bool
 
-    @property
-    def title(self) -> str:
+    def title(self, address: str) -> str:
         source = self.live or (self.file.name if self.file else "model-written posts, staged outage")
-        return f"skipstream demo · {source} · Ctrl-C to stop"
+        return " · ".join(filter(None, ["skipstream demo", address, source, "Ctrl-C to stop"]))
 
     def tweets(self) -> Iterator[list[Tweet]]:
         """A file that cannot be read fails here, before anything has started."""
@@ -60,10 +65,15 @@ def run_demo(demo: Demo) -> dict[str, int]:
         with Console(stderr=True).status(_STARTING):
             sender = pipeline.start(demo, parts)
         board = pipeline.board
+        if pipeline.address:
+            print(
+                f"The dashboard is at {pipeline.address}", file=sys.stderr if demo.quiet else None, flush=True
+            )
         if not demo.quiet:
-            pipeline.show = parts.enter_context(screen(board, demo.title))
+            pipeline.show = parts.enter_context(screen(board, demo.title(pipeline.address)))
         pipeline.run_until(lambda: demo.once and not sender.is_alive() and _handled(board) >= sender.sent)
-        if not demo.quiet:
+        if not demo.quiet and sender.sent:
+            close_windows(sender.connection)
             through = datetime.fromtimestamp(sender.last_sent, UTC)
             pipeline.run_until(lambda: ALL in board.trends and board.trends[ALL][-1].end > through)
     return _summary(pipeline.board, None if demo.live or not pipeline.sender else pipeline.sender.sent)
@@ -74,7 +84,9 @@ class _Pipeline:
         self.board = Board()
         self.sender: Sender | None = None
         self.show: Callable[[], None] = lambda: None
+        self.address = ""  # the dashboard's
         self._check_feed: Callable[[], str] = lambda: ""
+        self._check_dashboard: Callable[[], str] = lambda: ""
 
     def start(self, demo: Demo, parts: ExitStack) -> Sender:
         watch = demo.watch or DATA / ("everyday.toml" if demo.file or demo.live else "story.toml")
@@ -84,10 +96,17 @@ class _Pipeline:
         folder = Path(parts.enter_context(TemporaryDirectory(prefix="skipstream-demo-")))
         connection = parts.enter_context(embedded_broker())
         worker = ["worker", f"--data-dir={folder}", "--metrics-host=127.0.0.1", "--metrics-port=0"]
-        self._check_worker = parts.enter_context(child(connection, folder, *worker, f"--watch={watch}"))
+        worker += [f"--watch={watch}", f"--review-budget={_REVIEWS_AN_HOUR}"]
+        self._check_worker = parts.enter_context(child(connection, folder, *worker))
+        if not demo.once:  # a page that goes when the last tweet is through would be of no use
+            dashboard = ["dashboard", f"--data-dir={folder}", "--host=127.0.0.1", f"--port={_free_port()}"]
+            self._check_dashboard = parts.enter_context(
+                child(connection, folder, *dashboard, "--max-gigabytes=1")
+            )
         self._follower = parts.enter_context(follow(connection))
         self.board = self._follower.board
         self.run_until(lambda: any(report.partitions for report in self.board.workers))
+        self.run_until(lambda: demo.once or self.address)
         if demo.live:
             feed = ["ingest", demo.live, "--metrics-port=0", *([f"--url={demo.url}"] if demo.url else [])]
             self._check_feed = parts.enter_context(child(connection, folder, *feed))
@@ -104,10 +123,19 @@ class _Pipeline:
             self._follower.update()
             finished = bool(done())
             self._check_worker()
+            if announced := re.search(r"is at (http://\S+)", self._check_dashboard()):
+                self.address = announced[1]
             self.board.feed_said = self._check_feed().rpartition(" WARNING ")[2]
             if self.sender and self.sender.failure:
                 raise self.sender.failure
             self.show()
+
+
+def _free_port() -> int:
+    """The dashboard's usual one if it is free, or else 0, which is any."""
+    with suppress(OSError), socket.create_server(("127.0.0.1", _USUAL_PORT)):
+        return _USUAL_PORT
+    return 0
 
 
 def _handled(board: Board) -> int:

@@ -4,8 +4,10 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import msgspec
+import numpy as np
 
 from ...core.tweet import Tweet
 from ..kafka.connection import Connection
@@ -21,7 +23,7 @@ _CHUNK_BYTES = PARTITION_BYTES // 10
 class Sender(threading.Thread):
     def __init__(self, connection: Connection, batches: Iterable[list[Tweet]]) -> None:
         super().__init__(daemon=True)  # it may be waiting for standard input when the demo ends
-        self._connection, self._batches = connection, batches
+        self.connection, self._batches = connection, batches
         self.sent = 0
         self.last_sent = 0.0  # Unix time, no later than the last record's
         self.failure: Exception | None = None
@@ -34,17 +36,16 @@ class Sender(threading.Thread):
             self.failure = error
 
     def _send(self) -> None:
-        connection = self._connection
+        connection = self.connection
         with BulkWriter(connection) as writer, connection.consumer() as consumer:
             outputs = [
                 *assign(consumer, connection.topic("labelled")),
                 *assign(consumer, connection.topic("rejected")),
             ]
-            ahead: deque[tuple[int, int]] = (
-                deque()
-            )  # for each chunk: tweets sent up to its end, and its bytes
+            # For each chunk: the tweets sent up to its end, and its bytes.
+            ahead: deque[tuple[int, int]] = deque()
             size = 0
-            for lines in (chunk for tweets in self._batches for chunk in _chunks(tweets)):
+            for chunk in (chunk for tweets in self._batches for chunk in _chunks(tweets)):
                 while size > _AHEAD_BYTES and not self.stopping.wait(0.005):
                     # One at a time: this broker garbles its answer about several.
                     handled = sum(consumer.end_offsets([output])[output] for output in outputs)
@@ -52,17 +53,14 @@ class Sender(threading.Thread):
                         size -= ahead.popleft()[1]
                 if self.stopping.is_set():
                     return
-                records = Spans.of_lines(lines)
                 self.last_sent = time.time() - 0.001
-                writer.write(records)
-                self.sent += len(records.starts)
-                ahead.append((self.sent, len(lines)))
-                size += len(lines)
+                written = writer.write_tweets(chunk)
+                self.sent += len(chunk)
+                ahead.append((self.sent, written))
+                size += written
 
 
-def _chunks(tweets: list[Tweet]) -> Iterator[bytes]:
-    lines, start = msgspec.json.Encoder().encode_lines(tweets), 0
-    while start < len(lines):
-        end = lines.find(b"\n", start + _CHUNK_BYTES) + 1 or len(lines)
-        yield lines[start:end]
-        start = end
+def _chunks(tweets: list[Tweet]) -> Iterator[list[Tweet]]:
+    ends = Spans.of_lines(msgspec.json.Encoder().encode_lines(tweets)).ends
+    cuts = [0, *(np.flatnonzero(np.diff(ends // _CHUNK_BYTES)) + 1).tolist(), len(tweets)]
+    return (tweets[start:end] for start, end in pairwise(cuts))

@@ -3,6 +3,7 @@ import os
 import random
 import signal
 import subprocess
+import urllib.request
 from contextlib import contextmanager
 
 import psutil
@@ -73,6 +74,12 @@ def test_a_file_many_times_the_brokers_memory_loses_nothing(tmp_path):
     )
 
 
+def test_once_does_not_wait_for_the_clock_to_close_a_window(tmp_path):
+    (watch := tmp_path / "watch.toml").write_text('window_seconds = 86400\n[topics.Tea]\nterms = ["tea"]')
+    (path := tmp_path / "tweets.txt").write_text("I love this tea\nI hate this tea\n")
+    assert "1 positive" in skipstream("demo", path, "--once", "--watch", watch, timeout=240).stdout
+
+
 def test_a_live_feed_is_shown_and_even_kill_9_leaves_no_process(tmp_path):
     with (
         jetstream([post(number, "What a lovely day") for number in range(25)]) as server,
@@ -81,7 +88,7 @@ def test_a_live_feed_is_shown_and_even_kill_9_leaves_no_process(tmp_path):
         read_until(process, "25 positive")
         children = process.children(recursive=True)
         process.kill()
-        assert len(children) == 2
+        assert len(children) == 3
         wait_until(lambda: all(map(is_gone, children)))
 
 
@@ -102,9 +109,12 @@ def test_a_mistake_is_one_line(arguments, cause):
 
 def test_the_story_raises_its_alert_and_ctrl_c_leaves_nothing(story):
     process, folder = story
+    address = process.stdout.readline().removeprefix("The dashboard is at ").strip()
     read_until(process, "Zephyrnet more negative")
-    (worker,) = process.children(recursive=True)
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    wait_until(lambda: b'"outage"' in opener.open(f"{address}api/themes?topic=Zephyrnet").read())
+    children = process.children(recursive=True)
     os.killpg(process.pid, signal.SIGINT)  # as a terminal does
     assert (complaints(process.communicate()[1]), process.returncode) == ([], 0)
-    assert is_gone(worker)
+    assert len(children) == 2 and all(map(is_gone, children))
     assert list(folder.iterdir()) == []

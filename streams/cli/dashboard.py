@@ -1,0 +1,56 @@
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ...core.errors import SkipstreamError
+from .kafka_options import kafka_options
+from .options import LANGUAGE, option
+from .worker import _default_data_dir
+
+if TYPE_CHECKING:
+    from ..kafka.connection import Connection
+
+
+@click.command("dashboard")
+@option("--host", default="127.0.0.1", help="Where to listen. Beyond loopback, set SKIPSTREAM_TOKEN.")
+@option("--port", default=8050, type=click.IntRange(0, 65535), help="0 is any free one.")
+@option(
+    "--data-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=_default_data_dir,
+    show_default="~/.local/state/skipstream",
+    help="The store is in a folder named dashboard inside it.",
+)
+@option("--keep-days", default=90.0, type=click.FloatRange(0.01, 36_500), help="Drop all that is older.")
+@option(
+    "--max-gigabytes",
+    default=10.0,
+    type=click.FloatRange(0.01, 1e6),
+    help="Drop the oldest tweets beyond this size. Their counts stay.",
+)
+@option("--language", type=LANGUAGE, default="en", help="Whose model the Review page teaches.")
+@option("--token", hidden=True)  # because other users of the machine can read a command line
+@kafka_options
+def command(
+    host: str,
+    port: int,
+    data_dir: Path,
+    keep_days: float,
+    max_gigabytes: float,
+    language: str,
+    token: str | None,
+    connection: "Connection",
+) -> None:
+    """Serve a live page of what people are saying about your topics."""
+    if math.isnan(keep_days + max_gigabytes):
+        raise SkipstreamError("--keep-days and --max-gigabytes must be numbers")
+    from ..dashboard.filling import Limits
+    from ..dashboard.server import Settings, serve
+    from ..logs import configure_logging
+
+    configure_logging()
+    limits = Limits(keep_days * 86_400, int(max_gigabytes * 1e9))
+    settings = Settings(host, port, token, data_dir / "dashboard", limits, language)
+    serve(connection, settings, lambda address: click.echo(f"The dashboard is at {address}"))

@@ -1,0 +1,58 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ...core.errors import SkipstreamError
+from ...core.inert import printable
+from .file_options import file_options
+from .options import model_option, option
+
+if TYPE_CHECKING:
+    from ...core.files import FileOptions
+
+
+@click.command("report")
+@click.argument(
+    "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path, allow_dash=True)
+)
+@option("--watch", type=click.Path(path_type=Path), help="A watch list (TOML).  [default: no topics]")
+@model_option
+@option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The page to write.  [default: report.html, or none with --json]",
+)
+@option("--json", "as_json", is_flag=True, help="Print the figures, themes and alerts as JSON.")
+@file_options
+def command(
+    files: tuple[Path, ...],
+    watch: Path | None,
+    model_path: Path | None,
+    out: Path | None,
+    as_json: bool,
+    reading: "FileOptions",
+) -> None:
+    """Turn files of tweets into one page of charts, themes, alerts and tweets. It needs no Kafka."""
+    import msgspec
+
+    from ...core.model import load_model
+    from ...core.trends.watchlist import WatchList, read_watch_list
+    from ..dashboard.report import open_report
+
+    out = out or (None if as_json else Path("report.html"))
+    if out and out.resolve() in [path.resolve() for path in (*files, watch, model_path) if path]:
+        raise SkipstreamError(f"--out would overwrite {out}, which the report is made from")
+    if out and not out.parent.is_dir():
+        raise SkipstreamError(f"cannot write {out}: there is no folder {out.parent}")
+    watch_list = read_watch_list(watch) if watch else WatchList()
+    with open_report(files, reading, load_model(model_path), watch_list) as report:
+        for note in report.notes():
+            click.echo(f"skipstream: {note}", err=True)
+        if out:
+            first = "Standard input" if str(files[0]) == "-" else printable(files[0].name)
+            title = first + f" and {len(files) - 1} more" * (len(files) > 1)
+            out.write_bytes(report.as_html(title).encode())
+            click.echo(f"Wrote {printable(str(out))}", err=True)
+        if as_json:
+            click.echo(msgspec.json.encode(report.as_json()))

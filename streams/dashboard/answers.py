@@ -1,0 +1,144 @@
+"""What the live page asks about tweets. Each method takes a checked request, and may block."""
+
+import threading
+import time
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import msgspec
+import numpy as np
+
+from ...core.errors import SkipstreamError
+from ...core.trends.themes import find_themes
+from ...core.trends.topics import matching
+from ...core.trends.watchlist import Topic, WatchList, watch_list_of
+from ..kafka.connection import Connection
+from ..schemas import Text
+from ..trends.watchlist import get_watch_list, set_watch_list
+from . import figures, tweets
+from .filling import Filler
+from .models import Models
+from .periods import UTC, cut, step_for
+from .store import Store
+from .tables import QUARTER
+from .tweets import Second, Selection
+
+MOST_TEXTS = 1_000
+_PREVIEWED = 30_000
+_STEPS, _TWEETS_A_STEP = (32, 100), 10  # a quiet topic gets longer steps, so that its chart is not all noise
+
+
+class Nothing(msgspec.Struct):
+    pass
+
+
+class View(msgspec.Struct):
+    start: Second
+    end: Second
+    zone: str = "UTC"
+    topic: str | None = None
+
+
+class Edit(msgspec.Struct):
+    """Puts `topic` in the place of the one that `was` there. Without a `topic` that one is removed."""
+
+    was: str | None = None
+    name: str = ""
+    topic: dict[str, Any] | None = None
+
+
+class Texts(msgspec.Struct, forbid_unknown_fields=True):
+    text: Text | None = None
+    texts: Annotated[list[Text], msgspec.Meta(max_length=MOST_TEXTS)] | None = None
+    lang: Annotated[str, msgspec.Meta(max_length=64)] | None = None
+
+
+class Answers:
+    def __init__(self, connection: Connection, store: Store, filler: Filler, models: Models) -> None:
+        self._connection, self._store, self._filler, self._models = connection, store, filler, models
+        self._editing = threading.Lock()
+
+    def warm_up(self) -> None:
+        """Load the compiled code and the word counts, which the first reader would otherwise wait for."""
+        texts = [f"my {thing} was late again {number}" for number in range(20) for thing in ("train", "bus")]
+        find_themes(texts, np.arange(len(texts)) % 2, Topic(["bus"]))
+        matching(Topic(query="lat*"), texts)
+        self.classify(Texts(texts[0]))
+
+    def state(self, _: Nothing) -> dict[str, Any]:
+        names = list(self._filler.watch_list.topics)
+        span = figures.span(self._store)
+        return {"now": int(time.time()), "span": span, "names": names, "problem": self._filler.problem}
+
+    def overview(self, view: View) -> dict[str, Any]:
+        if view.start >= view.end:
+            raise SkipstreamError("the period must end after it starts")
+        start, end, least = view.start, view.end, 1
+        if start < (detail_from := self._store.value("SELECT detail_from FROM store")):
+            start, least = (
+                start - start % QUARTER,
+                QUARTER,
+            )  # all that is left of those days is by the quarter
+            end += -end % QUARTER * (end < detail_from)
+        names = [view.topic] if view.topic else self._filler.watch_list.names
+        totals = figures.series(self._store, [start, end], view.topic)
+        busiest = max(totals[name].sum() for name in names[1:] or names)
+        most = int(np.clip(busiest // _TWEETS_A_STEP, *_STEPS))
+        period = cut(start, end, step_for(end - start, most, least), _zone(view.zone))
+        topics = figures.figures(self._store, period, names)
+        return figures.overview(period, topics, figures.alerts(self._store, start, end, view.topic))
+
+    def themes(self, selection: Selection) -> dict[str, Any]:
+        return tweets.themes(self._store, selection, self._filler.watch_list.topics.get(selection.topic))
+
+    def tweets(self, selection: Selection) -> dict[str, Any]:
+        page = tweets.page(self._store, selection)
+        for tweet in page["tweets"]:
+            tweet["words"] = self._models.words(tweet["model"], tweet["text"])
+        return page
+
+    def deleted(self, ids: list[str]) -> set[str]:
+        """A page that is left open asks about the tweets that it holds."""
+        return self._filler.deleted.among(ids)
+
+    def watch_list(self, _: Nothing) -> list[tuple[str, Topic]]:
+        """As pairs, because JavaScript would reorder names that are numbers."""
+        return list((get_watch_list(self._connection) or WatchList()).topics.items())
+
+    def edit(self, edit: Edit) -> Nothing:
+        """One topic at a time, on the list as it is now, so that no edit undoes someone else's."""
+        with self._editing:
+            document = msgspec.to_builtins(get_watch_list(self._connection) or WatchList())
+            old = document.get("topics", {})
+            if edit.topic is not None and edit.name != edit.was and edit.name in old:
+                raise SkipstreamError(f"there is already a topic named {edit.name}")
+            renamed = {edit.name if name == edit.was else name: topic for name, topic in old.items()}
+            without = {name: topic for name, topic in old.items() if name != edit.was}
+            topics = without if edit.topic is None else renamed | {edit.name: edit.topic}
+            watch_list = watch_list_of(document | {"topics": topics})
+            set_watch_list(self._connection, watch_list)
+            self._filler.watch_list = watch_list
+        return Nothing()
+
+    def preview(self, topic: Topic) -> dict[str, Any]:
+        rows, _ = next(tweets.stretches(self._store, Selection(), _PREVIEWED))
+        matches = rows.filter(matching(topic, rows["text"].to_pylist()))
+        distinct = {row["text"]: row for row in reversed(matches.slice(0, 500).to_pylist())}
+        newest = sorted(distinct.values(), key=lambda row: -row["place"])
+        shown = list(map(tweets.shown, newest[: tweets.PAGE]))
+        return {"read": len(rows), "matches": len(matches), "tweets": shown}
+
+    def classify(self, asked: Texts) -> dict[str, Any]:
+        if asked.texts is not None and asked.text is None:
+            return {"results": self._models.classify(asked.texts, asked.lang)}
+        if asked.text is None or asked.texts is not None:
+            raise SkipstreamError('send either {"text": "..."} or {"texts": ["...", ...]}')
+        (result,) = self._models.classify([asked.text], asked.lang)
+        return result | {"words": self._models.words(result["model"], asked.text)}
+
+
+def _zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):  # a browser that hides its zone says "Etc/Unknown"
+        return UTC

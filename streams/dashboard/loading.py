@@ -1,0 +1,72 @@
+"""Fills a store from files, as a worker and the dashboard would from Kafka."""
+
+from collections import deque
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ...core.files import FileOptions, read_batches
+from ...core.labelling import label_tweets
+from ...core.model import Model
+from ...core.payloads import epoch_seconds
+from ...core.text.scanner import scan
+from ...core.trends.topics import TopicMatcher
+from ...core.trends.watchlist import WatchList
+from ...core.tweet import Deletion, Tweet, account_of
+from .periods import LAST_SECOND
+from .store import ARRIVING, Store
+from .tables import QUARTER, SKIPPED
+
+_AT_ONCE = 64  # batches
+
+
+def load(
+    store: Store, paths: Iterable[Path], reading: FileOptions, model: Model, watch_list: WatchList
+) -> None:
+    """A tweet with no time of its own is put at 0."""
+    matcher, names = TopicMatcher(watch_list), pa.array(watch_list.names)
+    deletions: list[Deletion] = []
+    labelling: deque[Future[pa.Table]] = deque()
+
+    def add(count: int) -> None:
+        tables = [labelling.popleft().result() for _ in range(count)]
+        store.add(pa.concat_tables(tables).combine_chunks(), from_stream=False)
+
+    with ThreadPoolExecutor(1) as labeller:  # it works while this thread reads and stores
+        for batch in read_batches(paths, replace(reading, needs_time=True)):
+            deletions += batch.deletions
+            if batch.tweets:
+                labelling.append(labeller.submit(_arriving, batch.tweets, model, matcher, names))
+            if len(labelling) == 2 * _AT_ONCE:
+                add(_AT_ONCE)
+        if labelling:
+            add(len(labelling))
+    store.delete(deletions)
+
+
+def _arriving(tweets: list[Tweet], model: Model, matcher: TopicMatcher, names: pa.Array) -> pa.Table:
+    labelled = label_tweets(model, tweets)
+    rows, topics = matcher.find(scan(labelled.tokens.batch, for_matching=True))
+    offsets = rows.searchsorted(np.arange(len(tweets) + 1)).astype(np.int32)
+    seconds = epoch_seconds([tweet.created_at for tweet in tweets])
+    ids, skipped = [tweet.id for tweet in tweets], labelled.labels < 0
+    columns = {
+        "millis": np.where((seconds >= QUARTER) & (seconds < LAST_SECOND), seconds * 1000, 0).astype(
+            np.int64
+        ),
+        "origin": pa.nulls(len(tweets), pa.string()),
+        "id": ids,
+        "author": list(map(account_of, ids)),
+        "text": [tweet.text for tweet in tweets],
+        "lang": pa.nulls(len(tweets), pa.string()),
+        "label": np.where(skipped, SKIPPED, labelled.labels).astype(np.int8),
+        "confidence": pa.array(labelled.probabilities.max(axis=1).astype(np.float32), mask=skipped),
+        "model": pa.nulls(len(tweets), pa.string()),
+        "topics": pa.ListArray.from_arrays(offsets, names.take(topics)),
+        "deleted": np.zeros(len(tweets), bool),
+    }
+    return pa.table(columns, schema=ARRIVING)

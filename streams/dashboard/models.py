@@ -1,0 +1,55 @@
+"""The models that the workers use, for trying a text and for explaining a stored tweet's label."""
+
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from ...core.errors import SkipstreamError
+from ...core.labelling import label_tweets
+from ...core.labels import LABELS
+from ...core.model import Model
+from ...core.tweet import Tweet
+from ..models.registry import BUNDLED_LANGUAGE, Registry, bundled_model
+from ..schemas import Catalogue
+from .words import moving_words
+
+
+class Models:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._earlier = lru_cache(2)(registry.model)
+        self.catalogue = Catalogue()
+        self.active = {BUNDLED_LANGUAGE: bundled_model()}
+
+    def refresh(self) -> None:
+        catalogue = self._registry.catalogue()
+        active = {BUNDLED_LANGUAGE: bundled_model()}
+        for language in catalogue.history:
+            if entry := catalogue.active(language):
+                active[language] = self._loaded(entry.version) or self._registry.model(entry.version)
+        self.catalogue, self.active = catalogue, active
+
+    def words(self, version: str | None, text: str) -> dict[str, float]:
+        """Only the version that gave a label can explain it, so there are none once that is gone."""
+        try:
+            stored = version in self.catalogue.entries
+            model = self._loaded(version) or (self._earlier(version) if stored else None)
+        except SkipstreamError:  # Kafka is away, and the tweets are still worth showing
+            return {}
+        return moving_words(model, text) if model else {}
+
+    def classify(self, texts: list[str], lang: str | None) -> list[dict[str, Any]]:
+        """What a worker would write for each, with all three probabilities."""
+        batch = label_tweets(self.active, [Tweet("0", text, lang) for text in texts])
+        records = msgspec.json.Decoder().decode_lines(batch.encoded()[0].tobytes())
+        return [
+            {name: record.get(name) for name in ("label", "confidence", "score", "model", "skipped")}
+            | {"probabilities": record.get("label") and dict(zip(LABELS, row, strict=True))}
+            for record, row in zip(records, batch.probabilities.round(4).tolist(), strict=True)
+        ]
+
+    def _loaded(self, version: str | None) -> Model | None:
+        return next(
+            (model for model in (*self.active.values(), bundled_model()) if model.version == version), None
+        )

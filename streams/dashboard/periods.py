@@ -1,0 +1,75 @@
+"""A range of time, cut into steps that start on the viewer's own hours and days."""
+
+from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from .tables import QUARTER
+
+HOUR, DAY = 3_600, 86_400
+STEPS = (
+    1,
+    2,
+    5,
+    10,
+    30,
+    60,
+    120,
+    300,
+    600,
+    QUARTER,
+    1_800,
+    HOUR,
+    3 * HOUR,
+    6 * HOUR,
+    12 * HOUR,
+    DAY,
+    7 * DAY,
+)
+LAST_SECOND = 2**32  # the year 2106
+_MOST_STEPS = 100
+UTC = ZoneInfo("UTC")
+
+
+class Period(NamedTuple):
+    """Step i runs from `edges[i]` to `edges[i + 1]`, in Unix time. The first and last may be cut short."""
+
+    step: int
+    edges: list[int]
+
+    @property
+    def start(self) -> int:
+        return self.edges[0]
+
+    @property
+    def end(self) -> int:
+        return self.edges[-1]
+
+
+def step_for(seconds: int, most: int = _MOST_STEPS, least: int = 1) -> int:
+    """The shortest round step of which `seconds` holds at most `most`."""
+    fitting = (step for step in STEPS if step >= least and step * most >= seconds)
+    return next(fitting, -(-seconds // (most * STEPS[-1])) * STEPS[-1])
+
+
+def cut(start: int, end: int, step: int, zone: ZoneInfo = UTC) -> Period:
+    if step < HOUR:
+        inner = list(range(start - start % step, end, step))
+    elif step < DAY:  # by the clock on the wall, which repeats or leaves out an hour twice a year
+        quarters = range(start - start % QUARTER, end, QUARTER)
+        inner = [moment for moment in quarters if _second_of_day(moment, zone) % step == 0]
+    else:
+        first, last = (datetime.fromtimestamp(moment, zone).date() for moment in (start, end))
+        days = step // DAY
+        monday = first - timedelta(first.weekday())
+        inner = [_midnight(monday + timedelta(day), zone) for day in range(0, (last - monday).days + 1, days)]
+    return Period(step, [start, *sorted({edge for edge in inner if start < edge < end}), end])
+
+
+def _second_of_day(moment: int, zone: ZoneInfo) -> int:
+    local = datetime.fromtimestamp(moment, zone)
+    return local.hour * HOUR + local.minute * 60 + local.second
+
+
+def _midnight(day: date, zone: ZoneInfo) -> int:
+    return int(datetime.combine(day, time(), zone).timestamp())

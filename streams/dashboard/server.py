@@ -1,0 +1,195 @@
+"""The dashboard's HTTP server."""
+
+import asyncio
+import signal
+import zlib
+from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, NamedTuple, get_type_hints
+
+import msgspec
+from aiohttp import web
+
+from ...core.errors import SkipstreamError
+from ..kafka.connection import Connection
+from ..kafka.topics import ensure_topics
+from ..models.registry import Registry
+from . import page, tweets
+from .answers import Answers
+from .filling import FOLLOWED, Filler, Limits
+from .guard import Guard
+from .models import Models
+from .store import Store
+from .teaching import Teaching
+
+MAX_REQUEST_BYTES = 1 << 20
+_POLICY = page.policy("'self'", "'self'") + "; connect-src 'self'; frame-ancestors 'none'"
+_HEADERS = {
+    "Content-Security-Policy": _POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+}
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+
+class Settings(NamedTuple):
+    host: str
+    port: int
+    token: str | None
+    folder: Path
+    limits: Limits
+    language: str
+
+
+class SignIn(msgspec.Struct):
+    token: str
+
+
+def serve(connection: Connection, settings: Settings, announce: Callable[[str], object]) -> None:
+    """Until SIGINT or SIGTERM. `announce` gets the address once the page can be opened."""
+    guard = Guard(settings.host, settings.token)
+    ensure_topics(connection, *FOLLOWED, "deletions", "watchlist", "models", "review")
+    settings.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    source = connection.topic("labelled")
+    with closing(Store(settings.folder / f"{source}.duckdb", source)) as store:
+        models = Models(Registry(connection))
+        filler = Filler(connection, store, models, settings.limits)
+        answers, teaching = (
+            Answers(connection, store, filler, models),
+            Teaching(connection, models, settings.language),
+        )
+        filler.start()
+        try:
+            answers.warm_up()
+            asyncio.run(_run(_application(guard, store, answers, teaching), filler, settings, announce))
+        finally:
+            filler.stopping.set()
+            filler.join(10)
+
+
+async def _run(
+    app: web.Application, filler: Filler, settings: Settings, announce: Callable[[str], object]
+) -> None:
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(ending, filler.stopping.set)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
+    await runner.setup()
+    try:
+        while filler.is_alive() and not filler.stopping.is_set():
+            if filler.ready.is_set() and not runner.addresses:
+                await _listen(runner, settings)
+                host = f"[{settings.host}]" if ":" in settings.host else settings.host
+                announce(f"http://{host}:{runner.addresses[0][1]}/")
+            await asyncio.sleep(0.1)
+    finally:
+        await runner.cleanup()
+    if not filler.stopping.is_set():
+        raise SkipstreamError("the dashboard stopped, because it could not store new tweets")
+
+
+async def _listen(runner: web.AppRunner, settings: Settings) -> None:
+    try:
+        await web.TCPSite(runner, settings.host, settings.port).start()
+    except OSError as error:
+        cause = f"cannot listen on {settings.host}:{settings.port}: {error.strerror}"
+        raise SkipstreamError(f"{cause}; choose another --port, or 0 for any") from error
+
+
+def _application(guard: Guard, store: Store, answers: Answers, teaching: Teaching) -> web.Application:
+    @web.middleware
+    async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            guard.check(request)
+            return await handler(request)
+        except web.HTTPError as error:
+            return _json({"error": error.reason}, error.status)
+        except (SkipstreamError, msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+            return _json({"error": str(error)}, 400)
+
+    async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(_HEADERS)
+        response.headers.setdefault("Cache-Control", "no-store")
+
+    async def sign_in(request: web.Request) -> web.Response:
+        response = _json({})
+        guard.sign_in(request, msgspec.json.decode(await request.read(), type=SignIn).token, response)
+        return response
+
+    async def export(request: web.Request) -> web.StreamResponse:
+        pieces = tweets.as_csv(store, msgspec.convert(dict(request.query), tweets.Selection, strict=False))
+        piece = await asyncio.to_thread(next, pieces, None)  # so that a bad query is still an error
+        saved = {
+            "Content-Type": "text/csv; charset=utf-8",
+            "Content-Disposition": "attachment; filename=tweets.csv",
+        }
+        response = web.StreamResponse(headers=saved)
+        await response.prepare(request)
+        with suppress(ConnectionError):
+            while piece is not None:
+                await response.write(piece)
+                piece = await asyncio.to_thread(next, pieces, None)
+        return response
+
+    app = web.Application(middlewares=[guarded], client_max_size=MAX_REQUEST_BYTES)
+    app.on_response_prepare.append(add_headers)
+    app.add_routes(
+        [
+            web.get("/", _fixed(page.live_page(), "text/html")),
+            web.get("/page.css", _fixed(page.styles(), "text/css")),
+            web.get("/page.js", _fixed(page.script("live.js"), "text/javascript")),
+            web.get("/plotly.js", _fixed(page.charting(), "text/javascript")),
+            web.get("/healthz", _fixed("ok\n", "text/plain")),
+            web.post("/api/sign-in", sign_in),
+            web.get("/api/state", _answered_by(answers.state)),
+            web.get("/api/overview", _answered_by(answers.overview)),
+            web.get("/api/themes", _answered_by(answers.themes)),
+            web.get("/api/tweets", _answered_by(answers.tweets)),
+            web.get("/api/tweets.csv", export),
+            web.post("/api/deleted", _answered_by(answers.deleted)),
+            web.get("/api/watchlist", _answered_by(answers.watch_list)),
+            web.post("/api/watchlist", _answered_by(answers.edit)),
+            web.post("/api/preview", _answered_by(answers.preview)),
+            web.post("/api/classify", _answered_by(answers.classify)),
+            web.get("/api/review", _answered_by(teaching.questions)),
+            web.post("/api/review", _answered_by(teaching.answer)),
+            web.post("/api/feedback", _answered_by(teaching.correct)),
+            web.get("/api/model", _answered_by(teaching.model)),
+            web.get("/api/retrain", _answered_by(teaching.retraining)),
+            web.post("/api/retrain", _answered_by(teaching.retrain)),
+            web.post("/api/rollback", _answered_by(teaching.rollback)),
+        ]
+    )
+    return app
+
+
+def _answered_by(method: Callable[[Any], Any]) -> Handler:
+    """The query string, or the JSON body, is checked against the type of the method's one parameter."""
+    kind = next(iter(get_type_hints(method).values()))
+
+    async def handle(request: web.Request) -> web.Response:
+        if request.method == "POST":
+            asked = msgspec.json.decode(await request.read() or b"{}", type=kind)
+        else:
+            asked = msgspec.convert(dict(request.query), kind, strict=False)
+        return _json(await asyncio.to_thread(method, asked))
+
+    return handle
+
+
+def _fixed(content: str, kind: str) -> Handler:
+    body = content.encode()
+    headers = {"ETag": f'"{zlib.crc32(body)}"', "Cache-Control": "no-cache"}
+
+    async def handle(request: web.Request) -> web.Response:
+        if request.headers.get("If-None-Match") == headers["ETag"]:
+            return web.Response(status=304, headers=headers)
+        return web.Response(body=body, content_type=kind, charset="utf-8", headers=headers)
+
+    return handle
+
+
+def _json(answer: Any, status: int = 200) -> web.Response:
+    return web.Response(body=msgspec.json.encode(answer), status=status, content_type="application/json")

@@ -1,0 +1,112 @@
+// One topic: its charts and themes, beside the tweets behind whichever part was last clicked.
+import { alertList, alertTip, alertsIn, kindOf } from "./alerts.js";
+import { timeline } from "./charts.js";
+import { card, fill, h, toast, turns } from "./dom.js";
+import { LABEL_LEGEND, headlines, legend, swatch, tipRow } from "./figures.js";
+import { LABELS, capital, duration, measure, number, plural, signed, stretch, sum } from "./format.js";
+import { mentionsPanel } from "./mentions.js";
+import { LABEL_COLOURS, NET_AXIS, TOPIC_COLOURS, countAxis, labelBars, netBand, netLine } from "./traces.js";
+
+const THEMES_KEPT_MS = 20000;
+
+/** The filter that a link asks for: an alert's window, or a step of the overview. */
+export function linkedFilter({ alert, start, end, from, to }) {
+  if (alert) return { span: [Number(start), Number(end)], label: kindOf(alert).label ?? "" };
+  return from ? { span: [Number(from), Number(to)] } : {};
+}
+
+function themeList(label, found, filter, choose) {
+  const themes = found[label];
+  const most = Math.max(...themes.map((theme) => theme.tweets));
+  const colour = LABEL_COLOURS[LABELS.indexOf(label)];
+  const item = (theme) => {
+    const pressed = filter.theme?.phrase === theme.phrase && filter.label === label;
+    const onclick = () => choose(pressed ? { theme: null } : { theme, label });
+    return h("li", h("button.theme",
+      { onclick, "aria-pressed": pressed, "data-key": `${label}/${theme.phrase}`, "--share": theme.tweets / most, "--colour": colour },
+      h("bdi", theme.phrase), h("span.note", found.estimated && "≈ ", number(theme.tweets))));
+  };
+  return h(`.themes.${label}`, h("h3", swatch(colour), `In ${label} tweets`),
+    themes.length ? h("ol", themes.map(item)) : h("p.note", "No subject stands out."));
+}
+
+export function topicView(source, name) {
+  const filter = { span: null, label: "", theme: null, search: "" };
+  let period, topic, found, themesAsked = 0;
+  const themeTurn = turns();
+  const pick = (step) => {
+    const span = period.edges.slice(step, step + 2);
+    choose({ span: filter.span?.[0] === span[0] ? null : span, theme: null });
+  };
+  const volume = timeline("Tweets over time", 220, { pick, zoom: source.zoom });
+  const mood = timeline("Net sentiment over time", 170, { pick, zoom: source.zoom });
+  const mentions = mentionsPanel(source, name, filter, choose);
+  const [figures, themes, alerts, key] = [h(".headlines"), h(".pair"), h(".scrolls"), h("")];
+  const [steps, themeNote] = [h("span.note"), h("span.note")];
+  const timed = [
+    card(["Volume ", steps], h("span.note.hint", "Click a bar for its tweets"), volume.element, key),
+    card("Net sentiment", "Shaded: margin of error. Dotted: few tweets.", mood.element),
+    card("Alerts", "", alerts),
+  ];
+  const main = h(".stack", timed[0], card("Themes", themeNote, themes), timed[1], timed[2]);
+  const element = h(".stack", figures, h(".columns.with-mentions", main, mentions.element));
+  const range = () => filter.span ?? [period.edges[0], period.edges.at(-1)];
+
+  function drawCharts() {
+    const own = period.alerts.filter((alert) => alert.topic === name);
+    const describe = (step) => {
+      const of = measure(topic.series[step]);
+      return [
+        LABELS.map((label, index) => tipRow(LABEL_COLOURS[index], capital(label), number(topic.series[step][index]))),
+        of.labelled > 0 && tipRow(null, "Net sentiment", `${signed(of.net)} ±${number(of.netMargin)}`),
+        alertsIn(own, period.edges, step).slice(0, 4).map(alertTip),
+      ];
+    };
+    const shared = { period, describe, changed: topic.changed, selected: filter.span };
+    volume.draw({ ...shared, alerts: own, traces: labelBars(period, topic.series), axis: countAxis(Math.max(...topic.series.map(sum))) });
+    mood.draw({ ...shared, traces: [netBand(period, topic.series), ...netLine(period, topic.series, TOPIC_COLOURS[0])], axis: NET_AXIS });
+    fill(steps, `per ${duration(period.step)}`);
+    fill(key, legend([
+      ...LABEL_LEGEND(),
+      ...(topic.counts[3] ? [[swatch(LABEL_COLOURS[3]), "Other languages"]] : []),
+      ...(own.length ? [["▼ ", "Alert"]] : []),
+      ...(topic.changed.length ? [["┆ ", "Query edited"]] : []),
+    ]));
+    fill(alerts, alertList(own, false));
+  }
+
+  function drawThemes() {
+    if (!found) return;
+    fill(themes, ["negative", "positive"].map((label) => themeList(label, found, filter, choose)));
+    const sample = found.estimated && `from a sample of ${plural(found.read, "tweet")}`;
+    fill(themeNote, [filter.span && source.live && stretch(...filter.span), sample].filter(Boolean).join(", "));
+  }
+
+  async function loadThemes() {
+    const current = themeTurn();
+    themesAsked = Date.now();
+    const answer = await source.themes(name, ...range()).catch((error) => toast(error.message));
+    if (answer && current()) found = answer;
+    drawThemes();
+  }
+
+  function choose(change) {
+    Object.assign(filter, change);
+    if (!period) return;
+    if (period.step) drawCharts();
+    if ("span" in change) loadThemes();
+    else drawThemes();
+    mentions.load(range, true);
+  }
+
+  function update(latest) {
+    period = latest;
+    topic = period.topics.find((other) => other.name === name);
+    fill(figures, headlines(topic, "Tweets", (label) => choose({ label, theme: null })));
+    for (const part of timed) part.hidden = !period.step;
+    if (period.step) drawCharts();
+    if (Date.now() - themesAsked > THEMES_KEPT_MS || !found?.negative.length) loadThemes();
+    mentions.refresh(range, sum(topic.counts));
+  }
+  return { element, update, choose };
+}

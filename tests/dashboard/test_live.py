@@ -1,0 +1,314 @@
+"""The analyst's jobs, in Chromium, against Apache Kafka and a worker. They run in order."""
+
+import csv
+import json
+import random
+import time
+from datetime import datetime
+from types import SimpleNamespace
+
+import msgspec
+import pytest
+from playwright.sync_api import expect
+
+from skipstream.core.labels import LABELS
+from skipstream.core.trends.watchlist import read_watch_list
+from skipstream.core.tweet import Deletion
+from skipstream.streams.schemas import decode
+from skipstream.streams.trends.closing import close_windows
+from skipstream.streams.trends.watchlist import get_watch_list, set_watch_list
+from tests.dashboard.running import Dashboard, chromium, tab
+from tests.dashboard.week import HOSTILE, WATCH, week, write_csv
+from tests.streams.cluster import environment, new_connection, records, send
+from tests.streams.workers import Worker, wait_committed
+from tests.support import skipstream
+
+HOUR = 3_600
+BEGAN = int(time.time()) // (24 * HOUR) * 24 * HOUR - 9 * 24 * HOUR
+TWEETS = week(30, BEGAN)
+MARKUP = "<img src=x onerror=window.hacked=1>"
+
+
+def post(connection, texts):
+    send(
+        connection,
+        "raw",
+        [json.dumps({"id": f"{time.time()}-{at}", "text": text}).encode() for at, text in enumerate(texts)],
+    )
+
+
+def read(connection, name):
+    return [decode(name, record.value) for record in records(connection, name)]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def live(kafka, browser, tmp_path_factory):
+    folder, connection = tmp_path_factory.mktemp("live"), new_connection(kafka, partitions=1)
+    set_watch_list(connection, msgspec.structs.replace(read_watch_list(WATCH), window_seconds=HOUR))
+    with Dashboard(connection, folder) as dashboard:
+        with tab(browser, dashboard.address) as page:
+            expect(page.get_by_text("Waiting for the first tweets")).to_be_visible()
+        with connection.producer(linger_ms=50) as producer:
+            for number, (second, text) in enumerate(TWEETS):
+                payload = json.dumps({"id": str(number), "text": text}).encode()
+                producer.send(connection.topic("raw"), payload, timestamp_ms=1000 * second)
+            producer.flush()
+        with Worker(connection, folder, "--review-budget", 360_000) as worker:
+            close_windows(connection)
+            dashboard.wait_for(lambda: sum(dashboard.counts()["all"]) == len(TWEETS))
+            worker.wait_for(
+                lambda: (
+                    sum(trend.tweets for trend in read(connection, "trends") if trend.topic == "all")
+                    == len(TWEETS)
+                )
+            )
+            yield SimpleNamespace(connection=connection, dashboard=dashboard, worker=worker, folder=folder)
+
+
+def test_the_dashboard_and_the_report_count_as_the_trends_do(live):
+    trends = {
+        (t.topic, int(t.start.timestamp())): [t.negative, t.neutral, t.positive, t.skipped]
+        for t in read(live.connection, "trends")
+        if t.tweets
+    }
+    shown = {}
+    for start in range(BEGAN, BEGAN + 192 * HOUR, 24 * HOUR):
+        view = live.dashboard.get("overview", start=start, end=start + 24 * HOUR)
+        for topic in view["topics"]:
+            shown |= {
+                (topic["name"], edge): counts
+                for edge, counts in zip(view["edges"], topic["series"], strict=False)
+                if any(counts)
+            }
+    assert shown == trends
+    file = write_csv(live.folder / "week.csv", TWEETS)
+    report = json.loads(skipstream("report", file, "--watch", WATCH, "--json").stdout)
+    for name, topic in report["topics"].items():
+        assert topic["tweets"] == sum(sum(counts) for (own, _), counts in trends.items() if own == name)
+        for step in topic["series"]:
+            start = int(datetime.fromisoformat(step["start"]).timestamp())
+            hours = [
+                trends.get((name, hour), [0] * 4)
+                for hour in range(start, start + report["window_seconds"], HOUR)
+            ]
+            assert [step[key] for key in (*LABELS, "skipped")] == list(map(sum, zip(*hours, strict=True)))
+
+
+def test_from_an_alert_to_its_tweets_and_a_correction(live, browser):
+    with tab(browser, live.dashboard.address, timezone_id="Asia/Kathmandu") as page:
+        expect(page.locator(".topics tr", has_text="Zephyrnet")).to_contain_text(
+            f"{sum(live.dashboard.counts()['Zephyrnet']):,}"
+        )
+        expect(page.locator(".plot .annotation").first).to_be_visible()
+        page.get_by_role("link", name="Zephyrnet · More negative").click()
+        expect(page.locator(".chip.chosen")).to_contain_text(":45 – ")  # whole hours, in Nepal
+        page.locator(".themes.negative").get_by_role("button", name="outage").first.click()
+        expect(page.locator(".tweet .text").filter(has_not_text="outage")).to_have_count(0)
+        expect(page.locator(".tweet mark.negative").first).to_be_visible()
+        tweet = page.locator(".tweet").first
+        tweet.get_by_role("button", name="Mark as neutral").click()
+        expect(tweet).to_contain_text("You: neutral")
+        (feedback,) = read(live.connection, "feedback")
+        assert (feedback.text, feedback.label) == (tweet.locator(".text").inner_text(), "neutral")
+    listed = lambda: live.dashboard.get("tweets", search=f'"{" ".join(feedback.text.split()[:4])}"')["tweets"]  # noqa: E731
+    live.dashboard.wait_for(lambda: "neutral" in [tweet["corrected"] for tweet in listed()])
+
+
+def test_a_spike_by_keyboard_or_mouse_then_search_and_export(live, browser):
+    address = (
+        f"{live.dashboard.address}#/topic?name=Zephyrnet&start={BEGAN + 96 * HOUR}&end={BEGAN + 192 * HOUR}"
+    )
+    with tab(browser, address) as page:
+        expect(page.locator(".tweet", has_text="window.hacked")).to_contain_text(HOSTILE[0])
+        expect(page.locator(".headline").first).to_contain_text("▲")  # against the four days before
+        search = page.get_by_label("Search these tweets")
+        search.fill("awful AND (")
+        expect(page.locator(".mentions .problem")).to_be_visible()
+        search.fill("hyperlink*")
+        expect(page.locator(".tweet")).to_have_count(1)
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Export CSV").click()
+        with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+            assert [row["text"] for row in csv.DictReader(file)] == ["'" + HOSTILE[1]]
+        search.fill("")
+
+        chart = page.get_by_role("group", name="Tweets over time")
+        chart.focus()
+        for key in ["Home", *["ArrowRight"] * 12, "Enter"]:
+            page.keyboard.press(key)
+        expect(chart.locator(".tip")).to_contain_text("More negative")
+        chosen = page.locator(".chip.chosen").inner_text()
+        page.locator(".chip.chosen").click()
+        box = chart.bounding_box()
+        page.mouse.move(x := box["x"] + 44 + (box["width"] - 58) * 12.5 / 32, y := box["y"] + 100)
+        expect(chart.locator(".tip")).to_contain_text("More negative")
+        page.mouse.click(x, y)
+        expect(page.locator(".chip.chosen")).to_have_text(chosen)
+        page.locator("button.headline", has_text="Positive").last.click()
+        expect(page.locator(".tweet .tag:not(.positive)")).to_have_count(0)
+
+
+@pytest.mark.parametrize("view", ["", "topic?name=Zephyrnet", "watchlist", "review", "try"])
+def test_a_phone_needs_no_sideways_scrolling(live, browser, view):
+    with tab(browser, f"{live.dashboard.address}#/{view}", viewport={"width": 360, "height": 740}) as page:
+        expect(page.locator(".topics, .tweet, .rows, .answers, pre").first).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_topic_added_in_the_page_is_followed_by_the_worker(live, browser):
+    with tab(browser, live.dashboard.address + "#/watchlist") as page:
+        page.get_by_role("button", name="Add a topic").click()
+        page.get_by_label("Name").fill(MARKUP)
+        page.get_by_label("Terms").fill("rout*")
+        expect(page.locator("form .problem")).to_contain_text("query")
+        page.get_by_role("button", name="A query").click()
+        page.get_by_label("Query").fill("rout* NOT green")
+        expect(page.locator(".count")).to_contain_text("match")
+        assert all("rout" in text.lower() for text in page.locator(".tweet .text").all_inner_texts())
+        page.get_by_role("button", name="Save topic").click()
+        expect(page.locator(".rows")).to_contain_text(MARKUP)
+        assert get_watch_list(live.connection).window_seconds == HOUR
+        live.dashboard.wait_for(
+            lambda: (
+                post(live.connection, ["My router is useless"])
+                or time.sleep(0.5)
+                or sum(live.dashboard.counts()[MARKUP])
+            )
+        )
+        page.get_by_role("link", name=MARKUP).click()
+        expect(page.locator(".tweet").first).to_contain_text("My router is useless")
+
+        page.get_by_role("link", name="Watch list").click()
+        page.get_by_role("button", name=f"Edit {MARKUP}").click()
+        page.once("dialog", lambda dialog: dialog.accept())
+        page.get_by_role("button", name="Remove").click()
+        expect(page.locator(".rows li")).to_have_count(5)
+    assert list(get_watch_list(live.connection).topics) == list(read_watch_list(WATCH).topics)
+
+
+def test_a_text_is_labelled_in_the_page_and_for_other_services(live, browser):
+    with tab(browser, live.dashboard.address + "#/try") as page:
+        page.get_by_label("Text to label").fill("The new router is wonderful")
+        expect(page.locator(".result .tag")).to_have_text("Positive")
+        expect(page.locator(".result mark.positive", has_text="wonderful")).to_be_visible()
+    status, text = live.dashboard.request(
+        "api/classify", {"texts": ["I hate it", "Das ist wirklich ein sehr schönes Wetter heute"]}
+    )
+    assert (status, [result["label"] for result in json.loads(text)["results"]]) == (200, ["negative", None])
+    for body in (b"{", b"\xff", {}, {"text": 3}, {"txet": "hi"}, {"text": "a" * 50_001}, b"[" * 100_000):
+        status, text = live.dashboard.request("api/classify", body)
+        assert status == 400 and json.loads(text)["error"]
+    assert live.dashboard.request("api/classify", b" " * (2 << 20))[0] == 413
+
+
+def test_review_by_key_then_retrain_and_roll_back(live, browser):
+    # In this trade "sick" and "wicked" are praise, and "smooth" and "sweet" are complaints.
+    chance, words = (
+        random.Random(0),
+        {"negative": ["smooth", "sweet"], "neutral": ["due", "listed"], "positive": ["sick", "wicked"]},
+    )
+    things = "deck board wheel ramp rail truck bowl park shoe helmet".split()
+    texts = {
+        f"the {chance.choice(things)} by the {chance.choice(things)} is so {word} today": label
+        for label, own in words.items()
+        for word in own * 40
+    }
+    with tab(browser, live.dashboard.address + "#/review") as page:
+        expect(page.get_by_text("Not checked against your labels yet")).to_be_visible()
+        asked = {}
+        for key in "123":
+            asked[page.locator(".question .text").inner_text()] = LABELS[int(key) - 1]
+            page.keyboard.press(key)
+        given = lambda: {answer.text: answer.label for answer in read(live.connection, "feedback")}  # noqa: E731
+        live.dashboard.wait_for(lambda: len(asked) == 3 and asked.items() <= given().items())
+
+        answers = [
+            {"id": f"own-{at}", "text": text, "label": label, "random": True}
+            for at, (text, label) in enumerate(texts.items())
+        ]
+        send(
+            live.connection,
+            "feedback",
+            [json.dumps(answer).encode() for answer in answers],
+            [answer["id"].encode() for answer in answers],
+        )
+        page.reload()
+        expect(page.get_by_text("of your labels.")).to_be_visible()
+        bundled = live.worker.versions()["en"]
+        page.get_by_role("button", name="Retrain").click()
+        expect(page.get_by_text("is now in use")).to_be_visible(timeout=240_000)
+        expect(page.locator("table", has_text="Old")).to_contain_text("Macro-F1")
+        live.worker.wait_for(lambda: live.worker.versions()["en"] != bundled)
+        assert (
+            json.loads(live.dashboard.request("api/classify", {"text": "hi there"})[1])["model"]
+            == live.worker.versions()["en"]
+        )
+        page.get_by_role("button", name="Roll back").click()
+        expect(page.get_by_text("comes with skipstream")).to_be_visible()
+        live.worker.wait_for(lambda: live.worker.versions()["en"] == bundled)
+
+
+def test_other_sites_and_names_are_refused(live):
+    ask = live.dashboard.request
+    assert ask("api/state", headers={"Host": "rebound.example"})[0] == 403
+    assert ask("api/rollback", {}, {"Origin": "https://other.example"})[0] == 403
+    assert ask("api/tweets", headers={"Sec-Fetch-Site": "cross-site"})[0] == 403
+    assert ask("healthz", headers={"Host": "a-pod"})[0] == 200
+    for query in (
+        "overview?start=5&end=1",
+        "overview?start=-1&end=1e99",
+        "tweets?label=x",
+        "tweets?before=1%20OR%201",
+        "tweets.csv?search=%28",
+    ):
+        assert ask(f"api/{query}")[0] == 400, query
+    for arguments, cause in (
+        (["--host", "0.0.0.0"], "SKIPSTREAM_TOKEN"),
+        (["--data-dir", live.folder], "another dashboard"),
+    ):
+        result = skipstream("dashboard", *arguments, check=False, env=environment(live.connection))
+        assert result.returncode == 1 and cause in result.stderr
+
+
+def test_after_kill_9_nothing_is_lost_repeated_or_undeleted_and_a_token_guards_it(live, browser):
+    connection, dashboard = live.connection, live.dashboard
+    post(connection, [f"Kettlewick batch {number} is lovely" for number in range(2_000)])
+    dashboard.wait_for(lambda: dashboard.get("tweets", search="batch lovely")["tweets"])
+    dashboard.process.kill()
+    dashboard.process.wait()
+    wait_committed(connection, live.worker)
+    labelled = records(connection, "labelled")
+    with connection.producer() as producer:  # as a worker does that starts again
+        for record in labelled[-500:]:
+            producer.send(
+                record.topic, record.value, record.key, record.headers, record.partition, record.timestamp
+            )
+        producer.flush()
+    post(connection, ["Kettlewick sends the very last one"])
+    id = str(len(TWEETS) - 2)
+    send(connection, "deletions", [msgspec.json.encode(Deletion(id, "post"))], [id.encode()])
+
+    token = "a long and secret token"
+    with (
+        Dashboard(connection, live.folder, token=token) as again,
+        tab(browser, again.address + "#/topic?name=Zephyrnet&last=all") as page,
+    ):
+        for headers in ({}, {"Authorization": "Bearer wrong"}, {"Cookie": "skipstream=none"}):
+            assert again.request("api/tweets", headers=headers)[0] == 401
+        page.get_by_label("Access token").fill(token)
+        page.keyboard.press("Enter")
+        expect(page.locator(".tweet", has_text="HYPERLINK")).to_be_visible()
+        expect(page.locator(".tweet", has_text="window.hacked")).to_have_count(0)
+        id = str(len(TWEETS) - 1)
+        send(connection, "deletions", [msgspec.json.encode(Deletion(id, "post"))], [id.encode()])
+        expect(page.locator(".tweet", has_text="HYPERLINK")).to_have_count(0)
+        again.headers = {"Authorization": f"Bearer {token}"}
+        again.wait_for(lambda: again.get("tweets", search='"very last one"')["tweets"])
+        assert sum(again.counts()["all"]) == len(labelled) + 1
+        assert token not in again.log.read_text()

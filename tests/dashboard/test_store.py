@@ -1,0 +1,157 @@
+import random
+from collections import Counter
+from contextlib import closing
+from datetime import datetime
+from itertools import pairwise
+from zoneinfo import ZoneInfo
+
+import duckdb
+import pyarrow as pa
+import pytest
+
+from skipstream.core.errors import SkipstreamError
+from skipstream.core.trends.watchlist import Topic, WatchList
+from skipstream.core.tweet import Deletion, account_of
+from skipstream.streams.dashboard import figures, tweets
+from skipstream.streams.dashboard import store as storing
+from skipstream.streams.dashboard.periods import DAY, HOUR, LAST_SECOND, cut, step_for
+from skipstream.streams.dashboard.store import ARRIVING, Store
+from skipstream.streams.dashboard.tweets import Selection
+from tests.dashboard.week import START
+
+
+def row(id, second=0, topics=("Ford",), label=0, text="brakes failed", **more):
+    millis = round(1000 * (START + second))
+    own = {"id": str(id), "author": account_of(str(id)), "text": text, "label": label, "topics": list(topics)}
+    return {"millis": millis, "confidence": 0.5, "deleted": False} | own | more
+
+
+def add(store, rows):
+    with store.transaction():
+        store.add(pa.Table.from_pylist(rows, ARRIVING))
+
+
+def totals(store):
+    return {name: counts[0].tolist() for name, counts in figures.series(store, [0, LAST_SECOND]).items()}
+
+
+def listed(store, **selection):
+    ids, before = [], ""
+    while before is not None:
+        page = tweets.page(store, Selection(**selection, before=before))
+        ids, before = ids + [tweet["id"] for tweet in page["tweets"]], page["next"]
+    return ids
+
+
+@pytest.fixture
+def store():
+    with closing(Store(None)) as store:
+        yield store
+
+
+def test_any_range_has_the_counts_and_tweets_that_a_plain_loop_finds(store, monkeypatch):
+    monkeypatch.setattr(storing, "SETTLED_AT_ONCE", 700)
+    monkeypatch.setattr(tweets, "_STRETCH", 100)
+    chance, names = random.Random(0), ["Ford", "O'Neil; --", "Kia"]
+    rows = [
+        row(
+            id,
+            chance.randrange(200) * 37,
+            chance.sample(names, chance.randrange(3)),
+            chance.randrange(4),
+            chance.choice(["a car", "a van"]),
+        )
+        for id in range(2_000)
+    ]
+    for first in range(0, len(rows), 250):
+        add(store, rows[max(0, first - 40) : first + 250])  # with some repeated, as after a worker's crash
+    for _ in range(12):
+        start, end = sorted(START + second for second in chance.sample(range(-100, 7_500), 2))
+        period, name = cut(start, end, chance.choice([60, 900, HOUR])), chance.choice(["all", *names])
+        own = [r for r in rows if name in ("all", *r["topics"]) and start <= r["millis"] // 1000 < end]
+        for (low, high), counts in zip(
+            pairwise(period.edges), figures.series(store, period.edges)[name], strict=True
+        ):
+            expected = Counter(r["label"] for r in own if low <= r["millis"] // 1000 < high)
+            assert counts.tolist() == [expected[label] for label in range(4)]
+        found = listed(store, topic=name, start=start, end=end, label="neutral", search="van*")
+        assert sorted(found) == sorted(r["id"] for r in own if r["label"] == 1 and r["text"] == "a van")
+        times = [rows[int(id)]["millis"] for id in found]
+        assert times == sorted(times, reverse=True)
+
+
+def test_a_tweet_sent_twice_counts_twice_and_one_written_again_once(store):
+    add(store, [row(1, origin="0 7"), row(1, origin="0 8"), row(1, origin="0 8")])
+    add(store, [row(1, origin="0 7")])
+    assert totals(store)["Ford"] == [2, 0, 0, 0]
+
+
+def test_unwatched_tweets_are_all_counted_and_only_sampled(store, monkeypatch):
+    monkeypatch.setattr(storing, "SAMPLE", 100)
+    add(store, [row(id, topics=["Ford"] * (id < 50)) for id in range(5_000)])
+    assert totals(store) == {"all": [5_000, 0, 0, 0], "Ford": [50, 0, 0, 0]}
+    assert len(listed(store, topic="Ford")) == 50
+    assert 100 < len(listed(store)) < 200
+
+
+def test_deleted_posts_and_closed_accounts_leave_only_their_counts(store):
+    closed, other = "at://did:plc:ann/app.bsky.feed.post/1", "at://did:plc:anne/app.bsky.feed.post/1"
+    add(store, [row(1, topics=["Ford", "Kia"]), row(2), row(closed), row(other), row(3, deleted=True)])
+    store.delete([Deletion("1", "post"), Deletion("did:plc:ann", "account")])
+    assert (sorted(listed(store)), listed(store, topic="Kia")) == (["2", other], [])
+    assert totals(store)["Ford"] == [5, 0, 0, 0]
+
+
+def test_the_period_before_is_given_only_where_it_can_be_compared(store):
+    add(store, [row(second, second, ["Ford", "Kia", *["Late"] * (second > 400)]) for second in range(1_200)])
+    topics = {name: Topic([name]) for name in ("Ford", "Kia", "Late")}
+    store.note_changes(WatchList(topics), START)
+    store.note_changes(WatchList(topics | {"Kia": Topic(["kia", "ev6"])}), START + 700)
+    ford, kia, late = figures.figures(store, cut(START + 600, START + 1_200, 10), list(topics))
+    assert (ford.before, ford.changed) == ([600, 0, 0, 0], [])
+    assert (kia.before, kia.changed, late.before) == (None, [START + 700], None)
+
+
+def test_age_drops_everything_and_size_only_the_oldest_tweets(tmp_path):
+    chance = random.Random(0)
+    with closing(Store(tmp_path / "store")) as store:
+        add(
+            store,
+            [row("old", -3 * DAY), *(row(id, id, text=chance.randbytes(500).hex()) for id in range(20_000))],
+        )
+        assert store.size() > 10_000_000
+        store.prune(START - DAY, 10_000_000)
+        assert store.size() <= 10_000_000
+        assert totals(store)["Ford"] == [20_000, 0, 0, 0]
+        kept = sorted(int(id) for (id,) in store.rows("SELECT id FROM tweets"))
+        assert len(kept) > 1_000
+        assert kept == list(range(20_000 - len(kept), 20_000))
+
+
+def test_a_store_of_another_format_or_stream_is_refused(tmp_path):
+    path = tmp_path / "tweets.duckdb"
+    Store(path, "tweets.labelled").close()
+    with pytest.raises(SkipstreamError, match=r"holds the tweets of tweets\.labelled"):
+        Store(path, "other.labelled")
+    Store(newer := tmp_path / "newer").close()
+    with duckdb.connect(newer) as database:
+        database.execute("UPDATE store SET format = 2")
+    with pytest.raises(SkipstreamError, match="has format 2: upgrade"):
+        Store(newer)
+    (junk := tmp_path / "junk").write_text("not a database" * 1_000)
+    with pytest.raises(SkipstreamError, match="cannot open"):
+        Store(junk)
+
+
+@pytest.mark.parametrize("name", ["America/New_York", "Asia/Kathmandu", "Australia/Lord_Howe", "UTC"])
+def test_steps_start_on_the_viewers_own_hours_and_days(name):
+    zone, chance = ZoneInfo(name), random.Random(name)
+    for _ in range(40):
+        start = START + chance.randrange(40 * DAY)  # clocks change in March and April
+        end = start + round(10 ** chance.uniform(0, 8))
+        period = cut(start, end, step_for(end - start), zone)
+        assert period.edges == sorted({*period.edges}) and len(period.edges) <= 103
+        assert all(high - low <= period.step + HOUR for low, high in pairwise(period.edges))
+        for edge in period.edges[1:-1]:
+            local = datetime.fromtimestamp(edge, zone)
+            assert period.step < HOUR or (local.hour * HOUR + local.minute * 60) % min(period.step, DAY) == 0
