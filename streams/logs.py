@@ -14,10 +14,8 @@ def configure_logging() -> None:
     def is_news(record: logging.LogRecord) -> bool:
         """While a broker is away, the client libraries complain many times a second."""
         place, now = (record.pathname, record.lineno), time.monotonic()
-        if (
-            record.name.startswith("skipstream")
-            or now - last_seen.get(place, -REPEAT_SECONDS) >= REPEAT_SECONDS
-        ):
+        ours = record.name.startswith("skipstream") and ".batching." not in record.name
+        if ours or now - last_seen.get(place, -REPEAT_SECONDS) >= REPEAT_SECONDS:
             last_seen[place] = now
             return True
         return False
@@ -30,3 +28,4 @@ def configure_logging() -> None:
     log.setLevel(logging.INFO)
     # It warns of every ordinary rebalance.
     logging.getLogger("aiokafka.consumer.group_coordinator").setLevel(logging.ERROR)
+    logging.getLogger("mode.timers").setLevel(logging.ERROR)  # and this of each commit that waits for Kafka

@@ -16,13 +16,15 @@ from aiokafka import errors
 from aiokafka.client import AIOKafkaClient, ConnectionGroup
 from aiokafka.cluster import ClusterMetadata
 from aiokafka.conn import AIOKafkaConnection, create_conn
+from aiokafka.protocol.group import HeartbeatRequest
 from aiokafka.protocol.metadata import MetadataRequest
 
 BACKOFF_SECONDS = 0.1
 _SUSPECT_SECONDS = 1  # without an answer, after which the other brokers are asked about this one
 _HEDGE_SECONDS = 0.25  # that each broker gets to answer before the next is asked too
 _METADATA_SECONDS = 10
-_METADATA = "metadata"  # connections of its own, since a broker answers each connection's requests in turn
+# These have connections of their own, since a broker answers each connection's requests in turn.
+_METADATA, _HEARTBEATS = "metadata", "heartbeats"
 
 # What no wait will mend.
 REFUSALS = (
@@ -66,6 +68,11 @@ class WatchfulClient(AIOKafkaClient):
         while not await self._update(self.cluster, []):
             pass
         self._sync_task = asyncio.ensure_future(asyncio.gather(self._md_synchronizer(), self._watch()))
+
+    async def send(self, node_id: int, request: Any, *, group: Any = ConnectionGroup.DEFAULT) -> Any:
+        """A heartbeat must not queue behind a commit that waits for a frozen replica."""
+        own = isinstance(request, HeartbeatRequest)
+        return await super().send(node_id, request, group=_HEARTBEATS if own else group)
 
     async def coordinator_lookup(self, coordinator_type: int, coordinator_key: str) -> int:
         """A broker that hung up is no worse than one that cannot be reached."""

@@ -78,6 +78,8 @@ class BatchConsumer(driver.Consumer):
             source.partition for source in self.assignment() if source.topic == app.connection.topic("raw")
         ]
         if app.exactly_once and raw:
+            if self.transaction:  # left by a recovery that was cut short
+                self.transaction.close()
             self.transaction = Transactions(app, member, self._start_over)
             await self.transaction.open(raw)
         with app.waiting_for_kafka():

@@ -41,6 +41,7 @@ class PersistentCoordinator(GroupCoordinator):
         self, generation: int, member_id: str, protocol: str, member_assignment_bytes: bytes
     ) -> None:
         self.member = Member(self.group_id, generation, member_id)
+        self._start_heartbeat_task()  # aiokafka waits for Faust first, and a slow start would end the session
         await super()._on_join_complete(generation, member_id, protocol, member_assignment_bytes)
 
     async def _send_req(self, request: Any) -> Any:

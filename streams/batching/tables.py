@@ -59,6 +59,11 @@ class TopicTable(faust.Table):
         """The assignor asks for this, and Faust's answer ignores a changelog topic that was passed in."""
         return self.changelog_topic_name
 
+    async def on_rebalance(
+        self, assigned: set[TP], revoked: set[TP], newly_assigned: set[TP], generation_id: int = 0
+    ) -> None:
+        """The database stays open. To close it Faust collects all garbage, which stops every thread."""
+
     async def store(self, changes: list[tuple[bytes, bytes | None]]) -> None:
         """Write to the changelog, then to RocksDB. Faust's own writes need an event, and go the other way."""
         source, producer = TP(self.changelog_topic_name, 0), self.app.producer

@@ -50,7 +50,9 @@ class Transactions:
         self._client = app.producer.client
         self._closed = app.loop.create_future()
         self._committed = app.loop.create_future()
-        self._partitions: set[TP] = set()
+        self._added: set[TP] = set()
+        self._written: set[TP] = set()
+        self._likely: set[TP] = set()  # written last time: adding them together saves a round trip for each
         self._deliveries: list[asyncio.Future] = []
         self._coordinators: dict[tuple[int, str], int] = {}
         self._sender: Sender | None = None
@@ -64,6 +66,8 @@ class Transactions:
         requests = {name: protocol.InitProducerIdRequest(name, _TIMEOUT_MS) for name in names}
         with self._app.waiting_for_kafka():
             first, *_ = await asyncio.gather(*(self._ask(each, name) for name, each in requests.items()))
+        if self._closed.done():
+            return
         self._name, self._producer = names[0], (first.producer_id, first.producer_epoch)
         sequences = Sequences(self._name, _TIMEOUT_MS)
         sequences.set_pid_and_epoch(*self._producer)
@@ -108,13 +112,15 @@ class Transactions:
                 self._app.fail(f"cannot write to {self._app.connection.topic('labelled')}: {error}")
 
     async def _send(self, target: TP, batch: RecordBatch) -> None:
-        if target not in self._partitions:
+        if target not in self._added:
             await patiently(lambda: self._client._wait_on_metadata(target.topic))
-            added = by_topic({target: target.partition})
+            wanted = ({target} | self._likely) - self._added
+            topics = by_topic({each: each.partition for each in wanted})
             await self._ask(
-                protocol.AddPartitionsToTxnRequest(self._name, *self._producer, added), self._name
+                protocol.AddPartitionsToTxnRequest(self._name, *self._producer, topics), self._name
             )
-            self._partitions.add(target)
+            self._added |= wanted
+        self._written.add(target)
         sealed = Sealed(batch._replace(attributes=batch.attributes | TRANSACTIONAL))
         delivery = await self._queue.add_batch(sealed, TopicPartition(*target), FOREVER)
         delivery.add_done_callback(self._check)
@@ -130,7 +136,8 @@ class Transactions:
         await asyncio.gather(*self._deliveries)
         await self._ask(protocol.EndTxnRequest(name, *producer, True), name)
         self._committed.set_result(None)
-        self._committed, self._partitions, self._deliveries = self._app.loop.create_future(), set(), []
+        self._committed, self._deliveries = self._app.loop.create_future(), []
+        self._likely, self._added, self._written = self._written, set(), set()
 
     async def _ask(self, request: Any, key: str, kind: int = CoordinationType.TRANSACTION) -> Any:
         """Ask the coordinator of a transactional id or a group, wherever it is, until it answers."""
@@ -163,4 +170,5 @@ class Transactions:
 
 def _error_code(response: Any) -> int:
     rows = [row for topic in getattr(response, "errors", ()) for row in topic[1]]
-    return next((row[1] for row in rows if row[1]), getattr(response, "error_code", 0))
+    codes = [row[1] for row in rows if row[1] not in (0, errors.OperationNotAttempted.errno)]
+    return codes[0] if codes else getattr(response, "error_code", 0)

@@ -50,7 +50,7 @@ def _unix_time(_: click.Context, __: click.Parameter, text: str | None) -> float
     help="A watch list (TOML) for every worker. Edits made since stay in force until the file changes.",
 )
 @option("--review-budget", default=600, type=click.IntRange(0), help="Tweets an hour to review, in all.")
-@option("--review-strategy", default="uncertainty-confidence", help="How they are chosen; see docs/stem.md.")
+@option("--review-strategy", default="mix", help="How they are chosen; see docs/teaching.md.")
 @option(
     "--compression", default="none", type=click.Choice(["none", "lz4", "zstd"]), help="Of labelled tweets."
 )
@@ -79,10 +79,10 @@ def _unix_time(_: click.Context, __: click.Parameter, text: str | None) -> float
 @kafka_options
 def command(connection: "Connection", **settings: Any) -> None:
     """Label the tweets of the raw topic. Several workers share its partitions."""
-    from ...core.sampling import STRATEGIES
+    from ...core.sampling import REVIEW_STRATEGIES
     from ..worker.assembly import Settings
     from ..worker.process import run_worker
 
-    if settings["review_strategy"] not in STRATEGIES:
-        raise SkipstreamError(f"--review-strategy must be one of {', '.join(STRATEGIES)}")
+    if settings["review_strategy"] not in REVIEW_STRATEGIES:
+        raise SkipstreamError(f"--review-strategy must be one of {', '.join(REVIEW_STRATEGIES)}")
     run_worker(connection, Settings(**settings))

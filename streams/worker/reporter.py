@@ -18,13 +18,17 @@ from . import metrics
 from .app import WorkerApp
 from .health import STARTING, Health
 
+# After Kafka has been silent for so long, producers get so long to send what they hold. Meanwhile an empty
+# partition is not taken for idle, which would close the windows that those tweets belong to.
+FAULT_SECONDS, RESEND_SECONDS = 3, 30
+
 
 class Reporter:
     def __init__(self, app: WorkerApp, health: Health) -> None:
         self._app, self._health = app, health
         self._ends: Mapping[TP, int] = {}  # as far as can be read
         self._answered: float | None = None
-        self._lag_seconds = 0.0
+        self._lag_seconds = self._doubt_until = 0.0
         name, now = f"{socket.gethostname()}-{os.getpid()}", time.time()
         self._last = Report(worker=name, started=now, time=now, models={}, partitions=[], labels={})
 
@@ -39,7 +43,10 @@ class Reporter:
             ends = {source: end for source, end in self._ends.items() if source in consumer.ledger.handled}
             committed = {source: consumer.committed.get(source) for source in ends}
             behind = {source: offset for source, offset in committed.items() if (offset or 0) < ends[source]}
-            self._health.pulse(self._activity(), behind, self._contact())
+            contact, now = self._contact(), time.monotonic()
+            self._health.pulse(self._activity(), behind, contact)
+            if self._app.lag and contact and now - contact > FAULT_SECONDS:
+                self._doubt_until, self._app.caught_up = now + RESEND_SECONDS, {}
             await asyncio.sleep(0.1)
 
     def _contact(self) -> float | None:
@@ -74,7 +81,8 @@ class Reporter:
         }
         ages = [now - ledger.handled_time.get(source, now) for source in lag if lag[source]]
         earlier, app.lag = app.lag, {source.partition: records for source, records in lag.items()}
-        app.caught_up = {partition: asked for partition, records in app.lag.items() if not records}
+        if time.monotonic() > self._doubt_until:
+            app.caught_up = {partition: asked for partition, records in app.lag.items() if not records}
         if app.lag and app.lag.keys() != earlier.keys():
             log.info("reading partitions %s of %s", sorted(app.lag), raw)
         self._lag_seconds = max([0.0, *ages])

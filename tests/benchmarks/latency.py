@@ -57,10 +57,10 @@ def stream(connection, rate, seconds, version=b""):
     return np.array(rows).T
 
 
-def one_worker(address, folder, rate, seconds):
+def one_worker(address, folder, rate, seconds, options, program):
     with topics(address) as connection:
         started = time.monotonic()
-        with Worker(connection, folder) as worker:
+        with Worker(connection, folder, *options, program=program) as worker:
             yield "Start to ready, compiled code cached", f"{time.monotonic() - started:.1f} s"
             process = psutil.Process(worker.process.pid)
             process.cpu_percent()
@@ -92,13 +92,14 @@ def swaps(address, folder, rate, models):
             yield title, f"{pause * 1000:.0f} ms, {delay:.1f} s"
 
 
-def main(rate, seconds, recipes):
+def main(rate, seconds, recipes, exactly_once, program):
     models = [trained(recipe) for recipe in recipes]
     print("| Measure | Result |\n| --- | ---: |")
     with kafka() as (folder, address):
         with topics(address) as connection, Worker(connection, folder):
             pass  # fills the cache of compiled code
-        for rows in (one_worker(address, folder, rate, seconds), swaps(address, folder, rate, models)):
+        alone = one_worker(address, folder, rate, seconds, ["--exactly-once"] * exactly_once, program)
+        for rows in (alone, swaps(address, folder, rate, models) if models else ()):
             for title, result in rows:
                 print(f"| {title} | {result} |", flush=True)
 
@@ -109,4 +110,6 @@ if __name__ == "__main__":
     parser.add_argument("--rate", type=int, default=6000)
     parser.add_argument("--seconds", type=int, default=30)
     parser.add_argument("--recipes", nargs="*", default=["skipgram", "stem", "default"])
+    parser.add_argument("--exactly-once", action="store_true")
+    parser.add_argument("--program", help="the skipstream of another release, for the first rows")
     main(**vars(parser.parse_args()))

@@ -30,6 +30,12 @@ def plain_payloads():
         yield json.dumps({"id": str(number), "text": text}, ensure_ascii=False).encode()
 
 
+def payloads_with_extras():
+    for number, text in enumerate(itertools.cycle(real_texts())):
+        extras = {"region": "eu-west", "followers": number % 9973, "author": f"user{number % 50_021}"}
+        yield json.dumps({"id": str(number), "text": text, **extras}, ensure_ascii=False).encode()
+
+
 def v1_payloads():
     with gzip.open(DATA / "payloads" / "v1-stream.jsonl.gz") as lines:
         return itertools.cycle([line for line in lines if line.strip() and "text" in json.loads(line)])
@@ -69,10 +75,12 @@ class Case(NamedTuple):
     options: tuple = ()
     payloads: object = plain_payloads
     write: object = write_in_bulk
+    baseline: bool = False  # run by the program given as --baseline
 
 
 CASES = {
     "worker": Case("**skipstream worker**"),
+    "baseline": Case("the baseline's worker", baseline=True),
     "confluent": Case("confluent-kafka batch loop, fastText, msgspec", 0.4, "confluent_loop"),
     "untokenised": Case("The same without tokenising", 0.5, "confluent_loop_untokenised"),
     "quix": Case("Quix Streams, fastText", 0.15, "quix_streams"),
@@ -81,29 +89,40 @@ CASES = {
     "stem": Case("worker, recipe stem", 0.3, recipe="stem"),
     "watch": Case("worker, watching 1,000 terms", watch=True),
     "lz4": Case("worker, lz4 output", options=("--compression", "lz4")),
+    "exactly-once": Case("worker, `--exactly-once`", options=("--exactly-once",)),
+    "extras": Case("worker, payloads with three more fields", payloads=payloads_with_extras),
+    "keep": Case(
+        "The same, keeping all three",
+        options=("--keep", "region", "--keep", "followers", "--keep", "author"),
+        payloads=payloads_with_extras,
+    ),
     "single": Case("worker, one record in each Kafka batch", 0.05, write=write_one_at_a_time),
+    "single-baseline": Case(
+        "the baseline's worker, the same", 0.05, write=write_one_at_a_time, baseline=True
+    ),
     "single-peer": Case("confluent-kafka loop, the same", 0.05, "confluent_loop", write=write_one_at_a_time),
     "v1": Case("worker, full v1.1 payloads", 0.1, payloads=v1_payloads),
+    "v1-baseline": Case("the baseline's worker, the same", 0.1, payloads=v1_payloads, baseline=True),
     "v1-peer": Case("confluent-kafka loop, the same", 0.1, "confluent_loop", payloads=v1_payloads),
 }
 
 
-def start(case, connection, folder):
+def start(case, connection, folder, baseline):
     if case.peer:
         command = [sys.executable, "-m", "tests.benchmarks.stream_peers", case.peer]
         return subprocess.Popen([*command, connection.broker, connection.prefix], cwd=ROOT)
     if case.recipe:
         Registry(connection).publish(trained(case.recipe))
     options = (*case.options, "--watch", watch_list(folder)) if case.watch else case.options
-    return Worker(connection, folder, *options).process
+    return Worker(connection, folder, *options, program=baseline if case.baseline else None).process
 
 
-def measure(case, address, folder, tweets):
+def measure(case, address, folder, tweets, baseline):
     """Tweets per CPU second, tweets per second, and peak megabytes."""
     with topics(address) as connection, connection.consumer() as consumer:
         case.write(connection, itertools.islice(case.payloads(), tweets))
         partitions, samples, memory = assign(consumer, connection.topic("labelled")), [], 0
-        child = start(case, connection, folder)
+        child = start(case, connection, folder, baseline)
         try:
             process, done = psutil.Process(child.pid), 0
             while done < tweets:
@@ -120,15 +139,18 @@ def measure(case, address, folder, tweets):
     return count / cpu, count / wall, memory / 1e6
 
 
-def main(tweets, cases):
+def main(tweets, cases, baseline):
     print("| Kafka to Kafka | Tweets per CPU second | The worker is | Tweets per second | Peak MB |")
     print("| --- | ---: | ---: | ---: | ---: |")
     with kafka() as (folder, address):
         worker_rate = None
         for case in map(CASES.get, cases or CASES):
-            rate, wall_rate, memory = measure(case, address, folder, int(tweets * case.share))
-            worker_rate = worker_rate if case.peer else rate  # a peer is compared with the worker above it
-            ratio = f"{worker_rate / rate:.1f}x" if case.peer and worker_rate else ""
+            if case.baseline and not baseline:
+                continue
+            rate, wall_rate, memory = measure(case, address, folder, int(tweets * case.share), baseline)
+            rival = case.peer or case.baseline  # which is compared with the worker above it
+            worker_rate = worker_rate if rival else rate
+            ratio = f"{worker_rate / rate:.2f}x" if rival and worker_rate else ""
             print(f"| {case.title} | {rate:,.0f} | {ratio} | {wall_rate:,.0f} | {memory:.0f} |", flush=True)
 
 
@@ -136,4 +158,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tweets", type=int, default=2_000_000)
     parser.add_argument("--cases", nargs="+", choices=CASES)
+    parser.add_argument("--baseline", help="the skipstream program of another release, to compare with")
     main(**vars(parser.parse_args()))

@@ -114,7 +114,7 @@ class QuickFeed(Feed):
         self._error = self._error or error
 
 
-def append_times(connection, name):
+def timestamps(connection, name):
     """Each partition's timestamps, in seconds. Only tweets count, and not what must be rejected."""
     found = defaultdict(list)
     for messages in read_fast(connection, name):

@@ -9,11 +9,14 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
+import duckdb
+import msgspec
 import pytest
 import zstandard
 from aiokafka import AIOKafkaProducer
 from confluent_kafka import Producer
 
+from skipstream.core.tweet import Deletion, Labelled
 from skipstream.streams.batching.producer import Sealed
 from skipstream.streams.kafka.apache import free_port
 from skipstream.streams.kafka.reader import assign
@@ -24,7 +27,7 @@ from tests.faults.feed import Feed
 from tests.streams.cluster import new_connection, records, send
 from tests.streams.toy import toy_model
 from tests.streams.workers import Worker, group_lag, wait_committed, wait_shared
-from tests.support import skipstream
+from tests.support import ROOT, skipstream
 from tests.worker.test_stream import tweet
 
 DAY_MS = 86_400_000
@@ -176,3 +179,19 @@ def test_exactly_once_through_a_kill_and_a_worker_that_wakes_without_its_partiti
         wait_committed(connection, first)
         assert first.stop() == 0
     assert feed.audit()[1:3] == (0, 0)
+
+
+def test_the_manuals_warehouse_recipe_keeps_the_last_label_and_honours_deletions(tmp_path, monkeypatch):
+    ids = ["1", "2", "at://did:plc:a/app.bsky.feed.post/3", "at://did:plc:b/app.bsky.feed.post/4", "1"]
+    labelled = [Labelled(name, "text", model=f"v{number}") for number, name in enumerate(ids)]
+    deletions = [Deletion("2", "post", None), Deletion("did:plc:a", "account", None)]
+    for name, rows in ("labelled", labelled), ("deletions", deletions):
+        (tmp_path / f"{name}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(rows))
+    monkeypatch.chdir(tmp_path)
+    recipe = re.search(r"```sql\n(.*?)```", (ROOT / "docs" / "pipelines.md").read_text(), re.DOTALL)[1]
+    with duckdb.connect() as warehouse:
+        warehouse.execute(recipe * 2)
+        assert warehouse.sql("SELECT id, model FROM tweets ORDER BY id").fetchall() == [
+            ("1", "v4"),
+            (ids[3], "v3"),
+        ]

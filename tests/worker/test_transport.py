@@ -31,7 +31,7 @@ from tests.worker.test_unpacking import stored
 RAW = TP("tweets.raw", 0)
 OVERRIDES = {
     WholeFetch: "_unpack_records",
-    client.WatchfulClient: "bootstrap coordinator_lookup _get_conn _metadata_update",
+    client.WatchfulClient: "bootstrap send coordinator_lookup _get_conn _metadata_update",
     group.PersistentCoordinator: "_on_join_complete _send_req",
     thread.ConsumerThread: "_create_worker_consumer call_thread highwaters earliest_offsets seek_wait",
     consumer.BatchConsumer: (
@@ -44,7 +44,7 @@ OVERRIDES = {
     tables._PatientRecovery: "_wait",
     tables.PromptTables: "on_start",
     application.BatchApp: "_new_transport _new_producer_transport",
-    tables.TopicTable: "_changelog_topic_name",
+    tables.TopicTable: "_changelog_topic_name on_rebalance",
     tables.FollowedTable: "apply_changelog_batch",
 }
 # The classes that ours stand in for, by the modules that make them.
