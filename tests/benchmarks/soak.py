@@ -72,7 +72,7 @@ def soak(folder, *, faults, outage, rate, seed, exactly_once):
         chaos.unasked_exits,
         len(versions) > 1,
     )
-    # A transaction's markers go from broker to broker, and wait out Kafka's own timeout on a frozen one.
+    # A transaction's markers go from broker to broker, and can wait out Kafka's own timeout on a dead one.
     return not any(failures) and (exactly_once or max(gaps.values()) <= MAX_GAP_SECONDS)
 
 
