@@ -1,11 +1,12 @@
-# docker compose -f deploy/compose.yaml up --build, then open http://127.0.0.1:3000
+# export SKIPSTREAM_TOKEN=$(openssl rand -hex 16)
+# docker compose -f deploy/compose.yaml up --build, then open http://127.0.0.1:8050
 name: skipstream
 
 x-skipstream: &skipstream
   build:
     context: ..
     dockerfile: deploy/Dockerfile
-  environment:
+  environment: &environment
     SKIPSTREAM_BROKER: kafka:19092
   depends_on:
     kafka:
@@ -62,6 +63,23 @@ services:
     profiles: [live]
     command: [ingest, bluesky]
 
+  dashboard:
+    <<: *skipstream
+    command: [dashboard, --host, 0.0.0.0]
+    ports: ["127.0.0.1:8050:8050"]
+    volumes: ["dashboard:/data"]
+    environment:
+      <<: *environment
+      SKIPSTREAM_TOKEN: ${SKIPSTREAM_TOKEN:-} # it will not start without one
+
+  notify:
+    <<: *skipstream
+    profiles: [notify]
+    command: [notify]
+    environment:
+      <<: *environment
+      SKIPSTREAM_NOTIFY_URLS: ${SKIPSTREAM_NOTIFY_URLS:-}
+
   prometheus:
     image: prom/prometheus:v3.5.0
     restart: unless-stopped
@@ -89,6 +107,7 @@ services:
       - ./grafana:/etc/grafana/dashboards:ro
 
 volumes:
+  dashboard:
   kafka:
   prometheus:
   workers:

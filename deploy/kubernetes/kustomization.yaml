@@ -1,7 +1,7 @@
 # Set the image and the broker, then: kubectl apply -k deploy/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [workers.yaml, retrain.yaml]
+resources: [workers.yaml, retrain.yaml, dashboard.yaml, notify.yaml]
 images:
   - { name: skipstream, newName: registry.example.com/skipstream, newTag: 0.1.0 }
 configMapGenerator:

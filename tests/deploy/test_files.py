@@ -34,6 +34,13 @@ def test_every_rule_is_shown_to_fire():
     }
 
 
+def test_no_single_figure_on_a_dashboard_outlives_its_series():
+    """Over a range, Grafana shows the last value that there was."""
+    for path in (DEPLOY / "grafana").glob("*.json"):
+        figures = [panel for panel in json.loads(path.read_text())["panels"] if panel["type"] != "timeseries"]
+        assert figures and all(target.get("instant") for panel in figures for target in panel["targets"])
+
+
 def test_compose_publishes_on_loopback_and_mounts_files_that_exist():
     compose = load("compose.yaml")
     for service in compose["services"].values():
@@ -43,11 +50,11 @@ def test_compose_publishes_on_loopback_and_mounts_files_that_exist():
             assert source in compose["volumes"] or (DEPLOY / source).exists()
 
 
-def test_every_command_line_parses():
-    pods = (
-        load("kubernetes/workers.yaml")["spec"]["template"],
-        load("kubernetes/retrain.yaml")["spec"]["jobTemplate"]["spec"]["template"],
-    )
+def test_every_command_line_parses(monkeypatch):
+    monkeypatch.setenv("SKIPSTREAM_NOTIFY_URLS", "json://127.0.0.1")
+    files = load("kubernetes/kustomization.yaml")["resources"]
+    specs = [next(yaml.safe_load_all((DEPLOY / "kubernetes" / file).read_text()))["spec"] for file in files]
+    pods = [(spec["jobTemplate"]["spec"] if "jobTemplate" in spec else spec)["template"] for spec in specs]
     lines = [pod["spec"]["containers"][0]["args"] for pod in pods]
     lines += [
         service["command"] for service in load("compose.yaml")["services"].values() if "build" in service
