@@ -13,6 +13,7 @@ from .labels import LABELS, NEGATIVE, POSITIVE, Label, label_indices
 from .language import commonest_language, language_of_tag
 from .model import Model, bundled_model
 from .options import TrainOptions
+from .news import news_for
 from .recipes.adapting import adapt
 from .recipes.base import Lesson, Progress, Recipe
 from .text.batch import pack
@@ -71,7 +72,9 @@ def train(
     progress = progress or (lambda step, done: None)
     if start := start or _usual_start(options, listed):
         is_general = start.lineage == bundled_model().lineage
-        arrays = adapt(start.arrays, _news(lesson, listed, start), options, progress, is_general)
+        arrays = adapt(
+            start.arrays, news_for(start, lesson, listed, unlabelled), options, progress, is_general
+        )
         known = np.r_[known, start.arrays["trained_on"]]
         credits = "; ".join(dict.fromkeys(filter(None, [credits, *start.card.credits.split("; ")])))
     else:
@@ -111,22 +114,6 @@ def _usual_start(options: TrainOptions, texts: list[str]) -> Model | None:
         return None
     bundled = bundled_model()
     return bundled if bundled.was_trained_on(texts).mean() < 0.5 else None
-
-
-def _news(lesson: Lesson, texts: list[str], start: Model) -> Lesson:
-    """A text that the model has learnt would count twice. It stays only if it is still read otherwise."""
-    seen = start.was_trained_on(texts)
-    if not seen.any():
-        return lesson
-    kept = np.flatnonzero(~seen | (np.array(label_indices(start.predict(texts))) != lesson.labels))
-    if not len(kept):
-        raise SkipstreamError("the model to start from has already learnt all these tweets")
-    return lesson._replace(
-        tokens=scan(pack([texts[place] for place in kept])),
-        labels=lesson.labels[kept],
-        weights=lesson.weights[kept],
-        random=(lesson.random & ~seen)[kept],
-    )
 
 
 def _validated(options: TrainOptions, texts: Sequence[str], start: Model | None) -> TrainOptions:

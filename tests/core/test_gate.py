@@ -63,9 +63,13 @@ def test_a_few_hundred_labels_are_published_and_mend_the_shares(financial):
     assert scores(model, test).share_error < 0.05
 
 
-def test_more_labels_add_to_what_a_model_knows(financial):
+@pytest.fixture(scope="module")
+def active(financial):
+    return train([each.text for each in financial[0][:3000]], [each.label for each in financial[0][:3000]])
+
+
+def test_more_labels_add_to_what_a_model_knows(financial, active):
     examples, test = financial
-    active = train([each.text for each in examples[:3000]], [each.label for each in examples[:3000]])
     texts, labels = [each.text for each in examples[3000:3200]], [each.label for each in examples[3000:3200]]
     assert scores(train(texts, labels, start=active), test).accuracy > scores(active, test).accuracy - 0.015
 
@@ -87,3 +91,14 @@ def test_shares_come_only_from_random_labels(financial, from_scratch):
     share = negative_share()
     assert share.predicted == pytest.approx(share.true, abs=0.04)
     assert negative_share(balanced=True).predicted > share.predicted
+
+
+def test_its_mistakes_alone_do_not_spoil_a_model(financial, active):
+    examples, test = financial
+    stream = [each.text for each in examples[3000:]]
+    guesses = active.predict(stream)
+    wrong = [each for each, guess in zip(examples[3000:], guesses, strict=True) if guess != each.label][:200]
+    texts, labels = [each.text for each in wrong], [each.label for each in wrong]
+    model = train(texts, labels, start=active, random=[False] * 200, unlabelled=stream)
+    assert scores(model, test).accuracy > scores(active, test).accuracy - 0.01
+    assert model.was_trained_on(stream).sum() < 400

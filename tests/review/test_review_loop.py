@@ -1,23 +1,45 @@
+"""A new domain, end to end: stream financial tweets, label those sent for review, retrain, and serve."""
+
 import json
 
 from skipstream.core import load_model
+from skipstream.core.evaluation import measure
+from skipstream.core.files import read_examples
+from skipstream.core.labels import LABELS
 from skipstream.streams.models.listing import list_versions
 from skipstream.streams.models.registry import Registry
-from tests.benchmarks import review_loop
+from skipstream.streams.review.check import check_active
+from skipstream.streams.review.feedback import open_questions
 from tests.streams.cluster import environment
-from tests.streams.workers import Worker
+from tests.streams.workers import Worker, wait_committed
 from tests.support import skipstream
+
+COUNT = 600
 
 
 def test_reviewed_financial_tweets_give_a_better_model_that_a_worker_then_serves(data, connection, tmp_path):
-    review_loop.review(connection, tmp_path, "mix")
+    def run(*arguments, **options):
+        return skipstream(*arguments, env=environment(connection), **options)
+
+    stream, test = (data / "other" / f"financial-{part}.tsv" for part in ("train", "test"))
+    training, held_out = read_examples([stream]), read_examples([test])
+    truth = dict(zip(training.texts, training.labels, strict=True))
+    run("replay", stream)
+    with Worker(connection, tmp_path, "--review-budget", 200 * 3600) as worker:
+        wait_committed(connection, worker)
+        worker.wait_for(lambda: worker.metric("skipstream_reviews_queued_total") >= 2 * COUNT)
+        assert worker.stop() == 0
+    questions = open_questions(connection)[:COUNT]
+    run("label", input="".join(str(LABELS.index(truth[question.text]) + 1) for question in questions))
+    assert check_active(connection).tweets == sum(question.random for question in questions) == 400
+
     with Worker(connection, tmp_path) as worker:
-        skipstream("retrain", env=environment(connection))
-        model = Registry(connection).active_model("en")
+        run("retrain")
         worker.wait_for(lambda: list_versions(connection)[0].workers)
-        replayed = skipstream("replay", review_loop.TEST, "--score", "--json", env=environment(connection))
-    scores, expected = json.loads(replayed.stdout), review_loop.tested(model)
-    assert expected.macro_f1 > review_loop.tested(load_model()).macro_f1
+        scores = json.loads(run("replay", test, "--score", "--json").stdout)
+    models = load_model(), Registry(connection).active_model("en")
+    before, after = (measure(held_out.labels, model.predict(held_out.texts)) for model in models)
+    assert after.macro_f1 > before.macro_f1 + 0.05
     # The stream skips the few tweets that it takes for another language.
-    assert 0.97 * expected.tweets < scores["tweets"] <= expected.tweets
-    assert abs(scores["macro_f1"] - expected.macro_f1) < 0.01
+    assert 0.97 * after.tweets < scores["tweets"] <= after.tweets
+    assert abs(scores["macro_f1"] - after.macro_f1) < 0.01
