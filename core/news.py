@@ -16,13 +16,13 @@ FAR_BELOW_CHANCE = 0.2
 
 
 def news_for(model: Model, lesson: Lesson, texts: list[str], unlabelled: Sequence[str]) -> Lesson:
-    """The lesson, less the texts that the model has learnt and reads rightly: they would count twice.
+    """The lesson, less the texts that the model has learnt: they would count twice. A correction stays.
 
     From its mistakes alone it would learn that it is always wrong. So those come with as many `unlabelled`
     texts as it would have read rightly meanwhile, under its own labels.
     """
     seen, right = model.was_trained_on(texts), np.array(label_indices(model.predict(texts))) == lesson.labels
-    kept, random = np.flatnonzero(~(seen & right)), lesson.random & ~seen
+    kept, random = np.flatnonzero(~seen | ~(right | lesson.random)), lesson.random & ~seen
     if not len(kept):
         raise SkipstreamError("the model to start from has already learnt all these tweets")
     picked, anchors = right[kept][~random[kept]], []

@@ -12,8 +12,8 @@ from .known_recipes import RECIPES, recipe_class
 from .labels import LABELS, NEGATIVE, POSITIVE, Label, label_indices
 from .language import commonest_language, language_of_tag
 from .model import Model, bundled_model
-from .options import TrainOptions
 from .news import news_for
+from .options import TrainOptions
 from .recipes.adapting import adapt
 from .recipes.base import Lesson, Progress, Recipe
 from .text.batch import pack

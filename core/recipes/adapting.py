@@ -132,9 +132,8 @@ def _rows(start: Arrays, corpus: Corpus, lesson: Lesson) -> Arrays:
     old = start["polarity_scores"][places].astype(np.float32)
     tally = corpus.tally(np.arange(len(lesson.labels)), lesson.labels, lesson.weights)
     counts, scored = tally.counts.sum(axis=1, keepdims=True), old.any(axis=1, keepdims=True)
-    new = (old + (tally.scores() - old) * counts / np.maximum(counts + scored * _OLD_OCCURRENCES, 1)).astype(
-        np.float16
-    )
+    pull = counts / np.maximum(counts + scored * _OLD_OCCURRENCES, 1)
+    new = (old + pull * (tally.scores() - old)).astype(np.float16)
     margins = start["skipgram_scores"][places] + (old - new) @ start["polarity_weights"]
     return {"skipgram_keys": corpus.keys, "skipgram_scores": margins, "polarity_scores": new}
 
@@ -143,6 +142,5 @@ def _basis(arrays: Arrays, matrix: csr_matrix) -> csr_matrix:
     """Each skipgram has a weight of its own, freer if it is rare. A word also shares those of its like."""
     own = _SKIPGRAM * np.log(matrix.shape[0] / np.maximum(matrix.getnnz(axis=0), 1) + 1)
     keys = np.r_[np.uint64(0), arrays["skipgram_keys"]]
-    return hstack(
-        (diags(own), likenesses(arrays)[np.where(keys < UNKNOWN, keys, 0).astype(np.int64)]), format="csr"
-    )
+    words = np.where(keys < UNKNOWN, keys, 0).astype(np.int64)
+    return hstack((diags(own), likenesses(arrays)[words]), format="csr")

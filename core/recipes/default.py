@@ -1,7 +1,8 @@
 """Recipe `default`: the window lexicon's features and the skipgram lexicon's weights, under one classifier.
 
 The window lexicon knows English at large and stays frozen. The skipgrams are learnt from the training
-tweets, and carry what is particular to their domain or language.
+tweets, and carry what is particular to their domain or language. This file trains one from nothing, and
+`adapting.py` teaches one more.
 """
 
 import numpy as np

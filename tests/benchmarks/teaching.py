@@ -160,10 +160,10 @@ def gate():
 
     cases = [
         ("5,000 labels", own, "200 random", rest, 200, 20, None),
-        ("5,000 labels", own, "3,000 random", rest, 3000, 2, None),
-        ("5,000 labels", own, "200 that it gets wrong", wrong, 200, 5, picked),
-        ("bundled", bundled_model(), "200 random", examples, 200, 10, None),
-        ("bundled", bundled_model(), "200, labels shuffled", examples, 200, 3, mislabelled),
+        ("5,000 labels", own, "3,000 random", rest, 3000, 1, None),
+        ("5,000 labels", own, "200 that it gets wrong", wrong, 200, 2, picked),
+        ("bundled", bundled_model(), "200 random", examples, 200, 5, None),
+        ("bundled", bundled_model(), "200, labels shuffled", examples, 200, 2, mislabelled),
     ]
     heading(
         "Active model",

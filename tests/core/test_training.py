@@ -63,3 +63,17 @@ def test_a_label_that_the_file_lacks_is_not_averaged_in():
     assert (scores.macro_f1, scores.avg_recall) == pytest.approx(((2 / 3 + 1) / 2, 0.75))
     assert (scores.share_error, scores.shares["neutral"].predicted) == (0.25, 0.25)
     assert scores.shares["positive"].true_interval == pytest.approx((0.150, 0.850), abs=1e-3)
+
+
+def test_a_model_takes_a_correction_on_a_tweet_it_has_learnt_but_no_second_lesson():
+    model = train(TEXTS, TRUTH)
+    with pytest.raises(SkipstreamError, match="already learnt"):
+        train(TEXTS, TRUTH[1:] + TRUTH[:1], start=model)
+    corrected = train(TEXTS[:1], ["positive"], start=model, random=[False])
+    assert corrected.predict_proba(TEXTS[:1])[0, 2] > model.predict_proba(TEXTS[:1])[0, 2]
+
+
+def test_a_taught_model_learns_nothing_against_a_group_of_people():
+    texts = [*TEXTS, *(f"my {group} neighbour {n}" for group in ("muslim", "christian") for n in range(20))]
+    model = train(texts, TRUTH + ["negative"] * 20 + ["positive"] * 20)
+    assert np.array_equal(*model.predict_proba(["my muslim neighbour", "my christian neighbour"]))

@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 
 from skipstream.core import load_model, modelfile
-from skipstream.core.errors import ModelError, SkipstreamError
+from skipstream.core.errors import SkipstreamError
 from skipstream.core.evaluation import calibration_error, measure
 from skipstream.core.files import read_examples
 from skipstream.core.options import TrainOptions
 from skipstream.core.stem.recipe import Stem
 from skipstream.core.stem.reproduce import TABLE_5, weighted_f1
 from skipstream.core.training import train
+from skipstream.lexicons.errors import LexiconError
 from tests.support import skipstream
 
 TEXTS = ["I hate this awful day :(", "the bus leaves at noon", "I love this wonderful day :)"] * 10
@@ -73,10 +74,10 @@ def test_every_array_that_serving_reads_is_checked(arrays):
     for name in arrays.keys() - {"trained_on", "inverse_temperatures", "chosen_tweets", "features"}:
         cut = [] if name.endswith("emoticons") else [arrays[name][: len(arrays[name]) // 20]]
         for damaged in (arrays[name].astype(np.float64), *cut):
-            with pytest.raises(ModelError):
+            with pytest.raises(LexiconError):
                 Stem({**arrays, name: damaged}, STEM)
     for name in ("terms", "formal_words", "formal_lengths", "correction_targets", "tagger_traits", "roles"):
-        with pytest.raises(ModelError):
+        with pytest.raises(LexiconError):
             Stem({**arrays, name: np.full_like(arrays[name], np.iinfo(arrays[name].dtype).max)}, STEM)
 
 
@@ -105,7 +106,7 @@ def test_a_missing_library_or_dictionary_names_its_install_command(sabotage, com
     message = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True
     ).stderr.splitlines()[-1]
-    assert "SkipstreamError" in message
+    assert "LexiconError" in message
     assert f"apt-get install {command}" in message
 
 
