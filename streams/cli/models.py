@@ -42,8 +42,9 @@ def list_(as_json: bool, connection: "Connection") -> None:
     import msgspec
 
     from ..models.listing import list_versions
+    from ..review.check import check_active
 
-    versions = list_versions(connection)
+    versions = list_versions(connection, check_active)
     if as_json:
         click.echo(msgspec.json.encode(versions))
         return
@@ -55,6 +56,13 @@ def list_(as_json: bool, connection: "Connection") -> None:
         cells += [published or (version.recipe and "bundled"), str(version.corrections), scores]
         rows.append([printable(cell or "-") for cell in (*cells, ", ".join(version.workers))])
     _print_table(rows)
+    for version in versions:
+        if seen := version.on_stream:
+            click.echo(
+                f"\nOn your stream, {printable(version.version)} has accuracy {seen['accuracy']:.3f}, "
+                f"and its shares are off by {100 * seen['share_error']:.1f} points "
+                f"({seen['tweets']:,} random labels)"
+            )
 
 
 @command.command()

@@ -1,15 +1,17 @@
 """Turning on compaction for a topic that was made without it, and losing nothing by that."""
 
 import hashlib
+import logging
 from collections.abc import Mapping
 
 import msgspec
 from kafka.admin import ConfigResource
 
-from ...core.errors import SkipstreamError
 from .connection import Connection
 from .reader import read_topic
 from .topics import ERASABLE
+
+log = logging.getLogger(__package__)
 
 
 class _Post(msgspec.Struct):
@@ -30,23 +32,26 @@ def post_key(id: str, text: str, texts_by_key: Mapping[bytes, str]) -> bytes:
 
 
 def ensure_compacted(connection: Connection, name: str) -> None:
+    """Logs a warning where Kafka's ACLs or policy forbid it."""
     topic = connection.topic(name)
+    change = [ConfigResource("TOPIC", topic, {key: str(value) for key, value in ERASABLE.items()})]
     with connection.admin() as admin:
         found = admin.describe_configs([ConfigResource("TOPIC", topic)], config_filter="all")["topic"][topic]
-        if "compact" in found.get("cleanup.policy", {}).get("value", ""):
+        if not found:
+            log.warning(
+                "deleted text leaves %s only if it is compacted: that takes DescribeConfigs to check", topic
+            )
             return
-        outcome = "it lacks the ACL DescribeConfigs"
-        if found:
-            change = [ConfigResource("TOPIC", topic, {key: str(value) for key, value in ERASABLE.items()})]
-            outcome = admin.alter_configs(change, validate_only=True, raise_on_unknown=False)["topic"][topic]
+        if "compact" in found["cleanup.policy"]["value"]:
+            return
+        outcome = admin.alter_configs(change, validate_only=True, raise_on_unknown=False)["topic"][topic]
         if outcome == "OK":
             _give_keys(connection, name)
             outcome = admin.alter_configs(change, raise_on_unknown=False)["topic"][topic]
-        if outcome != "OK":
-            raise SkipstreamError(
-                f"deleted text stays in {topic}, which this client cannot compact: {outcome}"
-            )
-    _give_keys(connection, name)  # to what came in the meantime
+    if outcome == "OK":
+        _give_keys(connection, name)  # to what came in the meantime
+    else:
+        log.warning("deleted text stays in %s, which this client cannot compact: %s", topic, outcome)
 
 
 def _give_keys(connection: Connection, name: str) -> None:

@@ -48,20 +48,15 @@ class Eraser:
         self._names = {connection.topic(name): name for name in names}
         self._follower = Follower(consumer, list(self._names))
         self._held: dict[tuple[str, bytes | int], _Held] = {}  # by topic and key, or offset if it has no key
-        self._compacted: set[str] = set()
+        self._checked: set[str] = set()  # for compaction
         self._unrolled: dict[
             str, ConsumerRecord
         ] = {}  # each topic's last erasure, if its segment may be open
 
     def sweep(self, deleted: Deletions) -> None:
-        """Raises if a topic cannot be compacted, once all else is done."""
-        refusal = None
-        for topic in {topic for topic, _ in self._doomed(deleted)} - self._compacted:
-            try:
-                ensure_compacted(self._connection, self._names[topic])
-                self._compacted.add(topic)
-            except SkipstreamError as error:
-                refusal = error
+        for topic in {topic for topic, _ in self._doomed(deleted)} - self._checked:
+            ensure_compacted(self._connection, self._names[topic])
+            self._checked.add(topic)
         records = [
             (topic, key, value, b"")
             for (topic, key), value in self._doomed(deleted).items()
@@ -71,10 +66,11 @@ class Eraser:
         due = [erasure for erasure in self._unrolled.values() if _is_overdue(erasure, time.time() * 1000)]
         if records := [(erasure.topic, erasure.key, erasure.value, _ROLL) for erasure in due] + records:
             with self._connection.producer() as producer:
-                for topic, key, value, note in records:
-                    producer.send(topic, value, key, headers=[(ERASED, note)]).get()
-        if refusal:
-            raise refusal
+                sent = [
+                    producer.send(topic, value, key, [(ERASED, note)]) for topic, key, value, note in records
+                ]
+                for delivery in sent:
+                    delivery.get()
 
     def _doomed(self, deleted: Deletions) -> dict[tuple[str, bytes | int], bytes | None]:
         """The records that hold a deleted post now, each with what is to replace it."""

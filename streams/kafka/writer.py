@@ -76,13 +76,12 @@ class BulkWriter:
         self._write(values, ids)
         return len(values.buffer) + len(ids.buffer)
 
-    def write(self, values: Sequence[bytes] | Spans, keys: Sequence[bytes | None] | None = None) -> None:
+    def write(self, values: Sequence[bytes], keys: Sequence[bytes | None] | None = None) -> None:
         """Queue records stamped with the present time. Blocks while Kafka is too far behind."""
-        values = values if isinstance(values, Spans) else Spans.of(values)
-        keys = keys or [None] * len(values.starts)
+        keys = keys or [None] * len(values)
         spans = Spans.of([key or b"" for key in keys])
         keyless = np.array([key is None for key in keys], bool)
-        self._write(values, spans._replace(starts=spans.starts + keyless))  # a length of -1
+        self._write(Spans.of(values), spans._replace(starts=spans.starts + keyless))  # a length of -1
 
     def _write(self, values: Spans, keys: Spans) -> None:
         now, width = np.full(len(values.starts), int(time.time() * 1000)), self._width

@@ -2,15 +2,22 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import msgspec
 
+from ...core.errors import SkipstreamError
+from ...core.model import bundled_model
 from ..kafka.connection import Connection, patiently
 from ..kafka.reader import read_topic
 from ..kafka.topics import ensure_topics
 from ..schemas import decode
-from .registry import BUNDLED_LANGUAGE, Registry, bundled_model
+from .registry import BUNDLED_LANGUAGE, Registry
+
+if TYPE_CHECKING:
+    from ...core.evaluation import Scores
 
 _SILENT_SECONDS = 10  # a worker reports every second
 
@@ -24,10 +31,16 @@ class Version(msgspec.Struct):
     scores: Mapping[str, float] = {}
     corrections: int = 0
     workers: list[str] = []
+    on_stream: Mapping[str, float] = {}  # of an active model, on the labels that people gave random tweets
 
 
-def list_versions(connection: Connection) -> list[Version]:
-    """Newest first within each language. The bundled model is listed as English's oldest version."""
+def list_versions(
+    connection: Connection, check: "Callable[[Connection, str], Scores | None] | None" = None
+) -> list[Version]:
+    """Newest first within each language. The bundled model is listed as English's oldest version.
+
+    `check` scores a language's active model on the stream.
+    """
     catalogue, bundled = Registry(connection).catalogue(), bundled_model()
     versions = {
         entry.version: Version(
@@ -53,6 +66,12 @@ def list_versions(connection: Connection) -> list[Version]:
         versions[version].state = "shadow"
     for (language, version), workers in patiently(lambda: _serving_workers(connection)).items():
         versions.setdefault(version, Version(version, "not stored", language)).workers = workers
+    for listed in versions.values():
+        with suppress(SkipstreamError):  # a faulty model, or no right to the labels, must not hide the list
+            if check and listed.state == "active" and (found := check(connection, listed.language)):
+                listed.on_stream = {
+                    name: getattr(found, name) for name in ("tweets", "accuracy", "share_error")
+                }
     return sorted(versions.values(), key=lambda version: version.language)
 
 

@@ -3,15 +3,13 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from typing import TypeVar
 
 import msgspec
 from kafka.errors import KafkaError
 
-from ...core import load_model
 from ...core.errors import SkipstreamError
-from ...core.model import Model, bundled_version
+from ...core.model import Model, bundled_model, bundled_version
 from ..kafka.connection import Connection, patiently
 from ..kafka.topics import ensure_topics
 from ..schemas import Catalogue, Entry, Upload
@@ -21,8 +19,6 @@ from .log import ModelLog
 BUNDLED_LANGUAGE = "en"
 
 Result = TypeVar("Result")
-
-bundled_model = cache(load_model)
 
 
 class Registry:

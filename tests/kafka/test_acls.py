@@ -1,0 +1,153 @@
+"""One day's work, in which each command signs in with the rights that the manual gives it and no others."""
+
+import json
+import re
+import subprocess
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+import pytest
+from kafka.admin import (
+    ACL,
+    ACLOperation,
+    ACLPermissionType,
+    ResourcePattern,
+    ResourceType,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
+
+from skipstream.core.errors import SkipstreamError
+from skipstream.streams.kafka.apache import free_port
+from skipstream.streams.kafka.connection import Connection
+from skipstream.streams.kafka.topics import ensure_topics
+from tests.feeds.servers import jetstream, post
+from tests.streams.cluster import PASSWORD, environment, new_broker, records, send, wait_until
+from tests.streams.toy import JARGON, toy_model, toy_tweets, write_tsv
+from tests.streams.workers import Worker, wait_committed
+from tests.support import ROOT, SKIPSTREAM, skipstream
+
+COMPLAINT = "ACL|uthoriz|cannot|DescribeConfigs"
+COLUMNS = ACLOperation.READ, ACLOperation.WRITE, ACLOperation.DESCRIBE_CONFIGS
+SETTINGS = {
+    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "super.users": "User:ANONYMOUS",
+    "sasl.enabled.mechanisms": "SCRAM-SHA-512",
+    "listener.name.sasl_plaintext.scram-sha-512.sasl.jaas.config": (
+        "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+    ),
+}
+
+
+def documented_rights():
+    """Each command's user, resource and operation."""
+    table = (ROOT / "docs" / "topics.md").read_text().partition("## ACLs")[2].partition("\n## ")[0]
+    yield "worker", ResourcePattern(ResourceType.GROUP, "tweets.workers"), ACLOperation.READ
+    for command, *cells in re.findall(r"^\| `(\w+)` \|(.*)\|(.*)\|(.*)\|$", table, re.M):
+        for operation, cell in zip(COLUMNS, cells, strict=True):
+            for name in re.findall(r"`(\w+)`", cell):
+                yield command, ResourcePattern(ResourceType.TOPIC, f"tweets.{name}"), operation
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    """A connection that may do anything, and one for each command."""
+    port, rights = free_port(), list(documented_rights())
+    users = {user for user, *_ in rights}
+    folder = tmp_path_factory.mktemp("guarded")
+    with new_broker(folder, settings=SETTINGS, listeners={"SASL_PLAINTEXT": port}) as broker:
+        ensure_topics(owner := Connection(broker.address, partitions=2))
+        with owner.admin() as admin:
+            acls = [ACL(f"User:{user}", "*", op, ACLPermissionType.ALLOW, on) for user, on, op in rights]
+            assert not admin.create_acls(acls)["failed"]
+            mechanism = ScramMechanism.SCRAM_SHA_512
+            admin.alter_user_scram_credentials(
+                [UserScramCredentialUpsertion(u, mechanism, PASSWORD) for u in users]
+            )
+            wait_until(lambda: len(admin.describe_user_scram_credentials()) == len(users))
+        signed = replace(owner, broker=f"127.0.0.1:{port}", sasl_username="nobody", sasl_password=PASSWORD)
+        yield owner, {user: replace(signed, sasl_username=user) for user in users}
+
+
+def test_a_missing_right_is_named(guarded):
+    _, users = guarded
+    with pytest.raises(SkipstreamError, match=r"ACLs do not let this client use tweets\.models"):
+        ensure_topics(users["replay"], "raw", "models")
+
+
+def test_a_shadow_and_a_deletion_with_the_documented_rights(guarded, tmp_path):
+    owner, users = guarded
+
+    def run(command, *arguments, **options):
+        done = skipstream(command, *arguments, env=environment(users[command]), **options)
+        assert not re.search(COMPLAINT, done.stderr), done.stderr
+        return done
+
+    @contextmanager
+    def running(command, *arguments):
+        line, variables = [*SKIPSTREAM, command, *map(str, arguments)], environment(users[command])
+        with (log := tmp_path / f"{command}.log").open("w") as output:
+            process = subprocess.Popen(line, env=variables, stdout=output, stderr=output)
+        try:
+            yield
+            assert process.poll() is None, log.read_text()
+        finally:
+            process.kill()
+            process.wait()
+        assert not re.search(COMPLAINT, log.read_text()), log.read_text()
+
+    def holds(name, key):
+        return {record.key: record.value for record in records(owner, name)}.get(key)
+
+    toy_model().save(tmp_path / "toy.model")
+    toy_model().with_corrections({"sick": "positive"}).save(tmp_path / "candidate.model")
+    (tmp_path / "watch.toml").write_text('[topics.Phones]\nterms = ["phone"]\n')
+    run("watchlist", "set", tmp_path / "watch.toml")
+    run("models", "publish", tmp_path / "toy.model")
+    active = run("lexicon", "set", "rage", "negative").stdout.strip()
+    candidate = run("models", "shadow", tmp_path / "candidate.model").stdout.strip()
+
+    events, id = [post(1, "my secret phone is sick")], b"at://did:plc:a/app.bsky.feed.post/1"
+    texts, labels = toy_tweets(300, 1, JARGON)
+    answers = [{"id": f"f{n}", "text": text, "label": labels[n]} for n, text in enumerate(texts)]
+    answers.append({"id": id.decode(), "text": "my secret phone is sick", "label": "positive"})
+    send(
+        owner,
+        "feedback",
+        [json.dumps(each).encode() for each in answers],
+        [a["id"].encode() for a in answers],
+    )
+
+    with ExitStack() as stack:
+        stack.enter_context(running("watch"))
+        stack.enter_context(running("notify", f"json://127.0.0.1:{free_port()}/"))
+        stack.enter_context(running("dashboard", "--port", free_port(), "--data-dir", tmp_path / "store"))
+        worker = stack.enter_context(Worker(users["worker"], tmp_path))
+        worker.wait_for(lambda: f"trying model {candidate}" in worker.log)
+        server = stack.enter_context(jetstream(events))
+        stack.enter_context(running("ingest", "bluesky", "--url", server.url, "--metrics-port", 0))
+        worker.wait_for(lambda: holds("labelled", id))
+        run(
+            "replay",
+            write_tsv(tmp_path / "tweets.tsv", ["i love this", "such a great day"], ["positive"] * 2),
+        )
+        wait_committed(owner, worker)
+        shown = run("models", "compare").stdout
+        assert "Agreement 66.7%, on a sample of 3 from 3 tweets" in shown
+        assert re.search(r"negative +positive +my secret phone is sick", shown)
+        assert {json.loads(record.value)["model"] for record in records(owner, "labelled")} == {active}
+
+        deletion = post(1) | {"time_us": events[0]["time_us"] + 1}
+        deletion["commit"] = {
+            "rev": "s",
+            "operation": "delete",
+            "collection": "app.bsky.feed.post",
+            "rkey": "1",
+        }
+        events.append(deletion)
+        worker.wait_for(lambda: holds("deletions", id) and not holds("feedback", id))
+        assert "secret" not in run("models", "compare").stdout + run("label", input="q").stderr
+        assert re.search(rf"{candidate} +shadow", run("models", "list").stdout)
+        assert candidate in run("models", "shadow", "--off").stderr
+        assert "is now active" in run("retrain", "--force").stderr
+        assert not re.search(COMPLAINT, worker.log), worker.log
