@@ -71,13 +71,13 @@ export function headlines(topic, title, choose) {
   ];
 }
 
-export function voiceChange(topic, watched) {
-  if (!watched.every((other) => other.before)) return null;
+/** `voices` has the counts of all topics together, now and before. */
+export function voiceChange(topic, voices) {
+  if (!voices.before || !voices.counts) return null;
   const voice = (period) => {
-    const all = watched.reduce((total, other) => total + measure(other[period]).tweets, 0);
-    const share = measure(topic[period]).tweets / all;
-    return [100 * share, 196 * Math.sqrt((share * (1 - share)) / all)];
+    const share = measure(topic[period]).tweets / voices[period];
+    return [100 * share, 196 * Math.sqrt((share * (1 - share)) / voices[period])];
   };
   const [[now, nowMargin], [then, thenMargin]] = [voice("counts"), voice("before")];
-  return Number.isNaN(now - then) ? null : change(now - then, Math.hypot(nowMargin, thenMargin), " pts");
+  return change(now - then, Math.hypot(nowMargin, thenMargin), " pts");
 }

@@ -57,17 +57,22 @@ def series(store: Store, edges: list[int], topic: str | None = None) -> dict[str
 
 def figures(store: Store, period: Period, names: list[str]) -> list[Figures]:
     earlier = 2 * period.start - period.end
-    counts = series(store, [earlier, *period.edges])
+    # Where only quarters of an hour are left, the period before starts on one, and its counts are scaled.
+    read_from = earlier - earlier % QUARTER * (earlier < store.value("SELECT detail_from FROM store"))
+    scale = (period.start - earlier) / (period.start - read_from)
+    counts = series(store, [read_from, *period.edges])
     began = dict(store.rows("SELECT topic, min(earliest) FROM quarters GROUP BY topic"))
-    exact = earlier % QUARTER == 0 or earlier >= store.value("SELECT detail_from FROM store")
     changes = defaultdict(list)
     changed = "SELECT topic, time FROM changes WHERE time > greatest($start, 0) AND time < $end"
     for name, time in store.rows(changed, start=earlier, end=period.end):
         changes[name].append(time)
     found = []
     for name in names:
-        before, *steps = counts[name].tolist()
-        covered = exact and began.get(name, period.end) < earlier + period.step and not changes[name]
+        before, steps = (
+            [round(count * scale) for count in counts[name][0].tolist()],
+            counts[name][1:].tolist(),
+        )
+        covered = began.get(name, period.end) < earlier + period.step and not changes[name]
         totals = counts[name][1:].sum(axis=0).tolist()
         found.append(Figures(name, totals, steps, before if covered else None, changes[name]))
     return found

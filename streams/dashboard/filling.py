@@ -79,11 +79,11 @@ class Filler(threading.Thread):
                     resumed |= self._assign(consumer)
                     assigned = time.time()
                 records = list(self._poll(consumer, resumed)) if self.ready.is_set() else []
+                self._follow_settings(for_ends)
                 for piece in deleted.pieces():
                     with self._store.transaction():
                         self._store.delete(piece, deleted.among)
                 self._add(records, deleted)
-                self._follow_settings(for_ends)
                 self._prune(len(records))
                 self.problem = ""
                 self.ready.set()
@@ -116,7 +116,8 @@ class Filler(threading.Thread):
                 yield from records[records[0].offset == offset :]
                 count += len(records)
                 size += sum(record.serialized_value_size for record in records)
-            if sum(map(len, polled.values())) < 500:  # a fetch costs the same however little it brings
+            # A fetch costs much the same however little it brings, so rest once caught up.
+            if all((consumer.highwater(each) or 0) <= last.offset + 1 for each, (*_, last) in polled.items()):
                 self.stopping.wait(0.1)
 
     def _add(self, records: list[ConsumerRecord], deleted: Deletions) -> None:

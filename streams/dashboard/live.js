@@ -71,7 +71,7 @@ function warn(message) {
 }
 
 async function dropDeleted() {
-  const listed = [...document.querySelectorAll(".tweet")].slice(0, 1000);
+  const listed = [...document.querySelectorAll(".tweet")].slice(0, 500);
   const gone = listed.length ? await post("deleted", listed.map((item) => item.dataset.id)) : [];
   for (const item of listed) if (gone.includes(item.dataset.id)) item.remove();
 }

@@ -9,7 +9,8 @@ import { NET_AXIS, TOPIC_COLOURS, countAxis, netLine, volumeLine } from "./trace
 const LISTED_ALERTS = 50;
 
 function topicTable(watched, colours, source) {
-  const voices = sum(watched.map((topic) => sum(topic.counts)));
+  const together = (period) => watched.every((topic) => topic[period]) && sum(watched.map((topic) => sum(topic[period])));
+  const voices = { counts: together("counts"), before: together("before") };
   const row = (topic) => {
     const of = measure(topic.counts);
     const cell = (name, ...children) => h("td", { "data-name": name }, ...children);
@@ -18,7 +19,7 @@ function topicTable(watched, colours, source) {
         swatch(colours.get(topic.name) ?? "transparent"), h("bdi", topic.name)),
         topic.changed.length > 0 && h("span.chip", { title: "Its query was changed, so earlier counts may differ" }, "edited")),
       cell("Tweets", h("span.figure", number(of.tweets)), volumeChange(topic)),
-      cell("Share of voice", h("span.figure", voices ? percent(of.tweets / voices) : "–"), voiceChange(topic, watched)),
+      cell("Share of voice", h("span.figure", voices.counts ? percent(of.tweets / voices.counts) : "–"), voiceChange(topic, voices)),
       cell("Net sentiment", h("span.figure", netValue(of)), netChange(topic)),
       h("td.mix", h("", h("span", shareValue(of, 0)), shareBar(of), h("span", shareValue(of, 2)))));
   };

@@ -88,7 +88,7 @@ def test_a_tweet_sent_twice_counts_twice_and_one_written_again_once(store):
 
 def test_unwatched_tweets_are_all_counted_and_only_sampled(store, monkeypatch):
     monkeypatch.setattr(storing, "SAMPLE", 100)
-    add(store, [row(id, topics=["Ford"] * (id < 50)) for id in range(5_000)])
+    add(store, [row(id) | {"topics": ["Ford"] if id < 50 else None} for id in range(5_000)])
     assert totals(store) == {"all": [5_000, 0, 0, 0], "Ford": [50, 0, 0, 0]}
     assert len(listed(store, topic="Ford")) == 50
     assert 100 < len(listed(store)) < 200
@@ -123,6 +123,8 @@ def test_age_drops_everything_and_size_only_the_oldest_tweets(tmp_path):
         store.prune(START - DAY, 10_000_000)
         assert store.size() <= 10_000_000
         assert totals(store)["Ford"] == [20_000, 0, 0, 0]
+        (ford,) = figures.figures(store, cut(START + 9_000, START + 16_000, 900), ["Ford"])
+        assert ford.before == [7_000, 0, 0, 0]
         kept = sorted(int(id) for (id,) in store.rows("SELECT id FROM tweets"))
         assert len(kept) > 1_000
         assert kept == list(range(20_000 - len(kept), 20_000))

@@ -113,6 +113,12 @@ def test_the_story_raises_its_alert_and_ctrl_c_leaves_nothing(story):
     read_until(process, "Zephyrnet more negative")
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     wait_until(lambda: b'"outage"' in opener.open(f"{address}api/themes?topic=Zephyrnet").read())
+    first, end = json.load(opener.open(f"{address}api/state"))["span"]
+    newest = json.load(opener.open(f"{address}api/tweets?end={end - 1}"))["tweets"]
+    counted = json.load(opener.open(f"{address}api/overview?start={first}&end={end}"))["topics"][0]["counts"]
+    assert sum(counted) >= max(
+        int(tweet["id"]) for tweet in newest
+    )  # ids count up from 1, so none was missed
     children = process.children(recursive=True)
     os.killpg(process.pid, signal.SIGINT)  # as a terminal does
     assert (complaints(process.communicate()[1]), process.returncode) == ([], 0)
