@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from ...core.errors import SkipstreamError
 from .file_options import field_options
@@ -80,9 +81,20 @@ def _unix_time(_: click.Context, __: click.Parameter, text: str | None) -> float
 def command(connection: "Connection", **settings: Any) -> None:
     """Label the tweets of the raw topic. Several workers share its partitions."""
     from ...core.sampling import REVIEW_STRATEGIES
-    from ..worker.assembly import Settings
-    from ..worker.process import run_worker
 
     if settings["review_strategy"] not in REVIEW_STRATEGIES:
         raise SkipstreamError(f"--review-strategy must be one of {', '.join(REVIEW_STRATEGIES)}")
+    if settings["start_time"] is not None:
+        # A group or a topic from the environment is the live workers'.
+        source = click.get_current_context().get_parameter_source
+        if {source("group"), source("output_topic")} != {ParameterSource.COMMANDLINE}:
+            raise SkipstreamError("--from needs a --group and an --output-topic of its own, given beside it")
+        if settings["watch"]:
+            raise SkipstreamError("--watch would change the live watch list, so it cannot go with --from")
+    elif settings["model"]:
+        raise SkipstreamError("--model goes with --from; `skipstream models publish` changes the live model")
+
+    from ..worker.assembly import Settings
+    from ..worker.process import run_worker
+
     run_worker(connection, Settings(**settings))

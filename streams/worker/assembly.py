@@ -6,7 +6,6 @@ from collections.abc import Coroutine
 from pathlib import Path
 from typing import NamedTuple
 
-from ...core.errors import SkipstreamError
 from ...core.model import Model
 from ...core.payloads import Fields
 from ..kafka.connection import Connection, patiently
@@ -23,6 +22,7 @@ from .app import WorkerApp
 from .images import warmed
 from .observers import add_deletions, add_reviews, add_shadow
 from .output import Output
+from .reprocessing import for_reprocessing
 from .table import ModelTable, announce
 from .target import describe_target
 
@@ -65,13 +65,9 @@ class Plan(NamedTuple):
 def make_plan(connection: Connection, settings: Settings) -> Plan:
     tables, others = [] if settings.model else ["models"], []
     if settings.start_time is None:
-        if settings.model:
-            raise SkipstreamError(
-                "--model goes with --from; `skipstream models publish` changes the live model"
-            )
         tables, others = [*tables, "windows"], _LIVE_TOPICS
     else:
-        connection = _for_reprocessing(connection, settings)
+        connection = for_reprocessing(connection)
     model = model_named(settings.model, connection, BUNDLED_LANGUAGE) if settings.model else None
     partitions = ensure_topics(connection, "raw", "labelled", "rejected", "watchlist", *tables, *others)
     if settings.watch:
@@ -108,15 +104,6 @@ def assemble(plan: Plan, folder: Path) -> tuple[WorkerApp, list[Coroutine]]:
         add_reviews(app, open_queue(connection, settings.review_budget, settings.review_strategy))
         add_deletions(app)
     return app, work
-
-
-def _for_reprocessing(connection: Connection, settings: Settings) -> Connection:
-    live = dataclasses.replace(connection, group=None, output_topic=None)
-    if any(connection.topic(name) == live.topic(name) for name in ("workers", "labelled")):
-        raise SkipstreamError("--from needs a --group and an --output-topic of its own")
-    if settings.watch:
-        raise SkipstreamError("--watch would change the live watch list, so it cannot go with --from")
-    return dataclasses.replace(connection, rejected_topic=f"{connection.output_topic}.rejected")
 
 
 def _origin(connection: Connection, tables: list[str]) -> str:

@@ -15,13 +15,16 @@ import pytest
 import zstandard
 from aiokafka import AIOKafkaProducer
 from confluent_kafka import Producer
+from kafka import OffsetAndMetadata, TopicPartition
 
+from skipstream.core.errors import SkipstreamError
 from skipstream.core.tweet import Deletion, Labelled
 from skipstream.streams.batching.producer import Sealed
 from skipstream.streams.kafka.apache import free_port
 from skipstream.streams.kafka.reader import assign
 from skipstream.streams.kafka.records import RecordBatch, raw_timestamp, varint
 from skipstream.streams.kafka.topics import TOPICS
+from skipstream.streams.worker.reprocessing import for_reprocessing
 from tests.faults.chaos import configure_topic
 from tests.faults.feed import Feed
 from tests.streams.cluster import new_connection, records, send
@@ -91,7 +94,8 @@ def test_reprocessing_relabels_from_a_time_and_touches_nothing_live(connection, 
         connection, group=f"{connection.prefix}-again", output_topic=f"{connection.prefix}-v2"
     )
     start = datetime.fromtimestamp((now - 4 * DAY_MS) / 1000, UTC).isoformat()
-    with Worker(again, tmp_path, "--from", start, "--model", tmp_path / "toy.model") as worker:
+    options = "--from", start, "--group", again.group, "--output-topic", again.output_topic
+    with Worker(connection, tmp_path, *options, "--model", tmp_path / "toy.model") as worker:
         wait_committed(again, worker)
         assert worker.stop() == 0
     output = records(again, "labelled")
@@ -106,6 +110,10 @@ def test_reprocessing_relabels_from_a_time_and_touches_nothing_live(connection, 
         others = [p for name in TOPICS.keys() - {"raw"} for p in assign(consumer, connection.topic(name))]
         assert not any(consumer.end_offsets(others).values())
     assert group_lag(connection) == 6
+    with again.consumer(group_id=again.group) as consumer:  # as a live worker would
+        consumer.commit({TopicPartition(connection.topic("digests"), 0): OffsetAndMetadata(0, "", -1)})
+    with pytest.raises(SkipstreamError, match="is a group of live workers"):
+        for_reprocessing(again)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +121,7 @@ def test_reprocessing_relabels_from_a_time_and_touches_nothing_live(connection, 
     [
         ("--from 7d", "needs a --group and an --output-topic of its own"),
         ("--from 7d --group g --output-topic tweets.labelled", "needs a --group and an --output-topic"),
+        ("--from 7d --group g --output-topic t --watch w", "would change the live watch list"),
         ("--from 2999-01-01", "is in the future"),
         ("--from yesterday", "give a time such as"),
         ("--model bundled", "--model goes with --from"),

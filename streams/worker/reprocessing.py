@@ -1,0 +1,29 @@
+"""The checks that keep a worker with --from away from the live stream."""
+
+import dataclasses
+
+from kafka import TopicPartition
+
+from ...core.errors import SkipstreamError
+from ..kafka.connection import Connection, patiently
+from ..logs import log
+
+
+def for_reprocessing(connection: Connection) -> Connection:
+    """The connection with a rejected topic of its own. Its group and its output must be its own already."""
+    live, group = dataclasses.replace(connection, group=None, output_topic=None), connection.topic("workers")
+    if any(connection.topic(name) == live.topic(name) for name in ("workers", "labelled")):
+        raise SkipstreamError("--from needs a --group and an --output-topic of its own")
+    topics = {source.topic for source in patiently(lambda: _committed(connection, group))}
+    if connection.topic("digests") in topics:
+        raise SkipstreamError(f"{group} is a group of live workers: --from needs a --group of its own")
+    if connection.topic("raw") in topics:
+        log.warning(
+            "%s has run before, so it goes on from its offsets: to start again, take a new --group", group
+        )
+    return dataclasses.replace(connection, rejected_topic=f"{connection.output_topic}.rejected")
+
+
+def _committed(connection: Connection, group: str) -> list[TopicPartition]:
+    with connection.admin() as admin:
+        return list(admin.list_group_offsets(group)[group])
