@@ -7,7 +7,7 @@ import click
 from ...core.errors import SkipstreamError
 from .kafka_options import kafka_options
 from .options import LANGUAGE, option
-from .worker import _default_data_dir
+from .worker import default_data_dir
 
 if TYPE_CHECKING:
     from ..kafka.connection import Connection
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @option(
     "--data-dir",
     type=click.Path(file_okay=False, path_type=Path),
-    default=_default_data_dir,
+    default=default_data_dir,
     show_default="~/.local/state/skipstream",
     help="The store is in a folder named dashboard inside it.",
 )

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..kafka.connection import Connection
 
 
-def _default_data_dir() -> Path:
+def default_data_dir() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "skipstream"
 
 
@@ -39,7 +39,7 @@ def _unix_time(_: click.Context, __: click.Parameter, text: str | None) -> float
 @option(
     "--data-dir",
     type=click.Path(file_okay=False, path_type=Path),
-    default=_default_data_dir,
+    default=default_data_dir,
     show_default="~/.local/state/skipstream",
     help="For RocksDB. Each worker takes a folder of its own inside it.",
 )

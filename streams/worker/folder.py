@@ -41,7 +41,7 @@ def distrust_tables(folder: Path) -> None:
 
 
 def _doubt(tables: Path, stamp: Path, origin: str) -> str | None:
-    if not stamp.exists() or stamp.read_bytes() != origin.encode():
+    if not stamp.exists() or not set(origin.encode().splitlines()) <= set(stamp.read_bytes().splitlines()):
         return "may not match their topics"
     for path in tables.glob("*.db"):
         try:
