@@ -128,16 +128,11 @@ def _validated(options: TrainOptions, texts: Sequence[str], start: Model | None)
         options = TrainOptions(
             language=start.language, n=n, k=k, seed=options.seed, balanced=options.balanced
         )
-    language = language_code(options.language) or commonest_language(texts)
+    language = language_of_tag(options.language) or options.language or commonest_language(texts)
     try:
         return msgspec.convert(msgspec.structs.asdict(options) | {"language": language}, TrainOptions)
     except msgspec.ValidationError as error:
         raise SkipstreamError(f"bad training option: {error}") from error
-
-
-def language_code(tag: str | None) -> str | None:
-    """`en` for `EN` and `en-US`."""
-    return language_of_tag(tag) or tag
 
 
 def _stand_ins(recipe: Recipe, tokens: Tokens, start: Model | None) -> dict[Label, str]:

@@ -8,6 +8,8 @@ from ..text.batch import pack
 from ..text.scanner import scan
 from ..text.tokens import fingerprints
 
+MIN_TWEETS = 30  # the fewest on which a score means anything
+
 
 class Example(NamedTuple):
     key: int

@@ -8,9 +8,8 @@ from scipy.stats import binom
 
 from ..evaluation import Scores, f1_by_label, measure
 from ..labels import LABELS, label_indices
-from .examples import Example
+from .examples import MIN_TWEETS, Example
 
-MIN_TWEETS = 30
 _LUCK = 0.001  # how often a model that only guesses may pass for one that has learned
 _DOUBT = 0.05  # how often the true gain may lie under the bound that is put on it
 _HARMLESS, _TRADE = 0.003, 0.01  # the loss that the bound may allow, and that one measure may show
@@ -33,16 +32,16 @@ def compare(
         return too_few(len(examples))
     true = [example.label for example in examples]
     active, new = None if before is None else measure(true, before), measure(true, after)
-    # With shuffled labels the held-out ones are shuffled too, and then neither model is the worse.
-    if not _beats_chance(new):
-        return Comparison(
-            active, new, f"on {new.tweets:,} unseen tweets the new model is no better than guessing"
-        )
-    if before is None:
-        return Comparison(None, new)
-    answers = np.array([label_indices(labels) for labels in (true, before, after)])
     random = np.array([example.random for example in examples])
-    return Comparison(active, new, _objection(answers, random, balanced))
+    answers = np.array(
+        [label_indices(labels) for labels in (true, after if before is None else before, after)]
+    )
+    # With shuffled labels the held-out ones are shuffled too, and then neither model is the worse.
+    if not any(_beats_chance(_counts(part).sum(axis=1)) for part in (answers, answers[:, random])):
+        cause = f"on {new.tweets:,} unseen tweets the new model is no better than guessing"
+        advice = "" if random.sum() >= MIN_TWEETS else ". If they were picked as hard, label random ones too"
+        return Comparison(active, new, cause + advice)
+    return Comparison(active, new, None if before is None else _objection(answers, random, balanced))
 
 
 def too_few(count: int) -> Comparison:
@@ -93,8 +92,8 @@ def _measures(confusion: np.ndarray) -> np.ndarray:
     return np.stack((np.nanmean(f1_by_label(confusion), axis=-1), accuracy), axis=-1)
 
 
-def _beats_chance(scores: Scores) -> bool:
+def _beats_chance(confusion: np.ndarray) -> bool:
     """A one-sided binomial test against the accuracy of the same predictions in random order."""
-    confusion = np.array(scores.confusion)
-    chance = confusion.sum(axis=0) @ confusion.sum(axis=1) / scores.tweets**2
-    return bool(binom.sf(confusion.trace() - 1, scores.tweets, chance) < _LUCK)
+    tweets = confusion.sum()
+    chance = confusion.sum(axis=0) @ confusion.sum(axis=1) / max(tweets, 1) ** 2
+    return bool(binom.sf(confusion.trace() - 1, tweets, chance) < _LUCK)

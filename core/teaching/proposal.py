@@ -7,8 +7,8 @@ from ..model import Model
 from ..options import TrainOptions
 from ..recipes.learning import FOLDS
 from ..training import train
-from .examples import Example, distinct, examples_of, unseen, without
-from .gate import MIN_TWEETS, Comparison, compare, too_few
+from .examples import MIN_TWEETS, Example, distinct, examples_of, unseen, without
+from .gate import Comparison, compare, too_few
 
 ENOUGH_COMPARED = 3000  # tweets; once this many are scored, the other folds are not trained
 FEEDBACK_ODDS = 4  # for a recipe that starts afresh: the weight of all the feedback, against that of all else

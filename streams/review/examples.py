@@ -3,11 +3,10 @@
 from collections.abc import Callable
 
 from ...core.files import Examples
-from ...core.language import choose_readers
+from ...core.language import choose_readers, language_of_tag
 from ...core.teaching.examples import Example, examples_of, text_keys, without
 from ...core.text.batch import pack
 from ...core.text.scanner import scan
-from ...core.training import language_code
 from ..kafka.connection import Connection
 from ..kafka.deletions import Deletions
 from ..kafka.reader import read_topic
@@ -34,7 +33,7 @@ def gather(
     feedback = [
         Example(key, record.text, record.label, is_feedback=True, random=record.random)
         for key, record in latest.items()
-        if record.label and language == (language_code(record.lang) or BUNDLED_LANGUAGE)
+        if record.label and language == (language_of_tag(record.lang) or record.lang or BUNDLED_LANGUAGE)
     ]
     from_files = examples_of(files.texts, files.labels) if files else []
     if files and deleted and (gone := deleted.among(files.ids)):

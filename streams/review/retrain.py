@@ -8,13 +8,12 @@ import msgspec
 
 from ...core.errors import SkipstreamError
 from ...core.files import Examples
-from ...core.language import commonest_language
+from ...core.language import commonest_language, language_of_tag
 from ...core.model import Model, bundled_model
 from ...core.options import TrainOptions
 from ...core.teaching.examples import Example, examples_of, unseen
 from ...core.teaching.gate import Comparison
 from ...core.teaching.proposal import propose
-from ...core.training import language_code
 from ..kafka.connection import Connection
 from ..kafka.deletions import follow_deletions
 from ..kafka.erasing import erase_deleted
@@ -38,7 +37,7 @@ def retrain(
     connection: Connection, request: Request, report: Report, show: Callable[[Comparison], object]
 ) -> Model | None:
     """The model that is now active, or None if there was nothing new to learn. A refusal raises."""
-    language = language_code(request.language) or _language_of(request.files)
+    language = language_of_tag(request.language) or request.language or _language_of(request.files)
     registry = Registry(connection)
     active = registry.active_model(language)
     options = _options(active, language, request)
