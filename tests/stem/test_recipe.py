@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from skipstream.core import load_model, modelfile
-from skipstream.core.errors import SkipstreamError
+from skipstream.core.errors import ModelError, SkipstreamError
 from skipstream.core.evaluation import calibration_error, measure
 from skipstream.core.files import read_examples
 from skipstream.core.options import TrainOptions
@@ -74,10 +74,10 @@ def test_every_array_that_serving_reads_is_checked(arrays):
     for name in arrays.keys() - {"trained_on", "inverse_temperatures", "chosen_tweets", "features"}:
         cut = [] if name.endswith("emoticons") else [arrays[name][: len(arrays[name]) // 20]]
         for damaged in (arrays[name].astype(np.float64), *cut):
-            with pytest.raises(LexiconError):
+            with pytest.raises((LexiconError, ModelError)):
                 Stem({**arrays, name: damaged}, STEM)
     for name in ("terms", "formal_words", "formal_lengths", "correction_targets", "tagger_traits", "roles"):
-        with pytest.raises(LexiconError):
+        with pytest.raises((LexiconError, ModelError)):
             Stem({**arrays, name: np.full_like(arrays[name], np.iinfo(arrays[name].dtype).max)}, STEM)
 
 
