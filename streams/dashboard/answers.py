@@ -24,7 +24,7 @@ from .tables import QUARTER
 from .tweets import Second, Selection
 
 MOST_TEXTS = 1_000
-_PREVIEWED = 30_000
+_PREVIEWED = 20_000
 _STEPS, _TWEETS_A_STEP = (32, 100), 10  # a quiet topic gets longer steps, so that its chart is not all noise
 
 

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import duckdb
@@ -12,7 +13,7 @@ import pyarrow as pa
 from kafka import KafkaConsumer, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 
-from ...core.errors import SkipstreamError
+from ...core.errors import ModelError, SkipstreamError
 from ...core.labels import LABELS
 from ...core.trends.watchlist import WatchList
 from ...core.tweet import account_of
@@ -146,7 +147,8 @@ class Filler(threading.Thread):
             if end == self._ends.get(name):
                 continue
             if name == "models":
-                self._models.refresh()
+                with suppress(ModelError):  # a damaged model is no reason to stop storing tweets
+                    self._models.refresh()
             else:
                 self.watch_list = get_watch_list(self._connection) or WatchList()
                 with self._store.transaction():

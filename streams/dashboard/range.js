@@ -22,7 +22,8 @@ export function showRange(range) {
 /** With no choice made: the last day, or all that there is if that is less, or if the last day is empty. */
 export function resolveRange({ now, span }) {
   const { last, start, end } = rangeInAddress();
-  if (end) return { start, end: start < now ? Math.min(end, now) : end, choice: "custom" };
+  const began = currentRoute().values.alert && span?.[0] < end ? span[0] : 0;
+  if (end) return { start: Math.max(start, began), end: start < now ? Math.min(end, now) : end, choice: "custom" };
   const recent = span && span[0] < now - DAY && span[1] > now - DAY;
   const choice = last ?? String(recent || !span ? DAY : "all");
   if (choice !== "all" || !span) return { start: Math.max(0, now - (Number(choice) || DAY)), end: now, choice };

@@ -35,7 +35,7 @@ ARRIVING = pa.schema(
     }
 )
 _SETTINGS: dict[str, Any] = {
-    "memory_limit": "320MiB",
+    "memory_limit": "256MiB",
     "threads": 2,
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,

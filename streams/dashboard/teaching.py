@@ -88,6 +88,10 @@ class Teaching:
 
         def show(comparison: Comparison) -> None:
             job.comparison = {"active": comparison.active, "new": comparison.new}
+            if self._connection.embedded and not comparison.objection:
+                raise SkipstreamError(
+                    "the new model is better, but the demo's broker is too small to hold it"
+                )
 
         try:
             if model := retrain(self._connection, Request(language=self._language), report, show):

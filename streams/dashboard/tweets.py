@@ -26,7 +26,7 @@ from .tables import DRAWS, PLACE_BITS
 
 PAGE = 30
 THEME_SAMPLE = 10_000
-_STRETCH = 16_384  # tweets read at once, in a search or an export
+_STRETCH = 8_192  # tweets read at once, in a search or an export
 _SEARCH_SECONDS = 0.15  # after which a search answers with what it has, and says where to go on from
 _LONGEST_SAMPLED = 1_000  # characters of a text that themes are looked for in
 COLUMNS = f"place, place >> {PLACE_BITS} AS millis, id, text, lang, label, confidence, model"
@@ -65,14 +65,28 @@ def stretches(store: Store, selection: Selection, size: int) -> Iterator[tuple[p
     """The selected tweets, newest first, and the place that each stretch reached, or None at the end."""
     while True:
         condition, values = selection.where()
-        # Finding the bound first spares sorting text that will not be wanted.
-        newest = f"SELECT place FROM tweets WHERE {condition} ORDER BY place DESC LIMIT {size}"
-        count, bound = store.rows(f"SELECT count(*), coalesce(min(place), 0) FROM ({newest})", **values)[0]
-        query = f"SELECT {COLUMNS} FROM tweets WHERE {condition} AND place >= {bound} ORDER BY place DESC"
-        yield selection.narrow(store.table(query, **values)), bound if count == size else None
-        if count < size:
+        bound = _place_of(store, selection, size)
+        rows = store.table(
+            f"SELECT {COLUMNS} FROM tweets WHERE {condition} AND place >= {bound or 0}", **values
+        )
+        yield selection.narrow(rows).sort_by([("place", "descending")]), bound
+        if bound is None:
             return
         selection = msgspec.structs.replace(selection, before=str(bound))
+
+
+def _place_of(store: Store, selection: Selection, rank: int) -> int | None:
+    """Of the `rank`th newest tweet. Looking ever further back spares sorting all of a long period."""
+    condition, values = selection.where()
+    end = min(selection.end, store.value("SELECT coalesce(max(latest), 0) + 1 FROM quarters"))
+    top, reach = min(end * 1000 << PLACE_BITS, int(selection.before or 1 << 63)), 4_000 << PLACE_BITS
+    while True:
+        query = f"SELECT place FROM tweets WHERE {condition} AND place >= {max(0, top - reach)}"
+        if len(places := store.table(query, **values)["place"].to_numpy()) >= rank:
+            return int(np.partition(places, -rank)[-rank])
+        if top - reach <= selection.start * 1000 << PLACE_BITS:
+            return None
+        reach *= 8
 
 
 def page(store: Store, selection: Selection) -> dict[str, Any]:
