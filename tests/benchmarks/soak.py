@@ -36,17 +36,15 @@ def soak(folder, *, faults, outage, rate, seed, exactly_once):
         ) as chaos:
             chaos.settle()
             with QuickFeed(connection, rate, real_texts()) as feed:
-                began = {}
                 for fault in plan:
                     print(f"{time.monotonic() - start:4.0f} s  {fault}", file=sys.stderr)
-                    began[time.time()] = fault
                     chaos.inject(fault)
             chaos.settle()
             versions = {worker.versions()["en"] for worker in chaos.workers}
             outcome, labelled = feed.audit(), timestamps(connection, "labelled")
             windows, wrong = check_trends(connection)
-        gaps = longest_gaps([np.sort(np.concatenate(labelled))], chaos.outages, began)
-        partition_gaps = longest_gaps(labelled, chaos.outages, began)
+        gaps = longest_gaps([np.sort(np.concatenate(labelled))], chaos.outages, chaos.began)
+        partition_gaps = longest_gaps(labelled, chaos.outages, chaos.began)
     rows = {
         "Seed": seed,
         "Minutes": f"{(time.monotonic() - start) / 60:.1f}",
@@ -62,7 +60,7 @@ def soak(folder, *, faults, outage, rate, seed, exactly_once):
     print(f"| Soak, {'exactly' if exactly_once else 'at least'} once | |\n| --- | ---: |")
     print("\n".join(f"| {name} | {value} |" for name, value in rows.items()))
     print("\n| Fault | Times | Longest gap, s | In one partition, s |\n| --- | ---: | ---: | ---: |")
-    for fault, count in chaos.injected.most_common():
+    for fault, count in Counter(plan).most_common():
         print(f"| {fault.replace('_', ' ')} | {count} | {gaps[fault]:.1f} | {partition_gaps[fault]:.1f} |")
     print(*chaos.unasked_exits, sep="\n")
     failures = (

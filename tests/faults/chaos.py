@@ -6,7 +6,6 @@ import signal
 import socket
 import struct
 import time
-from collections import Counter
 
 from kafka.admin import ConfigResource
 
@@ -37,7 +36,7 @@ class Chaos:
         self.cluster, self.connection, self.rng = cluster, connection, rng
         self.session_timeout, self.outage_seconds = session_timeout, outage_seconds
         self._new_worker = lambda: Worker(connection, folder, *options, session_timeout=session_timeout)
-        self.injected = Counter()
+        self.began = {}  # the faults, by Unix time
         self.refusals = 0  # workers that ended, as they must, when Kafka refused their output
         self.unasked_exits = []  # the last line of each other worker that ended by itself
         self.outages = []  # from when to when no majority of the brokers was up
@@ -56,8 +55,8 @@ class Chaos:
             wait_until(lambda: self._supervise() or all(map(_is_ready, self.workers)), 300)
         victim = wait_until(lambda: self._supervise() or self._some_ready_worker(), 300)
         time.sleep(self.rng.random())
+        self.began[time.time()] = fault
         getattr(self, fault)(victim)
-        self.injected[fault] += 1
 
     def settle(self):
         """Wait until every worker is ready and the lag is zero."""
