@@ -32,7 +32,7 @@ class Batch:
 class Fetch:
     """What one request brought for one partition: the value of one Faust event."""
 
-    def __init__(self, source: TP, start: int, end: int, packed: list[Packed]) -> None:
+    def __init__(self, source: TP, start: int, end: int, packed: Packed) -> None:
         """The producer's first batch may begin before `start`."""
         self.source, self.start, self.end = source, start, end
         self.taken = 0  # batches
@@ -62,14 +62,15 @@ class WholeFetch(PartitionRecords):
     next_fetch_offset: int
 
     def _unpack_records(self) -> Iterator[Fetch]:
-        start, packed = self.next_fetch_offset, []
-        for batch in split_batches(self._records.data):
-            self.next_fetch_offset = max(start, batch.next_offset)
-            if batch.attributes & TRANSACTIONAL:
-                self._consume_aborted_up_to(batch.base_offset)
-                if batch.attributes & CONTROL:
-                    self._aborted_producers.discard(batch.producer_id)  # either marker ends the transaction
-                if batch.attributes & CONTROL or batch.producer_id in self._aborted_producers:
-                    continue
-            packed.append(batch)
+        start, packed = self.next_fetch_offset, split_batches(self._records.data)
+        self.next_fetch_offset = max([start, *packed.next_offsets[-1:].tolist()])
+        if len(transactional := np.flatnonzero(packed.attributes & TRANSACTIONAL)):
+            kept = np.ones(len(packed.sizes), bool)
+            for row in transactional:
+                self._consume_aborted_up_to(packed.base_offsets[row])
+                producer, is_marker = int(packed.producers[row]), packed.attributes[row] & CONTROL
+                if is_marker:
+                    self._aborted_producers.discard(producer)  # either marker ends the transaction
+                kept[row] = not is_marker and producer not in self._aborted_producers
+            packed = packed.take(kept)
         yield Fetch(TP(*self._tp), start, self.next_fetch_offset, packed)

@@ -14,7 +14,7 @@ import zstandard
 from crc32c import crc32c
 
 from ...lexicons.native.compiled import compiled, kernel
-from .varints import read_varint, varint_size, write_varint
+from .varints import read_varint, varint_size, write_bytes, write_varint
 
 # Under the 1 MiB that brokers and clients accept by default, with room for compression to add a little.
 MAX_BATCH_BYTES = 1_000_000
@@ -148,17 +148,9 @@ def varint(value: int) -> bytes:
 
 
 @kernel
-def _write_bytes(output: np.ndarray, at: int, source: np.ndarray) -> int:
-    target = output[at:]
-    for index in range(len(source)):
-        target[index] = source[index]
-    return at + len(source)
-
-
-@kernel
 def _write_span(output: np.ndarray, at: int, spans: Spans, row: int) -> int:
     at = write_varint(output, at, spans.ends[row] - spans.starts[row])
-    return _write_bytes(output, at, spans.buffer[spans.starts[row] : spans.ends[row]])
+    return write_bytes(output, at, spans.buffer[spans.starts[row] : spans.ends[row]])
 
 
 @kernel
@@ -181,7 +173,7 @@ def _write_records(
         at = write_varint(output, at, row - first)
         at = _write_span(output, at, keys, row)
         at = _write_span(output, at, values, row)
-        at = _write_bytes(output, at, headers.buffer[headers.starts[row] : headers.ends[row]])
+        at = write_bytes(output, at, headers.buffer[headers.starts[row] : headers.ends[row]])
     return len(timestamps), at
 
 
@@ -194,9 +186,9 @@ def _add_numbers(
     for row in range(len(numbers)):
         count, first = read_varint(headers.buffer, headers.starts[row])
         starts[row], at = at, write_varint(output, at, count + (numbers[row] >= 0))
-        at = _write_bytes(output, at, headers.buffer[first : headers.ends[row]])
+        at = write_bytes(output, at, headers.buffer[first : headers.ends[row]])
         if numbers[row] >= 0:
-            at = _write_bytes(output, write_varint(output, at, len(name)), name)
+            at = write_bytes(output, write_varint(output, at, len(name)), name)
             at = _write_decimal(output, at, np.uint64(numbers[row]))
         ends[row] = at
     return output, starts, ends

@@ -1,4 +1,4 @@
-"""The signed, variable-length integers of Kafka's records, for compiled code."""
+"""The signed, variable-length integers and the bytes of Kafka's records, for compiled code."""
 
 import numpy as np
 
@@ -40,3 +40,11 @@ def read_varint(data: np.ndarray, at: int) -> tuple[int, int]:
             return int(np.int64(bits >> np.uint64(1)) ^ -np.int64(bits & np.uint64(1))), at + 1
         at, shift = at + 1, shift + np.uint64(7)
     return 0, len(data) + 1
+
+
+@kernel
+def write_bytes(output: np.ndarray, at: int, source: np.ndarray) -> int:
+    target = output[at:]
+    for index in range(len(source)):
+        target[index] = source[index]
+    return at + len(source)

@@ -102,7 +102,7 @@ def warmed(model: Model) -> Model:
     rows, target = np.arange(len(tweets)), Target("warm-up")
     ids = Spans.of([b"1", b"2"])
     packed = split_batches(next(encode_batches(None, ids, rows)).to_bytes())
-    batch = Fetch(TP(target.name, 0), 0, len(tweets), list(packed)).take()
+    batch = Fetch(TP(target.name, 0), 0, len(tweets), packed).take()
     records = Output(target, target).records(batch, rows, label_tweets(model, tweets), None, None)
     next(target.batches(*records[:4]))
     return model

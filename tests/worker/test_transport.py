@@ -126,7 +126,7 @@ def test_a_coordinator_that_is_loading_does_not_mean_no_offsets_and_an_error_mea
 
 def fetch(start, end, offsets=None, source=RAW):
     rows = [(offset, 0, None, b"", []) for offset in (range(start, end) if offsets is None else offsets)]
-    return Fetch(source, start, end, list(split_batches(stored(rows) if rows else b"")))
+    return Fetch(source, start, end, split_batches(stored(rows) if rows else b""))
 
 
 @pytest.mark.parametrize("count", [0, 1, BATCH_RECORDS, 7000])

@@ -38,9 +38,12 @@ def test_what_another_client_wrote_comes_back_in_bounded_batches(seed):
         for offset in sorted(rng.sample(range(2 * count), count))
     ]
     cuts = [0, *sorted(rng.sample(range(1, count), 5)), count]
-    fetched = b"".join(stored(records[a:b], rng.choice([*CODECS])) for a, b in itertools.pairwise(cuts))
+    fetched = b"".join(
+        stored(records[a:b], rng.choice([*CODECS][: 1 if seed < 3 else None]))
+        for a, b in itertools.pairwise(cuts)
+    )
     start, found = rng.choice([0, count]), []
-    parts = list(unpack(list(split_batches(fetched + fetched[:65])), start))
+    parts = list(unpack(split_batches(fetched + fetched[:65]), start))
     assert [last for _, last in parts] == [False] * (len(parts) - 1) + [True]
     for part, _ in parts:
         assert len(part.values) <= BATCH_RECORDS
@@ -55,8 +58,8 @@ def test_what_another_client_wrote_comes_back_in_bounded_batches(seed):
 @pytest.mark.parametrize("codec", ["gzip", "lz4", "zstd"])
 def test_memory_is_bounded_however_far_a_batch_decompresses(codec):
     values = [b"first", *[bytes(2 << 20)] * 30, bytes(100 << 20), b"last"]
-    batches = list(split_batches(stored([(n, n, None, value, []) for n, value in enumerate(values)], codec)))
-    list(unpack([], 0))
+    batches = split_batches(stored([(n, n, None, value, []) for n, value in enumerate(values)], codec))
+    list(unpack(split_batches(b""), 0))
     tracemalloc.start()
     try:
         seen = [
@@ -78,14 +81,14 @@ def test_memory_is_bounded_however_far_a_batch_decompresses(codec):
 
 
 def test_the_brokers_time_stands_for_every_record_where_the_topic_says_so():
-    (batch,) = split_batches(stored([(0, 5, None, b"a", []), (1, 9, None, b"b", [])]))
-    ((part, _),) = unpack([batch._replace(attributes=8, max_timestamp=77)], 0)
+    batch = next(encode_batches(None, Spans.of([b"a", b"b"]), np.array([5, 9])))
+    ((part, _),) = unpack(split_batches(batch._replace(attributes=8, max_timestamp=77).to_bytes()), 0)
     assert np.array_equal(part.timestamps, [77, 77])
 
 
 def test_damage_is_an_error():
     fetched = stored([(3, 5, None, b"value", [])])
     with pytest.raises(SkipstreamError, match="offset 3 are damaged"):
-        list(split_batches(fetched.replace(b"value", b"valve")))
+        split_batches(fetched.replace(b"value", b"valve"))
     with pytest.raises(SkipstreamError, match="fewer records"):
-        list(unpack([next(split_batches(fetched))._replace(size=2)], 0))
+        list(unpack(split_batches(fetched)._replace(sizes=np.array([2])), 0))
