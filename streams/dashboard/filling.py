@@ -44,7 +44,7 @@ class Limits(NamedTuple):
 
 
 class Filler(threading.Thread):
-    """While Kafka is away it says so in `problem`, and tries again. Any other fault ends it."""
+    """While Kafka is away or the disk is full it says so in `problem`, and tries again."""
 
     def __init__(self, connection: Connection, store: Store, models: Models, limits: Limits) -> None:
         super().__init__(daemon=True)
@@ -60,7 +60,7 @@ class Filler(threading.Thread):
         while not self.stopping.is_set():
             try:
                 self._follow()
-            except (SkipstreamError, duckdb.IOException, duckdb.TransactionException) as error:
+            except (SkipstreamError, duckdb.OperationalError) as error:
                 if self.problem != (problem := f"No new tweets are coming in: {error}"):
                     log.warning(problem)
                 self.problem = problem

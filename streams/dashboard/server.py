@@ -8,7 +8,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
 
+import duckdb
 import msgspec
+import pyarrow as pa
 from aiohttp import web
 
 from ...core.errors import SkipstreamError
@@ -50,6 +52,7 @@ class SignIn(msgspec.Struct):
 
 def serve(connection: Connection, settings: Settings, announce: Callable[[str], object]) -> None:
     """Until SIGINT or SIGTERM. `announce` gets the address once the page can be opened."""
+    pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own holds on to what each thread once used
     guard = Guard(settings.host, settings.token)
     ensure_topics(connection, *FOLLOWED, "deletions", "watchlist", "models", "review")
     settings.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -108,6 +111,8 @@ def _application(guard: Guard, store: Store, answers: Answers, teaching: Teachin
             return _json({"error": error.reason}, error.status)
         except (SkipstreamError, msgspec.MsgspecError, UnicodeError, RecursionError) as error:
             return _json({"error": str(error)}, 400)
+        except duckdb.OperationalError as error:
+            return _json({"error": str(error).partition("\n")[0]}, 503)
 
     async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(_HEADERS)

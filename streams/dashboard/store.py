@@ -35,7 +35,7 @@ ARRIVING = pa.schema(
     }
 )
 _SETTINGS: dict[str, Any] = {
-    "memory_limit": "256MiB",
+    "memory_limit": "208MiB",
     "threads": 2,
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
