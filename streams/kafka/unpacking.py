@@ -16,7 +16,7 @@ from crc32c import crc32c
 
 from ...core.errors import SkipstreamError
 from ...core.payloads import MAX_PAYLOAD_BYTES
-from ...lexicons.native.compiled import compiled, kernel
+from ...lexicons.native.compiled import compiled, kernel, signed
 from .records import CODEC, LOG_APPEND_TIME, MAX_BATCH_BYTES, Spans
 from .varints import read_varint, write_bytes
 
@@ -146,7 +146,7 @@ def _gzip_pieces(body: Buffer) -> Iterator[bytes]:
 def _integer(data: np.ndarray, at: int, size: int) -> int:
     value = 0
     for index in range(at, at + size):
-        value = value << 8 | np.int64(data[index])
+        value = value << 8 | signed(data[index])
     return value
 
 
