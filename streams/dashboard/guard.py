@@ -1,24 +1,17 @@
 """Who may ask. A page on another site must not, even through the browser of someone who may."""
 
 import hmac
-import ipaddress
 from hashlib import sha256
 from urllib.parse import urlsplit
 
 from aiohttp import web
 
 from ...core.errors import SkipstreamError
+from ..addresses import is_loopback
 
 SHORTEST_TOKEN = 16
 _COOKIE = "skipstream"
 _SIGNED_IN_SECONDS = 30 * 86_400
-
-
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
 
 
 class Guard:

@@ -1,6 +1,5 @@
 """The filtered stream of the X API, version 2."""
 
-import ipaddress
 import math
 import re
 import time
@@ -12,6 +11,7 @@ import msgspec
 from aiohttp import ClientResponse, ClientSession
 
 from ...core.errors import SkipstreamError
+from ..addresses import is_loopback
 from ..kafka.records import MAX_RECORD_BYTES
 from . import metrics
 from .feed import Feed, Lost, Message, parse_url
@@ -57,7 +57,7 @@ class X(Feed):
         self._has_connected = False
         if not re.fullmatch(r"[!-~]+", self._token):
             raise SkipstreamError("set SKIPSTREAM_X_TOKEN to your X app's bearer token, on one line")
-        if self.url.scheme == "http" and not _is_loopback(self.url.host or ""):
+        if self.url.scheme == "http" and not is_loopback(self.url.host):
             raise SkipstreamError("an http:// --url would send the token unencrypted: use https://")
 
     async def read(self, session: ClientSession, cursor: int | None) -> AsyncGenerator[list[Message]]:
@@ -98,12 +98,6 @@ class X(Feed):
         if not self._has_connected and status < 500 and status not in (408, 409, 429):
             return SkipstreamError(f"X refused the request ({answer})")
         return Lost("rate_limit" if status == 429 else "http", answer)
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
 
 
 def _message(line: bytes, now: float) -> Message:

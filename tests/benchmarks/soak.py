@@ -26,6 +26,7 @@ def soak(folder, *, faults, outage, rate, seed, exactly_once):
     plan = list(faults or [*FAULTS, *BROKER_FAULTS])
     if not faults:
         rng.shuffle(plan)
+    folder.mkdir(exist_ok=True)
     (folder / "watch.toml").write_text(WATCH_LIST)
     options = ["--compression", "lz4", "--watch", folder / "watch.toml", *["--exactly-once"] * exactly_once]
     with ThreeBrokers(folder) as cluster:

@@ -56,14 +56,14 @@ def test_labelled_is_kept_as_wide_as_raw(connection):
 
 
 def test_reading_ends_on_a_topic_whose_last_record_was_aborted(connection):
-    send(connection, "feedback", [b"1", b"2", b"3"])
-    assert [record.value for record in read_topic(connection, "feedback", last=2)] == [b"2", b"3"]
+    send(connection, "rejected", [b"1", b"2", b"3"])
+    assert [record.value for record in read_topic(connection, "rejected", last=2)] == [b"2", b"3"]
     with connection.producer(transactional_id=connection.prefix) as producer:
         producer.init_transactions()
         producer.begin_transaction()
-        producer.send(connection.topic("feedback"), b"aborted").get()
+        producer.send(connection.topic("rejected"), b"aborted").get()
         producer.abort_transaction()
-    assert [record.value for record in records(connection, "feedback")] == [b"1", b"2", b"3"]
+    assert [record.value for record in records(connection, "rejected")] == [b"1", b"2", b"3"]
 
 
 def test_the_jobs_work_through_tls_and_scram_and_log_no_secret(secure_connection, tmp_path, caplog):
