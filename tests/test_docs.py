@@ -46,6 +46,7 @@ def write_files(folder):
     (folder / "capture.jsonl.gz").write_bytes(gzip.compress(json.dumps({"id": "1", "text": "hi"}).encode()))
     answers = [{"id": str(at), "text": text, "label": label} for at, (text, label) in enumerate(rows)]
     (folder / "tweets.labels.jsonl").write_text("".join(json.dumps(answer) + "\n" for answer in answers))
+    (folder / "watch.toml").write_text('[topics.Trains]\nterms = ["train"]\n')
     codes = {"negative": 0, "neutral": 2, "positive": 4}
     (folder / "s140.csv").write_text(
         "".join(f"{codes[label]},1,today,NO_QUERY,ann,{text}\n" for text, label in rows)
