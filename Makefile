@@ -22,7 +22,7 @@ lint: .venv/installed-dev
 # The suite, with the oldest version of each dependency that pyproject.toml allows.
 test-lowest: system | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
-	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[distill,excel]"
 	$(BIN)/uv pip install --quiet --python .venv/lowest --editable ".[dev]" uv
 	.venv/lowest/bin/pytest $(TESTS)
 
