@@ -8,8 +8,9 @@ from ...lexicons.native.compiled import at, kernel
 from ...lexicons.native.intrinsics import choose, load, store, widen
 from ...lexicons.native.keytable import find_all
 from ..text.characters import CODE_MASK, WORD
-from ..text.tokens import Tokens, key_of
-from .table import BLOCK_SHIFT, WIDTH, load_table
+from ..text.tokens import TokenArrays, Tokens, key_of
+from .borrowing import only_borrows
+from .table import BLOCK_SHIFT, ENGLISH, WIDTH, load_table
 
 _HASH, _DOLLAR = key_of("#"), key_of("$")
 _MAX_TOKENS, _MAX_LETTERS = 120, 20  # of a text and of a word: plenty to tell by, and sums fit in 16 bits
@@ -20,9 +21,8 @@ def identify(tokens: Tokens, head_starts: np.ndarray, rows: np.ndarray) -> np.nd
     _, vocabulary, words, blocks = load_table()
     found = np.zeros(len(rows), np.uint8)
     scratch = np.empty(_MAX_TOKENS + 1, np.uint64), np.empty(WIDTH, np.int16)
-    _identify(
-        *tokens[1:6], find_all(vocabulary, tokens.keys), words, blocks, head_starts, rows, *scratch, found
-    )
+    ids = find_all(vocabulary, tokens.keys)
+    _identify(tokens.arrays, ids, words, blocks, head_starts, rows, *scratch, found)
     return found
 
 
@@ -53,11 +53,7 @@ def _best(scores: Any, totals: np.ndarray) -> int:
 
 @kernel
 def _identify(
-    offsets: np.ndarray,
-    keys: np.ndarray,
-    kinds: np.ndarray,
-    spans: np.ndarray,
-    letters: np.ndarray,
+    tokens: TokenArrays,
     ids: np.ndarray,
     words: np.ndarray,
     blocks: np.ndarray,
@@ -67,6 +63,7 @@ def _identify(
     totals: np.ndarray,
     found: np.ndarray,
 ) -> None:
+    offsets, keys, kinds, spans, letters = tokens
     silent = len(words) - 1
     for text in range(len(rows)):
         if rows[text] < 0:
@@ -85,4 +82,7 @@ def _identify(
             scores = _add_scripts(
                 scores, letters, np.int64(spans[token, 2]), np.int64(spans[token, 3]), blocks
             )
-        found[text] = _best(scores, totals)
+        found[text] = best = _best(scores, totals)
+        expects_english = best != ENGLISH and head_starts[rows[text], ENGLISH] > head_starts[rows[text], best]
+        if expects_english and only_borrows(tokens, text, ids, words, best):
+            found[text] = ENGLISH

@@ -17,6 +17,7 @@ from ..text.batch import pack
 from ..text.characters import WORD
 from ..text.scanner import scan
 
+ENGLISH = 0  # its column
 OTHER = "und"  # stands for every language that wordfreq lacks
 WIDTH = 64  # columns: the last is repeated to fill whole vector registers
 STEPS_PER_NAT = 2

@@ -22,7 +22,7 @@ from ...lexicons.window import UNKNOWN_ID
 from .batch import pack
 from .characters import WORD
 from .scanner import scan
-from .tokens import EMPTY_KEY, Tokens, extend_phrase_key, is_capitalised, key_of, keys_of
+from .tokens import EMPTY_KEY, TokenArrays, Tokens, extend_phrase_key, is_capitalised, key_of, keys_of
 
 _DATA = Path(__file__).parents[1] / "data"
 _REPLACED, _CAPITALISED_NAME, _TITLE, _ENDS_PHRASE, _NOT_AFTER_NAME = 1, 2, 4, 8, 16
@@ -87,16 +87,8 @@ class People(NamedTuple):
     def ids(self, tokens: Tokens) -> np.ndarray:
         """Each token's id, which is UNKNOWN_ID if it says who someone is."""
         ids = find_all(self.table, tokens.keys)
-        _replace(ids, _Text(*tokens[1:]), self)
+        _replace(ids, tokens.arrays, self)
         return ids
-
-
-class _Text(NamedTuple):
-    offsets: np.ndarray
-    keys: np.ndarray
-    kinds: np.ndarray
-    spans: np.ndarray
-    letters: np.ndarray
 
 
 def _word_keys(words: list[str]) -> np.ndarray:
@@ -115,7 +107,7 @@ def _phrase_keys(offsets: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _phrase_start(text: _Text, token: int, first: int, phrases: KeyTable) -> int:
+def _phrase_start(text: TokenArrays, token: int, first: int, phrases: KeyTable) -> int:
     """Where the longest listed phrase that ends at `token` starts, or the place after it if none does."""
     key, start = EMPTY_KEY, token + 1
     for earlier in range(token, max(first - 1, token - _LONGEST_PHRASE), -1):
@@ -126,12 +118,12 @@ def _phrase_start(text: _Text, token: int, first: int, phrases: KeyTable) -> int
 
 
 @kernel
-def _is_capitalised(text: _Text, token: int) -> bool:
+def _is_capitalised(text: TokenArrays, token: int) -> bool:
     return is_capitalised(text.letters, text.spans[token, 2], text.spans[token, 3])
 
 
 @kernel
-def _stands_as_name(text: _Text, token: int, first: int, end: int, role_of_next: int) -> bool:
+def _stands_as_name(text: TokenArrays, token: int, first: int, end: int, role_of_next: int) -> bool:
     """Any word has a capital when it opens a sentence, so there the next word decides."""
     if token > first and (text.kinds[token - 1] == WORD or text.keys[token - 1] == _COMMA):
         return True
@@ -141,7 +133,7 @@ def _stands_as_name(text: _Text, token: int, first: int, end: int, role_of_next:
 
 
 @kernel
-def _apply_role(ids: np.ndarray, text: _Text, token: int, first: int, end: int, people: People) -> None:
+def _apply_role(ids: np.ndarray, text: TokenArrays, token: int, first: int, end: int, people: People) -> None:
     role, start = people.roles[ids[token]], token
     ids[token] = people.reads_as[ids[token]]
     if role & _ENDS_PHRASE:
@@ -163,7 +155,7 @@ def _apply_role(ids: np.ndarray, text: _Text, token: int, first: int, end: int, 
 
 
 @kernel
-def _replace(ids: np.ndarray, text: _Text, people: People) -> None:
+def _replace(ids: np.ndarray, text: TokenArrays, people: People) -> None:
     # One loop over the whole batch: a loop for each text would end in a branch that is guessed wrong.
     index = 0
     for token in range(len(ids)):

@@ -4,8 +4,6 @@ A text goes to lower case, handles and links become USERNAME and URL, and a char
 times at most. A token is then a run of letters, of digits or of punctuation, or one emoji.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ...lexicons.native.compiled import at, compiled, kernel
@@ -23,17 +21,9 @@ from .groups import (
     group_text,
     rules_for,
 )
-from .tokens import EMPTY_KEY, Tokens, extend_key
+from .tokens import EMPTY_KEY, TokenArrays, Tokens, extend_key
 
 _LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(8)] + [-1], np.int64)
-
-
-class _Found(NamedTuple):
-    offsets: np.ndarray
-    keys: np.ndarray
-    kinds: np.ndarray
-    spans: np.ndarray
-    letters: np.ndarray
 
 
 def scan(batch: TextBatch, *, for_matching: bool = False) -> Tokens:
@@ -57,7 +47,7 @@ def _key(tail: int, start: int, end: int, letters: np.ndarray) -> np.uint64:
 
 
 @kernel
-def _add_tokens(groups: np.ndarray, last: int, found: _Found, count: int) -> int:
+def _add_tokens(groups: np.ndarray, last: int, found: TokenArrays, count: int) -> int:
     """Make a token of each group that is not space. Returns the new count of tokens."""
     kept, letters = 0, found.letters
     for group in range(last):
@@ -75,7 +65,7 @@ def _add_tokens(groups: np.ndarray, last: int, found: _Found, count: int) -> int
 
 
 @kernel
-def _scan_into(found: _Found, batch: TextBatch, rules: Rules, groups: np.ndarray) -> int:
+def _scan_into(found: TokenArrays, batch: TextBatch, rules: Rules, groups: np.ndarray) -> int:
     """Returns the number of letters, or -1 if `found` might be too small."""
     letters, count, written = found.letters, 0, 2
     letters[0] = letters[1] = TEXT_START
@@ -107,7 +97,7 @@ def _scan(batch: TextBatch, rules: Rules) -> tuple:
             np.empty(room, np.uint8),
             np.empty((room, 4), np.uint32),
         )
-        written = _scan_into(_Found(offsets, keys, kinds, spans, letters), batch, rules, groups)
+        written = _scan_into(TokenArrays(offsets, keys, kinds, spans, letters), batch, rules, groups)
         if written >= 0:
             count = offsets[len(batch.starts)]
             return offsets, keys[:count], kinds[:count], spans[:count], letters[:written]

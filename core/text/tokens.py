@@ -13,6 +13,16 @@ _MULTIPLIER = np.uint64(0x9FB21C651E98DF25)
 _WIDE_MULTIPLIER = np.uint64(0xC2B2AE3D27D4EB4F)
 
 
+class TokenArrays(NamedTuple):
+    """`Tokens` without their batch, for compiled loops."""
+
+    offsets: np.ndarray
+    keys: np.ndarray
+    kinds: np.ndarray
+    spans: np.ndarray
+    letters: np.ndarray
+
+
 class Tokens(NamedTuple):
     """The tokens of a batch of texts. Those of text i are `offsets[i]:offsets[i + 1]`."""
 
@@ -26,6 +36,10 @@ class Tokens(NamedTuple):
     @property
     def text_count(self) -> int:
         return len(self.offsets) - 1
+
+    @property
+    def arrays(self) -> TokenArrays:
+        return TokenArrays(*self[1:])
 
     def terms(self, text: int = 0) -> list[str]:
         """The normalised tokens of one text."""

@@ -42,6 +42,11 @@ ENGLISH = [
     "whatever ¯\\_(ツ)_/¯",
 ]
 ENGLISH += ["( ͡° ͜ʖ ͡°)", "#WorstServiceEver", "Upgrades: $AMT $BHP $CHH $ENI $EQNR $ETR $EXR", "I love 東京"]
+BORROWING = ["love Rio de Janeiro", "congrats Joao Pereira da Silva", "delicious nasi goreng ayam"]
+BORROWING += ["pão de queijo is amazing", "Great show tonight ありがとうございました", "so proud #방탄소년단 #정국"]
+BORROWING += ["Beautiful photo! #fotografía #naturaleza #paisaje #montaña", "I love you so much 사랑해"]
+NOT_BORROWING = ["Viendo The Walking Dead con mis amigos", "Buenos Días", "ich liebe dieses update so sehr"]
+NOT_BORROWING += ["que bonito #love #happy #summer", "sorry pero no puedo ir a la fiesta", "#사랑해"]
 
 
 def readers(texts, languages=("en",), tag=None):
@@ -59,6 +64,12 @@ def test_another_language_is_named_and_skipped(language, text):
 def test_short_or_odd_english_is_read(text):
     assert readers([text]) == [0]
     assert readers([text], ("es", "en")) == [1]
+
+
+def test_names_dishes_hashtags_and_a_borrowed_phrase_are_looked_past():
+    assert readers(BORROWING) == readers(BORROWING, tag="en") == [0] * len(BORROWING)
+    assert readers(NOT_BORROWING) == [-1] * len(NOT_BORROWING)
+    assert readers(BORROWING[:1], ("en", "pt"), tag="pt") == [1]
 
 
 @pytest.mark.parametrize("tag", ["en", "EN", "en-GB", "en_US", "und", "qme", "zxx", "", "English"])
@@ -88,7 +99,7 @@ def test_skip_rates_on_untagged_corpora(data):
     english = read_examples(sorted((data / "semeval").glob("*.tsv"))).texts
     spanish = read_examples(sorted((data / "tass").glob("*.tsv"))).texts
     assert readers(english).count(-1) <= 0.005 * len(english)
-    assert readers(spanish).count(-1) >= 0.95 * len(spanish)
+    assert readers(spanish).count(-1) >= 0.97 * len(spanish)
     assert (commonest_language(english), commonest_language(spanish)) == ("en", "es")
 
 
@@ -104,7 +115,7 @@ def test_each_language_goes_to_its_own_model():
         Tweet("3", FOREIGN["ru"]),
     ]
     batch = label_tweets({"en": english, "es": spanish}, tweets)
-    rows = [json.loads(line) for line in batch.json_lines().splitlines()]
+    rows = [json.loads(line) for line in batch.encoded()[0].tobytes().splitlines()]
     assert [row["model"] for row in rows] == [english.version, spanish.version, None]
     assert [row["label"] for row in rows] == [*english.predict([tweets[0].text]), "negative", None]
     assert [row.get("skipped") for row in rows] == [None, None, "language"]

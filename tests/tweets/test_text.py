@@ -17,7 +17,7 @@ def verdict():
     model = load_model()
 
     def of(text, lang=None):
-        row = json.loads(label_tweets(model, [Tweet("1", text, lang)]).json_lines())
+        row = json.loads(label_tweets(model, [Tweet("1", text, lang)]).encoded()[0].tobytes())
         return {key: row[key] for key in ("label", "confidence", "score")}
 
     return of

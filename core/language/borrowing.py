@@ -1,0 +1,53 @@
+"""A second look at texts that seem foreign: English with names, hashtags or a borrowed phrase is English.
+
+Naive Bayes counts "nasi goreng ayam" as three signs against "delicious", and it is one dish.
+"""
+
+import numpy as np
+
+from ...lexicons.native.compiled import kernel
+from ..text.characters import CODE_MASK, WORD
+from ..text.tokens import TokenArrays, is_capitalised, key_of
+from .table import ENGLISH, STEPS_PER_NAT
+
+_HASH = key_of("#")
+_PLAINLY = 2 * STEPS_PER_NAT  # how much likelier than in the rival language an English word must be
+_BORROWED_WORDS = 3  # in one phrase, beside one English word; beside more, one more
+_UNSPACED_SCRIPTS, _LETTERS_PER_WORD = 0x2E80, 3
+
+
+@kernel
+def _is_name(tokens: TokenArrays, token: int, end: int) -> bool:
+    is_word = token < end and tokens.kinds[token] == WORD
+    return is_word and is_capitalised(tokens.letters, tokens.spans[token, 2], tokens.spans[token, 3])
+
+
+@kernel
+def _length_in_words(tokens: TokenArrays, token: int) -> int:
+    start, end = np.int64(tokens.spans[token, 2]), np.int64(tokens.spans[token, 3])
+    unspaced = tokens.letters[end - 1] & CODE_MASK >= _UNSPACED_SCRIPTS
+    return -((start - end) // _LETTERS_PER_WORD) if unspaced else 1
+
+
+@kernel
+def only_borrows(tokens: TokenArrays, text: int, ids: np.ndarray, words: np.ndarray, rival: int) -> bool:
+    """Whether English words outnumber the foreign ones, once names, hashtags and one phrase are left out."""
+    english = foreign = phrase = longest = 0
+    opens, first, end = True, tokens.offsets[text], tokens.offsets[text + 1]
+    for token in range(first, end):
+        if tokens.kinds[token] != WORD or (token > first and tokens.keys[token - 1] == _HASH):
+            continue
+        inside_name = token > first and _is_name(tokens, token - 1, end) and _is_name(tokens, token + 1, end)
+        is_short = tokens.spans[token, 3] - tokens.spans[token, 2] <= 3
+        scores = words[ids[token]]
+        is_english = ids[token] > 0 and scores[ENGLISH] == 0 and scores[rival] <= -_PLAINLY
+        if not opens and (_is_name(tokens, token, end) or (inside_name and is_short and not is_english)):
+            continue
+        opens = False
+        if is_english:
+            english, phrase = english + 1, 0
+        elif ids[token] == 0 or scores[rival] > scores[ENGLISH]:
+            length = _length_in_words(tokens, token)
+            foreign, phrase = foreign + length, phrase + length
+            longest = max(longest, phrase)
+    return foreign - min(longest, _BORROWED_WORDS + (english > 1)) < english
