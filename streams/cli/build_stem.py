@@ -49,7 +49,7 @@ def vader(source: Path, folder: Path) -> None:
 @out_option
 def word_counts(source: Path, folder: Path) -> None:
     """Word frequencies, from a post on each line. With tabs, the post is the last column."""
-    from ...lexicons.stem.words import build_word_counts
+    from ...core.stem.word_counts import build_word_counts
 
     build_word_counts(source, folder)
 
