@@ -6,21 +6,16 @@ import numpy as np
 import torch
 from torch import nn
 
-from ...lexicons.native.keytable import build_table, find_all
 from ...lexicons.window import FEATURES, SPAN, UNKNOWN_ID, WIDTH
 from ..labels import LABELS
-from ..recipes.words import word_arrays
-from ..text.batch import pack
-from ..text.pieces import Vocabulary
-from ..text.scanner import scan
-from ..text.tokens import keys_of
 from .teacher import DEVICE
+from .texts import Texts
+from .weights import Weights
 
 _VECTOR_SIZE = 64
 _MAX_WORDS = 56  # of a training text
 _TEMPERATURE = 1.5
 _WORD_DROPOUT = 0.02
-_TAP_LIMIT = 2047  # 64 products of a tap and a byte then sum exactly in float32
 
 
 class Student(nn.Module):
@@ -58,13 +53,10 @@ class Student(nn.Module):
 
 def word_matrix(texts: Sequence[str], words: Sequence[str]) -> np.ndarray:
     """A row of word ids for each text, padded with zeros, read just as serving reads them."""
-    vocabulary = Vocabulary.of(build_table(keys_of(list(words))), len(words))
-    matrix, columns = np.empty((len(texts), _MAX_WORDS), np.int32), np.arange(_MAX_WORDS)
-    for start in range(0, len(texts), 10_000):
-        tokens = scan(pack(list(texts[start : start + 10_000])))
-        begins, ids = vocabulary.read(tokens, find_all(vocabulary.table, tokens.keys))
-        places = begins[:-1, None] + SPAN - 1 + columns
-        matrix[start : start + 10_000] = ids[np.minimum(places, begins[1:, None])]
+    begins, ids = Texts.read(texts, words)
+    matrix = np.empty((len(texts), _MAX_WORDS), np.int32)
+    for column in range(_MAX_WORDS):
+        matrix[:, column] = ids[np.minimum(begins[:-1] + SPAN - 1 + column, begins[1:])]
     return matrix
 
 
@@ -113,20 +105,5 @@ def lexicon_arrays(student: Student, words: Sequence[str]) -> dict[str, np.ndarr
     """The student in whole numbers, as `WindowLexicon` loads it."""
     vectors = student.vectors(torch.arange(1, len(words) + 1, device=DEVICE)).cpu().numpy()
     weights = {name: value.cpu().numpy() for name, value in student.named_parameters()}
-    taps = weights["window.weight"].transpose(1, 2, 0)  # vector, place, unit
-    # What one step of a byte is worth, for each unit.
-    largest = np.abs(np.tensordot(vectors, taps, 1)).max(axis=(0, 1))
-    steps = np.maximum(largest, np.abs(weights["window.bias"])) / 127
-    taps = (taps / steps).reshape(len(taps), -1)
-    vector_scales, tap_scales = np.abs(vectors).max(axis=1) / 127, np.abs(taps).max(axis=0) / _TAP_LIMIT
-    arrays = {
-        **word_arrays("window_words", list(words)),
-        "window_vectors": np.rint(vectors / vector_scales[:, None]).astype(np.int8),
-        "window_vector_scales": vector_scales,
-        "window_taps": np.rint(taps / tap_scales).astype(np.int16),
-        "window_tap_scales": tap_scales,
-        "window_bias": np.rint(weights["window.bias"] / steps).astype(np.int8),
-        "window_layer": weights["layer.weight"].T * np.tile(steps, 2)[:, None],
-        "window_layer_bias": weights["layer.bias"],
-    }
-    return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    taps, layer = weights["window.weight"].transpose(1, 2, 0), weights["layer.weight"].T
+    return Weights(vectors, taps, weights["window.bias"], layer, weights["layer.bias"]).arrays(words)

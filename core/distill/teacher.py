@@ -1,7 +1,6 @@
 """The teacher: a pretrained transformer, fine-tuned on labelled tweets."""
 
 import html
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,16 @@ import transformers
 
 from ..errors import SkipstreamError
 from ..labels import LABELS
+from ..text.batch import pack
+from ..text.characters import HANDLE, LINK
+from ..text.scanner import scan
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _MAX_TOKENS = 80
 _TRAINING_BATCH = 64
 _LABELLING_BATCH = 1024 if DEVICE == "cuda" else 64
 
-_HANDLE, _LINK = re.compile(r"(?<!\w)@\w+"), re.compile(r"https?://\S+")
+_STAND_INS = {HANDLE: b"@user", LINK: b"http"}
 # Encoders trained on books and news barely know emoji, but they can read their names.
 _EMOJI_NAMES = {
     ord(symbol): f" ({entry['en'].strip(':').replace('_', ' ')}) "
@@ -28,8 +30,20 @@ _EMOJI_NAMES = {
 } | dict.fromkeys([0xFE0F, 0x200D, *range(0x1F3FB, 0x1F400)], "")
 
 
+def without_markup(texts: Sequence[str]) -> Iterator[str]:
+    """With one stand-in for every handle, and one for every link."""
+    tokens = scan(pack(list(texts)))
+    data, marked = tokens.batch.data.tobytes(), np.flatnonzero(np.isin(tokens.kinds, list(_STAND_INS)))
+    for text, own in enumerate(np.split(marked, marked.searchsorted(tokens.offsets[1:-1]))):
+        parts, position = [], tokens.batch.starts[text]
+        for token in own:
+            parts += data[position : tokens.spans[token, 0]], _STAND_INS[tokens.kinds[token]]
+            position = tokens.spans[token, 1]
+        yield b"".join([*parts, data[position : tokens.batch.ends[text]]]).decode()
+
+
 def _readable(text: str) -> str:
-    text = _LINK.sub("http", _HANDLE.sub("@user", html.unescape(text)))
+    text = html.unescape(text)
     return " " + " ".join((text if text.isascii() else text.translate(_EMOJI_NAMES)).split())
 
 
@@ -95,7 +109,7 @@ class Teacher:
         self._tokenizer.save_pretrained(folder)
 
     def _encode(self, texts: Sequence[str]) -> dict[str, torch.Tensor]:
-        readable = [_readable(text) for text in texts]
+        readable = [_readable(text) for text in without_markup(texts)]
         encoded = self._tokenizer(readable, padding=True, truncation=True, max_length=_MAX_TOKENS)
         return {name: torch.as_tensor(np.array(values), device=DEVICE) for name, values in encoded.items()}
 

@@ -9,15 +9,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ...lexicons.stem.opinions import read_valences
+from ...lexicons.stem.wordlists import CONTRACTED_NEGATIONS, INTENSIFIERS, NEGATIONS
 from ..text.characters import EMOJI, kind_of
 from .glosses import EXPRESSIVE_EMOJI
 
 _JOINTS = ("but", "and", ".", ",", "!", "...", "-", "though", "because")
 _NEGATIONS = (
-    *("no", "not") * 3,
-    *("never", "without", "zero", "hardly", "nothing", "no more", "had no", "haven't had any"),
-    *("not a", "not so", "not too", "not very", "not that", "not at all", "is not", "was not"),
-    *("isn't", "wasn't", "aren't", "don't", "didn't", "doesn't", "won't", "can't", "couldn't"),
+    *sorted(NEGATIONS),
+    *CONTRACTED_NEGATIONS,
+    *(f"not {degree}" for degree in sorted(INTENSIFIERS)),
+    *("no", "not") * 10,
 )
 _SUBJECTS = ("", "", "", "it", "it's", "I", "I have", "this", "that", "the service", "we", "they", "so far")
 _ENDINGS = (

@@ -1,6 +1,5 @@
 """Chooses the window lexicon's vocabulary."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -8,15 +7,40 @@ import emoji
 import numpy as np
 import wordfreq
 
+from ...lexicons.native.keytable import by_frequency
 from ...lexicons.window import RESERVED_WORDS
+from ..recipes.words import spell, word_arrays
 from ..text.batch import pack
-from ..text.characters import EMOJI, NUMBER, WORD
+from ..text.characters import CAPITAL, EMOJI, NUMBER, WORD
+from ..text.people import bundled_list, group_terms
 from ..text.scanner import scan
 
-_CONTRACTION = re.compile(r"[a-z]+n't|(i|you|he|she|it|we|they|that|there|here|who|what|let|y|c)'[a-z]{1,3}")
+_PRONOUNS = {
+    "i",
+    "you",
+    "he",
+    "she",
+    "it",
+    "we",
+    "they",
+    "that",
+    "there",
+    "here",
+    "who",
+    "what",
+    "let",
+    "y",
+    "c",
+}
 _SUFFIXES = ("'s", "'d", "'ll", "'re", "'ve")
 _FEWEST_USES_OF_A_NUMBER = 50
 _PER_MILLION = 1e-6
+_RARE = 0.05 * _PER_MILLION
+_SHORTEST_PIECE = 3
+
+
+def _has_pronoun(contraction: str) -> bool:
+    return contraction.partition("'")[0] in _PRONOUNS
 
 
 def choose_words(texts: Sequence[str], size: int) -> list[str]:
@@ -36,9 +60,29 @@ def choose_words(texts: Sequence[str], size: int) -> list[str]:
         token, end = tokens.offsets[index : index + 2]
         if end - token == 1 and tokens.kinds[token] in (WORD, EMOJI):
             frequencies[tokens.term(token)] += frequency
-        elif word in _SUFFIXES or _CONTRACTION.fullmatch(word):
+        elif word in _SUFFIXES or word.endswith("n't") or (end - token == 3 and _has_pronoun(word)):
             frequencies[word] += frequency
     ranked = sorted(
         (word for word in frequencies if word not in RESERVED_WORDS), key=lambda word: -frequencies[word]
     )
-    return [*RESERVED_WORDS, *ranked][:size]
+    return without_joined_groups([*RESERVED_WORDS, *ranked][:size])
+
+
+def without_joined_groups(words: Sequence[str]) -> list[str]:
+    """Less hashtags such as "gaypride", which must be read in pieces to be read as "jewishpride" is."""
+    groups, known = set(group_terms(bundled_list())), set(words)
+
+    def is_joined(word: str) -> bool:
+        cuts = ((word[:cut], word[cut:]) for cut in range(_SHORTEST_PIECE, len(word) - _SHORTEST_PIECE + 1))
+        joined = any(not groups.isdisjoint(pieces) and known.issuperset(pieces) for pieces in cuts)
+        return joined and word not in groups and wordfreq.word_frequency(word, "en") < _RARE
+
+    return [word for word in words if not is_joined(word)]
+
+
+def missing_words(texts: Sequence[str], words: Sequence[str]) -> list[str]:
+    """The terms that `words` lacks and the texts use twice, names aside."""
+    tokens = scan(pack(list(texts)))
+    capitalised = tokens.letters[tokens.spans[:, 2]] & CAPITAL > 0
+    keys = by_frequency(tokens.keys[~capitalised], 2)
+    return spell(keys[~np.isin(keys, word_arrays("words", list(words))["words"])], tokens)

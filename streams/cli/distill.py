@@ -66,3 +66,26 @@ def lexicon(pools: tuple[Path, ...], out: Path, **settings: Any) -> None:
     steps = import_extra(_STEPS, "distill")
     with progress_bar() as progress:
         steps.build_lexicon(pools, out, progress=progress, **settings)
+
+
+@command.command()
+@pools_argument
+@option("--out", required=True, type=_PATH, help="The lexicon to write, for `train --window-lexicon`.")
+@option(
+    "--lessons",
+    "folder",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    default="teaching",
+    help="A folder of posts, senses and grammar, laid out as the repository's teaching/ is.",
+)
+@option(
+    "--start", type=_PATH, show_default="distilled.safetensors in that folder", help="The lexicon to teach."
+)
+@option("--steps", type=click.IntRange(1), default=16_000, help="Each has 512 texts.")
+def teach(pools: tuple[Path, ...], out: Path, **settings: Any) -> None:
+    """Teach a lexicon negation, contrast, slang and the like, on a CPU."""
+    from .progress import progress_bar
+
+    curriculum = import_extra("skipstream.core.distill.curriculum", "distill")
+    with progress_bar() as progress:
+        curriculum.teach_lexicon(pools, out, progress=progress, **settings)

@@ -11,10 +11,8 @@ from skipstream.core import TrainOptions, train
 from skipstream.core.distill import student
 from skipstream.core.distill.glosses import spelled_out
 from skipstream.core.distill.pool import read_pool
-from skipstream.core.text.batch import pack
-from skipstream.core.text.pieces import Vocabulary
-from skipstream.core.text.scanner import scan
-from skipstream.lexicons.native.keytable import build_table, find_all
+from skipstream.core.distill.teacher import without_markup
+from skipstream.core.distill.texts import Texts
 from skipstream.lexicons.window import RESERVED_WORDS, WindowLexicon
 from skipstream.streams.cli.distill import command
 from tests.core.examples import labelled_tweets, write_examples
@@ -75,12 +73,14 @@ def test_the_table_gives_what_the_student_does():
     network = student.Student(np.random.default_rng(0).normal(size=(len(words), 8))).to(student.DEVICE)
     lexicon = WindowLexicon(student.lexicon_arrays(network, words))
     expected = network.features(torch.as_tensor(student.word_matrix(texts, words)).long().to(student.DEVICE))
-    vocabulary, tokens = Vocabulary.of(build_table(lexicon.words), len(words)), scan(pack(texts))
-    features = lexicon.features(*vocabulary.read(tokens, find_all(vocabulary.table, tokens.keys)))
+    features = lexicon.features(*Texts.read(texts, words))
     assert features == pytest.approx(expected.detach().cpu().numpy(), abs=0.01)
 
 
-def test_only_emoji_and_denied_complaints_are_spelled_out():
-    assert spelled_out("hi 💓 🚂").split() == ["hi", "love", "it!", "🚂"]
-    assert spelled_out("No problems, and it wasn’t too bad") == "fine, and it fine"
-    assert spelled_out("no fun, not damn funny, knot bad") == "no fun, not damn funny, knot bad"
+def test_only_expressive_emoji_are_spelled_out():
+    assert spelled_out("no problems 💓 🚂").split() == ["no", "problems", "love", "it!", "🚂"]
+
+
+def test_the_teacher_sees_one_handle_and_one_link():
+    texts = ["@Ann.bsky.social: é www.a.com/b ok", "", "a@b.com https://t.co/x"]
+    assert list(without_markup(texts)) == ["@user: é http ok", "", "a@b.com http"]

@@ -43,7 +43,11 @@ ENGLISH = [
 ]
 ENGLISH += ["( ͡° ͜ʖ ͡°)", "#WorstServiceEver", "Upgrades: $AMT $BHP $CHH $ENI $EQNR $ETR $EXR", "I love 東京"]
 BORROWING = ["love Rio de Janeiro", "congrats Joao Pereira da Silva", "delicious nasi goreng ayam"]
-BORROWING += ["pão de queijo is amazing", "Great show tonight ありがとうございました", "so proud #방탄소년단 #정국"]
+BORROWING += [
+    "pão de queijo is amazing",
+    "Great show tonight ありがとうございました",
+    "so proud #방탄소년단 #정국",
+]
 BORROWING += ["Beautiful photo! #fotografía #naturaleza #paisaje #montaña", "I love you so much 사랑해"]
 NOT_BORROWING = ["Viendo The Walking Dead con mis amigos", "Buenos Días", "ich liebe dieses update so sehr"]
 NOT_BORROWING += ["que bonito #love #happy #summer", "sorry pero no puedo ir a la fiesta", "#사랑해"]

@@ -1,0 +1,120 @@
+"""The teaching folder: written posts, a list of senses, and a grammar that multiplies both."""
+
+import json
+import math
+import random
+from collections import defaultdict
+from itertools import compress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ...lexicons.stem.tables import parse_source, read_lines
+from ..labels import LABELS
+from ..text.batch import pack
+from ..text.scanner import scan
+from ..text.tokens import fingerprints
+from .grammar import Grammar
+
+_SIGNS = dict(zip(LABELS, "-0+", strict=True))
+_DIGITS_FOR_LETTERS = {"a": "4@*", "e": "3*", "i": "1!*", "o": "0*", "u": "*", "s": "$5"}
+
+
+class Post(NamedTuple):
+    label: str
+    kind: str
+    text: str
+
+
+class Drill(NamedTuple):
+    """A symbol of the grammar, its share of the texts, and how likely each label is for what it makes."""
+
+    symbol: str
+    share: float
+    target: tuple[float, float, float]
+
+
+def _both_ways(symbol: str, share: float, *positive: float) -> tuple[Drill, Drill]:
+    negative, neutral, likeliest = positive
+    return (
+        Drill(f"{symbol}+", share / 2, (negative, neutral, likeliest)),
+        Drill(f"{symbol}-", share / 2, (likeliest, neutral, negative)),
+    )
+
+
+PATTERNS = (
+    *_both_ways("plain", 0.46, 0.02, 0.08, 0.9),
+    *_both_ways("strong", 0.02, 0.005, 0.015, 0.98),
+    *_both_ways("mild", 0.02, 0.04, 0.18, 0.78),
+    Drill("denied+", 0.13, (0.03, 0.3, 0.67)),  # "not bad" is faint praise, and "not good" is plain blame
+    Drill("denied-", 0.13, (0.89, 0.09, 0.02)),
+    Drill("fact0", 0.24, (0.04, 0.92, 0.04)),
+)
+POSTS = (*_both_ways("post", 0.7, 0.03, 0.12, 0.85), Drill("post0", 0.3, (0.04, 0.92, 0.04)))
+
+
+def _rows(path: Path, *columns: str) -> list[list[str]]:
+    def checked(*row: str) -> list[str]:
+        if row != ("",) and (len(row) != len(columns) or (columns[0] == "label" and row[0] not in known)):
+            raise ValueError(row)
+        return list(row)
+
+    known = {*LABELS, "label"}
+    rows = parse_source(path, checked, f"{', '.join(columns)}, with tabs between")
+    return [row for row in rows if row not in ([""], list(columns))]
+
+
+def read_posts(*paths: Path) -> list[Post]:
+    return [Post(*row) for path in paths for row in _rows(path, *Post._fields)]
+
+
+def set_aside(folder: Path) -> list[str]:
+    """The texts that are only for scoring."""
+    cases = read_lines(folder / "cases.jsonl")
+    return [post.text for post in read_posts(folder / "held-out.tsv")] + [
+        json.loads(case)["text"] for case in cases
+    ]
+
+
+def source_weights(folder: Path) -> dict[str, float]:
+    """How often the pool's texts from each source are drawn. Others have weight 1."""
+    return {source: float(weight) for source, weight in _rows(folder / "sources.tsv", "source", "weight")}
+
+
+def read_grammar(folder: Path, posts: list[Post]) -> Grammar:
+    files = sorted(folder.glob("grammar/*.txt"))
+    grammar = Grammar(line for file in files for line in read_lines(file))
+    literals = defaultdict(list)
+    for label, _, text in posts:
+        literals["written" + _SIGNS[label]].append(text)
+    for label, _, slot, text in _rows(folder / "senses.tsv", "label", "kind", "slot", "text"):
+        literals[f"sense-{slot}{_SIGNS[label]}"].append(text)
+    choose = random.Random(0)
+    for sign in "+-":
+        literals["disguised" + sign] = [_disguised(word, choose) for word in grammar.draw("adj" + sign, 3000)]
+    for symbol, texts in literals.items():
+        grammar.add(symbol, texts)
+    return grammar
+
+
+def _disguised(word: str, choose: random.Random) -> str:
+    """As "g r e a t", "gr3at" or "gr*at"."""
+    letters = [letter for letter in word[1:] if letter in _DIGITS_FOR_LETTERS]
+    if not letters or choose.random() < 0.5:
+        return choose.choice("   .-").join(word)
+    letter = choose.choice(letters)
+    return word[0] + word[1:].replace(letter, choose.choice(_DIGITS_FOR_LETTERS[letter]), 1)
+
+
+def drilled(
+    grammar: Grammar, drills: tuple[Drill, ...], count: int, avoided: list[str]
+) -> tuple[list[str], np.ndarray]:
+    """About `count` texts and their targets, less any that chance makes the same as an `avoided` one."""
+    counts = [math.ceil(drill.share * count) for drill in drills]
+    texts = [
+        text for drill, some in zip(drills, counts, strict=True) for text in grammar.draw(drill.symbol, some)
+    ]
+    targets = np.repeat(np.array([drill.target for drill in drills], np.float32), counts, axis=0)
+    kept = ~np.isin(fingerprints(scan(pack(texts))), fingerprints(scan(pack(avoided))))
+    return list(compress(texts, kept)), targets[kept]

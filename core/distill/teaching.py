@@ -1,0 +1,114 @@
+"""Teaches a distilled window lexicon the English that its teachers misread, on a CPU.
+
+Each step mixes three kinds of text. The pool holds the lexicon to what people write, the grammar drills
+the regular patterns, and the written posts show the rest.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch.nn.functional import cross_entropy, normalize
+
+from ...lexicons.window import UNKNOWN_ID
+from ..recipes.base import Progress
+from .network import Batch, Network, WordVectors
+from .texts import Texts
+from .weights import Weights
+
+_FROM_POOL, _FROM_PATTERNS, _FROM_POSTS = 384, 80, 48  # texts a step
+_RATE, _VECTOR_RATE, _WARM_UP = 2e-3, 1.5e-2, 0.05
+_SUBSTITUTED, _FORGOTTEN = 0.08, 0.05  # shares of a post's words
+_NEIGHBOURS = 8
+_SUBSTITUTES = slice(200, 30_000)  # by rank: neither the words of grammar nor the rare ones
+_NUDGE = 0.25
+_RESTRAINT = 0.001
+
+
+class Lesson(NamedTuple):
+    texts: Texts
+    targets: np.ndarray  # a probability for each label
+    weights: np.ndarray | None = None  # how often each text is drawn
+
+    def draw(self, random: np.random.Generator, steps: int, count: int) -> np.ndarray:
+        chances = None if self.weights is None else self.weights / self.weights.sum()
+        return random.choice(len(self.targets), (steps, count), p=chances).astype(np.int32)
+
+
+def _neighbours(vectors: np.ndarray, texts: Texts) -> np.ndarray:
+    """For each id, those that may stand in for it: the nearest in meaning, or else itself."""
+    neighbours = np.tile(np.arange(len(vectors) + 1)[:, None], _NEIGHBOURS)
+    directions, used = normalize(torch.tensor(vectors)), np.unique(texts.words).astype(np.int64)
+    is_new = (vectors[used - 1] == vectors[UNKNOWN_ID - 1]).all(axis=1)
+    for ids in np.array_split(used[(used > _SUBSTITUTES.start) & ~is_new], 20):
+        nearest = (directions[ids - 1] @ directions[_SUBSTITUTES].T).topk(_NEIGHBOURS + 1).indices
+        neighbours[ids] = nearest[:, 1:].numpy() + _SUBSTITUTES.start + 1
+    return neighbours
+
+
+def _varied(posts: Texts, neighbours: np.ndarray, random: np.random.Generator) -> Texts:
+    words, chance = posts.words, random.random(len(posts.words))
+    words = np.where(
+        chance < _SUBSTITUTED, neighbours[words, random.integers(_NEIGHBOURS, size=len(words))], words
+    )
+    return Texts(posts.begins, np.where((chance > 1 - _FORGOTTEN) & (words > 0), UNKNOWN_ID, words))
+
+
+def _nudged_loss(
+    network: Network, vectors: torch.Tensor, posts: Batch, targets: torch.Tensor
+) -> torch.Tensor:
+    """The loss once each word has moved the way that most misleads (Miyato, Dai and Goodfellow 2017).
+
+    There are few posts, and without this the network learns them by their incidental words.
+    """
+    probe = vectors.detach().requires_grad_()
+    (gradient,) = torch.autograd.grad(
+        cross_entropy(network.logits(network.features(probe, posts)), targets), probe
+    )
+    gradient[0] = 0
+    return cross_entropy(
+        network.logits(network.features(vectors + _NUDGE * normalize(gradient), posts)), targets
+    )
+
+
+def teach(
+    start: Weights, output: np.ndarray, lessons: Sequence[Lesson], steps: int, progress: Progress
+) -> Weights:
+    """`lessons` are the pool, the patterns and the posts. `output` is the last layer to start from."""
+    random = np.random.default_rng(0)
+    torch.manual_seed(0)
+    network, words = Network(start, output), WordVectors(start.vectors)
+    optimiser = torch.optim.AdamW(network.parameters(), _RATE, fused=True)
+    counts = _FROM_POOL, _FROM_PATTERNS, _FROM_POSTS
+    drawn = [lesson.draw(random, steps, count) for lesson, count in zip(lessons, counts, strict=True)]
+    neighbours = _neighbours(start.vectors, lessons[-1].texts)
+    for step, chosen in enumerate(zip(*drawn, strict=True)):
+        pool, patterns, posts = (lesson.texts.take(own) for lesson, own in zip(lessons, chosen, strict=True))
+        targets = torch.tensor(
+            np.vstack([lesson.targets[own] for lesson, own in zip(lessons, chosen, strict=True)])
+        )
+        posts = _varied(posts, neighbours, random)
+        batch, posts_alone = Batch.of(Texts.joined([pool, patterns, posts])), Batch.of(posts)
+
+        vectors = words.of(batch)
+        features = network.features(vectors, batch)
+        # `train` fits its own classifier on tweets, so a lesson must not rest on features that tweets lack.
+        strayed = features[_FROM_POOL:] - features[:_FROM_POOL].mean(0)
+        loss = cross_entropy(network.logits(features), targets) + _RESTRAINT * strayed.square().sum(1).mean()
+        own_vectors = vectors.index_select(0, torch.searchsorted(batch.ids, posts_alone.ids))
+        loss += (
+            _nudged_loss(network, own_vectors, posts_alone, targets[-_FROM_POSTS:])
+            * _FROM_POSTS
+            / len(targets)
+        )
+        loss.backward()
+
+        share = min((step + 1) / (_WARM_UP * steps), 1 - step / steps)
+        optimiser.param_groups[0]["lr"] = _RATE * share
+        optimiser.step()
+        optimiser.zero_grad()
+        words.step(batch, vectors.grad, _VECTOR_RATE * share)
+        if step % 100 == 0:
+            progress("Teaching", step / steps)
+    return network.weights(words)
