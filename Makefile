@@ -36,15 +36,15 @@ soak: .venv/installed-dev system
 	$(BIN)/python -m tests.benchmarks.soak
 
 model: .venv/installed
-	$(BIN)/skipstream train $(TRAINING) --out core/data/default.model --language en --balanced --from-scratch \
+	$(BIN)/skipstream train $(TRAINING) teaching/posts/mixed.tsv --out core/data/default.model \
+		--language en --balanced --from-scratch \
 		--test $(SKIPSTREAM_DATA)/semeval/twitter-2016test-A.tsv \
-		--credits "SemEval 2013-2016, Sentiment Analysis in Twitter (Nakov, Rosenthal and others), CC BY 3.0"
+		--credits "SemEval 2013-2016, Sentiment Analysis in Twitter (Nakov, Rosenthal and others), CC BY 3.0; and model-written posts"
 
-# About ten minutes on one H100. Run `make model` afterwards.
+# A few minutes on one core. Run `make model` afterwards.
 window-lexicon: .venv/installed-distill
-	$(BIN)/skipstream distill label $(SKIPSTREAM_DATA)/pool/model-labelled.tsv.xz \
-		$(addprefix --labelled ,$(TRAINING)) --out .venv/pool.tsv --save-teacher .venv/teacher
-	$(BIN)/skipstream distill lexicon .venv/pool.tsv --encoder .venv/teacher --out lexicons/data/window.safetensors
+	OMP_NUM_THREADS=1 $(BIN)/skipstream distill teach $(SKIPSTREAM_DATA)/pool/model-labelled.tsv.xz \
+		--out lexicons/data/window.safetensors
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("skipstream needs Python 3.11 to 3.13: try make PYTHON=python3.13")'

@@ -1,11 +1,13 @@
 """From a pool and a teaching folder to a taught window lexicon."""
 
+import random
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 from scipy.special import softmax
+from sklearn.linear_model import Ridge
 
 from ...lexicons.window import UNKNOWN_ID, WindowLexicon, read_window_lexicon
 from ..errors import SkipstreamError, lexicon_errors_as
@@ -13,7 +15,7 @@ from ..recipes.base import Arrays, Progress
 from ..recipes.words import words_in
 from ..text.characters import EMOJI, kind_of
 from ..text.people import bundled_list, lines_by_role
-from .lessons import PATTERNS, POSTS, drilled, read_grammar, read_posts, set_aside, source_weights
+from .lessons import PATTERNS, POSTS, Source, drilled, read_grammar, read_posts, read_sources, set_aside
 from .pool import Pool, read_pool
 from .teaching import Lesson, teach
 from .texts import Texts
@@ -21,25 +23,46 @@ from .weights import Weights
 from .words import missing_words, without_joined_groups
 
 _TEACHERS_SAY, _TEACHERS_SAY_ON_EMOJI = 0.7, 0.15  # against the lexicon's own, which was coached on emoji
-_PATTERNS_PER_STEP, _POSTS_PER_STEP = 40, 15  # texts made; each is then drawn a few times
+_SPLICES_PER_STEP, _PATTERNS_PER_STEP, _POSTS_PER_STEP = 40, 30, 12  # made; each is drawn a few times
+_SPLICED_SHARE = 0.4
 _RIDGE = 10
 
 
-def _pool_lesson(pool: Pool, start: Arrays, words: list[str], folder: Path) -> tuple[Lesson, np.ndarray]:
-    """The pool, labelled by its teacher and by the lexicon as it starts; and that lexicon's last layer."""
-    old_words = words_in(start, "window_words")
-    features = WindowLexicon(start).features(*Texts.read(pool.texts, old_words))
-    features = np.c_[features, np.ones(len(features))]
-    taught = pool.logits - pool.logits.mean(axis=1, keepdims=True)
-    output = np.linalg.solve(features.T @ features + _RIDGE * np.eye(features.shape[1]), features.T @ taught)
+def _spliced(texts: list[str], weights: list[float], count: int) -> list[str]:
+    """The start of one text and the end of another."""
+    choose = random.Random(0)
+    starts, ends = (map(str.split, choose.choices(texts, weights, k=count)) for _ in range(2))
+    return [
+        " ".join(
+            start[: choose.randint(len(start) // 4, len(start))]
+            + end[choose.randint(len(end) // 3, len(end)) :]
+        )
+        for start, end in zip(starts, ends, strict=True)
+    ]
 
-    texts = Texts.read(pool.texts, words)
+
+def _pool_lesson(
+    pool: Pool, start: Arrays, words: list[str], sources: list[Source], splices: int
+) -> tuple[Lesson, np.ndarray]:
+    """What people write, and the last layer that reads it from the lexicon as it starts.
+
+    The teacher and that lexicon label the pool together. The lexicon alone labels the splices, which are
+    too many to learn by heart, so it must go on reading such texts as it did.
+    """
+    count, drawn = len(pool.texts), np.array([source.drawn for source in sources])
+    written = pool.texts + _spliced(pool.texts, [source.spliced for source in sources], splices)
+    features = WindowLexicon(start).features(*Texts.read(written, words_in(start, "window_words")))
+    taught = pool.logits - pool.logits.mean(axis=1, keepdims=True)
+    ridge = Ridge(_RIDGE).fit(features[:count].astype(np.float64), taught)
+    logits = ridge.predict(features)
+
+    texts = Texts.read(written, words)
     is_emoji = np.array([False, *(kind_of(word[0]) == EMOJI for word in words)])
-    has_emoji = np.logical_or.reduceat(is_emoji[texts.words], texts.begins[:-1])
-    say = np.where(has_emoji, _TEACHERS_SAY_ON_EMOJI, _TEACHERS_SAY)[:, None]
-    targets = softmax(say * taught + (1 - say) * (features @ output), axis=1).astype(np.float32)
-    weights = source_weights(folder)
-    return Lesson(texts, targets, np.array([weights.get(source, 1) for source in pool.sources])), output
+    has_emoji = np.logical_or.reduceat(is_emoji[texts.words], texts.begins[:-1])[:count, None]
+    logits[:count] += np.where(has_emoji, _TEACHERS_SAY_ON_EMOJI, _TEACHERS_SAY) * (taught - logits[:count])
+    chances = np.r_[drawn / drawn.sum() * (1 - _SPLICED_SHARE), np.full(splices, _SPLICED_SHARE / splices)]
+    lesson = Lesson(texts, softmax(logits, axis=1).astype(np.float32), chances)
+    return lesson, np.vstack((ridge.coef_.T, ridge.intercept_))
 
 
 def _with_words(start: Arrays, words: list[str]) -> Weights:
@@ -56,7 +79,8 @@ def teach_lexicon(
     progress("Writing lessons", 0)
     arrays = read_window_lexicon(start or folder / "distilled.safetensors")
     WindowLexicon(arrays)  # checks them
-    posts = read_posts(*sorted(folder.glob("posts/*.tsv")))
+    sources, files = read_sources(folder), sorted(folder.glob("posts/*.tsv"))
+    posts = [post for file in files for post in read_posts(file) * round(sources[file.stem].drawn)]
     grammar, for_scoring = read_grammar(folder, posts), set_aside(folder)
     pool = read_pool(pools)
     if not pool.texts:
@@ -70,7 +94,8 @@ def teach_lexicon(
     # A group's name must be in the vocabulary to be found inside a hashtag.
     groups = [term for line in lines_by_role(bundled_list())["group"] for term in line]
     words += missing_words([*(post.text for post in posts), *made[0][0][::10], *groups, *groups], words)
-    pool_lesson, output = _pool_lesson(pool, arrays, words, folder)
+    own_sources = [sources[name] for name in pool.sources]
+    pool_lesson, output = _pool_lesson(pool, arrays, words, own_sources, _SPLICES_PER_STEP * steps)
     lessons = [pool_lesson, *(Lesson(Texts.read(texts, words), targets) for texts, targets in made)]
     taught = teach(_with_words(arrays, words), output, lessons, steps, progress)
     out.write_bytes(safetensors.numpy.save(taught.arrays(words)))

@@ -27,6 +27,13 @@ class Post(NamedTuple):
     text: str
 
 
+class Source(NamedTuple):
+    """How often a source of the pool, or a file of posts, is drawn from: whole, and to be spliced."""
+
+    drawn: float = 1
+    spliced: float = 1
+
+
 class Drill(NamedTuple):
     """A symbol of the grammar, its share of the texts, and how likely each label is for what it makes."""
 
@@ -51,7 +58,7 @@ PATTERNS = (
     Drill("denied-", 0.13, (0.89, 0.09, 0.02)),
     Drill("fact0", 0.24, (0.04, 0.92, 0.04)),
 )
-POSTS = (*_both_ways("post", 0.7, 0.03, 0.12, 0.85), Drill("post0", 0.3, (0.04, 0.92, 0.04)))
+POSTS = (*_both_ways("post", 0.7, 0.03, 0.08, 0.89), Drill("post0", 0.3, (0.04, 0.92, 0.04)))
 
 
 def _rows(path: Path, *columns: str) -> list[list[str]]:
@@ -77,9 +84,9 @@ def set_aside(folder: Path) -> list[str]:
     ]
 
 
-def source_weights(folder: Path) -> dict[str, float]:
-    """How often the pool's texts from each source are drawn. Others have weight 1."""
-    return {source: float(weight) for source, weight in _rows(folder / "sources.tsv", "source", "weight")}
+def read_sources(folder: Path) -> defaultdict[str, Source]:
+    rows = _rows(folder / "sources.tsv", "source", *Source._fields)
+    return defaultdict(Source, {name: Source(*map(float, weights)) for name, *weights in rows})
 
 
 def read_grammar(folder: Path, posts: list[Post]) -> Grammar:

@@ -11,7 +11,6 @@ from .pooling import Pooling
 from .texts import Texts
 from .weights import Weights
 
-_DROPOUT = 0.1
 _FORGETTING = 0.01  # of a word's mean squared gradient, at each use
 
 
@@ -42,13 +41,10 @@ class Network(nn.Module):
             nn.Parameter(torch.tensor(array, dtype=torch.float32)) for array in arrays
         )
 
-    def features(self, vectors: torch.Tensor, batch: Batch) -> torch.Tensor:
+    def forward(self, vectors: torch.Tensor, batch: Batch) -> torch.Tensor:
         rows = (vectors @ self.taps).view(-1, SPAN, WIDTH)
         pooled = Pooling.apply(rows, self.bias, batch.begins, batch.words)
-        return (nn.functional.dropout(pooled, _DROPOUT, self.training) @ self.layer + self.layer_bias).relu()
-
-    def logits(self, features: torch.Tensor) -> torch.Tensor:
-        return features @ self.output + self.output_bias
+        return (pooled @ self.layer + self.layer_bias).relu() @ self.output + self.output_bias
 
     def weights(self, vectors: "WordVectors") -> Weights:
         shared = self.taps.view(-1, SPAN, WIDTH), self.bias, self.layer, self.layer_bias

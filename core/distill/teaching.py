@@ -17,23 +17,22 @@ from .network import Batch, Network, WordVectors
 from .texts import Texts
 from .weights import Weights
 
-_FROM_POOL, _FROM_PATTERNS, _FROM_POSTS = 384, 80, 48  # texts a step
-_RATE, _VECTOR_RATE, _WARM_UP = 2e-3, 1.5e-2, 0.05
-_SUBSTITUTED, _FORGOTTEN = 0.08, 0.05  # shares of a post's words
+_FROM_POOL, _FROM_PATTERNS, _FROM_POSTS = 384, 64, 64  # texts a step
+_RATE, _VECTOR_RATE, _WARM_UP = 3e-3, 1e-2, 0.05
+_SUBSTITUTED, _FORGOTTEN = 0.1, 0.05  # shares of a post's words
 _NEIGHBOURS = 8
 _SUBSTITUTES = slice(200, 30_000)  # by rank: neither the words of grammar nor the rare ones
-_NUDGE = 0.25
-_RESTRAINT = 0.001
+_NUDGE = 0.45
+_POOL_WEIGHT = 5  # less buys a little on the posts, and loses much on what people write
 
 
 class Lesson(NamedTuple):
     texts: Texts
     targets: np.ndarray  # a probability for each label
-    weights: np.ndarray | None = None  # how often each text is drawn
+    chances: np.ndarray | None = None  # of drawing each text
 
     def draw(self, random: np.random.Generator, steps: int, count: int) -> np.ndarray:
-        chances = None if self.weights is None else self.weights / self.weights.sum()
-        return random.choice(len(self.targets), (steps, count), p=chances).astype(np.int32)
+        return random.choice(len(self.targets), (steps, count), p=self.chances).astype(np.int32)
 
 
 def _neighbours(vectors: np.ndarray, texts: Texts) -> np.ndarray:
@@ -63,13 +62,9 @@ def _nudged_loss(
     There are few posts, and without this the network learns them by their incidental words.
     """
     probe = vectors.detach().requires_grad_()
-    (gradient,) = torch.autograd.grad(
-        cross_entropy(network.logits(network.features(probe, posts)), targets), probe
-    )
+    (gradient,) = torch.autograd.grad(cross_entropy(network(probe, posts), targets), probe)
     gradient[0] = 0
-    return cross_entropy(
-        network.logits(network.features(vectors + _NUDGE * normalize(gradient), posts)), targets
-    )
+    return cross_entropy(network(vectors + _NUDGE * normalize(gradient), posts), targets)
 
 
 def teach(
@@ -77,7 +72,6 @@ def teach(
 ) -> Weights:
     """`lessons` are the pool, the patterns and the posts. `output` is the last layer to start from."""
     random = np.random.default_rng(0)
-    torch.manual_seed(0)
     network, words = Network(start, output), WordVectors(start.vectors)
     optimiser = torch.optim.AdamW(network.parameters(), _RATE, fused=True)
     counts = _FROM_POOL, _FROM_PATTERNS, _FROM_POSTS
@@ -92,17 +86,11 @@ def teach(
         batch, posts_alone = Batch.of(Texts.joined([pool, patterns, posts])), Batch.of(posts)
 
         vectors = words.of(batch)
-        features = network.features(vectors, batch)
-        # `train` fits its own classifier on tweets, so a lesson must not rest on features that tweets lack.
-        strayed = features[_FROM_POOL:] - features[:_FROM_POOL].mean(0)
-        loss = cross_entropy(network.logits(features), targets) + _RESTRAINT * strayed.square().sum(1).mean()
+        losses = cross_entropy(network(vectors, batch), targets, reduction="none")
         own_vectors = vectors.index_select(0, torch.searchsorted(batch.ids, posts_alone.ids))
-        loss += (
-            _nudged_loss(network, own_vectors, posts_alone, targets[-_FROM_POSTS:])
-            * _FROM_POSTS
-            / len(targets)
-        )
-        loss.backward()
+        nudged = _nudged_loss(network, own_vectors, posts_alone, targets[-_FROM_POSTS:])
+        total = _POOL_WEIGHT * losses[:_FROM_POOL].sum() + losses[_FROM_POOL:].sum() + _FROM_POSTS * nudged
+        (total / len(targets)).backward()
 
         share = min((step + 1) / (_WARM_UP * steps), 1 - step / steps)
         optimiser.param_groups[0]["lr"] = _RATE * share

@@ -81,7 +81,7 @@ def lexicon(pools: tuple[Path, ...], out: Path, **settings: Any) -> None:
 @option(
     "--start", type=_PATH, show_default="distilled.safetensors in that folder", help="The lexicon to teach."
 )
-@option("--steps", type=click.IntRange(1), default=16_000, help="Each has 512 texts.")
+@option("--steps", type=click.IntRange(1), default=20_000, help="Each has 512 texts.")
 def teach(pools: tuple[Path, ...], out: Path, **settings: Any) -> None:
     """Teach a lexicon negation, contrast, slang and the like, on a CPU."""
     from .progress import progress_bar
