@@ -36,7 +36,7 @@ soak: .venv/installed-dev system
 	$(BIN)/python -m tests.benchmarks.soak
 
 model: .venv/installed
-	$(BIN)/skipstream train $(TRAINING) teaching/posts/mixed.tsv --out core/data/default.model \
+	$(BIN)/skipstream train $(TRAINING) teaching/posts/reviews-and-stories.tsv --out core/data/default.model \
 		--language en --balanced --from-scratch \
 		--test $(SKIPSTREAM_DATA)/semeval/twitter-2016test-A.tsv \
 		--credits "SemEval 2013-2016, Sentiment Analysis in Twitter (Nakov, Rosenthal and others), CC BY 3.0; and model-written posts"

@@ -24,7 +24,7 @@ WIDTH = 64
 FEATURES = 32
 # Every vocabulary opens with these. Id 0 is the edge of a text.
 RESERVED_WORDS = ("UNKNOWN", "NUMBER", "'")
-UNKNOWN_ID, NUMBER_ID, FIRST_PLAIN_WORD = 1, 2, 4
+UNKNOWN_ID, NUMBER_ID, APOSTROPHE_ID, FIRST_PLAIN_WORD = 1, 2, 3, 4
 
 _ROW = SPAN * WIDTH
 _WINDOWS_PER_SUM = 48  # their 16-bit sum cannot overflow: 48 * (SPAN + 1) * 128 < 2**15

@@ -17,13 +17,13 @@ from .network import Batch, Network, WordVectors
 from .texts import Texts
 from .weights import Weights
 
-_FROM_POOL, _FROM_PATTERNS, _FROM_POSTS = 384, 64, 64  # texts a step
+_FROM_POOL, _FROM_PATTERNS, _FROM_POSTS = 384, 88, 40  # texts a step
 _RATE, _VECTOR_RATE, _WARM_UP = 3e-3, 1e-2, 0.05
 _SUBSTITUTED, _FORGOTTEN = 0.1, 0.05  # shares of a post's words
 _NEIGHBOURS = 8
 _SUBSTITUTES = slice(200, 30_000)  # by rank: neither the words of grammar nor the rare ones
 _NUDGE = 0.45
-_POOL_WEIGHT = 5  # less buys a little on the posts, and loses much on what people write
+_POOL_WEIGHT = 6  # less buys a little on the posts, and loses much on what people write
 
 
 class Lesson(NamedTuple):

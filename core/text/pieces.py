@@ -9,7 +9,7 @@ import numpy as np
 
 from ...lexicons.native.compiled import at, compiled, kernel, signed
 from ...lexicons.native.keytable import KeyTable, find
-from ...lexicons.window import FIRST_PLAIN_WORD, NUMBER_ID, SPAN, UNKNOWN_ID
+from ...lexicons.window import APOSTROPHE_ID, NUMBER_ID, SPAN, UNKNOWN_ID
 from .characters import CODE_MASK, NUMBER, PUNCTUATION, WORD
 from .segment import Pieces, room_for_pieces, segment
 from .tokens import EMPTY_KEY, Tokens, extend_key, is_capitalised, is_tripled
@@ -137,16 +137,15 @@ def _read_into(
             count += 1
         token, end = offsets[index], offsets[min(index + 1, len(offsets) - 1)]
         while True:
-            while token < end and at(ids[at(token)] - FIRST_PLAIN_WORD) < at(size - FIRST_PLAIN_WORD):
-                words[at(count)] = ids[at(token)]
-                count, token = count + 1, token + 1
+            previous = words[at(count - 1)]
+            while token < end and (at(ids[at(token)] - 1) < at(size - 1)) & (ids[at(token)] != APOSTROPHE_ID):
+                plain = words[at(count)] = ids[at(token)]
+                count += (plain != UNKNOWN_ID) | (previous != UNKNOWN_ID)
+                token, previous = token + 1, plain
             if token == end:
                 break
             start = count
-            if ids[token] == UNKNOWN_ID:
-                words[at(count)] = UNKNOWN_ID
-                count, token = count + 1, token + 1
-            elif 0 < ids[token] < size:  # an apostrophe
+            if ids[token] == APOSTROPHE_ID:
                 word, takes_last = (
                     _contraction(text, token, vocabulary) if offsets[index] < token < end - 1 else (0, False)
                 )

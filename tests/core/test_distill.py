@@ -63,7 +63,9 @@ def test_from_a_users_texts_to_a_model(tmp_path):
 
     distill("lexicon", pool, "--encoder", teacher, "--out", lexicon, "--words", 400, "--epochs", 4)
     model = train(*labelled_tweets(), TrainOptions(window_lexicon=str(lexicon)))
-    assert model.lookup("wonderful")["window positive"] > 0 > model.lookup("terrible")["window positive"]
+    wonderful, terrible = model.lookup("wonderful"), model.lookup("terrible")
+    assert wonderful["window positive"] > max(0, terrible["window positive"])
+    assert terrible["window negative"] > max(0, wonderful["window negative"])
 
 
 def test_the_table_gives_what_the_student_does():
