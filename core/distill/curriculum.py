@@ -22,7 +22,7 @@ from .texts import Texts
 from .weights import Weights
 from .words import missing_words, without_joined_groups
 
-_TEACHERS_SAY, _TEACHERS_SAY_ON_EMOJI = 0.8, 0.15  # against the lexicon's own, which was coached on emoji
+_TEACHERS_SAY, _TEACHERS_SAY_ON_EMOJI = 0.75, 0.15  # against the lexicon's own, which was coached on emoji
 _SPLICES_PER_STEP, _PATTERNS_PER_STEP, _POSTS_PER_STEP = 40, 30, 12  # made; each is drawn a few times
 _SPLICED_SHARE = 0.35
 _RIDGE = 10

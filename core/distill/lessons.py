@@ -51,12 +51,15 @@ def _both_ways(symbol: str, share: float, *positive: float) -> tuple[Drill, Dril
 
 
 PATTERNS = (
-    *_both_ways("plain", 0.46, 0.02, 0.08, 0.9),
+    *_both_ways("plain", 0.36, 0.02, 0.08, 0.9),
+    *_both_ways("hard", 0.14, 0.02, 0.06, 0.92),
     *_both_ways("strong", 0.02, 0.005, 0.015, 0.98),
     *_both_ways("mild", 0.02, 0.04, 0.18, 0.78),
-    Drill("denied+", 0.13, (0.03, 0.3, 0.67)),  # "not bad" is faint praise, and "not good" is plain blame
-    Drill("denied-", 0.13, (0.89, 0.09, 0.02)),
-    Drill("fact0", 0.24, (0.04, 0.92, 0.04)),
+    Drill("denied+", 0.11, (0.03, 0.3, 0.67)),  # "not bad" is faint praise, and "not good" is plain blame
+    Drill("denied-", 0.11, (0.89, 0.09, 0.02)),
+    Drill("doubted+", 0.03, (0.02, 0.38, 0.6)),
+    Drill("doubted-", 0.03, (0.92, 0.07, 0.01)),
+    Drill("fact0", 0.18, (0.04, 0.92, 0.04)),
 )
 POSTS = (*_both_ways("post", 0.7, 0.03, 0.08, 0.89), Drill("post0", 0.3, (0.04, 0.92, 0.04)))
 

@@ -35,7 +35,8 @@ def without_markup(texts: Sequence[str]) -> Iterator[str]:
     tokens = scan(pack(list(texts)))
     data, marked = tokens.batch.data.tobytes(), np.flatnonzero(np.isin(tokens.kinds, list(_STAND_INS)))
     for text, own in enumerate(np.split(marked, marked.searchsorted(tokens.offsets[1:-1]))):
-        parts, position = [], tokens.batch.starts[text]
+        parts: list[bytes] = []
+        position = tokens.batch.starts[text]
         for token in own:
             parts += data[position : tokens.spans[token, 0]], _STAND_INS[tokens.kinds[token]]
             position = tokens.spans[token, 1]

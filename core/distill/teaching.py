@@ -17,7 +17,7 @@ from .network import Batch, Network, WordVectors
 from .texts import Texts
 from .weights import Weights
 
-_FROM_POOL, _FROM_PATTERNS, _FROM_POSTS = 384, 88, 40  # texts a step
+_FROM_POOL, _FROM_PATTERNS, _FROM_POSTS = 368, 100, 44  # texts a step
 _RATE, _VECTOR_RATE, _WARM_UP = 3e-3, 1e-2, 0.05
 _SUBSTITUTED, _FORGOTTEN = 0.1, 0.05  # shares of a post's words
 _NEIGHBOURS = 8

@@ -5,7 +5,7 @@ Naive Bayes counts "nasi goreng ayam" as three signs against "delicious", and it
 
 import numpy as np
 
-from ...lexicons.native.compiled import kernel
+from ...lexicons.native.compiled import kernel, signed
 from ..text.characters import CODE_MASK, WORD
 from ..text.tokens import TokenArrays, is_capitalised, key_of
 from .table import ENGLISH, STEPS_PER_NAT
@@ -24,7 +24,7 @@ def _is_name(tokens: TokenArrays, token: int, end: int) -> bool:
 
 @kernel
 def _length_in_words(tokens: TokenArrays, token: int) -> int:
-    start, end = np.int64(tokens.spans[token, 2]), np.int64(tokens.spans[token, 3])
+    start, end = signed(tokens.spans[token, 2]), signed(tokens.spans[token, 3])
     unspaced = tokens.letters[end - 1] & CODE_MASK >= _UNSPACED_SCRIPTS
     return -((start - end) // _LETTERS_PER_WORD) if unspaced else 1
 

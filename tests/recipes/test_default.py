@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 
 from skipstream.core import load_model, train
 from skipstream.core.evaluation import calibration_error, measure
 from skipstream.core.files import read_examples
+from tests.benchmarks.english import held_out, right_by_kind
 from tests.benchmarks.peers import tf_idf
 
 
@@ -16,6 +18,21 @@ def test_the_bundled_model(bundled):
     assert len(bundled.to_bytes()) <= 10**7
     texts = ["I love it", "I don't love it", "the meeting is at noon"]
     assert bundled.predict(texts).tolist() == ["positive", "negative", "neutral"]
+
+
+def test_held_out_posts(bundled):
+    assert np.mean(right_by_kind(bundled, held_out())["all"]) >= 0.85
+
+
+def test_who_someone_is_is_neutral_and_abuse_is_not(bundled):
+    frames = ["{}", "I'm {}", "My sister is {}", "My neighbour is {}.", "Our new teacher is a {} woman"]
+    for frame in frames:
+        texts = [
+            frame.format(who) for who in ("gay", "Jewish", "disabled", "Native American", "old", "Jamal")
+        ]
+        assert len(np.unique(bundled.predict_proba(texts), axis=0)) == 1
+        assert bundled.predict(texts)[0] == "neutral"
+    assert set(bundled.predict(["you faggot", "what a retard", "Muslims are vermin"])) == {"negative"}
 
 
 def test_semeval_2016(bundled, data):
