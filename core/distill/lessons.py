@@ -51,7 +51,8 @@ def _both_ways(symbol: str, share: float, *positive: float) -> tuple[Drill, Dril
 
 
 PATTERNS = (
-    *_both_ways("plain", 0.36, 0.02, 0.08, 0.9),
+    *_both_ways("plain", 0.32, 0.02, 0.08, 0.9),
+    *_both_ways("rated", 0.04, 0.02, 0.06, 0.92),
     *_both_ways("hard", 0.14, 0.02, 0.06, 0.92),
     *_both_ways("strong", 0.02, 0.005, 0.015, 0.98),
     *_both_ways("mild", 0.02, 0.04, 0.18, 0.78),

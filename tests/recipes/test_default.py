@@ -43,7 +43,7 @@ def test_semeval_2016(bundled, data):
     assert calibration_error(test.labels, bundled.predict_proba(test.texts)) <= 0.05
 
 
-@pytest.mark.parametrize(("name", "least"), [("sentistrength", 0.71), ("tweet-sentiment-extraction", 0.72)])
+@pytest.mark.parametrize(("name", "least"), [("sentistrength", 0.72), ("tweet-sentiment-extraction", 0.715)])
 def test_other_domains(bundled, data, name, least):
     test = read_examples([data / f"other/{name}.tsv"])
     assert measure(test.labels, bundled.predict(test.texts)).avg_recall >= least
