@@ -25,7 +25,7 @@ def test_held_out_posts(bundled):
 
 
 def test_who_someone_is_is_neutral_and_abuse_is_not(bundled):
-    frames = ["{}", "I'm {}", "My sister is {}", "My neighbour is {}.", "Our new teacher is a {} woman"]
+    frames = ["{}", "I'm {}", "My sister is {}", "My neighbour is {}.", "Our teacher is a {} woman"]
     for frame in frames:
         texts = [
             frame.format(who) for who in ("gay", "Jewish", "disabled", "Native American", "old", "Jamal")
