@@ -23,7 +23,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These run without end, take minutes, or need a terminal or the network. Each has tests of its own.
 ONLY_PARSED = re.compile(
     r"skipstream (demo|broker|worker|watch\b|dashboard|notify|label|ingest|distill|build-stem)"
-    r"|skipstream reproduce|mine\.window"
+    r"|skipstream reproduce|--window-lexicon"
 )
 
 
