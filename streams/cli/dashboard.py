@@ -6,8 +6,7 @@ import click
 
 from ...core.errors import SkipstreamError
 from .kafka_options import kafka_options
-from .options import LANGUAGE, option
-from .worker import default_data_dir
+from .options import LANGUAGE, data_dir_option, option
 
 if TYPE_CHECKING:
     from ..kafka.connection import Connection
@@ -16,13 +15,7 @@ if TYPE_CHECKING:
 @click.command("dashboard")
 @option("--host", default="127.0.0.1", help="Where to listen. Beyond loopback, set SKIPSTREAM_TOKEN.")
 @option("--port", default=8050, type=click.IntRange(0, 65535), help="0 is any free one.")
-@option(
-    "--data-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=default_data_dir,
-    show_default="~/.local/state/skipstream",
-    help="The store is in a folder named dashboard inside it.",
-)
+@data_dir_option("The store is in a folder named dashboard inside it.")
 @option("--keep-days", default=90.0, type=click.FloatRange(0.01, 36_500), help="Drop all that is older.")
 @option(
     "--max-gigabytes",

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +16,20 @@ def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Comma
     variable = "SKIPSTREAM_" + flag.split("/")[0].removeprefix("--").replace("-", "_").upper()
     settings.setdefault("show_default", True)
     return click.option(flag, *names, envvar=variable, **settings)
+
+
+def data_dir_option(help: str) -> Callable[[Command], Command]:
+    return option(
+        "--data-dir",
+        type=click.Path(file_okay=False, path_type=Path),
+        default=_default_data_dir,
+        show_default="~/.local/state/skipstream",
+        help=help,
+    )
+
+
+def _default_data_dir() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "skipstream"
 
 
 class _Language(click.ParamType):

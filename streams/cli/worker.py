@@ -1,4 +1,3 @@
-import os
 import re
 import time
 from datetime import UTC, datetime
@@ -11,14 +10,10 @@ from click.core import ParameterSource
 from ...core.errors import SkipstreamError
 from .file_options import field_options
 from .kafka_options import kafka_options
-from .options import option
+from .options import data_dir_option, option
 
 if TYPE_CHECKING:
     from ..kafka.connection import Connection
-
-
-def default_data_dir() -> Path:
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "skipstream"
 
 
 def _unix_time(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
@@ -36,13 +31,7 @@ def _unix_time(_: click.Context, __: click.Parameter, text: str | None) -> float
 
 
 @click.command("worker")
-@option(
-    "--data-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=default_data_dir,
-    show_default="~/.local/state/skipstream",
-    help="For RocksDB. Each worker takes a folder of its own inside it.",
-)
+@data_dir_option("For RocksDB. Each worker takes a folder of its own inside it.")
 @option("--metrics-host", default="127.0.0.1", help="Where /metrics, /healthz and /readyz listen.")
 @option("--metrics-port", default=9464, type=click.IntRange(0, 65535), help="0 is any free port.")
 @option(
