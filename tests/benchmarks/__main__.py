@@ -5,7 +5,7 @@ import sys
 
 from tests.support import DATA
 
-BENCHMARKS = ["models", "interfaces", "classify", "worker", "latency", "replay", "ingest"]
+BENCHMARKS = ["models", "interfaces", "classify", "worker", "steady", "swaps", "replay", "ingest"]
 BENCHMARKS += ["trends_rate", "trends_backlog", "dashboard"]
 
 if not DATA.is_dir():

@@ -9,7 +9,7 @@ import time
 
 import msgspec
 
-from tests.benchmarks.peers import tokenise, train_fasttext
+from tests.benchmarks.peers import train_fasttext
 
 PRODUCER = {
     "acks": "all",
@@ -33,23 +33,62 @@ class Output(Raw, gc=False):
     model: str = "fasttext"
 
 
-decode, encode = msgspec.json.Decoder(Raw).decode, msgspec.json.Encoder().encode
+class Status(msgspec.Struct, gc=False):
+    """Of a v1.1 payload, the least that will do. A long tweet or a retweet is then read cut short."""
+
+    id: str = msgspec.field(name="id_str")
+    text: str
+    lang = created_at = None
 
 
-def confluent_loop(broker, prefix, prepare=tokenise):
+class Post(msgspec.Struct, gc=False):
+    text: str | None = None
+
+
+class Commit(msgspec.Struct, gc=False):
+    rkey: str
+    record: Post | None = None
+
+
+class Event(msgspec.Struct, gc=False):
+    did: str
+    commit: Commit | None = None
+
+
+decode, decode_status, decode_event = (msgspec.json.Decoder(kind).decode for kind in (Raw, Status, Event))
+encode = msgspec.json.Encoder().encode
+
+
+def jetstream_posts(messages):
+    events = [decode_event(message.value()) for message in messages]
+    return [
+        Raw(f"at://{event.did}/app.bsky.feed.post/{commit.rkey}", commit.record.text)
+        for event in events
+        if (commit := event.commit) and commit.record and commit.record.text is not None
+    ]
+
+
+READERS = {
+    "plain": lambda messages: [decode(message.value()) for message in messages],
+    "v1": lambda messages: [decode_status(message.value()) for message in messages],
+    "jetstream": jetstream_posts,
+}
+
+
+def confluent_loop(broker, prefix, payloads="plain"):
+    """The fastest peer. With no tokeniser fastText takes "good!" for a word of its own, and is less accurate."""
     from confluent_kafka import Consumer, Producer
 
-    model, output = train_fasttext(), f"{prefix}.labelled"
+    model, output, read = train_fasttext(), f"{prefix}.labelled", READERS[payloads]
     group = {"group.id": prefix, "enable.auto.commit": False, "auto.offset.reset": "earliest"}
     consumer = Consumer({"bootstrap.servers": broker, **group, **CONSUMER})
     producer = Producer({"bootstrap.servers": broker, "delivery.report.only.error": True, **PRODUCER})
     consumer.subscribe([f"{prefix}.raw"])
     produce, committed = producer.produce, time.monotonic()
     while True:
-        if not (messages := consumer.consume(5000, 0.05)):
+        if not (tweets := read(consumer.consume(5000, 0.05))):
             continue
-        tweets = [decode(message.value()) for message in messages]
-        labels, confidences = model.predict([prepare(tweet.text) for tweet in tweets])
+        labels, confidences = model.predict([tweet.text.lower().replace("\n", " ") for tweet in tweets])
         for tweet, (label,), confidence in zip(tweets, labels, confidences, strict=True):
             value = Output(tweet.id, tweet.text, tweet.lang, tweet.created_at, label[9:], confidence.item())
             produce(output, encode(value), str(tweet.id))
@@ -60,11 +99,6 @@ def confluent_loop(broker, prefix, prepare=tokenise):
             committed = time.monotonic()
 
 
-def confluent_loop_untokenised(broker, prefix):
-    """Quicker, and less accurate, since fastText then sees "good!" as a word of its own."""
-    confluent_loop(broker, prefix, lambda text: text.lower().replace("\n", " "))
-
-
 def quix_streams(broker, prefix):
     from quixstreams import Application
 
@@ -72,7 +106,7 @@ def quix_streams(broker, prefix):
 
     def label(value):
         tweet = decode(value)
-        ((label,),), (confidence,) = model.predict([tokenise(tweet.text)])
+        ((label,),), (confidence,) = model.predict([tweet.text.lower().replace("\n", " ")])
         return encode(
             Output(tweet.id, tweet.text, tweet.lang, tweet.created_at, label[9:], confidence.item())
         )

@@ -1,5 +1,7 @@
 """What the worker's benchmarks share: a broker, real tweets and models."""
 
+import subprocess
+import sys
 import tempfile
 from contextlib import contextmanager
 from functools import cache
@@ -10,7 +12,7 @@ from skipstream.core.options import TrainOptions
 from skipstream.core.training import train
 from skipstream.streams.kafka.topics import TOPICS
 from tests.streams.cluster import new_connection, running_broker
-from tests.support import DATA
+from tests.support import DATA, ROOT
 
 PARTITIONS = 6
 
@@ -34,10 +36,22 @@ def kafka():
 
 
 @contextmanager
-def topics(address):
-    connection = new_connection(address, PARTITIONS)
+def topics(address, partitions=PARTITIONS):
+    connection = new_connection(address, partitions)
     try:
         yield connection
     finally:
         with connection.admin() as admin:
             admin.delete_topics(list(map(connection.topic, TOPICS)))
+
+
+def start_peer(connection, name, *arguments):
+    command = [
+        sys.executable,
+        "-m",
+        "tests.benchmarks.stream_peers",
+        name,
+        connection.broker,
+        connection.prefix,
+    ]
+    return subprocess.Popen([*command, *arguments], cwd=ROOT)

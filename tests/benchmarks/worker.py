@@ -8,21 +8,20 @@ import gzip
 import itertools
 import json
 import re
-import subprocess
-import sys
 import time
 from collections import Counter
 from typing import NamedTuple
 
+import numpy as np
 import psutil
 from confluent_kafka import Producer
 
 from skipstream.streams.kafka.reader import assign
 from skipstream.streams.kafka.writer import BulkWriter
 from skipstream.streams.models.registry import Registry
-from tests.benchmarks.stream_rig import kafka, real_texts, topics, trained
+from tests.benchmarks.stream_rig import kafka, real_texts, start_peer, topics, trained
 from tests.streams.workers import Worker
-from tests.support import DATA, ROOT
+from tests.support import DATA
 
 
 def plain_payloads():
@@ -39,6 +38,16 @@ def payloads_with_extras():
 def v1_payloads():
     with gzip.open(DATA / "payloads" / "v1-stream.jsonl.gz") as lines:
         return itertools.cycle([line for line in lines if line.strip() and "text" in json.loads(line)])
+
+
+def jetstream_payloads():
+    """Captured posts, with real English tweets as their texts, so that none is skipped for its language."""
+    lines = (DATA / "payloads" / "jetstream-v1.jsonl").read_bytes().splitlines()
+    posts = [event for event in map(json.loads, lines) if "text" in event.get("commit", {}).get("record", {})]
+    for number, (event, text) in enumerate(zip(itertools.cycle(posts), itertools.cycle(real_texts()))):
+        event["commit"]["record"] |= {"text": text, "langs": ["en"]}
+        event["commit"]["rkey"], event["time_us"] = f"{number:013}", 1_783_175_888_000_000 + 10_000 * number
+        yield json.dumps(event, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 def write_in_bulk(connection, payloads):
@@ -69,60 +78,50 @@ def watch_list(folder):
 class Case(NamedTuple):
     title: str
     share: float = 1  # of --tweets, so that slow cases do not take longer
-    peer: str | None = None
+    peer: tuple = ()
     recipe: str | None = None
     watch: bool = False
     options: tuple = ()
     payloads: object = plain_payloads
     write: object = write_in_bulk
-    baseline: bool = False  # run by the program given as --baseline
 
 
+PEER, KEEP = "confluent_loop", ("--keep", "region", "--keep", "followers", "--keep", "author")
 CASES = {
     "worker": Case("**skipstream worker**"),
-    "baseline": Case("the baseline's worker", baseline=True),
-    "confluent": Case("confluent-kafka batch loop, fastText, msgspec", 0.4, "confluent_loop"),
-    "untokenised": Case("The same without tokenising", 0.5, "confluent_loop_untokenised"),
-    "quix": Case("Quix Streams, fastText", 0.15, "quix_streams"),
-    "faust": Case("skipstream's model in a per-message Faust agent", 0.02, "faust_per_message"),
-    "skipgram": Case("worker, recipe skipgram", recipe="skipgram"),
-    "stem": Case("worker, recipe stem", 0.3, recipe="stem"),
+    "peer": Case("confluent-kafka batch loop, msgspec, fastText", 0.4, (PEER,)),
+    "quix": Case("Quix Streams, fastText", 0.1, ("quix_streams",)),
+    "faust": Case("skipstream's model in a per-message Faust agent", 0.01, ("faust_per_message",)),
     "watch": Case("worker, watching 1,000 terms", watch=True),
+    "skipgram": Case("worker, recipe skipgram", recipe="skipgram"),
+    "stem": Case("worker, recipe stem", 0.5, recipe="stem"),
     "lz4": Case("worker, lz4 output", options=("--compression", "lz4")),
     "exactly-once": Case("worker, `--exactly-once`", options=("--exactly-once",)),
-    "extras": Case("worker, payloads with three more fields", payloads=payloads_with_extras),
-    "keep": Case(
-        "The same, keeping all three",
-        options=("--keep", "region", "--keep", "followers", "--keep", "author"),
-        payloads=payloads_with_extras,
-    ),
-    "single": Case("worker, one record in each Kafka batch", 0.05, write=write_one_at_a_time),
-    "single-baseline": Case(
-        "the baseline's worker, the same", 0.05, write=write_one_at_a_time, baseline=True
-    ),
-    "single-peer": Case("confluent-kafka loop, the same", 0.05, "confluent_loop", write=write_one_at_a_time),
-    "v1": Case("worker, full v1.1 payloads", 0.1, payloads=v1_payloads),
-    "v1-baseline": Case("the baseline's worker, the same", 0.1, payloads=v1_payloads, baseline=True),
-    "v1-peer": Case("confluent-kafka loop, the same", 0.1, "confluent_loop", payloads=v1_payloads),
+    "keep": Case("worker, keeping three more fields", options=KEEP, payloads=payloads_with_extras),
+    "single": Case("worker, one record in each Kafka batch", 0.1, write=write_one_at_a_time),
+    "single-peer": Case("the peer on those", 0.1, (PEER,), write=write_one_at_a_time),
+    "v1": Case("worker, whole v1.1 payloads", 0.15, payloads=v1_payloads),
+    "v1-peer": Case("the peer on those", 0.15, (PEER, "v1"), payloads=v1_payloads),
+    "jetstream": Case("worker, Jetstream events", 0.3, payloads=jetstream_payloads),
+    "jetstream-peer": Case("the peer on those", 0.3, (PEER, "jetstream"), payloads=jetstream_payloads),
 }
 
 
-def start(case, connection, folder, baseline):
+def start(case, connection, folder, program):
     if case.peer:
-        command = [sys.executable, "-m", "tests.benchmarks.stream_peers", case.peer]
-        return subprocess.Popen([*command, connection.broker, connection.prefix], cwd=ROOT)
+        return start_peer(connection, *case.peer)
     if case.recipe:
         Registry(connection).publish(trained(case.recipe))
     options = (*case.options, "--watch", watch_list(folder)) if case.watch else case.options
-    return Worker(connection, folder, *options, program=baseline if case.baseline else None).process
+    return Worker(connection, folder, *options, program=program).process
 
 
-def measure(case, address, folder, tweets, baseline):
+def measure(case, address, folder, tweets, program):
     """Tweets per CPU second, tweets per second, and peak megabytes."""
     with topics(address) as connection, connection.consumer() as consumer:
         case.write(connection, itertools.islice(case.payloads(), tweets))
         partitions, samples, memory = assign(consumer, connection.topic("labelled")), [], 0
-        child = start(case, connection, folder, baseline)
+        child = start(case, connection, folder, program)
         try:
             process, done = psutil.Process(child.pid), 0
             while done < tweets:
@@ -139,24 +138,27 @@ def measure(case, address, folder, tweets, baseline):
     return count / cpu, count / wall, memory / 1e6
 
 
-def main(tweets, cases, baseline):
+def main(tweets, cases, rounds, program):
+    """The cases take turns, so that a slow minute of the machine does not fall on one of them."""
+    chosen = [CASES[name] for name in cases or CASES]
+    with kafka() as (folder, address):
+        results = [
+            [measure(case, address, folder, int(tweets * case.share), program) for case in chosen]
+            for _ in range(rounds)
+        ]
     print("| Kafka to Kafka | Tweets per CPU second | The worker is | Tweets per second | Peak MB |")
     print("| --- | ---: | ---: | ---: | ---: |")
-    with kafka() as (folder, address):
-        worker_rate = None
-        for case in map(CASES.get, cases or CASES):
-            if case.baseline and not baseline:
-                continue
-            rate, wall_rate, memory = measure(case, address, folder, int(tweets * case.share), baseline)
-            rival = case.peer or case.baseline  # which is compared with the worker above it
-            worker_rate = worker_rate if rival else rate
-            ratio = f"{worker_rate / rate:.2f}x" if rival and worker_rate else ""
-            print(f"| {case.title} | {rate:,.0f} | {ratio} | {wall_rate:,.0f} | {memory:.0f} |", flush=True)
+    worker_rate = None
+    for case, (rate, wall_rate, memory) in zip(chosen, np.median(results, axis=0), strict=True):
+        worker_rate = worker_rate if case.peer else rate  # a peer is compared with the worker above it
+        ratio = f"{worker_rate / rate:.2f}x" if case.peer and worker_rate else ""
+        print(f"| {case.title} | {rate:,.0f} | {ratio} | {wall_rate:,.0f} | {memory:.0f} |")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tweets", type=int, default=2_000_000)
     parser.add_argument("--cases", nargs="+", choices=CASES)
-    parser.add_argument("--baseline", help="the skipstream program of another release, to compare with")
+    parser.add_argument("--rounds", type=int, default=1, help="of which the median is given")
+    parser.add_argument("--program", help="the skipstream of another release, in place of this one")
     main(**vars(parser.parse_args()))

@@ -23,7 +23,8 @@ class Worker:
     def __init__(self, connection, folder, *arguments, session_timeout=6, program=None):
         self.data_dir = folder / f"worker-{uuid.uuid4().hex[:6]}"
         self.log_file = self.data_dir.with_suffix(".log")
-        options = ["--data-dir", self.data_dir, "--metrics-port", 0, "--session-timeout", session_timeout]
+        options = ["--data-dir", self.data_dir, "--metrics-port", 0]
+        options += ["--session-timeout", session_timeout] if session_timeout else []
         self._command = [*([program] if program else SKIPSTREAM), "worker", *map(str, [*options, *arguments])]
         self._environment = environment(connection)
         self.start()
