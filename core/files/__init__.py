@@ -2,6 +2,6 @@
 
 from .options import FileOptions
 from .reading import Examples, read_batches, read_examples, read_tweets
-from .rows import Rows
+from .rows import Kept, Rows
 
-__all__ = ["Examples", "FileOptions", "Rows", "read_batches", "read_examples", "read_tweets"]
+__all__ = ["Examples", "FileOptions", "Kept", "Rows", "read_batches", "read_examples", "read_tweets"]

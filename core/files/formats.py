@@ -8,8 +8,8 @@ from pathlib import Path
 from .json_rows import read_json
 from .json_values import values_by_brackets, values_by_line
 from .options import FileOptions
-from .rows import FileFault, Rows
-from .source import Source, decode_lines, read_chunks
+from .rows import FileFault, RowCounter, Rows
+from .source import Source, decode_lines, read_chunks, whole_lines
 from .table_layout import find_layout
 from .table_rows import read_table, read_text
 from .workbooks import parquet_values, sheet_as_csv
@@ -32,18 +32,15 @@ _OUTBOX = re.compile(rb'\s*\{\s*"@context".{0,8000}?"orderedItems"\s*:(?=\s*\[)'
 _ENOUGH_TO_TELL = 1 << 16
 
 
-def read_rows(path: Source, options: FileOptions, numbers: Iterator[int], labelled: bool) -> Iterator[Rows]:
-    """`numbers` counts the rows, and gives ids to tweets that have none."""
+def read_rows(path: Source, options: FileOptions, counter: RowCounter, labelled: bool) -> Iterator[Rows]:
     if isinstance(path, Path) and str(path) != "-" and path.is_file():
         with path.open("rb") as file:
             magic = file.read(len(_PARQUET))
         if magic == _PARQUET or path.suffix.lower() == ".parquet":
-            yield from read_json(parquet_values(path), options, numbers, labelled)
+            yield from read_json(parquet_values(path), options, counter, labelled)
             return
         if magic.startswith(_WORKBOOKS):
-            yield from _read_lines(
-                decode_lines(sheet_as_csv(path, options)), "csv", options, numbers, labelled
-            )
+            yield from _read_lines(sheet_as_csv(path, options), "csv", options, counter, labelled)
             return
     chunks = read_chunks(path, options.encoding)
     head = b""
@@ -58,13 +55,13 @@ def read_rows(path: Source, options: FileOptions, numbers: Iterator[int], labell
     if may_be_json and (opening := _opening(head, options)):
         head = b"\n" * opening[0].count(b"\n") + head[opening.end() :]
         values = values_by_brackets(chain([head], chunks), in_object=opening.re is _OUTBOX)
-        yield from read_json(values, options, numbers, labelled)
+        yield from read_json(values, options, counter, labelled)
     elif may_be_json and _ARRAY_OR_INDENTED.match(head):
-        yield from read_json(values_by_brackets(chain([head], chunks)), options, numbers, labelled)
+        yield from read_json(values_by_brackets(chain([head], chunks)), options, counter, labelled)
     elif kind == "json" or (may_be_json and _JSON_LINES.match(head)):
-        yield from read_json(values_by_line(chain([head], chunks)), options, numbers, labelled)
+        yield from read_json(values_by_line(chain([head], chunks)), options, counter, labelled)
     else:
-        yield from _read_lines(decode_lines(chain([head], chunks)), kind, options, numbers, labelled)
+        yield from _read_lines(chain([head], chunks), kind, options, counter, labelled)
 
 
 def _opening(head: bytes, options: FileOptions) -> re.Match[bytes] | None:
@@ -74,18 +71,19 @@ def _opening(head: bytes, options: FileOptions) -> re.Match[bytes] | None:
 
 
 def _read_lines(
-    blocks: Iterator[list[str]],
+    chunks: Iterator[bytes],
     kind: str | None,
     options: FileOptions,
-    numbers: Iterator[int],
+    counter: RowCounter,
     labelled: bool,
 ) -> Iterator[Rows]:
     if kind == "text" and labelled:
         raise FileFault("plain text has no labels")
-    first = next(blocks, [""])
-    layout = None if kind == "text" else find_layout(first, kind, options, labelled)
+    blocks = whole_lines(chunks)
+    first = next(blocks, b"\n")
+    layout = None if kind == "text" else find_layout(decode_lines(first, 1), kind, options, labelled)
     blocks = chain([first], blocks)
     if layout:
-        yield from read_table(blocks, layout, options, numbers, labelled)
+        yield from read_table(blocks, layout, options, counter, labelled)
     else:
-        yield from read_text(blocks, options, numbers)
+        yield from read_text(blocks, options, counter)

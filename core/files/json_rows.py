@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from itertools import islice
 
 import msgspec
 
@@ -14,15 +13,15 @@ from ..payloads.paths import Node
 from .columns import require_by_name
 from .json_values import Values
 from .options import FileOptions
-from .rows import FileFault, Rows
+from .rows import FileFault, RowCounter, Rows
 
 
 def read_json(
-    blocks: Iterable[Values], options: FileOptions, numbers: Iterator[int], labelled: bool
+    blocks: Iterable[Values], options: FileOptions, counter: RowCounter, labelled: bool
 ) -> Iterator[Rows]:
     is_checked = False
     for lines, values in blocks:
-        positions = list(islice(numbers, len(values)))
+        positions = counter.take(len(values))
         decoded = decode_batch(values, lambda index: str(positions[index]), options)  # noqa: B023
         rows = Rows(decoded.tweets, decoded.kept, decoded.deletions, notices=decoded.notices)
         for index, reason, detail in decoded.rejected:

@@ -1,14 +1,15 @@
 """Splits JSON Lines, a JSON array or indented JSON into values, each with the line on which it starts."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from io import BytesIO
+from itertools import chain, compress
 
 import numpy as np
 
 from ...lexicons.native.compiled import compiled, kernel
 from ..payloads import MAX_PAYLOAD_BYTES
 from .rows import FileFault
-from .source import CHUNK_BYTES, split_lines
+from .source import CHUNK_BYTES, whole_lines
 
 Values = tuple[Sequence[int], list[bytes]]
 _QUOTE, _BACKSLASH, _NEWLINE, _COMMA, _SEMICOLON, _SPACE = b'"\\\n,; '
@@ -17,12 +18,12 @@ _OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT = b"[]{}"
 
 def values_by_line(chunks: Iterable[bytes]) -> Iterator[Values]:
     count = 0
-    for lines in split_lines(chunks):
+    for block in whole_lines(chunks):
+        lines = list(map(bytes.rstrip, block.splitlines() if b"\r" in block else BytesIO(block)))
         numbers: Sequence[int] = range(count + 1, count + len(lines) + 1)
         count += len(lines)
-        if not all(map(bytes.strip, lines)):
-            numbers = [number for number, line in zip(numbers, lines, strict=True) if line.strip()]
-            lines = list(filter(bytes.strip, lines))
+        if not all(lines):
+            numbers, lines = list(compress(numbers, lines)), list(filter(None, lines))
         yield numbers, lines
 
 

@@ -8,6 +8,7 @@ from ..payloads.fields import plain_name
 from ..payloads.markup import text_of_html, unescape
 from ..payloads.times import iso_time
 from . import semeval
+from .table_grid import Grid
 from .table_layout import Layout
 
 # A table with one of these columns was filled from that service, and has the texts as it sends them.
@@ -36,19 +37,17 @@ def _from_bytes_literal(text: str) -> str:
     return text
 
 
-def times_of(table: list[list[str]], layout: Layout, date_order: str | None) -> list[str | None]:
+def times_of(grid: Grid, layout: Layout, date_order: str | None) -> list[str | None]:
     """A column `time` completes a column `date`."""
     at = layout.columns.time
     if at is None:
         return []
-    times = [cells[at] for cells in table]
+    times = grid.column(at)
     names = list(map(plain_name, layout.header or ()))
     with suppress(ValueError, IndexError):
         if names[at] == "date" and (clock := names.index("time")) != at:
             times = [
-                f"{date} {cells[clock]}"
-                if date and ":" not in date and _TIME_OF_DAY.fullmatch(cells[clock])
-                else date
-                for date, cells in zip(times, table, strict=True)
+                f"{date} {time}" if date and ":" not in date and _TIME_OF_DAY.fullmatch(time) else date
+                for date, time in zip(times, grid.column(clock), strict=True)
             ]
     return [iso_time(time, date_order) for time in times]

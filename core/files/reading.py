@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from .dates import with_dates_settled
 from .formats import read_rows
 from .label_names import SKIP, label_names, spelling
 from .options import FileOptions
-from .rows import FileFault, Rows
+from .rows import FileFault, RowCounter, Rows
 from .source import Source
 
 _DEFAULTS = FileOptions()
@@ -76,23 +75,23 @@ def _why_no_label(value: str, rows: Rows, names: dict[str, str]) -> str:
 
 
 def _read(paths: Iterable[Path | str], options: FileOptions, labelled: bool) -> Iterator[tuple[str, Rows]]:
-    numbers = count(1)
+    counter = RowCounter()
     files = [file for path in paths for file in files_in(Path(path))]
-    long_posts = LongPosts(files, lambda file: read_rows(file, _DEFAULTS, count(1), False))
+    long_posts = LongPosts(files, lambda file: read_rows(file, _DEFAULTS, RowCounter(), False))
     for file in long_posts.last(files):
         name = "standard input" if str(file) == "-" else str(file)
         try:
-            stretches = map(long_posts.joiner(file), _stretches(file, options, numbers, labelled))
+            stretches = map(long_posts.joiner(file), _stretches(file, options, counter, labelled))
             for rows in _accounted(name, stretches, options, labelled):
                 yield name, rows
         except FileFault as fault:
             raise SkipstreamError(f"{name}: {fault}") from None
 
 
-def _stretches(file: Source, options: FileOptions, numbers: Iterator[int], labelled: bool) -> Iterator[Rows]:
+def _stretches(file: Source, options: FileOptions, counter: RowCounter, labelled: bool) -> Iterator[Rows]:
     skipped = {value for value, label in label_names(options.labels).items() if label == SKIP}
-    again = read_rows(file, options, count(1), False) if str(file) != "-" and file.is_file() else iter(())
-    for rows in with_dates_settled(read_rows(file, options, numbers, labelled), again, options):
+    again = read_rows(file, options, RowCounter(), False) if str(file) != "-" and file.is_file() else iter(())
+    for rows in with_dates_settled(read_rows(file, options, counter, labelled), again, options):
         if skipped:
             rows.leave_out([spelling(value) in skipped for _, value in rows.labels], "left out by --labels")
         yield rows

@@ -73,34 +73,32 @@ def _transcode(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
         raise FileFault(f"it is not {encoding} ({error}): {_ENCODING_HINT}") from None
 
 
-def split_lines(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
-    """Whole lines, without their endings, which may be LF, CRLF or CR."""
+def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Blocks that each stop after a line's ending, which may be LF, CRLF or CR."""
     pending = bytearray()
     after_return = False
     for chunk in filter(None, chunks):
         if after_return:
             chunk = chunk.removeprefix(b"\n")
         after_return = chunk.endswith(b"\r")
-        lines = chunk.splitlines() if b"\r" in chunk else chunk.split(b"\n")
-        if b"\r" in chunk and chunk.endswith((b"\r", b"\n")):
-            lines.append(b"")
-        pending += lines[0]
-        if len(lines) > 1:
-            lines[0] = bytes(pending)
-            pending = bytearray(lines.pop())
-            yield lines
-        elif len(pending) > MAX_PAYLOAD_BYTES:
+        end = chunk.rfind(b"\n") + 1
+        if end := chunk.rfind(b"\r", end) + 1 or end:
+            yield b"".join((pending, memoryview(chunk)[:end]))
+            pending.clear()
+        pending += chunk[end:]
+        if len(pending) > MAX_PAYLOAD_BYTES:
             raise FileFault(f"it has a line longer than the limit of {MAX_PAYLOAD_BYTES:,} bytes")
     if pending:
-        yield [bytes(pending)]
+        yield bytes(pending) + b"\n"
 
 
-def decode_lines(chunks: Iterable[bytes]) -> Iterator[list[str]]:
-    count = 0
-    for lines in split_lines(chunks):
-        try:
-            yield list(map(bytes.decode, lines))
-        except UnicodeDecodeError as error:
-            line = count + lines.index(error.object) + 1
-            raise FileFault(f"line {line} is not UTF-8: {_ENCODING_HINT}") from None
-        count += len(lines)
+def decode_lines(block: bytes, first_line: int) -> list[str]:
+    """The lines of such a block, without their endings."""
+    try:
+        text = block.decode()
+    except UnicodeDecodeError as error:
+        line = first_line - 1 + len(block[: error.start + 1].splitlines())
+        raise FileFault(f"line {line} is not UTF-8: {_ENCODING_HINT}") from None
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.split("\n")[:-1]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from itertools import chain, dropwhile
+from itertools import dropwhile
 from typing import NamedTuple
 
 from .columns import Columns, columns_by_content, columns_by_name, is_id, mostly, named_roles
@@ -97,7 +97,7 @@ def _sample(lines: list[str], delimiter: str) -> _Sample:
         return max(widths, key=lambda width: (widths[width], width), default=1)
 
     guess = commonest(Counter(line.count(delimiter) + 1 for line in lines if delimiter in line))
-    records = chain.from_iterable(split_records([lines], delimiter, guess))
+    records, _ = split_records(lines, 1, delimiter, guess, is_last=True)
     split = (
         (line, cells) for line, cells in records if isinstance(cells, list) and len(cells) <= _MAX_COLUMNS
     )

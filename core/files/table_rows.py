@@ -3,63 +3,59 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from itertools import islice, repeat
-from typing import Any, cast
+from itertools import compress, count, repeat
+from typing import Any
 
 from ..payloads.found import NotATweet, checked_tweet
 from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH, Tweet
 from . import semeval
-from .columns import find_chosen, is_id
+from .columns import find_chosen
 from .options import FileOptions
 from .quirks import restored, times_of
-from .rows import FileFault, Rows
+from .rows import FileFault, RowCounter, Rows
+from .source import decode_lines
+from .table_grid import Grid
 from .table_layout import Layout
-from .table_records import Record, split_records
+from .table_records import Record, split_table
 
 _FLOAT = re.compile(r"\d{1,20}\.0|\d\.\d{1,20}[eE]\+\d\d")
 _ROUNDED = "a spreadsheet rounded its ids (1.2E+17), so they no longer name tweets: import them as text"
 
 
-def read_text(blocks: Iterable[list[str]], options: FileOptions, numbers: Iterator[int]) -> Iterator[Rows]:
+def read_text(blocks: Iterable[bytes], options: FileOptions, counter: RowCounter) -> Iterator[Rows]:
     """A tweet a line, with the line's number for an id."""
     if options.keep:
         raise FileFault(f"it is plain text, and has no column {options.keep[0]} to keep")
-    count = 0
+    first_line = 1
     for block in blocks:
-        rows = Rows()
-        ids, texts = list(map(str, islice(numbers, len(block)))), list(filter(str.strip, block))
-        if len(texts) < len(block):
-            ids = [id for id, text in zip(ids, block, strict=True) if text.strip()]
-        lines = (line for line, text in enumerate(block, count + 1) if text.strip())
-        _add_tweets(rows, lines, ids, restored(texts, None), (), ())
-        rows.kept = [{}] * len(rows.tweets) if options.keep_all else None
-        count += len(block)
+        rows, texts = Rows(), decode_lines(block, first_line)
+        filled = list(map(str.strip, texts))
+        lines = compress(count(first_line), filled)
+        ids = list(map(str, compress(counter.take(len(texts)), filled)))
+        _add_tweets(rows, lines, ids, restored(list(compress(texts, filled)), None), (), ())
+        rows.kept = {} if options.keep_all else None
+        first_line += len(texts)
         yield rows
 
 
 def read_table(
-    blocks: Iterable[list[str]], layout: Layout, options: FileOptions, numbers: Iterator[int], labelled: bool
+    blocks: Iterable[bytes], layout: Layout, options: FileOptions, counter: RowCounter, labelled: bool
 ) -> Iterator[Rows]:
-    text_at, label_at, id_at, lang_at, _ = layout.columns
-    to_keep = _columns_to_keep(layout, options)
-    for split in split_records(blocks, layout.delimiter, layout.width):
+    columns, to_keep = layout.columns, _columns_to_keep(layout, options)
+    for stretch in split_table(blocks, layout.delimiter, layout.width):
         rows = Rows()
-        records, positions = _tidy(split, layout, numbers, rows)
-        table = [cells for _, cells in records]
-        texts, ids, langs = (
-            [] if at is None else [cells[at] for cells in table] for at in (text_at, id_at, lang_at)
-        )
-        ids = list(map(str.strip, ids)) if ids else list(map(str, positions))
-        if not all(ids) or "." in "".join(ids):
-            ids = [_whole_number(id, rows) or str(number) for id, number in zip(ids, positions, strict=True)]
-        tags = [lang.strip() or None for lang in langs]
-        times = times_of(table, layout, options.date_order)
-        unfit = _add_tweets(rows, (line for line, _ in records), ids, restored(texts, layout), tags, times)
-        records = [record for record in records if record[0] not in unfit] if unfit else records
-        if labelled and label_at is not None:
-            rows.labels = [(line, cells[label_at]) for line, cells in records]
+        grid, numbers = _tidy(stretch, layout, counter, rows)
+        ids = list(map(str, numbers)) if columns.id is None else _ids(grid.column(columns.id), numbers, rows)
+        texts = restored(grid.column(columns.text), layout)
+        tags = [] if columns.lang is None else [tag.strip() or None for tag in grid.column(columns.lang)]
+        if unfit := _add_tweets(
+            rows, grid.lines, ids, texts, tags, times_of(grid, layout, options.date_order)
+        ):
+            grid = Grid.of([(line, cells) for line, cells in grid.rows() if line not in unfit], grid.width)
+        if labelled and columns.label is not None:
+            rows.labels = list(zip(grid.lines, grid.column(columns.label), strict=True))
         if options.keeps:
-            rows.kept = [{name: cells[at] for name, at in to_keep.items()} for _, cells in records]
+            rows.kept = {name: grid.column(at) for name, at in to_keep.items()}
         rows.rejected.sort()
         yield rows
 
@@ -78,47 +74,54 @@ def _columns_to_keep(layout: Layout, options: FileOptions) -> dict[str, int]:
 
 
 def _tidy(
-    records: list[Record], layout: Layout, numbers: Iterator[int], rows: Rows
-) -> tuple[list[tuple[int, list[str]]], list[int]]:
-    """The rows of data, each at the table's width, and their positions among all its rows."""
+    stretch: Grid | list[Record], layout: Layout, counter: RowCounter, rows: Rows
+) -> tuple[Grid, Sequence[int]]:
+    """The rows that have a text, each at the table's width, and their numbers among all its rows."""
+    if isinstance(stretch, Grid) and _has_only_tweets(stretch, layout):  # as nearly every stretch does
+        return stretch, counter.take(len(stretch.lines))
     width, text_at, header, skipped = layout.width, layout.columns.text, layout.header, layout.skipped_lines
-    id_at, deleted = layout.columns.id, semeval.DELETED if layout.is_semeval else None
-    table = [cells for _, cells in records]
-    if (
-        {*map(type, table), *map(len, table)} == {list, width}
-        and records[0][0] > skipped
-        and header not in table
-    ):
-        texts = [cells[text_at] for cells in table]
-        if all(map(str.strip, texts)) and deleted not in texts:  # as in nearly every stretch
-            return cast(list[tuple[int, list[str]]], records), list(islice(numbers, len(records)))
-    kept: list[tuple[int, list[str]]] = []
-    positions: list[int] = []
-    for line, cells in records:
-        # A blank line is a row only where it can be one: as the empty cell of a single column.
-        if line <= skipped or cells == header or (len(cells) < 2 <= width and not "".join(cells).strip()):
-            continue
-        position = next(numbers)
+    # A blank line is a row only where it can be one: as the empty cell of a single column.
+    records = [
+        (line, cells)
+        for line, cells in (stretch.rows() if isinstance(stretch, Grid) else stretch)
+        if line > skipped and cells != header and not (len(cells) < 2 <= width and _is_blank(cells))
+    ]
+    deleted = semeval.DELETED if layout.is_semeval else None
+    tidy, numbers = [], []
+    for number, (line, cells) in zip(counter.take(len(records)), records, strict=True):
         if isinstance(cells, str):
             rows.rejected.append((line, cells))
-        elif len(cells) == width and cells[text_at] != deleted and cells[text_at].strip():
-            kept.append((line, cells))
-            positions.append(position)
-        elif "".join(cells).strip() and (fitted := _fit(line, cells, layout, rows)):
-            if fitted[text_at] == deleted:
-                rows.notices["deleted tweet"] += 1
-            elif id_at is not None and not fitted[text_at].strip() and not is_id(fitted[id_at]):
-                rows.rejected.append((line, "it has no text and no id"))  # such as a row of totals
-            else:
-                kept.append((line, fitted))
-                positions.append(position)
-    return kept, positions
+        elif not (fitted := cells if len(cells) == width else _fit(line, cells, layout, rows)):
+            continue
+        elif fitted[text_at] == deleted:
+            rows.notices["deleted tweet"] += 1
+        elif fitted[text_at].strip():
+            tidy.append((line, fitted))
+            numbers.append(number)
+        elif not _is_blank(fitted):  # a missing value, or a row of totals
+            column = header[text_at][:30] if header else text_at + 1
+            rows.rejected.append((line, f"its text, in column {column!r}, is empty"))
+    return Grid.of(tidy, width), numbers
+
+
+def _has_only_tweets(grid: Grid, layout: Layout) -> bool:
+    texts = grid.column(layout.columns.text)
+    return (
+        grid.lines[0] > layout.skipped_lines
+        and all(map(str.strip, texts))
+        and not (layout.header and layout.header[layout.columns.text] in texts)
+        and not (layout.is_semeval and semeval.DELETED in texts)
+    )
+
+
+def _is_blank(cells: Iterable[str]) -> bool:
+    return not "".join(cells).strip()
 
 
 def _fit(line: int, cells: list[str], layout: Layout, rows: Rows) -> list[str] | None:
     """A row at the table's width, where that loses nothing and moves no cell."""
     width, text_at = layout.width, layout.columns.text
-    if len(cells) > text_at and not "".join(cells[width:]).strip():
+    if _is_blank(cells[width:] if len(cells) > text_at else cells):
         return cells[:width] + [""] * (width - len(cells))
     if len(cells) > width == text_at + 1 and layout.delimiter == "\t":
         return [*cells[:text_at], "\t".join(cells[text_at:])]
@@ -149,6 +152,13 @@ def _add_tweets(
             unfit[line] = fault.args[1]
     rows.rejected += unfit.items()
     return set(unfit)
+
+
+def _ids(cells: list[str], numbers: Sequence[int], rows: Rows) -> list[str]:
+    ids = list(map(str.strip, cells))
+    if all(ids) and "." not in "".join(ids):
+        return ids
+    return [_whole_number(id, rows) or str(number) for id, number in zip(ids, numbers, strict=True)]
 
 
 def _whole_number(id: str, rows: Rows) -> str:

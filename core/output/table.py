@@ -1,14 +1,14 @@
 """Labelled tweets as columns, after the user's own."""
 
-import pickle
-import tempfile
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, NamedTuple, Self
+from collections.abc import Collection, Sequence
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
 
+from ..encoding import STRIDE
 from ..errors import SkipstreamError
+from ..files import Kept
 from ..labelling import LabelledBatch
 from ..labels import LABELS, NEGATIVE, POSITIVE
 from ..output_columns import column_lines
@@ -28,21 +28,28 @@ class Choice(NamedTuple):
     codes: np.ndarray
 
 
+Column = TextBatch | Choice | np.ndarray | list[str | None]  # an array has NaN for null
+Kinds = dict[str, set[type]]  # of the values in each kept column
+
+
 class Table(NamedTuple):
     size: int
-    own: dict[str, TextBatch | Choice | np.ndarray | list[str | None]]  # an array has NaN for null
+    own: dict[str, Column]
     kept: dict[str, list[Any]]
 
+    def kept_column(self, name: str) -> list[Any]:
+        return self.kept.get(name) or [None] * self.size
 
-def table_of(batch: LabelledBatch, kept: list[Any] | None) -> Table:
+
+def table_of(batch: LabelledBatch, kept: Kept | None) -> Table:
     tweets, probabilities = batch.tweets, batch.probabilities
     is_skipped = batch.labels < 0
     confidence = probabilities[np.arange(len(tweets)), batch.labels]
-    own: dict[str, Any] = {
+    own: dict[str, Column] = {
         "id": pack([tweet.id for tweet in tweets]),
         "text": batch.tokens.batch,
-        "lang": [tweet.lang for tweet in tweets],
-        "created_at": [tweet.created_at for tweet in tweets],
+        "lang": _optional([tweet.lang for tweet in tweets]),
+        "created_at": _optional([tweet.created_at for tweet in tweets]),
         "retweet": Choice((False, True), np.frombuffer(bytes([tweet.retweet for tweet in tweets]), np.int8)),
         "label": Choice((*LABELS, None), batch.labels),
         "confidence": np.where(is_skipped, np.nan, confidence),
@@ -50,10 +57,15 @@ def table_of(batch: LabelledBatch, kept: list[Any] | None) -> Table:
         "model": Choice((*(model.version for model in batch.models), None), batch.readers),
         "skipped": Choice((None, "language"), is_skipped.astype(np.int8)),
     }
-    return Table(len(tweets), own, _kept_columns(kept) if kept else {})
+    return Table(len(tweets), own, _as_columns(kept) if isinstance(kept, list) else kept or {})
 
 
-def own_names(kept: Sequence[str]) -> dict[str, str]:
+def _optional(values: list[str | None]) -> Column:
+    """Many files have no such field, and that is quicker to write."""
+    return Choice((None,), np.zeros(len(values), np.int8)) if values.count(None) == len(values) else values
+
+
+def own_names(kept: Collection[str]) -> dict[str, str]:
     """The name of each of our columns beside these.
 
     The user's keep their names. Ours gives way if it only repeats the input, and is renamed otherwise.
@@ -67,52 +79,37 @@ def own_names(kept: Sequence[str]) -> dict[str, str]:
     return names
 
 
-def _kept_columns(kept: list[Any]) -> dict[str, list[Any]]:
-    if not isinstance(kept[0], dict) or not all(isinstance(value, str) for value in kept[0].values()):
-        records = _decode_kept(column_lines(kept, len(kept)))
-        kept = [{name: _scalar(bytes(raw)) for name, raw in record.items()} for record in records]
-    names = {name: None for record in kept for name in record}
-    _check_width(len(names))
-    return {name: [record.get(name) for record in kept] for name in names}
+def _as_columns(objects: list[Any]) -> dict[str, list[Any]]:
+    records = _decode_kept(column_lines(objects, len(objects)))
+    names = {name: None for record in records for name in record}
+    check_width(len(names))
+    return {name: [_scalar(record[name]) if name in record else None for record in records] for name in names}
 
 
-def _scalar(value: bytes) -> object:
+def _scalar(value: msgspec.Raw) -> object:
     """An object, an array or a number too large for a column stays as JSON."""
     try:
         return _decode_scalar(value)
     except msgspec.DecodeError:
-        return value.decode()
+        return bytes(value).decode()
 
 
-def _check_width(columns: int) -> None:
+def check_width(columns: int) -> None:
     if columns > _MAX_KEPT_COLUMNS:
         raise SkipstreamError(f"--keep-all would make over {_MAX_KEPT_COLUMNS:,} columns: choose with --keep")
 
 
-class Spool:
-    """Holds tables on disk until all their kept columns, and the types of each, are known."""
+def texts_of(column: TextBatch | Choice | list[str | None]) -> TextBatch:
+    """A null is an empty text."""
+    if isinstance(column, Choice):
+        data, starts, ends = pack(["" if value is None else str(value) for value in column.values])
+        return TextBatch(data, starts[column.codes], ends[column.codes])
+    return pack([value or "" for value in column]) if isinstance(column, list) else column
 
-    def __init__(self) -> None:
-        self.kinds: dict[str, set[type]] = {}
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._count = 0
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._file.close()
-
-    def add(self, table: Table) -> None:
-        for name, column in table.kept.items():
-            self.kinds.setdefault(name, set()).update(set(map(type, column)) - {type(None)})
-        _check_width(len(self.kinds))
-        pickle.dump(table, self._file)
-        self._count += 1
-
-    def __iter__(self) -> Iterator[Table]:
-        self._file.seek(0)
-        return (pickle.load(self._file) for _ in range(self._count))
+def padded(data: np.ndarray) -> np.ndarray:
+    """With the room that `copy_bytes` needs."""
+    return np.concatenate((data, np.zeros(STRIDE, np.uint8)))
 
 
 def as_text(value: object) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, BinaryIO, TypeVar
 
-from ..files import FileOptions, Rows
+from ..files import FileOptions, Kept, Rows
 from ..labelling import LabelledBatch, label_tweets
 from ..model import Model
-from .csv_lines import csv_header, csv_lines
-from .table import Spool, table_of
+from .spool import Spool
+from .table import table_of
 
 Rendered = TypeVar("Rendered")
 _THREADS = 2  # decoding needs the GIL, and can feed no more than this
@@ -22,45 +22,52 @@ def write_labelled(
     format: str,
     reading: FileOptions,
 ) -> None:
-    """Write json, csv or parquet, each batch as soon as it is labelled, even while the reader waits.
+    """Write json, csv or parquet. A batch is labelled and passed on at once, even while the reader waits.
 
-    Parquet, and CSV with kept columns, wait in a temporary file until all the columns are known.
+    CSV and Parquet with kept columns wait in a temporary file until all the columns are known. Nothing is
+    written before there is a row, so a refused file leaves no output.
     """
 
     def run(render: Callable[[LabelledBatch, Any], Rendered], take: Callable[[Rendered], None]) -> None:
-        labelled = (rows for rows in batches if rows.tweets)
-        _in_order(lambda rows: render(label_tweets(models, rows.tweets), rows.kept), labelled, take)
+        with_tweets = (rows for rows in batches if rows.tweets)
+        _in_order(lambda rows: render(label_tweets(models, rows.tweets), rows.kept), with_tweets, take)
 
-    def write(rendered: bytes | memoryview) -> None:
-        out.write(rendered)
+    def write(lines: memoryview) -> None:
+        out.write(lines)
         out.flush()
 
     if format == "json":
-        run(lambda batch, kept: batch.encoded(source=kept)[0].data, write)
-    elif format == "csv" and not reading.keeps:
-        header = [csv_header([])]
-
-        def write_rows(rendered: memoryview) -> None:
-            out.writelines(header)  # only once there is a row, so that a refused file leaves no output
-            header.clear()
-            write(rendered)
-
-        run(lambda batch, _: csv_lines(table_of(batch, None), []), write_rows)
-        out.writelines(header)
-    else:
+        run(_json_lines, write)
+        return
+    open_file = _file_class(format)
+    if reading.keeps:
         with Spool() as spool:
             run(table_of, spool.add)
-            _write_spooled(spool, out, format)
-
-
-def _write_spooled(spool: Spool, out: BinaryIO, format: str) -> None:
-    if format == "csv":
-        out.write(csv_header(list(spool.kinds)))
-        out.writelines(csv_lines(table, list(spool.kinds)) for table in spool)
+            file = open_file(out, spool.kinds)
+            for table in spool:
+                file.write(file.render(table))
     else:
-        from .parquet import write_parquet
+        file = open_file(out, {})
+        run(lambda batch, _: file.render(table_of(batch, None)), file.write)
+    file.finish()
 
-        write_parquet(spool, spool.kinds, out)
+
+def _file_class(format: str) -> Any:
+    """Imported only if it is needed, for start-up is a large share of most runs."""
+    if format == "csv":
+        from .csv_file import CsvFile
+
+        return CsvFile
+    from .parquet_file import ParquetFile
+
+    return ParquetFile
+
+
+def _json_lines(batch: LabelledBatch, kept: Kept | None) -> memoryview:
+    if isinstance(kept, dict):
+        rows = zip(*kept.values(), strict=True) if kept else [()] * len(batch.tweets)
+        kept = [dict(zip(kept, row, strict=True)) for row in rows]
+    return batch.encoded(source=kept)[0].data
 
 
 def _in_order(

@@ -7,7 +7,7 @@ import random
 import pytest
 
 from skipstream.core.errors import SkipstreamError
-from skipstream.core.files import FileOptions, read_examples, read_tweets, source
+from skipstream.core.files import FileOptions, read_examples, read_tweets, source, table_records
 from skipstream.core.payloads import MAX_PAYLOAD_BYTES
 from skipstream.core.tweet import MAX_TEXT_LENGTH, Tweet
 from tests.tweets.generators import damaged, random_text
@@ -226,7 +226,7 @@ def test_a_file_that_cannot_be_read_names_the_cause(name, content, message, save
             3,
             "its text has 50,001 characters",
         ),
-        ("a.csv", "id,text,likes\n1,a,1\n2,d,1\nTotal,,2\n", 4, "it has no text and no id"),
+        ("a.csv", "id,text,likes\n1,a,1\n2,d,1\nTotal,,2\n", 4, "its text, in column 'text', is empty"),
         ("a.txt", f"a\n\n{'b' * (MAX_TEXT_LENGTH + 1)}\nd\n", 3, "its text has 50,001 characters"),
         ("a.jsonl", '{"text":"a"}\n\n{"text":null}\n{"text":"d"}', 3, "its text is missing or null"),
         ("a.log", 'xt":"cut"}\n{"text":"a"}\n{"text":"d"}', 1, "JSON is malformed"),
@@ -249,3 +249,32 @@ def test_an_empty_file_is_pointed_out(save):
 
 def test_ids_that_a_spreadsheet_rounded_are_pointed_out(save):
     assert "rounded its ids" in read(save("a.csv", "id,text\n2.64184E+17,a\n"))[1]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_large_table_is_read_as_a_small_one_is(delimiter, save, monkeypatch):
+    def outcome(path, worth_compiling):
+        monkeypatch.setattr(table_records, "_WORTH_COMPILING", worth_compiling)
+        try:
+            return read(path)
+        except SkipstreamError as error:
+            return str(error)
+
+    rng = random.Random(0)
+    pieces = [*'aé😀,;\t\n\r"" \0\xa0', "\r\n", "love it", "text", "1.0"]
+    for _ in range(300):
+        monkeypatch.setattr(source, "CHUNK_BYTES", rng.randint(20, 400))
+        header = rng.choice([("text",), ("id", "text"), ("text", "lang", "id")])
+        rows = [["".join(rng.choices(pieces, k=rng.randrange(5))) for _ in header] for _ in range(20)]
+        ending = rng.choice(["\n", "\r\n", "\r"])
+        content = table([header, *rows], delimiter=delimiter, lineterminator=ending).encode()
+        path = save("a.csv", damaged(content, rng) if rng.random() < 0.3 else content)
+        assert outcome(path, 1) == outcome(path, 1 << 30), path.read_bytes()
+
+
+@pytest.mark.parametrize("content", ["id,text\n1,\n2, \n", "text,user\n,ann\n,bo\n", "id\ttext\n1\t\n2\n"])
+def test_a_table_with_no_value_in_its_text_column_is_refused(content, save):
+    with pytest.raises(
+        SkipstreamError, match="no tweet in 2 rows; line 2: its text, in column 'text', is empty"
+    ):
+        read(save("a.csv", content))

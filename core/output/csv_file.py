@@ -1,8 +1,8 @@
 """Labelled tweets as CSV that a spreadsheet opens safely. One compiled pass writes it from the columns."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
+from codecs import BOM_UTF8
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -10,52 +10,53 @@ from ...lexicons.native.compiled import compiled, kernel
 from ..encoding import FRACTION_BYTES, STRIDE, copy_bytes, unsafe_at, write_fraction
 from ..inert import FORMULA_STARTS, cell
 from ..text.batch import TextBatch, pack
-from .table import Choice, Table, as_text, own_names
+from .table import Choice, Column, Kinds, Table, as_text, own_names, padded, texts_of
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _FORMULA_BYTES = np.isin(np.arange(256), [ord(start) for start in FORMULA_STARTS if start.isascii()])
 _QUOTE, _COMMA, _APOSTROPHE, _RETURN, _NEWLINE, _SPACE, _AT = b"\",'\r\n @"
 
 
-def csv_header(kept: Sequence[str]) -> bytes:
-    """Without a byte-order mark, Excel reads UTF-8 as the local code page."""
-    names = [*kept, *own_names(kept).values()]
-    return "\ufeff".encode() + _lines([_cells(pack([name])) for name in names])
+class CsvFile:
+    def __init__(self, out: BinaryIO, kept: Kinds) -> None:
+        self._out, self._kept, self._own = out, kept, own_names(kept)
+        # Without a byte-order mark, Excel reads UTF-8 as the local code page.
+        self._header = BOM_UTF8 + _lines([_cells(pack([name])) for name in (*kept, *self._own.values())])
+
+    def render(self, table: Table) -> memoryview:
+        kept = [_kept_cells(table.kept_column(name), kinds) for name, kinds in self._kept.items()]
+        return _lines(kept + [_own_cells(table.own[field]) for field in self._own])
+
+    def write(self, rendered: memoryview) -> None:
+        self._out.writelines((self._header, rendered))
+        self._out.flush()
+        self._header = b""
+
+    def finish(self) -> None:
+        self._out.write(self._header)
 
 
-def csv_lines(table: Table, kept: Sequence[str]) -> memoryview:
-    columns = [_kept_cells(table.kept.get(name, [None] * table.size)) for name in kept]
-    return _lines(columns + [_own_cells(table.own[field]) for field in own_names(kept)])
-
-
-def _own_cells(column: Any) -> TextBatch:
+def _own_cells(column: Column) -> TextBatch:
     if isinstance(column, np.ndarray):
         return TextBatch(*_fractions(column))
-    if isinstance(column, Choice):
-        data, starts, ends = pack(["" if value is None else str(value) for value in column.values])
-        return TextBatch(data, starts[column.codes], ends[column.codes])
-    if isinstance(column, list):
-        if not any(column):
-            return TextBatch(np.zeros(0, np.uint8), *np.zeros((2, len(column)), np.int64))
-        column = pack([value or "" for value in column])
-    return _cells(column)
+    return texts_of(column) if isinstance(column, Choice) else _cells(texts_of(column))
 
 
-def _kept_cells(values: list[Any]) -> TextBatch:
-    return _cells(pack(["" if value is None else as_text(value) for value in values]), numbers_pass=True)
+def _kept_cells(values: list[Any], kinds: set[type]) -> TextBatch:
+    if kinds != {str}:
+        values = [None if value is None else as_text(value) for value in values]
+    return _cells(texts_of(values), numbers_pass=True)
 
 
 def _cells(texts: TextBatch, numbers_pass: bool = False) -> TextBatch:
     """Inert and quoted. Only the few that need more than an apostrophe go through `cell`."""
     data, starts, ends = texts
-    data = np.concatenate((data, np.zeros(STRIDE, np.uint8)))
-    cells, odd = _quoted(data, starts, ends, True, numbers_pass)
+    cells, odd = _quoted(padded(data), starts, ends, True, numbers_pass)
     if not len(odd):
         return TextBatch(*cells)
     originals = (texts.source(starts[row], ends[row]) for row in odd)
     inert = pack([text if numbers_pass and _NUMBER.fullmatch(text) else cell(text) for text in originals])
-    padded = np.concatenate((inert.data, np.zeros(STRIDE, np.uint8)))
-    (more, more_starts, more_ends), _ = _quoted(padded, inert.starts, inert.ends, False, False)
+    (more, more_starts, more_ends), _ = _quoted(padded(inert.data), inert.starts, inert.ends, False, False)
     data, starts, ends = cells
     starts[odd], ends[odd] = more_starts + len(data), more_ends + len(data)
     return TextBatch(np.concatenate((data, more)), starts, ends)
