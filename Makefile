@@ -3,14 +3,21 @@ BIN := .venv/bin
 SKIPSTREAM_DATA ?= ../shared/data
 TRAINING := $(filter-out %2016test-A.tsv,$(sort $(wildcard $(SKIPSTREAM_DATA)/semeval/*.tsv)))
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
+# Which build of torch uv installs: cpu, auto, one such as cu128, or nothing for PyPI's, which on Linux brings CUDA.
+TORCH_BACKEND ?= cpu
+TORCH := $(addprefix --torch-backend=,$(TORCH_BACKEND))
 
-.PHONY: demo test test-lowest lint system bench soak model window-lexicon
+.PHONY: demo test test-distill test-lowest lint system bench soak model window-lexicon
 
 demo: .venv/installed
 	$(BIN)/skipstream demo
 
-test: lint system .venv/installed-distill
+test: lint system
 	$(BIN)/pytest
+
+# The few tests that need torch. `make test` skips them until it is installed.
+test-distill: .venv/installed-dev .venv/installed-distill
+	$(BIN)/pytest tests/core/test_distill.py tests/core/test_teaching.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -22,7 +29,7 @@ lint: .venv/installed-dev
 # The suite, with the oldest version of each dependency that pyproject.toml allows.
 test-lowest: system | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
-	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[distill,excel]"
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[distill,excel]" $(TORCH)
 	$(BIN)/uv pip install --quiet --python .venv/lowest --editable ".[dev]" uv
 	.venv/lowest/bin/pytest $(TESTS)
 
@@ -54,6 +61,9 @@ $(BIN)/uv:
 .venv/installed: pyproject.toml | $(BIN)/uv
 	@echo "Installing skipstream in .venv"
 	$(INSTALL) . && touch $@
+
+.venv/installed-distill: pyproject.toml | $(BIN)/uv
+	$(INSTALL) ".[distill]" $(TORCH) && touch $@
 
 .venv/installed-%: pyproject.toml | $(BIN)/uv
 	$(INSTALL) ".[$*]" && touch $@

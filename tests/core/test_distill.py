@@ -2,6 +2,9 @@
 
 import numpy as np
 import pytest
+
+pytest.importorskip("torch", reason="needs torch and the distill extra: run `make test-distill`")
+
 import tokenizers
 import torch
 import transformers
@@ -9,7 +12,6 @@ from click.testing import CliRunner
 
 from skipstream.core import TrainOptions, train
 from skipstream.core.distill import student
-from skipstream.core.distill.glosses import spelled_out
 from skipstream.core.distill.pool import read_pool
 from skipstream.core.distill.teacher import without_markup
 from skipstream.core.distill.texts import Texts
@@ -77,10 +79,6 @@ def test_the_table_gives_what_the_student_does():
     expected = network.features(torch.as_tensor(student.word_matrix(texts, words)).long().to(student.DEVICE))
     features = lexicon.features(*Texts.read(texts, words))
     assert features == pytest.approx(expected.detach().cpu().numpy(), abs=0.01)
-
-
-def test_only_expressive_emoji_are_spelled_out():
-    assert spelled_out("no problems 💓 🚂").split() == ["no", "problems", "love", "it!", "🚂"]
 
 
 def test_the_teacher_sees_one_handle_and_one_link():

@@ -1,23 +1,20 @@
-"""Teaching a window lexicon on a CPU, and the folder that it is taught from."""
+"""Teaching a window lexicon on a CPU."""
 
 import shutil
 
 import numpy as np
 import pytest
+
+pytest.importorskip("torch", reason="needs torch and the distill extra: run `make test-distill`")
+
 import torch
 from click.testing import CliRunner
 
-from skipstream.core import SkipstreamError, TrainOptions, train
-from skipstream.core.distill.grammar import Grammar
-from skipstream.core.distill.lessons import POSTS, drilled, read_grammar, read_posts, set_aside
+from skipstream.core import TrainOptions, train
 from skipstream.core.distill.pool import Pool, write_pool
 from skipstream.core.distill.pooling import Pooling
 from skipstream.core.distill.texts import Texts
-from skipstream.core.distill.words import without_joined_groups
 from skipstream.core.labels import label_indices
-from skipstream.core.text.batch import pack
-from skipstream.core.text.scanner import scan
-from skipstream.core.text.tokens import fingerprints
 from skipstream.lexicons.window import RESERVED_WORDS, SPAN, WIDTH
 from skipstream.streams.cli.distill import command
 from tests.core.examples import labelled_tweets
@@ -29,16 +26,6 @@ TEACHING = ROOT / "teaching"
 @pytest.fixture(autouse=True)
 def one_thread():
     torch.set_num_threads(1)
-
-
-def test_a_rule_is_written_once_for_both_polarities():
-    grammar = Grammar(
-        ["adj+ = good", "adj- = bad", "# a comment", "turn* = {adj~} [but|yet [so|very]] {adj*}"]
-    )
-    assert set(grammar.draw("turn+", 99)) == {"bad but good", "bad yet so good", "bad yet very good"}
-    assert set(grammar.draw("turn-", 99)) == {"good but bad", "good yet so bad", "good yet very bad"}
-    with pytest.raises(SkipstreamError, match="no rule for 'turn0'"):
-        grammar.draw("turn0", 1)
 
 
 def test_the_compiled_gradient_is_autograds():
@@ -57,22 +44,6 @@ def test_the_compiled_gradient_is_autograds():
     weights[0, :WIDTH] = 0  # an empty text's windows tie for the maximum
     ours, theirs = (torch.autograd.grad((each * weights).sum(), (rows, bias)) for each in (compiled, plain))
     assert all(torch.allclose(*pair, atol=1e-4) for pair in zip(ours, theirs, strict=True))
-
-
-def test_nothing_that_is_scored_is_taught():
-    posts = read_posts(*TEACHING.glob("posts/*.tsv"))
-    scored = set_aside(TEACHING) + [post.text for post in read_posts(TEACHING / "tuning.tsv")]
-    assert len(posts) >= 10_000
-    assert not {post.text.lower() for post in posts} & {text.lower() for text in scored}
-    avoided = [post.text for post in posts]
-    made, targets = drilled(read_grammar(TEACHING, posts), POSTS, 500, avoided)
-    assert 0 < len(made) == len(targets) < 400
-    assert not np.isin(fingerprints(scan(pack(made))), fingerprints(scan(pack(avoided)))).any()
-
-
-def test_a_hashtag_that_joins_a_group_to_a_word_leaves_the_vocabulary():
-    words = ["pride", "gay", "port", "gaypride", "transport"]
-    assert without_joined_groups(words) == ["pride", "gay", "port", "transport"]
 
 
 def teach(folder, *arguments):

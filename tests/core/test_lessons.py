@@ -1,0 +1,46 @@
+"""What a window lexicon is taught from. None of it needs torch."""
+
+import numpy as np
+import pytest
+
+from skipstream.core import SkipstreamError
+from skipstream.core.distill.glosses import spelled_out
+from skipstream.core.distill.grammar import Grammar
+from skipstream.core.distill.lessons import POSTS, drilled, read_grammar, read_posts, set_aside
+from skipstream.core.distill.words import without_joined_groups
+from skipstream.core.text.batch import pack
+from skipstream.core.text.scanner import scan
+from skipstream.core.text.tokens import fingerprints
+from tests.support import ROOT
+
+TEACHING = ROOT / "teaching"
+
+
+def test_a_rule_is_written_once_for_both_polarities():
+    grammar = Grammar(
+        ["adj+ = good", "adj- = bad", "# a comment", "turn* = {adj~} [but|yet [so|very]] {adj*}"]
+    )
+    assert set(grammar.draw("turn+", 99)) == {"bad but good", "bad yet so good", "bad yet very good"}
+    assert set(grammar.draw("turn-", 99)) == {"good but bad", "good yet so bad", "good yet very bad"}
+    with pytest.raises(SkipstreamError, match="no rule for 'turn0'"):
+        grammar.draw("turn0", 1)
+
+
+def test_nothing_that_is_scored_is_taught():
+    posts = read_posts(*TEACHING.glob("posts/*.tsv"))
+    scored = set_aside(TEACHING) + [post.text for post in read_posts(TEACHING / "tuning.tsv")]
+    assert len(posts) >= 10_000
+    assert not {post.text.lower() for post in posts} & {text.lower() for text in scored}
+    avoided = [post.text for post in posts]
+    made, targets = drilled(read_grammar(TEACHING, posts), POSTS, 500, avoided)
+    assert 0 < len(made) == len(targets) < 400
+    assert not np.isin(fingerprints(scan(pack(made))), fingerprints(scan(pack(avoided)))).any()
+
+
+def test_a_hashtag_that_joins_a_group_to_a_word_leaves_the_vocabulary():
+    words = ["pride", "gay", "port", "gaypride", "transport"]
+    assert without_joined_groups(words) == ["pride", "gay", "port", "transport"]
+
+
+def test_only_expressive_emoji_are_spelled_out():
+    assert spelled_out("no problems 💓 🚂").split() == ["no", "problems", "love", "it!", "🚂"]
