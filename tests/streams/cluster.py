@@ -20,8 +20,8 @@ from skipstream.streams.kafka.reader import read_topic
 from skipstream.streams.kafka.topics import ensure_topics
 
 USERNAME, PASSWORD = "tester", "correct-horse-battery"
-# A test's broker lives too briefly for the optimising compiler to earn back its CPU time.
-QUICK_START = ("-XX:TieredStopAtLevel=1",)
+# A test's broker lives too briefly for the optimising compiler or the concurrent collector to pay off.
+QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:-UseG1GC", "-XX:+UseSerialGC", "-Xms128m")
 
 
 def new_broker(folder, **settings):
