@@ -7,11 +7,13 @@ import os
 import re
 import shlex
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
+from skipstream.core.trends.watchlist import watch_list_of
 from skipstream.streams.cli.app import skipstream
 from tests.core.examples import labelled_tweets, write_examples
 from tests.streams.cluster import environment, new_connection, send
@@ -19,7 +21,13 @@ from tests.streams.toy import JARGON, toy_tweets
 from tests.streams.workers import Worker
 from tests.support import ROOT, SKIPSTREAM
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The README comes first, because it trains the model that other pages use.
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "teaching" / "README.md",
+    *sorted((ROOT / "docs").rglob("*.md")),
+]
 # These run without end, take minutes, or need a terminal or the network. Each has tests of its own.
 ONLY_PARSED = re.compile(
     r"skipstream (demo|broker|worker|watch\b|dashboard|notify|label|ingest|distill|build-stem)"
@@ -53,11 +61,13 @@ def write_files(folder):
     )
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_a_page_is_sound(page):
     for line in commands(page):
         words = shlex.split(re.sub(r".*\| | >.*", "", line), comments=True)[1:]
         assert CliRunner().invoke(skipstream, [*words, "--help"]).exit_code == 0, line
+    for watch_list in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S):
+        watch_list_of(tomllib.loads(watch_list))
     assert not doctest.testfile(str(page), module_relative=False).failed
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / target if target else page
@@ -67,6 +77,14 @@ def test_a_page_is_sound(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_pages_that_code_and_messages_name_exist():
+    folders = (ROOT / name for name in ("core", "streams", "lexicons", "deploy"))
+    for path in (path for folder in folders for path in folder.rglob("*")):
+        if path.suffix in (".py", ".js", ".toml", ".yaml", ".yml"):
+            for page in re.findall(r"\bdocs/[\w/-]+\.md", path.read_text()):
+                assert (ROOT / page).exists(), f"{path} names {page}"
 
 
 def test_the_commands_run(kafka, tmp_path):
@@ -79,10 +97,8 @@ def test_the_commands_run(kafka, tmp_path):
     ]
     keys = [answer["id"].encode() for answer in answers]
     send(connection, "feedback", [json.dumps(answer).encode() for answer in answers], keys)
-    # models.md trains the model that later pages publish.
-    pages = sorted(PAGES, key=lambda page: page.name != "models.md")
     with Worker(connection, tmp_path):
-        for line in dict.fromkeys(line for page in pages for line in commands(page)):
+        for line in dict.fromkeys(line for page in PAGES for line in commands(page)):
             if not ONLY_PARSED.search(line.partition(" # ")[0]):
                 done = subprocess.run(
                     line, shell=True, cwd=tmp_path, env=variables, capture_output=True, text=True
