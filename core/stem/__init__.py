@@ -1,1 +1,1 @@
-"""Recipe `stem`: the whole SteM paper, from preprocessing to its experiments. docs/stem.md is the map."""
+"""Recipe `stem`: the whole SteM paper, with its experiments. docs/reference/stem.md is the map."""

@@ -40,7 +40,7 @@ def _unix_time(_: click.Context, __: click.Parameter, text: str | None) -> float
     help="A watch list (TOML) for every worker. Edits made since stay in force until the file changes.",
 )
 @option("--review-budget", default=600, type=click.IntRange(0), help="Tweets an hour to review, in all.")
-@option("--review-strategy", default="mix", help="How they are chosen; see docs/teaching.md.")
+@option("--review-strategy", default="mix", help="How they are chosen; see docs/reference/training.md.")
 @option(
     "--compression", default="none", type=click.Choice(["none", "lz4", "zstd"]), help="Of labelled tweets."
 )

@@ -1,4 +1,4 @@
-"""Every topic, and how it is created. docs/topics.md gives their schemas."""
+"""Every topic, and how it is created. docs/reference/topics.md gives their schemas."""
 
 import logging
 from collections.abc import Collection

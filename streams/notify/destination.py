@@ -19,7 +19,7 @@ class Destination:
         if not self._apprise.add(url) or len(self._apprise) != 1:
             raise SkipstreamError(
                 f"URL {number} is not one that Apprise knows, or lacks a part. A plain webhook is "
-                "json://HOST/PATH or jsons://HOST/PATH; docs/notify.md has the other services"
+                "json://HOST/PATH or jsons://HOST/PATH; docs/watch-topics.md has the other services"
             )
         self._service = self._apprise[0]
         self.name = f"URL {number} ({self._service.service_name})"

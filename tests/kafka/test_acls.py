@@ -41,7 +41,7 @@ SETTINGS = {
 
 def documented_rights():
     """Each command's user, resource and operation."""
-    table = (ROOT / "docs" / "topics.md").read_text().partition("## ACLs")[2].partition("\n## ")[0]
+    table = (ROOT / "docs/reference/topics.md").read_text().partition("## ACLs")[2].partition("\n## ")[0]
     yield "worker", ResourcePattern(ResourceType.GROUP, "tweets.workers"), ACLOperation.READ
     for command, *cells in re.findall(r"^\| `(\w+)` \|(.*)\|(.*)\|(.*)\|$", table, re.M):
         for operation, cell in zip(COLUMNS, cells, strict=True):

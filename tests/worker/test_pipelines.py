@@ -197,7 +197,7 @@ def test_the_manuals_warehouse_recipe_keeps_the_last_label_and_honours_deletions
     for name, rows in ("labelled", labelled), ("deletions", deletions):
         (tmp_path / f"{name}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(rows))
     monkeypatch.chdir(tmp_path)
-    recipe = re.search(r"```sql\n(.*?)```", (ROOT / "docs" / "pipelines.md").read_text(), re.DOTALL)[1]
+    recipe = re.search(r"```sql\n(.*?)```", (ROOT / "docs/run-on-kafka.md").read_text(), re.DOTALL)[1]
     with duckdb.connect() as warehouse:
         warehouse.execute(recipe * 2)
         assert warehouse.sql("SELECT id, model FROM tweets ORDER BY id").fetchall() == [
