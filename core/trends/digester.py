@@ -17,25 +17,31 @@ from .rows import Rows
 
 MAX_RECORD_BYTES = 700_000
 MAX_EXAMPLE_LENGTH = 300
-_ENOUGH_RECORDS = 2_000  # for a digest
+_ENOUGH_TWEETS = 1_500  # for a digest
 _MAX_BEGUN_BYTES, _BYTES_A_TWEET = 16 << 20, 300  # besides its text
 _encode = msgspec.msgpack.Encoder().encode
 
 
 class Source(NamedTuple):
-    """Where a batch was read. The arrays have an entry for each tweet."""
+    """Where a batch was read, a partition at a time. The arrays have an entry for each tweet."""
 
-    partition: int
-    start: int  # an offset, as is `end`, where reading goes on
-    end: int
+    spans: Mapping[
+        int, tuple[int, int]
+    ]  # for each partition: the offset at which it began, and that after it
+    partitions: np.ndarray
     offsets: np.ndarray
     timestamps: np.ndarray  # Unix milliseconds
 
 
 class _Begun(NamedTuple):
-    digest: Digest
+    """Consecutive batches that had the same models and watch list."""
+
+    models: list[str]
+    lineages: dict[str, str]
     watched: Watched
+    digests: dict[int, Digest]  # by partition
     batches: list[Rows]
+    partitions: list[np.ndarray]
 
 
 class Digester:
@@ -46,8 +52,8 @@ class Digester:
         self._clock = Clock()
         self._last_beat = 0.0
         self._offered = lru_cache(8)(_no_tweets)  # so far, for each list and window
-        self._begun: dict[int, _Begun] = {}
-        self._begun_bytes = 0
+        self._begun: _Begun | None = None
+        self._begun_bytes = self._begun_tweets = 0
         self._full: list[bytes] = []
         self._waiting: list[msgspec.Raw] = []
         self._size = 0
@@ -55,28 +61,41 @@ class Digester:
 
     def add(self, source: Source, labelled: LabelledBatch, matched: Matched, now: float) -> None:
         """A digest costs as much as a few hundred tweets, so a partition's small batches share one."""
-        partition, models = source.partition, [model.version for model in labelled.models]
-        if partition in self._begun:
-            digest, watched, _ = self._begun[partition]
-            if digest.end != source.start or digest.models != models or watched is not matched.watched:
-                self._finish(partition)
-        if partition not in self._begun:
-            lineages = {model.language: model.lineage for model in labelled.models}
-            digest = Digest(partition, None, models, start=source.start, lineages=lineages)
-            self._begun[partition] = _Begun(digest, matched.watched, [])
-        digest, watched, batches = self._begun[partition]
-        digest.time, digest.end = now, source.end
+        begun = self._begin(source, labelled, matched.watched)
+        for partition, (start, end) in source.spans.items():
+            if partition not in begun.digests:
+                begun.digests[partition] = Digest(
+                    partition, None, begun.models, start=start, lineages=begun.lineages
+                )
+            begun.digests[partition].time, begun.digests[partition].end = now, end
         if labelled.tweets:
-            times, grace = source.timestamps, watched.watch_list.grace_seconds
-            digest.watermark = self._clock.after_tweets(partition, times, grace, now)
-            batches.append(
+            times, grace = source.timestamps, matched.watched.watch_list.grace_seconds
+            for partition, first, stop in _runs(source.partitions):
+                begun.digests[partition].watermark = self._clock.after_tweets(
+                    partition, times[first:stop], grace, now
+                )
+            begun.batches.append(
                 Rows(labelled.tweets, source.offsets, labelled.labels, labelled.readers, times, matched)
             )
+            begun.partitions.append(source.partitions)
+            self._begun_tweets += len(labelled.tweets)
             self._begun_bytes += len(labelled.tokens.batch.data) + _BYTES_A_TWEET * len(labelled.tweets)
-        if self._begun_bytes > _MAX_BEGUN_BYTES:
+        if self._begun_bytes > _MAX_BEGUN_BYTES or self._begun_tweets >= _ENOUGH_TWEETS * len(begun.digests):
             self._finish_all()
-        elif source.end - digest.start >= _ENOUGH_RECORDS:
-            self._finish(partition)
+
+    def _begin(self, source: Source, labelled: LabelledBatch, watched: Watched) -> _Begun:
+        models = [model.version for model in labelled.models]
+        if begun := self._begun:
+            ends = {partition: digest.end for partition, digest in begun.digests.items()}
+            follows = all(
+                ends.get(partition, start) == start for partition, (start, _) in source.spans.items()
+            )
+            if follows and begun.models == models and begun.watched is watched:
+                return begun
+            self._finish_all()
+        lineages = {model.language: model.lineage for model in labelled.models}
+        self._begun = _Begun(models, lineages, watched, {}, [], [])
+        return self._begun
 
     def heartbeat(self, idle: Mapping[int, tuple[float, int]], grace: int, now: float) -> None:
         """Call it every second, or more often: it lets windows close that are waiting for an idle partition.
@@ -100,18 +119,21 @@ class Digester:
         return full
 
     def _finish_all(self) -> None:
-        for partition in list(self._begun):
-            self._finish(partition)
-        self._begun_bytes = 0
-
-    def _finish(self, partition: int) -> None:
-        digest, watched, batches = self._begun.pop(partition)
-        if not batches:
-            self._queue(_encode(digest))
+        begun, self._begun, self._begun_bytes, self._begun_tweets = self._begun, None, 0, 0
+        if not begun:
             return
-        rows = Rows.joined(batches)
-        for encoded in self._digests(digest, rows._replace(positions=positions_of(rows.positions))):
-            self._queue(encoded, watched)
+        if begun.batches:
+            rows, partitions = Rows.joined(begun.batches), np.concatenate(begun.partitions)
+            if len(runs := _runs(partitions)) > len({partition for partition, _, _ in runs}):
+                order = partitions.argsort(kind="stable")
+                rows, runs = rows.reordered(order), _runs(partitions[order])
+            for partition, first, stop in runs:
+                own = rows.slice(first, stop) if len(runs) > 1 else rows
+                own = own._replace(positions=positions_of(own.positions))
+                for encoded in self._digests(begun.digests.pop(partition), own):
+                    self._queue(encoded, begun.watched)
+        for without_tweets in begun.digests.values():
+            self._queue(_encode(without_tweets))
 
     def _queue(self, digest: bytes, watched: Watched | None = None) -> None:
         if self._size + len(digest) > MAX_RECORD_BYTES:
@@ -164,6 +186,12 @@ class Digester:
             ],
             readers=to_bytes(rows.readers) if languages > 1 else b"",
         )
+
+
+def _runs(partitions: np.ndarray) -> list[tuple[int, int, int]]:
+    """Each stretch of one partition: its number, its first row and the row after its last."""
+    firsts = [0, *(np.flatnonzero(partitions[1:] != partitions[:-1]) + 1).tolist()]
+    return list(zip(partitions[firsts].tolist(), firsts, [*firsts[1:], len(partitions)], strict=True))
 
 
 def _no_tweets(watched: Watched, start: int) -> np.ndarray:

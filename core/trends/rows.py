@@ -47,11 +47,11 @@ class Rows(NamedTuple):
         if not steps.any():
             return [self]
         if steps.min() < 0:
-            return self._reordered(windows.argsort(kind="stable")).by_window()
+            return self.reordered(windows.argsort(kind="stable")).by_window()
         bounds = [0, *(np.flatnonzero(steps) + 1).tolist(), len(self.tweets)]
         return [self.slice(first, stop) for first, stop in pairwise(bounds)]
 
-    def _reordered(self, order: np.ndarray) -> "Rows":
+    def reordered(self, order: np.ndarray) -> "Rows":
         watched, size, rows, topics, hashtag_rows, hashtags = self.matched
         places = order.argsort()
         rows, hashtag_rows = places[rows], places[hashtag_rows]

@@ -5,14 +5,19 @@ import logging
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.cgutils import unpack_tuple
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, Flags, compile_extra
+from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
+from numba.core.types import StarArgTuple
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 COMPILING = "skipstream: compiling for this machine. It takes a few seconds, the first time only."
@@ -37,10 +42,63 @@ def kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: bool) -> Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    options |= {"nogil": True, "no_cfunc_wrapper": True, "nopython": True}
+    dispatcher = _Dispatcher(
+        function, targetoptions={**options, "error_model": "numpy"}, pipeline_class=_Compiler
+    )
     with suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
+
+
+class _Dispatcher(CPUDispatcher):
+    """Only a call from Python makes machine code. For compiled code, the function is a part of its caller.
+
+    numba would optimise and assemble it by itself, and again inside each caller, which doubles a first run.
+    """
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        flags = self.targetdescr.options.parse_as_flags(Flags(), self.targetoptions)
+        flags.no_compile = flags.no_cpython_wrapper = True
+
+        @intrinsic
+        def part(typing: Any, *arguments: Any) -> Any:
+            target = self.targetctx
+            library = _Part(target.codegen(), self.__name__)
+            result = compile_extra(typing, target, self.py_func, arguments, None, flags, {}, library)
+
+            def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+                context.add_linking_libs([library])
+                return context.call_internal(
+                    builder, result.fndesc, result.signature, unpack_tuple(builder, values[0])
+                )
+
+            return result.signature.return_type(StarArgTuple.from_types(arguments)), generate
+
+        self.typingctx.refresh()
+        return self.typingctx.resolve_value_type(part)
+
+
+class _Whole(JITCodeLibrary):
+    def _optimize_functions(self, ll_module: Any) -> None:
+        """They are optimised as a module, once their parts are inlined."""
+        ll_module.data_layout = self._codegen._data_layout
+
+
+class _Part(_Whole):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _Compiler(Compiler):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library = _Whole(self.state.targetctx.codegen(), "skipstream")
+        self.state.library.enable_object_caching()
 
 
 class _Cache(FunctionCache):

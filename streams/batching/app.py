@@ -14,7 +14,6 @@ from mode.utils.queues import FlowControlEvent
 from ..kafka.connection import Connection
 from .consumer import BatchConsumer
 from .fetch import Batch
-from .ledger import READ_AHEAD
 from .producer import FOREVER, CheckedProducer
 from .tables import PromptTables
 from .transactions import COMMIT_SECONDS
@@ -57,7 +56,7 @@ class BatchApp(faust.App):
             broker_commit_interval=COMMIT_SECONDS if exactly_once else 1.0,
             broker_max_poll_interval=FOREVER,  # the watchdog judges that
             broker_session_timeout=session_timeout,
-            broker_heartbeat_interval=min(0.5, session_timeout / 4),
+            broker_heartbeat_interval=min(1.0, session_timeout / 4),
             broker_request_timeout=max(40.0, session_timeout),
             consumer_auto_offset_reset="earliest",
             consumer_metadata_max_age_ms=30_000,
@@ -122,23 +121,18 @@ class BatchApp(faust.App):
         """A batch may be committed once the loop asks for the next, and all that it sent is delivered."""
         consumer = self.consumer
         async for event in stream:
-            while consumer.ledger.is_next(event) and not self.ending.is_set():
-                for fetch in consumer.ledger.turn(event):
-                    async with consumer.handling:
-                        ledger = consumer.ledger
-                        if self.ending.is_set() or not ledger.is_next(fetch):
-                            break
-                        try:
-                            ledger.skip_to(fetch.source, fetch.start)
-                            yield (batch := fetch.take())
-                        except (Exception, GeneratorExit):  # Faust logs it, and would restart the agent
-                            self.fail("an agent failed on {}, partition {}".format(*fetch.source))
-                            raise
-                        ledger.finish(fetch, batch)
-                    if ledger.backlog() < READ_AHEAD:
-                        consumer.room.set()
-                    await consumer.pace()
-            consumer.room.set()
+            while event.spans and not self.ending.is_set():
+                async with consumer.handling:
+                    ledger = consumer.ledger
+                    if self.ending.is_set() or not (fetch := ledger.next_of(event.topic)):
+                        break
+                    try:
+                        yield (batch := fetch.take())
+                    except (Exception, GeneratorExit):  # Faust logs it, and would restart the agent
+                        self.fail(f"an agent failed on {fetch.topic}")
+                        raise
+                    ledger.finish(fetch, batch)
+                await consumer.pace()
 
 
 def _credentials(connection: Connection) -> faust.types.auth.CredentialsT | None:

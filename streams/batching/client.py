@@ -16,15 +16,19 @@ from aiokafka import errors
 from aiokafka.client import AIOKafkaClient, ConnectionGroup
 from aiokafka.cluster import ClusterMetadata
 from aiokafka.conn import AIOKafkaConnection, create_conn
+from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.group import HeartbeatRequest
 from aiokafka.protocol.metadata import MetadataRequest
+
+from .wire import Frames
 
 BACKOFF_SECONDS = 0.1
 _SUSPECT_SECONDS = 1  # without an answer, after which the other brokers are asked about this one
 _HEDGE_SECONDS = 0.25  # that each broker gets to answer before the next is asked too
 _METADATA_SECONDS = 10
 # These have connections of their own, since a broker answers each connection's requests in turn.
-_METADATA, _HEARTBEATS = "metadata", "heartbeats"
+FETCHES, _CHANGELOGS, _METADATA, _HEARTBEATS = "fetches", "changelogs", "metadata", "heartbeats"
+_OWN_CONNECTIONS = {HeartbeatRequest: _HEARTBEATS, FetchRequest: _CHANGELOGS}
 
 # What no wait will mend.
 REFUSALS = (
@@ -70,9 +74,8 @@ class WatchfulClient(AIOKafkaClient):
         self._sync_task = asyncio.ensure_future(asyncio.gather(self._md_synchronizer(), self._watch()))
 
     async def send(self, node_id: int, request: Any, *, group: Any = ConnectionGroup.DEFAULT) -> Any:
-        """A heartbeat must not queue behind a commit that waits for a frozen replica."""
-        own = isinstance(request, HeartbeatRequest)
-        return await super().send(node_id, request, group=_HEARTBEATS if own else group)
+        """Nothing must queue behind a fetch, nor a heartbeat behind a commit that awaits a frozen replica."""
+        return await super().send(node_id, request, group=_OWN_CONNECTIONS.get(type(request), group))
 
     async def coordinator_lookup(self, coordinator_type: int, coordinator_key: str) -> int:
         """A broker that hung up is no worse than one that cannot be reached."""
@@ -87,7 +90,7 @@ class WatchfulClient(AIOKafkaClient):
 
     async def _watch(self) -> None:
         while True:
-            await asyncio.sleep(_HEDGE_SECONDS)
+            await asyncio.sleep(_SUSPECT_SECONDS)
             long_ago = time.monotonic() - _SUSPECT_SECONDS
             silent = [
                 key for key, link in self._conns.items() if link._requests and link._last_action < long_ago
@@ -116,6 +119,8 @@ class WatchfulClient(AIOKafkaClient):
         try:
             closed = self._on_connection_closed
             self._conns[key] = await create_conn(*address, on_close=closed, **self._link_settings)
+            if key[1] == FETCHES:
+                Frames(self._conns[key])
         except (OSError, RuntimeError) as error:  # the second is Kafka's, or uvloop's on a closed socket
             log.warning("cannot reach the broker at %s:%d: %r", *address, error)
 

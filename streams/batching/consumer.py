@@ -1,9 +1,10 @@
 """A consumer that hands agents whole fetches, and commits only what they handled and Kafka acknowledged."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext, suppress
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any, cast
 
 from aiokafka.errors import KafkaError
@@ -13,7 +14,8 @@ from faust.types import TP, ConsumerMessage
 from ..kafka.records import RecordBatch
 from .client import patiently
 from .fetch import Fetch
-from .ledger import READ_AHEAD, Ledger
+from .fetcher import Fetcher
+from .ledger import Ledger
 from .thread import ConsumerThread
 from .transactions import Transactions
 
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from .app import BatchApp
 
 MAX_UNCOMMITTED = 50_000  # records; a crash repeats no more than these and one batch
+_QUEUED_CHANGES = 8
 
 
 class BatchConsumer(driver.Consumer):
@@ -32,7 +35,7 @@ class BatchConsumer(driver.Consumer):
         self.committed: dict[TP, int] = {}
         self.transaction: Transactions | None = None  # exactly once, while it has raw partitions
         self.handling = asyncio.Lock()  # held by an agent from taking a batch until it has finished it
-        self.room = asyncio.Event()
+        self._fetcher: Fetcher | None = None
         self._committing = asyncio.Lock()
         super().__init__(*arguments, **settings)
 
@@ -40,25 +43,29 @@ class BatchConsumer(driver.Consumer):
         return ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     async def _drain_messages(self, service: Any) -> None:
-        """Wait before a fetch, never after: a record held over a rebalance would arrive out of order."""
+        """Changelogs. Wait before a fetch, never after: one held over a rebalance would be out of order."""
         while not (self.should_stop or service.should_stop):
-            while self.app.tables.changelog_queue.qsize() > READ_AHEAD:
+            while self.app.tables.changelog_queue.qsize() > _QUEUED_CHANGES:
                 await asyncio.sleep(0)
-            if self.ledger.backlog() >= READ_AHEAD:
-                self.room.clear()
-                await self.room.wait()
-                continue
-            for source, records in (await self._thread.call_thread(self._thread.fetch)).items():
+            for source, records in (await self._thread.call_thread(self._thread.changelog_records)).items():
                 for record in records:
-                    if self.flow_active and (isinstance(record, Fetch) or source in self._thread):
+                    if source in self._thread:
                         await self.callback(self._to_message(TP(*source), record))
 
-    def _to_message(self, tp: TP, record: Any) -> ConsumerMessage:
-        if not isinstance(record, Fetch):
-            return super()._to_message(tp, record)
-        message = ConsumerMessage(*tp, record.end - 1, 0, 0, None, None, cast(bytes, record), None, 0, 0, tp)
-        message.generation_id = self.app.consumer_generation_id
-        return message
+    def resume_flow(self) -> None:
+        super().resume_flow()
+        self._thread.look_again()
+
+    async def _announce(self, fetch: Fetch) -> None:
+        """Wake the topic's agent, with an event of the fetch's first partition."""
+        for partition, (_, end) in islice(fetch.spans.items(), 1):
+            source, value = TP(fetch.topic, partition), cast(bytes, fetch)
+            message = ConsumerMessage(*source, end - 1, 0, 0, None, None, value, None, 0, 0, source)
+            message.generation_id = self.app.consumer_generation_id
+            await self.callback(message)
+
+    async def _earliest(self, source: TP) -> int:
+        return (await self.earliest_offsets(source))[source]
 
     def ack(self, message: Any) -> bool:
         """Faust acknowledges an event even when its agent raised. Only the ledger counts."""
@@ -83,24 +90,34 @@ class BatchConsumer(driver.Consumer):
             self.transaction = Transactions(app, member, self._start_over)
             await self.transaction.open(raw)
         with app.waiting_for_kafka():
-            await patiently(partial(self._thread.call_thread, self._thread.rewind, ledger, member))
-        self.room.set()
+            starts = await patiently(partial(self._thread.call_thread, self._thread.starts, member))
+        if starts and not (ledger.closed or ledger.handled):
+            for source, (start, first) in starts.items():
+                ledger.open(source, start)
+                ledger.skip_to(source, first)
+            self._fetcher = Fetcher(app, ledger, self._announce, self._earliest)
+
+    def _stop_fetching(self) -> None:
+        self.ledger.close()
+        if self._fetcher:
+            self._fetcher.close()
+            self._fetcher = None
 
     def _start_over(self) -> None:
-        self.ledger.close()
+        self._stop_fetching()
         self._thread.rejoin()
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         if self.transaction:
             self.transaction.close()
+        self._stop_fetching()
         self.ledger, self.committed, self.transaction = Ledger(), {}, None
-        self.room.set()
         self._paused_partitions.update(assigned)  # until table recovery has sought them
         await super().on_partitions_assigned(assigned, generation_id)
 
     async def wait_empty(self) -> None:
         """Before partitions are given up: finish the batch in hand, and commit."""
-        self.ledger.close()
+        self._stop_fetching()
         async with self.handling:
             pass
         await self.commit()
@@ -108,12 +125,12 @@ class BatchConsumer(driver.Consumer):
     async def pace(self) -> None:
         """Between two batches: let other tasks run, and get no further ahead of the commits than allowed."""
         await asyncio.sleep(0)
-        while self.ledger.waiting and self._uncommitted() >= MAX_UNCOMMITTED:
+        while not self.ledger.closed and self._uncommitted() >= MAX_UNCOMMITTED:
             if not await self.commit():
                 await asyncio.sleep(0.1)
 
     def _uncommitted(self) -> int:
-        return sum(end - self.committed.get(source, 0) for source, end in self.ledger.handled.copy().items())
+        return sum(end - self.committed.get(source, 0) for source, end in self.ledger.handled.items())
 
     async def drain(self) -> None:
         """Take no more batches, and commit those that were handled."""
@@ -126,9 +143,9 @@ class BatchConsumer(driver.Consumer):
         """How far each assigned partition is written, and how far readable: up to an open transaction."""
         return await self._thread.call_thread(self._thread.ends)
 
-    async def send_batch(self, topic: str, partition: int, batch: RecordBatch) -> asyncio.Future:
+    async def send_batches(self, topic: str, batches: Iterable[RecordBatch]) -> asyncio.Future:
         """Write what the batch in hand gave rise to. The future is done once readers can see it."""
-        return await (self.transaction or self.app.producer).send_batch(topic, partition, batch)
+        return await (self.transaction or self.app.producer).send_batches(topic, batches)
 
     async def leave(self) -> None:
         """Leave the group, so that it need not wait for this worker's session to time out."""

@@ -1,7 +1,6 @@
 """Which records have been fetched, and how far they have been handled without a hole."""
 
-from collections import deque
-from contextlib import suppress
+import asyncio
 
 from faust.types import TP
 from prometheus_client import Counter
@@ -9,68 +8,98 @@ from prometheus_client import Counter
 from ..logs import log
 from .fetch import Batch, Fetch
 
-READ_AHEAD = 8  # fetches, each of up to 1 MB
-LONG_FETCH = 16  # batches, after which a fetch takes turns with those of other partitions
+READ_AHEAD = 2  # fetches
+LONG_FETCH = 16  # batches of one partition, after which a fetch takes turns with others
 EXPIRED = Counter(
     "skipstream_messages_expired_total", "Records that retention deleted before they were read."
 )
 
 
 class Ledger:
-    """A fetch is handled only while it is the oldest of its partition.
+    """That of one assignment. Agents take fetches from here, in order, and not from Faust's queues.
 
-    So whatever drops one on its way to an agent stalls the partition, and can never lose a record.
+    So whatever drops an event on its way to an agent can delay a record, and never lose one.
     """
 
     def __init__(self) -> None:
-        self.waiting: dict[TP, deque[Fetch]] = {}  # for each open partition
+        self.positions: dict[TP, int] = {}  # where to fetch from, the partition that has waited longest first
         self.handled: dict[TP, int] = {}
         self.handled_time: dict[TP, float] = {}  # the timestamp of the last record, in seconds
+        self.closed = False
+        self._waiting: list[Fetch] = []
+        self._long: dict[Fetch, TP] = {}
+        self._changed = asyncio.Event()
 
     def open(self, source: TP, offset: int) -> None:
         """Start a partition afresh: its next fetch begins at `offset`."""
-        self.waiting[source] = deque()
-        self.handled[source] = offset
+        self.positions[source] = self.handled[source] = offset
 
     def skip_to(self, source: TP, offset: int) -> None:
         """Note the first offset that Kafka still has. Anything unhandled before it is gone for good."""
         if (missed := offset - self.handled[source]) > 0:
             log.error("retention deleted %d unread records of %s, partition %d", missed, *source)
             EXPIRED.inc(missed)
-            self.handled[source] = offset
+            self.open(source, offset)
 
     def close(self) -> None:
         """Give up the records that no agent has begun. What was handled can still be committed."""
-        self.waiting = {}
+        for fetch in self._waiting:
+            fetch.discard()
+        self.closed, self.positions, self._waiting, self._long = True, {}, [], {}
+        self._changed.set()
 
-    def wants(self, source: TP) -> bool:
-        """Whether the partition is open, and not held up by a long fetch."""
-        waiting = self.waiting.get(source)
-        return waiting is not None and not _is_held_up(waiting)
+    async def wanted(self) -> dict[TP, int]:
+        """Once there is room for another fetch: the positions of the partitions that no long one holds up."""
+        while len(self._waiting) - len(self._long) >= READ_AHEAD:
+            self._changed.clear()
+            await self._changed.wait()
+        positions = self.positions.copy()
+        for source in self._long.values():
+            del positions[source]
+        return positions
 
-    def backlog(self) -> int:
-        return sum(len(waiting) for waiting in list(self.waiting.values()) if not _is_held_up(waiting))
+    def is_current(self, source: TP, offset: int) -> bool:
+        """Whether records from this offset on are what the partition needs next."""
+        return self.positions.get(source) == offset and source not in self._long.values()
 
-    def turn(self, fetch: Fetch) -> list[Fetch]:
-        """Those to take a batch from now. A fetch that decompresses into gigabytes must not stop the rest."""
-        if fetch.taken < LONG_FETCH:
-            return [fetch]
-        oldest = [waiting[0] for waiting in list(self.waiting.values()) if waiting]
-        return [each for each in oldest if each.source.topic == fetch.source.topic]
+    def add(self, fetch: Fetch) -> None:
+        self._waiting.append(fetch)
+        for partition, (_, end) in fetch.spans.items():
+            del self.positions[source := TP(fetch.topic, partition)]
+            self.positions[source] = end
 
-    def is_next(self, fetch: Fetch) -> bool:
-        waiting = self.waiting.get(fetch.source)
-        return bool(waiting and waiting[0] is fetch)
+    def next_of(self, topic: str) -> Fetch | None:
+        return next((fetch for fetch in self._waiting if fetch.topic == topic), None)
 
     def finish(self, fetch: Fetch, batch: Batch) -> None:
-        if batch.end == fetch.end and self.is_next(fetch):
-            self.waiting[fetch.source].popleft()
-        self.handled[batch.source] = batch.end
-        if batch.values:
-            self.handled_time[batch.source] = int(batch.timestamps[-1]) / 1000
+        sources = {partition: TP(batch.topic, partition) for partition in batch.spans}
+        for partition, (_, end) in batch.spans.items():
+            self.handled[sources[partition]] = end
+        for partition, milliseconds in batch.last_timestamps():
+            self.handled_time[sources[partition]] = milliseconds / 1000
+        if self.closed:
+            return
+        if not fetch.spans:
+            self._waiting.remove(fetch)
+            self._long.pop(fetch, None)
+        elif fetch.streak >= LONG_FETCH:
+            self._send_to_back(fetch)
+        self._changed.set()
 
-
-def _is_held_up(waiting: deque[Fetch]) -> bool:
-    with suppress(IndexError):  # the other thread may empty it at any moment
-        return waiting[0].taken >= LONG_FETCH
-    return False
+    def _send_to_back(self, fetch: Fetch) -> None:
+        """A fetch that decompresses into gigabytes must not stop the rest, so they are fetched again."""
+        if fetch not in self._long:
+            fetch.narrow()
+            ((partition, (_, end)),) = fetch.spans.items()
+            self._long[fetch] = TP(fetch.topic, partition)
+            for other in [
+                each for each in self._waiting if each.topic == fetch.topic and each not in self._long
+            ]:
+                other.discard()
+                self._waiting.remove(other)
+            for source in self.positions.keys() - self._long.values():
+                if source.topic == fetch.topic:
+                    self.positions[source] = self.handled[source]
+            self.positions[self._long[fetch]] = end
+        self._waiting.remove(fetch)
+        self._waiting.append(fetch)

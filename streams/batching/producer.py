@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaTimeoutError, UnknownTopicOrPartitionError
 from aiokafka.producer import producer as producer_module
+from aiokafka.producer.message_accumulator import MessageAccumulator
 from aiokafka.producer.transaction_manager import TransactionManager
 from faust.transport.drivers import aiokafka as driver
 
@@ -53,6 +54,19 @@ class Sealed:
         return self._batch.size
 
 
+async def queue_batches(
+    client: WatchfulClient, queue: MessageAccumulator, topic: str, batches: Iterable[RecordBatch]
+) -> asyncio.Future:
+    """Waits while a partition has an unsent batch, which slows the input to the output's pace."""
+    await client._wait_on_metadata(topic)
+    deliveries = []
+    for batch in batches:
+        deliveries.append(
+            await queue.add_batch(Sealed(batch), TopicPartition(topic, batch.partition), FOREVER)
+        )
+    return asyncio.gather(*deliveries)
+
+
 class CheckedProducer(driver.Producer):
     """Idempotent, acknowledged by every replica, and fatal to the worker when a delivery fails."""
 
@@ -83,10 +97,10 @@ class CheckedProducer(driver.Producer):
             topic, lambda: super(CheckedProducer, self).send(topic, *record, **options)
         )
 
-    async def send_batch(self, topic: str, partition: int, batch: RecordBatch) -> asyncio.Future:
-        """Waits while the partition has an unsent batch, which slows the input to the output's pace."""
-        send = self._ensure_producer().send_batch
-        return await self._enqueue(topic, lambda: send(Sealed(batch), topic, partition=partition))
+    async def send_batches(self, topic: str, batches: Iterable[RecordBatch]) -> asyncio.Future:
+        """The future is done once all are delivered."""
+        queue = self._ensure_producer()._message_accumulator
+        return await self._enqueue(topic, lambda: queue_batches(self.client, queue, topic, batches))
 
     async def _enqueue(self, topic: str, send: Callable[[], Awaitable[Any]]) -> asyncio.Future:
         def settle(error: object) -> None:

@@ -4,50 +4,60 @@ import asyncio
 import copy
 from collections.abc import Callable, Mapping
 from functools import partial
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.consumer import consumer as consumer_module
-from aiokafka.consumer import fetcher
-from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.consumer.fetcher import READ_UNCOMMITTED, Fetcher
 from aiokafka.errors import KafkaConnectionError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 from mode.utils.futures import maybe_async
 
 from .client import WatchfulClient, patiently
-from .fetch import FetchedBytes, WholeFetch
+from .fetcher import longest_wait_ms
 from .group import Member, PersistentCoordinator
-from .ledger import READ_AHEAD, Ledger
 from .requests import stable_offsets
 
 if TYPE_CHECKING:
     from .app import BatchApp
     from .consumer import BatchConsumer
 
-# A fetch waits this long for this much, so that a trickle is not handled one record at a time.
-FETCH_WAIT_MS, FETCH_MIN_BYTES = 10, 256 << 10
+_RECOVERY_WAIT_MS = 10  # a seek waits for the fetch that is under way
+_CHANGELOG_RECORDS = 8  # at a time: one may be a megabyte of a model
+
+
+class ChangelogFetcher(Fetcher):
+    """aiokafka's own, for all but the batch topics."""
+
+    def __init__(self, *arguments: Any, app: "BatchApp", **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self._app, self._fetcher_timeout = app, 2
+
+    def _get_actions_per_node(self, assignment: Any) -> Any:
+        app = self._app
+        self._fetch_max_wait_ms = _RECOVERY_WAIT_MS if app.rebalancing else longest_wait_ms(app.connection)
+        own = [source for source in assignment.tps if source.topic not in app.batch_topics]
+        return super()._get_actions_per_node(SimpleNamespace(tps=own, state_value=assignment.state_value))
+
+    def look_again(self) -> None:
+        for waiter in self._fetch_waiters:
+            self._notify(waiter)
 
 
 class ConsumerThread(driver.AIOKafkaConsumerThread):
-    """The ledger opens and fills on this thread, in the same steps that move the fetch positions."""
-
     app: "BatchApp"
     consumer: "BatchConsumer"
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
-        def unpacker(source: TP, *fetched: Any) -> PartitionRecords:
-            kind = WholeFetch if source.topic in self.app.batch_topics else PartitionRecords
-            return kind(source, *fetched)
-
         def refused(cause: str) -> None:
             self.parent_loop.call_soon_threadsafe(self.app.fail, cause)
 
-        fetcher.PartitionRecords, fetcher.MemoryRecords = unpacker, FetchedBytes
         consumer_module.AIOKafkaClient = WatchfulClient
+        consumer_module.Fetcher = partial(ChangelogFetcher, app=self.app)
         consumer_module.GroupCoordinator = partial(PersistentCoordinator, refused=refused)
         consumer = super()._create_worker_consumer(transport)
-        consumer._fetch_max_wait_ms, consumer._fetch_min_bytes = FETCH_WAIT_MS, FETCH_MIN_BYTES
         consumer._isolation_level = "read_committed"
         return consumer
 
@@ -61,8 +71,6 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
 
     def __contains__(self, source: TP) -> bool:
         """Whether to fetch from a partition. Faust passes a set, and aiokafka takes an empty one for all."""
-        if source.topic in self.app.batch_topics:
-            return self.consumer.ledger.wants(source)
         return self.consumer.flow_active and source in self.consumer._active_partitions
 
     @property
@@ -72,34 +80,35 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
     def rejoin(self) -> None:
         self.thread_loop.call_soon_threadsafe(self._ensure_consumer()._coordinator.request_rejoin)
 
-    async def fetch(self) -> Mapping[TP, list[Any]]:
+    async def changelog_records(self) -> Mapping[TP, list[Any]]:
         consumer = self._ensure_consumer()
         consumer._coordinator.check_errors()  # Faust skips this, and would hang after a group error
         with consumer._subscription.fetch_context():
-            fetched = await consumer._fetcher.fetched_records(self, 0.05, READ_AHEAD)
-        waiting = self.consumer.ledger.waiting
-        for source in fetched.keys() & waiting.keys():
-            waiting[source].extend(fetched[source])
-        return fetched
+            return await consumer._fetcher.fetched_records(self, 2, _CHANGELOG_RECORDS)
 
-    async def rewind(self, ledger: Ledger, member: Member) -> None:
-        """Open the member's partitions at their committed offsets, or else where the worker starts."""
+    def look_again(self) -> None:
+        """Records that were fetched while their partition was paused may be wanted now."""
+        self.thread_loop.call_soon_threadsafe(self._ensure_consumer()._fetcher.look_again)
+
+    async def starts(self, member: Member) -> dict[TP, tuple[int, int]]:
+        """For each batch partition: where to start, and the first offset that Kafka still has.
+
+        It starts at its committed offset, or else where the worker does. A stale member gets none.
+        """
         consumer = self._ensure_consumer()
         subscription, assignment = consumer._subscription, consumer._subscription.subscription.assignment
         sources = [source for source in assignment.tps if source.topic in self.app.batch_topics]
         if not sources:
-            return
+            return {}
         starts = await self._committed(sources)
         if self.app.start_time is not None and (new := set(sources) - starts.keys()):
             ends = await consumer.end_offsets(list(new))  # first, so that no record slips in between
             found = await consumer.offsets_for_times(dict.fromkeys(new, int(self.app.start_time * 1000)))
             starts |= {source: start.offset if start else ends[source] for source, start in found.items()}
         earliest = await consumer.beginning_offsets(sources)
-        if assignment.active and not subscription.reassignment_in_progress and member == self.member:
-            for source, first in earliest.items():
-                ledger.open(TP(*source), starts.get(source, first))
-                ledger.skip_to(TP(*source), first)
-                consumer.seek(source, ledger.handled[source])
+        if not assignment.active or subscription.reassignment_in_progress or member != self.member:
+            return {}
+        return {TP(*source): (starts.get(source, first), first) for source, first in earliest.items()}
 
     async def _committed(self, sources: list[TP]) -> dict[TP, int]:
         coordinator = self._ensure_consumer()._coordinator
@@ -122,8 +131,11 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
         if not sources and not await consumer._client.force_metadata_update():
             raise KafkaConnectionError
         uncommitted = copy.copy(consumer._fetcher)
-        uncommitted._isolation_level = fetcher.READ_UNCOMMITTED
+        uncommitted._isolation_level = READ_UNCOMMITTED
         written = await uncommitted.end_offsets(sources, consumer._request_timeout_ms)
+        committed = self.consumer.committed
+        if all(end <= committed.get(source, end) for source, end in written.items()):
+            return written, written
         return written, await consumer.end_offsets(sources)
 
     # Table recovery calls these three, and an error from one would end the worker.

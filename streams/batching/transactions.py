@@ -1,10 +1,10 @@
 """Exactly once: a worker's output, and the offsets that it came from, in one Kafka transaction."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from aiokafka import TopicPartition, errors
+from aiokafka import errors
 from aiokafka.client import ConnectionGroup, CoordinationType
 from aiokafka.producer.message_accumulator import MessageAccumulator
 from aiokafka.producer.sender import Sender
@@ -15,7 +15,7 @@ from ..kafka.records import TRANSACTIONAL, RecordBatch
 from ..logs import log
 from .client import BACKOFF_SECONDS, patiently
 from .group import Member
-from .producer import FOREVER, Sealed, Sequences
+from .producer import FOREVER, Sequences, queue_batches
 from .requests import CommitAsMember, by_topic
 
 if TYPE_CHECKING:
@@ -84,9 +84,9 @@ class Transactions:
         if self._sender:
             self._sender.sender_task.cancel()
 
-    async def send_batch(self, topic: str, partition: int, batch: RecordBatch) -> asyncio.Future:
-        """Returns a future that is done when the batch is committed, and cancelled if it never will be."""
-        await self._attempt(self._send, TP(topic, partition), batch)
+    async def send_batches(self, topic: str, batches: Iterable[RecordBatch]) -> asyncio.Future:
+        """Returns a future that is done when they are committed, and cancelled if they never will be."""
+        await self._attempt(self._send, topic, list(batches))
         return self._committed
 
     async def commit(self, offsets: Mapping[TP, int]) -> bool:
@@ -111,18 +111,19 @@ class Transactions:
             else:
                 self._app.fail(f"cannot write to {self._app.connection.topic('labelled')}: {error}")
 
-    async def _send(self, target: TP, batch: RecordBatch) -> None:
-        if target not in self._added:
-            await patiently(lambda: self._client._wait_on_metadata(target.topic))
-            wanted = ({target} | self._likely) - self._added
+    async def _send(self, topic: str, batches: list[RecordBatch]) -> None:
+        targets = {TP(topic, batch.partition) for batch in batches}
+        if not targets <= self._added:
+            await patiently(lambda: self._client._wait_on_metadata(topic))
+            wanted = (targets | self._likely) - self._added
             topics = by_topic({each: each.partition for each in wanted})
             await self._ask(
                 protocol.AddPartitionsToTxnRequest(self._name, *self._producer, topics), self._name
             )
             self._added |= wanted
-        self._written.add(target)
-        sealed = Sealed(batch._replace(attributes=batch.attributes | TRANSACTIONAL))
-        delivery = await self._queue.add_batch(sealed, TopicPartition(*target), FOREVER)
+        self._written |= targets
+        marked = [batch._replace(attributes=batch.attributes | TRANSACTIONAL) for batch in batches]
+        delivery = await patiently(lambda: queue_batches(self._client, self._queue, topic, marked))
         delivery.add_done_callback(self._check)
         self._deliveries.append(delivery)
 

@@ -27,6 +27,7 @@ TIMESTAMP_HEADER, OFFSET_HEADER = (
 )  # of a labelled tweet's raw record
 
 _CODECS: dict[str, tuple[int, Callable[..., bytes]]] = {
+    "none": (0, lambda records: records),
     "lz4": (3, partial(lz4.frame.compress, block_linked=False)),
     "zstd": (4, partial(zstandard.compress, level=1)),
 }
@@ -65,6 +66,7 @@ class RecordBatch(NamedTuple):
     attributes: int
     base_timestamp: int
     max_timestamp: int
+    partition: int = 0
 
     def to_bytes(self, producer_id: int = -1, producer_epoch: int = -1, sequence: int = -1) -> bytes:
         """The batch as it is sent. The defaults are those of a producer that is not idempotent."""
@@ -83,8 +85,9 @@ def encode_batches(
     compression: str = "none",
     headers: Spans | None = None,
     max_bytes: int = MAX_BATCH_BYTES,
+    partitions: np.ndarray | None = None,
 ) -> Iterator[RecordBatch]:
-    """The records in order, in as few batches as will hold them.
+    """The records in order, in as few batches as will hold them. Each batch is of one of the `partitions`.
 
     `timestamps` are milliseconds, and `headers` are encoded, with their count.
 
@@ -95,22 +98,23 @@ def encode_batches(
         keys = Spans(values.buffer, np.ones_like(values.starts), np.zeros_like(values.ends))
     if headers is None:
         headers = Spans(_NO_HEADERS, np.zeros_like(values.starts), np.ones_like(values.ends))
-    if not len(keys.starts) == len(values.starts) == len(headers.starts) == len(timestamps):
+    if partitions is None:
+        partitions = np.zeros_like(values.starts)
+    if (
+        not len(keys.starts)
+        == len(values.starts)
+        == len(headers.starts)
+        == len(timestamps)
+        == len(partitions)
+    ):
         raise ValueError("every record needs one key, one value and one timestamp")
-    needed, first = int(record_sizes(keys, values, headers).sum()) + len(timestamps), 0
-    while first < len(timestamps):
-        output = np.empty(min(needed, max_bytes), np.uint8)
-        stop, size = _write_records(output, keys, values, headers, timestamps, first)
-        if stop == first:
+    output, batches = _write_batches(keys, values, headers, timestamps, partitions, max_bytes)
+    attributes, compress = _CODECS[compression]
+    written = output.data
+    for start, end, size, *times_and_partition in batches.tolist():
+        if not size:
             raise ValueError(f"a record is larger than {max_bytes} bytes")
-        records: bytes | memoryview = output[:size].data
-        attributes = 0
-        if compression != "none":
-            attributes, compress = _CODECS[compression]
-            records = compress(records)
-        times = int(timestamps[first]), int(timestamps[first:stop].max())
-        yield RecordBatch(records, stop - first, attributes, *times)
-        first = stop
+        yield RecordBatch(compress(written[start:end]), size, attributes, *times_and_partition)
 
 
 def record_sizes(keys: Spans, values: Spans, headers: Spans) -> np.ndarray:
@@ -154,27 +158,54 @@ def _write_span(output: np.ndarray, at: int, spans: Spans, row: int) -> int:
 
 
 @kernel
-def _write_records(
-    output: np.ndarray, keys: Spans, values: Spans, headers: Spans, timestamps: np.ndarray, first: int
-) -> tuple[int, int]:
-    """Write records from row `first` while they fit. Return the next row and the bytes written."""
-    at = 0
-    for row in range(first, len(timestamps)):
-        key_size, value_size = keys.ends[row] - keys.starts[row], values.ends[row] - values.starts[row]
-        payload = max(key_size, 0) + max(value_size, 0) + headers.ends[row] - headers.starts[row]
-        if at + payload + FRAMING_BYTES > len(output):
-            return row, at
-        delay = timestamps[row] - timestamps[first]
-        varints = varint_size(delay) + varint_size(row - first)
-        varints += varint_size(key_size) + varint_size(value_size)
-        at = write_varint(output, at, 1 + varints + payload)
-        output[at] = 0  # attributes
-        at = write_varint(output, at + 1, delay)
-        at = write_varint(output, at, row - first)
-        at = _write_span(output, at, keys, row)
-        at = _write_span(output, at, values, row)
-        at = write_bytes(output, at, headers.buffer[headers.starts[row] : headers.ends[row]])
-    return len(timestamps), at
+def _payload(keys: Spans, values: Spans, headers: Spans, row: int) -> int:
+    key_size, value_size = keys.ends[row] - keys.starts[row], values.ends[row] - values.starts[row]
+    return max(key_size, 0) + max(value_size, 0) + headers.ends[row] - headers.starts[row]
+
+
+@kernel
+def _write_record(
+    output: np.ndarray, at: int, keys: Spans, values: Spans, headers: Spans, row: int, place: int, delay: int
+) -> int:
+    """`place` and `delay` count from the first record of its batch."""
+    varints = varint_size(delay) + varint_size(place)
+    varints += varint_size(keys.ends[row] - keys.starts[row]) + varint_size(
+        values.ends[row] - values.starts[row]
+    )
+    at = write_varint(output, at, 1 + varints + _payload(keys, values, headers, row))
+    output[at] = 0  # attributes
+    at = write_varint(output, write_varint(output, at + 1, delay), place)
+    at = _write_span(output, _write_span(output, at, keys, row), values, row)
+    return write_bytes(output, at, headers.buffer[headers.starts[row] : headers.ends[row]])
+
+
+@compiled
+def _write_batches(
+    keys: Spans, values: Spans, headers: Spans, timestamps: np.ndarray, partitions: np.ndarray, max_bytes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The records, and for each batch its start and end among them, and its fields as in `RecordBatch`.
+
+    The last batch is empty if it stops at a record that fits in none.
+    """
+    room = 0
+    for row in range(len(timestamps)):
+        room += _payload(keys, values, headers, row) + FRAMING_BYTES
+    output, batches = np.empty(room, np.uint8), np.empty((len(timestamps), 6), np.int64)
+    count = first = at = 0
+    while first < len(timestamps):
+        stop, latest = first, timestamps[first]
+        start = at
+        while stop < len(timestamps) and partitions[stop] == partitions[first]:
+            if at - start + _payload(keys, values, headers, stop) + FRAMING_BYTES > max_bytes:
+                break
+            at = _write_record(
+                output, at, keys, values, headers, stop, stop - first, timestamps[stop] - timestamps[first]
+            )
+            stop, latest = stop + 1, max(latest, timestamps[stop])
+        batches[count, 0], batches[count, 1], batches[count, 2] = start, at, stop - first
+        batches[count, 3], batches[count, 4], batches[count, 5] = timestamps[first], latest, partitions[first]
+        count, first = count + 1, stop if stop > first else len(timestamps)
+    return output, batches[:count]
 
 
 @compiled

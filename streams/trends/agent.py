@@ -16,7 +16,7 @@ from faust.types import TP
 
 from ...core.errors import SkipstreamError
 from ...core.trends.digest import FORMAT, Digest
-from ...core.trends.digester import Digester, Source
+from ...core.trends.digester import Digester
 from ...core.trends.events import KEY_TIME, Trend
 from ...core.trends.matching import Watched
 from ...core.trends.tracker import Tracker
@@ -50,9 +50,7 @@ class DigestWriter:
 
     async def observe(self, seen: Seen) -> None:
         if seen.matched:
-            start = self._handled(seen.partition)
-            source = Source(seen.partition, start, seen.end, seen.offsets, seen.timestamps)
-            self._digester.add(source, seen.labelled, seen.matched, time.time())
+            self._digester.add(seen.source, seen.labelled, seen.matched, time.time())
             await self._send(everything=False)
 
     async def beat(self) -> None:
@@ -123,8 +121,8 @@ class TrendsAgent:
         keys = Spans.of([f"{trend.topic}/{times[trend.start]}".encode() for trend in trends])
         values = Spans.of([msgspec.json.encode(trend) for trend in trends])
         now = np.full(len(trends), int(time.time() * 1000))
-        for records in encode_batches(keys, values, now, max_bytes=_BATCH_BYTES):
-            await self._app.producer.send_batch(self._app.connection.topic("trends"), 0, records)
+        batches = encode_batches(keys, values, now, max_bytes=_BATCH_BYTES)
+        await self._app.producer.send_batches(self._app.connection.topic("trends"), batches)
 
     async def _catch_up(self) -> None:
         while self._tracker and self._tracker.is_behind and not self._app.ending.is_set():

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from faust.types import TP
 
-WAITING_SECONDS, SILENT_SECONDS = 2, 5  # without an answer from Kafka: no longer to blame, and not ready
+WAITING_SECONDS, SILENT_SECONDS = 3, 5  # without an answer from Kafka: no longer to blame, and not ready
 STARTING = "starting"
 
 

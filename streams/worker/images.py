@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from faust.types import TP
 
 from ...core.errors import ModelError
 from ...core.labelling import label_tweets
@@ -14,7 +13,7 @@ from ...core.tweet import Tweet
 from ..batching.fetch import Fetch
 from ..batching.tables import LocalTable
 from ..kafka.records import Spans, encode_batches
-from ..kafka.unpacking import split_batches
+from ..kafka.unpacking import Stretch
 from ..logs import log
 from ..models import layout
 from ..models.registry import BUNDLED_LANGUAGE
@@ -101,8 +100,8 @@ def warmed(model: Model) -> Model:
     tweets = [Tweet("1", "Not a bad day :) #warm", model.language), Tweet("2", "¿Qué tal? 😀 @you")]
     rows, target = np.arange(len(tweets)), Target("warm-up")
     ids = Spans.of([b"1", b"2"])
-    packed = split_batches(next(encode_batches(None, ids, rows)).to_bytes())
-    batch = Fetch(TP(target.name, 0), 0, len(tweets), packed).take()
+    stored = next(encode_batches(None, ids, rows)).to_bytes()
+    batch = Fetch(target.name, stored, [Stretch(0, 0, 0, len(stored))], {}).take()
     records = Output(target, target).records(batch, rows, label_tweets(model, tweets), None, None)
-    next(target.batches(*records[:4]))
+    next(target.batches(*records[:5]))
     return model

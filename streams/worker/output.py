@@ -37,6 +37,7 @@ class Records(NamedTuple):
     values: Spans
     timestamps: np.ndarray
     headers: Spans
+    raw_partitions: np.ndarray
     labels: np.ndarray
     raw_timestamps: np.ndarray
     too_large: list[Rejection]
@@ -69,30 +70,31 @@ class Output(NamedTuple):
             headers = with_numbers(headers, TIMESTAMP_HEADER, np.where(untimely, raw, -1)[kept])
         if topics is not None:
             headers = with_numbers(headers, OFFSET_HEADER, batch.offsets[rows][kept])
-        return Records(keys, values, timestamps[kept], headers, labelled.labels[kept], raw[kept], too_large)
+        partitions = batch.partitions[rows][kept]
+        return Records(
+            keys, values, timestamps[kept], headers, partitions, labelled.labels[kept], raw[kept], too_large
+        )
 
     async def write(self, app: BatchApp, batch: Batch, decoded: Decoded, records: Records) -> None:
-        rejections, send = decoded.rejected + records.too_large, app.consumer.send_batch
+        rejections, send = decoded.rejected + records.too_large, app.consumer.send_batches
         metrics.count_input(len(batch.values), rejections, decoded.notices)
-        target, delivery = self.labelled, None
-        for encoded in target.batches(*records[:4]):
-            delivery = await send(target.name, batch.partition % target.partitions, encoded)
-        if delivery:
+        if len(records.labels):
+            delivery = await send(self.labelled.name, self.labelled.batches(*records[:5]))
             metrics.count_output_on(delivery, records.labels, records.raw_timestamps)
         if rejections:
             target = self.rejected
-            for encoded in target.batches(*_rejected_records(batch, rejections, target.max_bytes)):
-                await send(target.name, batch.partition % target.partitions, encoded)
+            await send(target.name, target.batches(*_rejected_records(batch, rejections, target.max_bytes)))
 
 
 def _rejected_records(
     batch: Batch, rejections: list[Rejection], max_bytes: int
-) -> tuple[Spans, Spans, np.ndarray, Spans]:
+) -> tuple[Spans, Spans, np.ndarray, Spans, np.ndarray]:
     records = [_rejected_record(batch, rejection, max_bytes) for rejection in rejections]
     keys, values, headers = map(Spans.of, zip(*records, strict=True))
-    nulls = batch.sizes[[rejection.source for rejection in rejections]] < 0
+    rows = [rejection.source for rejection in rejections]
+    nulls = batch.sizes[rows] < 0
     values = values._replace(starts=values.starts + nulls)  # a length of -1 stands for null
-    return keys, values, np.full(len(records), int(time.time() * 1000)), headers
+    return keys, values, np.full(len(records), int(time.time() * 1000)), headers, batch.partitions[rows]
 
 
 def _rejected_record(batch: Batch, rejection: Rejection, max_bytes: int) -> tuple[bytes, bytes, bytes]:
@@ -100,13 +102,13 @@ def _rejected_record(batch: Batch, rejection: Rejection, max_bytes: int) -> tupl
     facts = {
         "reason": rejection.reason,
         "detail": rejection.detail,
-        "partition": batch.partition,
+        "partition": batch.partitions[row],
         "offset": batch.offsets[row],
         "size": max(batch.sizes[row], 0),
     }
     added = {name: str(fact).encode(errors="replace")[:_MAX_FACT_BYTES] for name, fact in facts.items()}
     own = batch.headers.buffer[batch.headers.starts[row] : batch.headers.ends[row]]
     headers = add_headers(own.tobytes() if len(own) < max_bytes // 4 else b"\0", added)
-    key = f"{batch.partition}:{batch.offsets[row]}".encode()
+    key = f"{batch.partitions[row]}:{batch.offsets[row]}".encode()
     room = min(max_bytes - FRAMING_BYTES - len(key) - len(headers), MAX_REJECTED_BYTES)
     return key, (batch.values[row] or b"")[:room], headers

@@ -57,8 +57,11 @@ async def _serve(plan: Plan, folder: Path) -> NoReturn:
 
     reporter = Reporter(app, health)
     tasks = [asyncio.create_task(work) for work in (*preparations, app.start(), reporter.run())]
+    ending = asyncio.create_task(app.ending.wait())
     while not app.ending.is_set():
-        await asyncio.sleep(0.05)
+        await asyncio.wait(
+            [ending, *(task for task in tasks if not task.done())], timeout=2, return_when="FIRST_COMPLETED"
+        )
         errors = [app.crash_reason, *(task.exception() for task in tasks if task.done())]
         if error := next(filter(None, errors), None):
             app.fail(str(error) if isinstance(error, SkipstreamError | KafkaError) else f"crashed: {error!r}")
@@ -86,7 +89,7 @@ async def _stop(app: WorkerApp, reporter: Reporter) -> NoReturn:
 
 def _watchdog(health: Health) -> None:
     while not (stall := health.why_stalled()):
-        time.sleep(0.5)
+        time.sleep(1)
     _exit(f"the worker is stalled: {stall}")
 
 

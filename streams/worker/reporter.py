@@ -47,7 +47,11 @@ class Reporter:
             self._health.pulse(self._activity(), behind, contact)
             if self._app.lag and contact and now - contact > FAULT_SECONDS:
                 self._doubt_until, self._app.caught_up = now + RESEND_SECONDS, {}
-            await asyncio.sleep(0.1)
+            await self._pause()
+
+    async def _pause(self) -> None:
+        """Until the next whole second, so that an idle worker wakes once for all its chores."""
+        await asyncio.sleep(0.1 if self._health.why_unready() else 1.001 - time.monotonic() % 1)
 
     def _contact(self) -> float | None:
         app = self._app
@@ -70,12 +74,12 @@ class Reporter:
                 written, self._ends = await app.consumer.ends()
                 self._answered = time.monotonic()
                 self._update_lag(written, asked)
-            await asyncio.sleep(0.1 if self._activity() else 0.5)
+            await self._pause()
 
     def _update_lag(self, written: Mapping[TP, int], asked: float) -> None:
         app, raw = self._app, self._app.connection.topic("raw")
         ledger, now = app.consumer.ledger, time.time()
-        owned = {source: offset for source, offset in ledger.handled.copy().items() if source.topic == raw}
+        owned = {source: offset for source, offset in ledger.handled.items() if source.topic == raw}
         lag = {
             source: max(0, written[source] - offset) for source, offset in owned.items() if source in written
         }
@@ -92,11 +96,9 @@ class Reporter:
 
     async def _keep_reporting(self) -> None:
         while True:
-            if self._health.why_unready():
-                await asyncio.sleep(0.1)
-            else:
+            if not self._health.why_unready():
                 await (await self.report())
-                await asyncio.sleep(1)
+            await self._pause()
 
     async def report(self, stopped: bool = False) -> asyncio.Future:
         app, last = self._app, self._last

@@ -22,9 +22,10 @@ class Target(NamedTuple):
     compression: str = "none"
 
     def batches(
-        self, keys: Spans, values: Spans, timestamps: np.ndarray, headers: Spans
+        self, keys: Spans, values: Spans, timestamps: np.ndarray, headers: Spans, raw_partitions: np.ndarray
     ) -> Iterator[RecordBatch]:
-        return encode_batches(keys, values, timestamps, self.compression, headers, self.max_bytes)
+        partitions = raw_partitions % self.partitions
+        return encode_batches(keys, values, timestamps, self.compression, headers, self.max_bytes, partitions)
 
 
 def describe_target(connection: Connection, name: str, compression: str) -> Target:

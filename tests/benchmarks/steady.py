@@ -5,6 +5,8 @@ Latency runs from the producer's call until a consumer of the labelled topic has
 
 import argparse
 import gc
+import os
+import threading
 import time
 from typing import NamedTuple
 
@@ -12,11 +14,12 @@ import numpy as np
 import psutil
 from confluent_kafka import OFFSET_END, Consumer, Producer, TopicPartition
 
+from skipstream.streams.kafka.reader import assign
 from tests.benchmarks.stream_rig import kafka, start_peer, topics
-from tests.benchmarks.worker import PEER, plain_payloads, watch_list
+from tests.benchmarks.worker import FIRST_ID, PEER, plain_payloads, watch_list
 from tests.streams.workers import Worker
 
-WARM_UP_SECONDS = 5
+WARM_UP_SECONDS = 3
 
 
 class Load(NamedTuple):
@@ -51,21 +54,25 @@ def stream(connection, rate, seconds, version=b""):
         TopicPartition(connection.topic("labelled"), number, OFFSET_END)
         for number in range(connection.partitions)
     ]
-    ends = [consumer.get_watermark_offsets(source)[1] for source in sources]
+    with connection.consumer() as patient:  # new topics' leaders take a moment
+        ends = {
+            source.partition: end
+            for source, end in patient.end_offsets(assign(patient, sources[0].topic)).items()
+        }
     consumer.assign(
         [TopicPartition(source.topic, source.partition, ends[source.partition]) for source in sources]
     )
     producer.list_topics(raw)
-    payloads, rows, sent, start = plain_payloads(), [], 0, time.time()
+    payloads, rows, sent, start = plain_payloads(), [], [], time.time()
     end = start + seconds
-    while time.time() < end or len(rows) < sent:
+    while time.time() < end or len(rows) < len(sent):
         assert time.time() < start + seconds + 120, "tweets are missing, or the version never took over"
-        while sent < rate * (min(end, time.time()) - start):
+        while len(sent) < rate * (min(end, time.time()) - start):
+            sent.append(time.time())
             producer.produce(raw, next(payloads))
-            sent += 1
         producer.poll(0)
         messages, now = consumer.consume(1000, 0.001), time.time()
-        new = [(m.timestamp()[1] / 1000, now, m.partition(), is_new(m.value())) for m in messages]
+        new = [(sent[int(m.key()) - FIRST_ID], now, m.partition(), is_new(m.value())) for m in messages]
         if not all(row[-1] for row in new):
             end = now + seconds
         rows += new
@@ -83,14 +90,14 @@ def measure(address, folder, load, seconds, peer, program):
         try:
             process = psutil.Process(child.pid)
             stream(connection, 100, 0.1)  # returns once it has started
-            stream(connection, load.rate, WARM_UP_SECONDS)
-            process.cpu_percent()
-            sent, received, _, _ = stream(connection, load.rate, seconds)
+            threading.Timer(WARM_UP_SECONDS, process.cpu_percent).start()
+            sent, received, _, _ = stream(connection, load.rate, WARM_UP_SECONDS + seconds)
             cpu, memory = process.cpu_percent(), process.memory_info().rss / 1e6
         finally:
             child.kill()
             child.wait()
-    latency = "{:.0f}, {:.0f}".format(*np.percentile(received - sent, [50, 99]) * 1000) if load.rate else ""
+    delays = (received - sent)[WARM_UP_SECONDS * load.rate :] * 1000
+    latency = "{:.0f}, {:.0f}".format(*np.percentile(delays, [50, 99])) if load.rate else ""
     return f"{cpu:.1f}% | {latency} | {memory:.0f}"
 
 
@@ -98,10 +105,8 @@ def main(loads, seconds, no_peer, program):
     print("| Tweets a second | Partitions | Process | CPU, of a core | Median and p99, ms | MB |")
     print("| ---: | ---: | --- | ---: | ---: | ---: |")
     with kafka() as (folder, address):
-        if not no_peer:
-            measure(
-                address, folder, LOADS["6"], 20, False, program
-            )  # a new broker is slow until it has compiled
+        if "SKIPSTREAM_TEST_BROKER" not in os.environ:  # a new broker is slow until its own code is compiled
+            measure(address, folder, LOADS["6"], 20, False, program)
         for load in map(LOADS.get, loads or LOADS):
             for peer in [False] if load.options or no_peer else [False, True]:
                 name = "peer" if peer else " ".join(("worker", *load.options))

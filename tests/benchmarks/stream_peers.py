@@ -76,7 +76,7 @@ READERS = {
 
 
 def confluent_loop(broker, prefix, payloads="plain"):
-    """The fastest peer. With no tokeniser fastText takes "good!" for a word of its own, and is less accurate."""
+    """The fastest peer. It has no tokeniser, which costs fastText some accuracy: "good!" is not "good"."""
     from confluent_kafka import Consumer, Producer
 
     model, output, read = train_fasttext(), f"{prefix}.labelled", READERS[payloads]

@@ -32,7 +32,12 @@ def digests(watched, batches, tweets):
         for number, labelled in own:
             turn, partition = divmod(number, PARTITIONS)
             offsets = np.arange(turn * size, (turn + 1) * size)
-            source = Source(partition, turn * size, (turn + 1) * size, offsets, np.full(size, 1000 * second))
+            source = Source(
+                {partition: (turn * size, (turn + 1) * size)},
+                np.full(size, partition),
+                offsets,
+                np.full(size, 1000 * second),
+            )
             digesters[partition % WORKERS].add(source, labelled, watched.match(labelled.tokens.batch), second)
         seconds.append([record for digester in digesters for record in digester.records(everything=True)])
     return seconds, time.process_time() - began

@@ -23,9 +23,11 @@ from tests.benchmarks.stream_rig import kafka, real_texts, start_peer, topics, t
 from tests.streams.workers import Worker
 from tests.support import DATA
 
+FIRST_ID = 1_600_000_000_000_000_000
+
 
 def plain_payloads():
-    for number, text in enumerate(itertools.cycle(real_texts()), 1_600_000_000_000_000_000):
+    for number, text in enumerate(itertools.cycle(real_texts()), FIRST_ID):
         yield json.dumps({"id": str(number), "text": text}, ensure_ascii=False).encode()
 
 

@@ -46,7 +46,12 @@ class Pipeline:
             tokens=SimpleNamespace(batch=pack(texts)),
         )
         times = (np.array(seconds) * 1000).astype(np.int64)
-        source = Source(partition, start, self.offsets[partition], np.array(offsets), times)
+        source = Source(
+            {partition: (start, self.offsets[partition])},
+            np.full(len(times), partition),
+            np.array(offsets),
+            times,
+        )
         self.digester.add(source, labelled, self.watched.match(pack(texts)), self.now)
 
     def flush(self):

@@ -2,7 +2,8 @@
 
 import asyncio
 import inspect
-import itertools
+import io
+import random
 from importlib.metadata import version
 from types import SimpleNamespace
 
@@ -11,31 +12,31 @@ import uvloop
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
 from aiokafka.cluster import ClusterMetadata
 from aiokafka.consumer import consumer as consumer_module
-from aiokafka.consumer import fetcher
 from aiokafka.consumer.subscription_state import SubscriptionState
 from aiokafka.producer import producer as producer_module
 from aiokafka.producer.message_accumulator import BatchBuilder
+from aiokafka.protocol import fetch as fetch_protocol
 from aiokafka.protocol.metadata import MetadataRequest
 from faust.types import TP
 
 from skipstream.streams.batching import app as application
-from skipstream.streams.batching import client, consumer, group, producer, tables, thread
-from skipstream.streams.batching.fetch import Fetch, WholeFetch
+from skipstream.streams.batching import client, consumer, group, producer, tables, thread, wire
+from skipstream.streams.batching.fetch import Fetch
 from skipstream.streams.batching.ledger import LONG_FETCH, Ledger
 from skipstream.streams.kafka.connection import Connection
-from skipstream.streams.kafka.unpacking import BATCH_RECORDS, split_batches
+from skipstream.streams.kafka.unpacking import BATCH_RECORDS, Stretch
 from skipstream.streams.worker.app import WorkerApp
 from tests.streams.cluster import records
 from tests.worker.test_unpacking import stored
 
 RAW = TP("tweets.raw", 0)
 OVERRIDES = {
-    WholeFetch: "_unpack_records",
+    thread.ChangelogFetcher: "_get_actions_per_node",
     client.WatchfulClient: "bootstrap send coordinator_lookup _get_conn _metadata_update",
     group.PersistentCoordinator: "_on_join_complete _send_req",
     thread.ConsumerThread: "_create_worker_consumer call_thread highwaters earliest_offsets seek_wait",
     consumer.BatchConsumer: (
-        "_new_consumer_thread _drain_messages _to_message ack track_message verify_event_path perform_seek "
+        "_new_consumer_thread _drain_messages resume_flow ack track_message verify_event_path perform_seek "
         "on_partitions_assigned wait_empty commit"
     ),
     producer.CheckedProducer: "__post_init__ _new_producer _settings_extra flush",
@@ -49,8 +50,7 @@ OVERRIDES = {
 }
 # The classes that ours stand in for, by the modules that make them.
 REPLACED = {
-    fetcher: "PartitionRecords MemoryRecords",
-    consumer_module: "AIOKafkaClient GroupCoordinator",
+    consumer_module: "AIOKafkaClient Fetcher GroupCoordinator",
     producer_module: "AIOKafkaClient TransactionManager",
 }
 
@@ -124,59 +124,108 @@ def test_a_coordinator_that_is_loading_does_not_mean_no_offsets_and_an_error_mea
     asyncio.run(scenario())
 
 
-def fetch(start, end, offsets=None, source=RAW):
-    rows = [(offset, 0, None, b"", []) for offset in (range(start, end) if offsets is None else offsets)]
-    return Fetch(source, start, end, split_batches(stored(rows) if rows else b""))
+def fetch(offsets, starts=None, codec="none", topic=RAW.topic):
+    """`offsets` has those of each partition's one batch. An answer's last batch may be cut short."""
+    fetched, stretches = b"", []
+    for partition, own in offsets.items():
+        batch = stored([(offset, 0, None, b"%d" % partition, []) for offset in own], codec)
+        start, fetched = len(fetched), fetched + batch + batch[:70][:-1]
+        stretches.append(Stretch(partition, (starts or {}).get(partition, own[0]), start, len(fetched)))
+    return Fetch(topic, fetched, stretches, {})
 
 
-@pytest.mark.parametrize("count", [0, 1, BATCH_RECORDS, 7000])
-def test_a_fetch_becomes_batches_that_cover_it(count):
-    whole, batches = fetch(count // 2, 2 * count + 1, range(0, 2 * count, 2)), []
-    while whole.start < whole.end:
-        batches.append(whole.take())
-    assert [n for batch in batches for n in batch.offsets] == [
-        n for n in range(0, 2 * count, 2) if n >= count // 2
-    ]
-    assert batches[-1].end == 2 * count + 1
-    for batch, later in itertools.pairwise(batches):
-        assert batch.offsets[-1] < batch.end <= later.offsets[0]
+def ledger_with(*fetches):
+    ledger = Ledger()
+    for each in fetches:
+        for partition, (start, _) in each.spans.items():
+            if TP(each.topic, partition) not in ledger.handled:
+                ledger.open(TP(each.topic, partition), start)
+        ledger.add(each)
+    return ledger
+
+
+def handle_next(ledger):
+    each = ledger.next_of(RAW.topic)
+    ledger.finish(each, batch := each.take())
+    return batch
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_fetch_becomes_batches_that_cover_each_partition_without_a_hole(seed):
+    rng = random.Random(seed)
+    counts = {partition: rng.choice([1, 40, BATCH_RECORDS, 4000]) for partition in rng.sample(range(9), 4)}
+    offsets = {partition: range(0, 2 * count, 2) for partition, count in counts.items()}
+    starts = {partition: rng.choice([0, rng.choice(own)]) for partition, own in offsets.items()}
+    whole, reached, found = fetch(offsets, starts, rng.choice(["none", "lz4"])), dict(starts), []
+    while whole.spans:
+        batch = whole.take()
+        for partition, (start, end) in batch.spans.items():
+            assert start == reached[partition]
+            reached[partition] = end
+        rows = list(zip(map(int, batch.values), batch.partitions, batch.offsets, strict=True))
+        assert all(offset in range(*batch.spans[partition]) for _, partition, offset in rows)
+        found += rows
+    assert found == [(p, p, offset) for p, own in offsets.items() for offset in own if offset >= starts[p]]
+    assert reached == {partition: own[-1] + 1 for partition, own in offsets.items()}
 
 
 def test_a_long_fetch_takes_turns_with_other_partitions_and_holds_up_only_its_own():
-    ledger, long, other = Ledger(), fetch(0, 1), fetch(0, 1, source=TP(RAW.topic, 1))
-    for each in long, other, fetch(0, 1, source=TP("tweets.digests", 0)):
-        ledger.open(each.source, 0)
-        ledger.waiting[each.source].append(each)
-    assert (ledger.turn(long), ledger.wants(RAW), ledger.backlog()) == ([long], True, 3)
-    long.taken = LONG_FETCH
-    assert (ledger.turn(long), ledger.wants(RAW), ledger.backlog()) == ([long, other], False, 2)
+    other, size = TP(RAW.topic, 1), (LONG_FETCH + 3) * BATCH_RECORDS
+    ledger = ledger_with(fetch({0: range(size), 1: range(5)}), fetch({0: [size], 1: range(5, 9)}))
+    seen = [handle_next(ledger) for _ in range(LONG_FETCH)]
+    assert asyncio.run(ledger.wanted()) == {other: 0}
+    assert not ledger.is_current(RAW, size)
+    ledger.add(fetch({1: range(9)}))
+    while ledger.next_of(RAW.topic):
+        seen.append(handle_next(ledger))
+    assert [list(batch.spans) for batch in seen[LONG_FETCH:]] == [[0], [1], [0], [0]]
+    assert [n for batch in seen if 0 in batch.spans for n in batch.offsets] == list(range(size))
+    assert asyncio.run(ledger.wanted()) == ledger.handled == {RAW: size, other: 9}
 
 
-def test_the_ledger_never_steps_over_a_dropped_fetch():
-    ledger, fetches = Ledger(), [fetch(5, 8), fetch(8, 9), fetch(9, 12)]
-    ledger.open(RAW, 5)
-    ledger.waiting[RAW].extend(fetches)
-    ledger.finish(fetches[0], fetches[0].take())
-    assert [ledger.is_next(each) for each in fetches] == [False, True, False]
-    assert ledger.handled == {RAW: 8}
-    ledger.open(RAW, 5)
-    assert not any(map(ledger.is_next, fetches))
+def run_agent(tmp_path, fetches, events, handle):
+    async def scenario():
+        app = WorkerApp(Connection(), 1, tmp_path, 10)
+        app.consumer.ledger = ledger_with(*fetches)
+
+        async def stream():
+            for each in events:
+                yield each
+
+        try:
+            async for each in app.batches(stream()):
+                handle(each)
+        except ZeroDivisionError:
+            await asyncio.wait_for(app.ending.wait(), 60)
+        return app.consumer.ledger.handled, app.failure
+
+    return asyncio.run(scenario())
+
+
+def test_an_event_that_faust_drops_loses_no_record(tmp_path):
+    fetches, seen = [fetch({0: range(start, start + 3)}) for start in (0, 3, 6)], []
+    assert run_agent(tmp_path, fetches, fetches[2:], lambda batch: seen.extend(batch.offsets)) == (
+        {RAW: 9},
+        None,
+    )
+    assert seen == list(range(9))
 
 
 def test_a_batch_whose_agent_raised_is_not_handled_and_fails_the_worker(tmp_path):
-    async def scenario():
-        app, fetches = WorkerApp(Connection(), 1, tmp_path, 10), [fetch(0, 3), fetch(3, 6), fetch(6, 9)]
-        app.consumer.ledger.open(RAW, 0)
-        app.consumer.ledger.waiting[RAW].extend(fetches)
+    fetches = [fetch({0: range(start, start + 3)}) for start in (0, 3, 6)]
+    outcome = run_agent(tmp_path, fetches, fetches, lambda batch: 1 / (batch.spans[0][1] - 6))
+    assert outcome == ({RAW: 3}, "an agent failed on tweets.raw")
 
-        async def stream():
-            for each in fetches:
-                yield each
 
-        with pytest.raises(ZeroDivisionError):
-            async for each in app.batches(stream()):
-                _ = 1 / (each.end - 6)
-        await asyncio.wait_for(app.ending.wait(), 60)
-        return app.consumer.ledger.handled, app.failure
-
-    assert asyncio.run(scenario()) == ({RAW: 3}, "an agent failed on tweets.raw, partition 0")
+@pytest.mark.parametrize("version", range(4, 11))
+def test_every_version_of_a_fetch_is_read_as_aiokafka_would(version):
+    kind = getattr(fetch_protocol, f"FetchResponse_v{version}")
+    rows = [(3, 0, 90, 80, [(7, 20), (8, 30)], b"records"), (4, 6, -1, -1, None, None)]
+    topics = [("é", [(*row[:4], *[5] * (version >= 5), *row[4:]) for row in rows]), ("none", [])]
+    answer = kind(9, *[0, 0] * (version >= 7), topics)
+    request = wire.BatchFetch({RAW: 1}, 5).prepare({1: (4, version)})
+    response, answers = request.RESPONSE_TYPE.decode(io.BytesIO(answer.encode()))
+    assert [(*each[:5], response[each.start : each.end]) for each in answers] == [
+        ("é", 3, 0, 80, [(20, 7), (30, 8)], b"records"),
+        ("é", 4, 6, -1, [], b""),
+    ]

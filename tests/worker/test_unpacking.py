@@ -10,7 +10,7 @@ from kafka.record.default_records import DefaultRecordBatchBuilder
 from skipstream.core.errors import SkipstreamError
 from skipstream.core.payloads import MAX_PAYLOAD_BYTES
 from skipstream.streams.kafka.records import MAX_BATCH_BYTES, Spans, encode_batches
-from skipstream.streams.kafka.unpacking import BATCH_BYTES, BATCH_RECORDS, split_batches, unpack
+from skipstream.streams.kafka.unpacking import BATCH_BYTES, BATCH_RECORDS, Stretch, read_headers, unpack
 
 CODECS = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
 
@@ -21,6 +21,10 @@ def stored(records, codec="none"):
     for offset, *rest in records:
         builder.append(offset - records[0][0], *rest)
     return records[0][0].to_bytes(8) + bytes(builder.build()[8:])
+
+
+def whole(fetched, start=0):
+    return fetched, read_headers(fetched, [Stretch(0, start, 0, len(fetched))])
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -43,7 +47,7 @@ def test_what_another_client_wrote_comes_back_in_bounded_batches(seed):
         for a, b in itertools.pairwise(cuts)
     )
     start, found = rng.choice([0, count]), []
-    parts = list(unpack(split_batches(fetched + fetched[:65]), start))
+    parts = list(unpack(*whole(fetched + fetched[:65], start)))
     assert [last for _, last in parts] == [False] * (len(parts) - 1) + [True]
     for part, _ in parts:
         assert len(part.values) <= BATCH_RECORDS
@@ -58,13 +62,13 @@ def test_what_another_client_wrote_comes_back_in_bounded_batches(seed):
 @pytest.mark.parametrize("codec", ["gzip", "lz4", "zstd"])
 def test_memory_is_bounded_however_far_a_batch_decompresses(codec):
     values = [b"first", *[bytes(2 << 20)] * 30, bytes(100 << 20), b"last"]
-    batches = split_batches(stored([(n, n, None, value, []) for n, value in enumerate(values)], codec))
-    list(unpack(split_batches(b""), 0))
+    batches = whole(stored([(n, n, None, value, []) for n, value in enumerate(values)], codec))
+    list(unpack(*whole(b"")))
     tracemalloc.start()
     try:
         seen = [
             (len(value), size, header_size)
-            for part, _ in unpack(batches, 0)
+            for part, _ in unpack(*batches)
             for value, size, header_size in zip(
                 part.values, part.sizes, part.headers.ends - part.headers.starts, strict=True
             )
@@ -82,13 +86,13 @@ def test_memory_is_bounded_however_far_a_batch_decompresses(codec):
 
 def test_the_brokers_time_stands_for_every_record_where_the_topic_says_so():
     batch = next(encode_batches(None, Spans.of([b"a", b"b"]), np.array([5, 9])))
-    ((part, _),) = unpack(split_batches(batch._replace(attributes=8, max_timestamp=77).to_bytes()), 0)
+    ((part, _),) = unpack(*whole(batch._replace(attributes=8, max_timestamp=77).to_bytes()))
     assert np.array_equal(part.timestamps, [77, 77])
 
 
 def test_damage_is_an_error():
     fetched = stored([(3, 5, None, b"value", [])])
     with pytest.raises(SkipstreamError, match="offset 3 are damaged"):
-        split_batches(fetched.replace(b"value", b"valve"))
+        whole(fetched.replace(b"value", b"valve"))
     with pytest.raises(SkipstreamError, match="fewer records"):
-        list(unpack(split_batches(fetched)._replace(sizes=np.array([2])), 0))
+        list(unpack(fetched, whole(fetched)[1]._replace(sizes=np.array([2]))))

@@ -1,0 +1,122 @@
+"""The two requests that carry tweets, without the copies that aiokafka makes of every byte.
+
+https://kafka.apache.org/protocol gives their layouts.
+"""
+
+import asyncio
+import struct
+from collections.abc import Iterator, Mapping
+from io import BytesIO
+from typing import Any, NamedTuple
+
+from aiokafka.conn import AIOKafkaConnection
+from aiokafka.protocol.fetch import FetchRequest
+
+_INT, _ABORTED = struct.Struct(">i"), struct.Struct(">qq")
+# Partition, error, high watermark, last stable offset, from version 5 the log's start, aborted transactions.
+_PARTITION_V4, _PARTITION = struct.Struct(">ih8xqi"), struct.Struct(">ih8xq8xi")
+_NEWEST_FETCH = 10  # the first that may bring zstd
+_READ_COMMITTED = 1
+MAX_FETCH_BYTES, _MAX_PARTITION_BYTES = 4 << 20, 1 << 20
+
+
+class Answer(NamedTuple):
+    """A broker's, on one partition."""
+
+    topic: str
+    partition: int
+    error: int
+    readable_end: int
+    aborted: list[tuple[int, int]]  # each transaction's first offset and producer
+    start: int  # of the records in the response, as is `end`
+    end: int
+
+
+class Fetched(NamedTuple):
+    response: bytes
+    answers: list[Answer]
+
+
+class BatchFetch:
+    """A fetch whose records stay where they were received. Its response is a `Fetched`."""
+
+    def __init__(self, positions: Mapping[Any, int], wait_ms: int) -> None:
+        topics: dict[str, list[tuple[int, int, int]]] = {}
+        for (topic, partition), offset in positions.items():
+            topics.setdefault(topic, []).append((partition, offset, _MAX_PARTITION_BYTES))
+        self._request = FetchRequest(wait_ms, 1, MAX_FETCH_BYTES, _READ_COMMITTED, list(topics.items()))
+
+    def prepare(self, versions: Mapping[int, tuple[int, int]]) -> Any:
+        oldest, newest = versions[FetchRequest.API_KEY]
+        request = self._request.prepare({FetchRequest.API_KEY: (oldest, min(newest, _NEWEST_FETCH))})
+        request.RESPONSE_TYPE = _Response(request.API_VERSION)
+        return request
+
+
+class _Response(NamedTuple):
+    version: int
+
+    def decode(self, frame: BytesIO) -> Fetched:
+        response = frame.getvalue()
+        # After the throttle time, from version 7 come an error and an id, both of a session. We open none.
+        return Fetched(
+            response, list(self._answers(response, frame.tell() + (10 if self.version >= 7 else 4)))
+        )
+
+    def _answers(self, response: bytes, at: int) -> Iterator[Answer]:
+        layout = _PARTITION if self.version >= 5 else _PARTITION_V4
+        (topics,), at = _INT.unpack_from(response, at), at + 4
+        for _ in range(topics):
+            name_end = at + 2 + int.from_bytes(response[at : at + 2])
+            topic, (partitions,) = response[at + 2 : name_end].decode(), _INT.unpack_from(response, name_end)
+            at = name_end + 4
+            for _ in range(partitions):
+                partition, error, readable_end, count = layout.unpack_from(response, at)
+                at += layout.size
+                aborted = []
+                for _ in range(count):
+                    aborted.append(_ABORTED.unpack_from(response, at)[::-1])
+                    at += _ABORTED.size
+                start, at = at + 4, at + 4 + max(_INT.unpack_from(response, at)[0], 0)
+                yield Answer(topic, partition, error, readable_end, aborted, start, at)
+
+
+class Frames(asyncio.BufferedProtocol):
+    """Takes over an open connection, and has each response received straight into its own bytes."""
+
+    def __init__(self, link: AIOKafkaConnection) -> None:
+        self._link, self._stock = link, link._protocol
+        self._frame: BytesIO | None = None  # while it is None, the next frame's size is read
+        self._size = memoryview(bytearray(_INT.size))
+        self._unfilled = self._size
+        transport = link._writer.transport
+        transport.pause_reading()
+        transport.set_protocol(self)
+        transport.resume_reading()
+
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self._unfilled
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self._unfilled = self._unfilled[nbytes:]
+        if self._unfilled:
+            return
+        if self._frame:
+            # Not yet: BytesIO copies its bytes if it is asked for them while the transport still has a view.
+            asyncio.get_running_loop().call_soon(self._deliver, self._frame)
+            self._frame, self._unfilled = None, self._size
+        else:
+            self._frame = BytesIO()
+            self._frame.seek(_INT.unpack(self._size)[0] - 1)
+            self._frame.write(b"\0")
+            self._unfilled = self._frame.getbuffer()
+
+    def _deliver(self, frame: BytesIO) -> None:
+        if self._link._requests:  # else it has been closed since
+            try:
+                self._link._handle_frame(frame.getvalue())
+            except (struct.error, ValueError) as error:
+                self._link.close(exc=error)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stock.connection_lost(exc)
