@@ -16,7 +16,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, Flags, compile_extra
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
-from numba.core.types import StarArgTuple
+from numba.core.types.containers import StarArgTuple
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
