@@ -1,7 +1,4 @@
-"""Labelled tweets as JSON Lines.
-
-msgspec writes the tweets, and one compiled pass adds each verdict, so no Python object is made for it.
-"""
+"""Labelled tweets as JSON Lines. One compiled pass writes them from their columns, as msgspec would."""
 
 from functools import lru_cache
 from typing import Any
@@ -9,29 +6,37 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ..lexicons.native.compiled import kernel
+from ..lexicons.native.compiled import at as index
+from ..lexicons.native.compiled import kernel, signed
 from ..lexicons.native.intrinsics import load, store
 from .inert import UNSAFE_RANGES
 from .labels import LABELS, NEGATIVE, POSITIVE
 from .output_columns import Column, column_lines
+from .text.batch import TextBatch
 from .tweet import OPTIONAL_FIELDS, Labelled, Tweet
+from .tweet_columns import STRIDE, TweetColumns, copy_bytes, packed, padded, with_nulls
 
-_encode_lines = msgspec.json.Encoder().encode_lines
-STRIDE = 128  # bytes copied at once. No phrase is longer, nor any verdict
 FRACTION_BYTES = 7
+_ESCAPE_BYTES = 6
+_LANES = 64  # bytes searched at once
 _HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
-_NEWLINE, _BACKSLASH, _U, _MINUS, _POINT, _ZERO, _CLOSE = b"\n\\u-.0}"
-# After the first phrase of each label come these, and then the last phrase of each model.
-_SKIPPED_PHRASE, _SCORE_PHRASE, _FIRST_MODEL_PHRASE = range(len(LABELS), len(LABELS) + 3)
-_GAP = 0.5  # stands for a number that the compiled pass writes
+_NEWLINE, _QUOTE, _BACKSLASH, _U, _MINUS, _POINT, _ZERO, _CLOSE = b'\n"\\u-.0}'
+_SHORT_ESCAPES = np.zeros(256, np.uint8)
+_SHORT_ESCAPES[list(b'"\\\b\f\n\r\t')] = list(b'"\\bfnrt')
 
 # `Labelled` is a tweet, then a verdict, then the columns that only some users ask for.
-_TWEET_FIELDS = len(Tweet.__struct_fields__)
+*_TEXT_FIELDS, _RETWEET_FIELD = Tweet.__struct_fields__
 _LEFT_OUT_IF_NULL = ("skipped", *OPTIONAL_FIELDS)
+# Where each group of phrases starts, after the keys of the texts. No phrase is longer than a stride.
+_NULL_PHRASE, _RETWEET_PHRASES, _LABEL_PHRASES = (len(_TEXT_FIELDS) + offset for offset in (0, 1, 3))
+_SKIPPED_PHRASE, _SCORE_PHRASE, _MODEL_PHRASES = (
+    _LABEL_PHRASES + len(LABELS) + offset for offset in range(3)
+)
+_GAP = 0.5  # stands for a number that the compiled pass writes
 
 
 def encode(
-    tweets: list[Tweet],
+    tweets: TweetColumns,
     probabilities: np.ndarray,
     labels: np.ndarray,
     readers: np.ndarray,
@@ -39,15 +44,20 @@ def encode(
     columns: dict[str, Column],
 ) -> tuple[np.ndarray, np.ndarray]:
     """The lines in one buffer, and the offset at which each ends. A column that is None is left out."""
-    heads, stops = _with_stops(_encode_lines(tweets))
-    out = np.empty(len(heads) + 5 * len(stops) + STRIDE * (len(tweets) + 1), np.uint8)
-    ends = np.empty(len(tweets), np.int64)
-    size = _add_verdicts(heads, stops, probabilities, labels, readers, *_phrases(versions), out, ends)
+    (langs, lacks_lang), (times, lacks_time) = with_nulls(tweets.langs), with_nulls(tweets.times)
+    texts = tuple(map(padded, (packed(tweets.ids), packed(tweets.texts), langs, times)))
+    nulls = np.zeros((len(texts), tweets.size), bool)
+    nulls[2], nulls[3] = lacks_lang, lacks_time
+    retweets, ends = np.frombuffer(tweets.retweets, np.uint8), np.empty(tweets.size, np.int64)
+    out = np.empty(sum(map(_most_bytes, texts)) + 2 * STRIDE * (tweets.size + 1), np.uint8)
+    size = _write_lines(
+        texts, nulls, retweets, probabilities, labels, readers, *_phrases(versions), out, ends
+    )
     for name, column in columns.items():
         if column is not None:
-            values, stops = _with_stops(column_lines(column, len(tweets)))
+            values, stops = _with_stops(column_lines(column, tweets.size))
             key = np.frombuffer(f',"{name}":'.encode().ljust(STRIDE), np.uint8)
-            lines, out = out, np.empty(size + len(values) + 5 * len(stops) + STRIDE * len(tweets), np.uint8)
+            lines, out = out, np.empty(size + len(values) + 5 * len(stops) + STRIDE * tweets.size, np.uint8)
             size = _add_column(lines, key, len(name) + 4, values, stops, out, ends)
     return out[:size], ends
 
@@ -60,9 +70,12 @@ def _with_stops(lines: bytes) -> tuple[np.ndarray, np.ndarray]:
 
 @lru_cache(maxsize=16)
 def _phrases(versions: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """What a verdict has around its two numbers, cut from the JSON of sample records."""
+    """What a record has around its texts and numbers. A verdict's are cut from the JSON of sample records."""
     verdicts = [_verdict_pieces(label=label, confidence=_GAP, score=_GAP) for label in LABELS]
     phrases = [
+        *(f'{"," if place else "{"}"{field}":'.encode() for place, field in enumerate(_TEXT_FIELDS)),
+        b"null",
+        *(f',"{_RETWEET_FIELD}":{value}'.encode() for value in ("false", "true")),
         *(pieces[0] for pieces in verdicts),
         *_verdict_pieces(skipped="language"),
         verdicts[0][1],
@@ -72,15 +85,28 @@ def _phrases(versions: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _verdict_pieces(**verdict: Any) -> list[bytes]:
-    record = list(msgspec.structs.asdict(Labelled("", "", **verdict)).items())[_TWEET_FIELDS:]
+    record = list(msgspec.structs.asdict(Labelled("", "", **verdict)).items())[len(Tweet.__struct_fields__) :]
     shown = {name: value for name, value in record if name not in _LEFT_OUT_IF_NULL or value is not None}
-    return (b"," + _encode_lines([shown])[1:]).split(str(_GAP).encode(), 2)
+    return (b"," + msgspec.json.encode(shown)[1:] + b"\n").split(str(_GAP).encode(), 2)
 
 
 @kernel
-def _add_verdicts(
-    heads: np.ndarray,
-    stops: np.ndarray,
+def _most_bytes(texts: TextBatch) -> int:
+    """That the texts can take once they are escaped."""
+    size = 0
+    for row in range(len(texts.starts)):
+        size += texts.ends[row] - texts.starts[row]
+    escapes = np.int32(0)
+    for read in range(len(texts.data)):
+        escapes = np.int32(escapes + _may_need_escape(texts.data[read]))
+    return size + (_ESCAPE_BYTES - 1) * signed(escapes)
+
+
+@kernel
+def _write_lines(
+    texts: tuple[TextBatch, ...],
+    nulls: np.ndarray,
+    retweets: np.ndarray,
     probabilities: np.ndarray,
     labels: np.ndarray,
     readers: np.ndarray,
@@ -89,20 +115,58 @@ def _add_verdicts(
     out: np.ndarray,
     ends: np.ndarray,
 ) -> int:
-    read = at = stop = 0
+    at = 0
     for row in range(len(ends)):
-        read, stop, at = _copy_line(heads, read, stops, stop, out, at)
-        at, label = at - 1, labels[row]  # back over the closing brace
+        for field in range(len(texts)):
+            at = _write_phrase(phrases, lengths, field, out, at)
+            if nulls[field, row]:
+                at = _write_phrase(phrases, lengths, _NULL_PHRASE, out, at)
+            else:
+                column = texts[field]
+                at = _write_string(column.data, column.starts[row], column.ends[row], out, at)
+        at, label = _write_phrase(phrases, lengths, _RETWEET_PHRASES + retweets[row], out, at), labels[row]
         if label < 0:
             at = _write_phrase(phrases, lengths, _SKIPPED_PHRASE, out, at)
         else:
-            at = _write_phrase(phrases, lengths, label, out, at)
+            at = _write_phrase(phrases, lengths, _LABEL_PHRASES + label, out, at)
             at = write_fraction(probabilities[row, label], out, at)
             at = _write_phrase(phrases, lengths, _SCORE_PHRASE, out, at)
             at = write_fraction(probabilities[row, POSITIVE] - probabilities[row, NEGATIVE], out, at)
-            at = _write_phrase(phrases, lengths, _FIRST_MODEL_PHRASE + readers[row], out, at)
+            at = _write_phrase(phrases, lengths, _MODEL_PHRASES + readers[row], out, at)
         ends[row] = at
     return at
+
+
+@kernel
+def _write_string(data: np.ndarray, read: int, end: int, out: np.ndarray, at: int) -> int:
+    out[at] = _QUOTE
+    at += 1
+    while read < end:
+        plain = min(_plain_bytes(data, read), end - read)
+        store(out, at, load(data, read, _LANES))
+        read, at = read + plain, at + plain
+        if read < end and plain < _LANES:
+            if _SHORT_ESCAPES[data[read]]:
+                out[at], out[at + 1] = _BACKSLASH, _SHORT_ESCAPES[data[read]]
+                read, at = read + 1, at + 2
+            else:
+                read, at = _copy_or_escape(data, read, out, at)
+    out[at] = _QUOTE
+    return at + 1
+
+
+@kernel
+def _plain_bytes(data: np.ndarray, read: int) -> int:
+    """How many of the next `_LANES` bytes come before one that may need an escape. It runs on vectors."""
+    first = np.uint8(_LANES)
+    for lane in range(_LANES):
+        first = min(first, np.uint8(lane if _may_need_escape(data[index(read + lane)]) else _LANES))
+    return signed(first)
+
+
+@kernel
+def _may_need_escape(byte: int) -> bool:
+    return (byte < 0x20) | (byte == _QUOTE) | (byte == _BACKSLASH) | (byte == 0x7F) | (byte | 0x20 == 0xE2)
 
 
 @kernel
@@ -117,11 +181,8 @@ def _add_column(
 ) -> int:
     start = read = at = stop = 0
     for row in range(len(ends)):
-        at, start = (
-            copy_bytes(lines, start, ends[row] - 2, out, at),
-            ends[row],
-        )  # without its brace and newline
-        at = copy_bytes(key, 0, key_length, out, at)
+        at = copy_bytes(lines, start, ends[row] - 2, out, at)  # without its brace and newline
+        at, start = copy_bytes(key, 0, key_length, out, at), ends[row]
         read, stop, at = _copy_line(values, read, stops, stop, out, at)
         out[at], out[at + 1] = _CLOSE, _NEWLINE
         ends[row] = at = at + 2
@@ -137,15 +198,7 @@ def _copy_line(
         at, read, stop = copy_bytes(lines, read, stops[stop], out, at), stops[stop], stop + 1
         if lines[read] == _NEWLINE:
             return read + 1, stop, at
-        read, at = _escape_if_unsafe(lines, read, out, at)
-
-
-@kernel
-def copy_bytes(data: np.ndarray, start: int, end: int, out: np.ndarray, at: int) -> int:
-    """Both arrays need a stride to spare."""
-    for offset in range(0, end - start, STRIDE):
-        store(out, at + offset, load(data, start + offset, STRIDE))
-    return at + end - start
+        read, at = _copy_or_escape(lines, read, out, at)
 
 
 @kernel
@@ -163,14 +216,15 @@ def unsafe_at(data: np.ndarray, read: int) -> tuple[int, int]:
 
 
 @kernel
-def _escape_if_unsafe(lines: np.ndarray, read: int, out: np.ndarray, at: int) -> tuple[int, int]:
+def _copy_or_escape(lines: np.ndarray, read: int, out: np.ndarray, at: int) -> tuple[int, int]:
     code, size = unsafe_at(lines, read)
     if not size:
-        return read, at
+        out[at] = lines[read]
+        return read + 1, at + 1
     out[at], out[at + 1] = _BACKSLASH, _U
     for digit in range(4):
         out[at + 2 + digit] = _HEX[code >> (12 - 4 * digit) & 15]
-    return read + size, at + 6
+    return read + size, at + _ESCAPE_BYTES
 
 
 @kernel

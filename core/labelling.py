@@ -11,16 +11,18 @@ from .labels import LABELS
 from .language import choose_readers
 from .model import Model
 from .output_columns import Column
-from .text.batch import TextBatch, pack
+from .text.batch import TextBatch
 from .text.scanner import scan
 from .text.tokens import Tokens
 from .tweet import Tweet
+from .tweet_columns import TweetColumns, packed
 
 _MOST = 0.85  # a model with this share of a batch scores it all, which is quicker than picking out its own
 
 
 class LabelledBatch(NamedTuple):
-    tweets: list[Tweet]
+    tweets: list[Tweet]  # empty if they came as columns
+    columns: TweetColumns
     tokens: Tokens
     probabilities: np.ndarray  # (tweets, 3); zeros for a skipped tweet
     labels: np.ndarray  # int8 index into LABELS; -1 for a skipped tweet
@@ -33,16 +35,20 @@ class LabelledBatch(NamedTuple):
         `source` and `topics`, if given, have a value for each tweet, or are `Matches`.
         """
         versions = tuple(model.version for model in self.models)
-        columns = {"topics": topics, "source": source}
-        return encode(self.tweets, self.probabilities, self.labels, self.readers, versions, columns)
+        optional = {"topics": topics, "source": source}
+        return encode(self.columns, self.probabilities, self.labels, self.readers, versions, optional)
 
 
 def label_tweets(models: Model | Mapping[str, Model], tweets: list[Tweet]) -> LabelledBatch:
     """Label with one model, or with one for each language. Tweets in other languages are skipped."""
+    return label_columns(models, TweetColumns.of(tweets))._replace(tweets=tweets)
+
+
+def label_columns(models: Model | Mapping[str, Model], tweets: TweetColumns) -> LabelledBatch:
     by_language = models if isinstance(models, Mapping) else {models.language: models}
-    tokens = scan(pack([tweet.text for tweet in tweets]))
-    readers = choose_readers([tweet.lang for tweet in tweets], tokens, tuple(by_language))
-    probabilities = np.zeros((len(tweets), len(LABELS)))
+    tokens = scan(packed(tweets.texts))
+    readers = choose_readers(tweets.langs, tokens, tuple(by_language))
+    probabilities = np.zeros((tweets.size, len(LABELS)))
     for index, model in enumerate(by_language.values()):
         own = readers == index
         if np.count_nonzero(own) > _MOST * len(own):
@@ -50,7 +56,7 @@ def label_tweets(models: Model | Mapping[str, Model], tweets: list[Tweet]) -> La
         elif own.any():
             probabilities[own] = model.probabilities(_only(tokens, np.flatnonzero(own)))
     labels = np.where(readers < 0, -1, probabilities.argmax(axis=1)).astype(np.int8)
-    return LabelledBatch(tweets, tokens, probabilities, labels, tuple(by_language.values()), readers)
+    return LabelledBatch([], tweets, tokens, probabilities, labels, tuple(by_language.values()), readers)
 
 
 def _only(tokens: Tokens, texts: np.ndarray) -> Tokens:

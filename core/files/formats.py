@@ -59,7 +59,8 @@ def read_rows(path: Source, options: FileOptions, counter: RowCounter, labelled:
     elif may_be_json and _ARRAY_OR_INDENTED.match(head):
         yield from read_json(values_by_brackets(chain([head], chunks)), options, counter, labelled)
     elif kind == "json" or (may_be_json and _JSON_LINES.match(head)):
-        yield from read_json(values_by_line(chain([head], chunks)), options, counter, labelled)
+        as_tweets = not (options.paths or options.keeps or options.date_order or labelled)
+        yield from read_json(values_by_line(chain([head], chunks), as_tweets), options, counter, labelled)
     else:
         yield from _read_lines(chain([head], chunks), kind, options, counter, labelled)
 

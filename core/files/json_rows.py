@@ -10,6 +10,7 @@ import msgspec
 from ..payloads import Decoded, decode_batch
 from ..payloads.found import NotATweet
 from ..payloads.paths import Node
+from ..tweet import Tweet
 from .columns import require_by_name
 from .json_values import Values
 from .options import FileOptions
@@ -17,10 +18,15 @@ from .rows import FileFault, RowCounter, Rows
 
 
 def read_json(
-    blocks: Iterable[Values], options: FileOptions, counter: RowCounter, labelled: bool
+    blocks: Iterable[Values | list[Tweet]], options: FileOptions, counter: RowCounter, labelled: bool
 ) -> Iterator[Rows]:
     is_checked = False
-    for lines, values in blocks:
+    for block in blocks:
+        if isinstance(block, list):
+            counter.take(len(block))
+            yield Rows(block)
+            continue
+        lines, values = block
         positions = counter.take(len(values))
         decoded = decode_batch(values, lambda index: str(positions[index]), options)  # noqa: B023
         rows = Rows(decoded.tweets, decoded.kept, decoded.deletions, notices=decoded.notices)

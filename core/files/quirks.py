@@ -7,7 +7,9 @@ from contextlib import suppress
 from ..payloads.fields import plain_name
 from ..payloads.markup import text_of_html, unescape
 from ..payloads.times import iso_time
+from ..tweet_columns import Texts, unpacked
 from . import semeval
+from .cells import first_cells
 from .table_grid import Grid
 from .table_layout import Layout
 
@@ -19,16 +21,16 @@ _BYTES_LITERAL = re.compile(rf"b'(?:[ -&(-\[\]-~]|{_ESCAPE})*+'|b\"(?:[ !#-\[\]-
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[AaPp][Mm])?")
 
 
-def restored(texts: list[str], layout: Layout | None) -> list[str]:
+def restored(texts: Texts, layout: Layout | None) -> Texts:
     """The texts as their authors typed them."""
-    if layout and layout.is_semeval:
-        return semeval.restore_all(texts)
-    if any(map(_BYTES_LITERAL.fullmatch, texts[:5])):  # a tweepy script wrote `text.encode()`
-        return list(map(_from_bytes_literal, texts))
     names = set(map(plain_name, layout.header or ())) if layout else set()
+    if layout and layout.is_semeval:
+        return semeval.restore_all(unpacked(texts))
+    if any(map(_BYTES_LITERAL.fullmatch, first_cells(texts, 5))):  # a tweepy script wrote `text.encode()`
+        return list(map(_from_bytes_literal, unpacked(texts)))
     if names & _MASTODON:
-        return list(map(text_of_html, texts))
-    return list(map(unescape, texts)) if names & _TWITTER else texts
+        return list(map(text_of_html, unpacked(texts)))
+    return list(map(unescape, unpacked(texts))) if names & _TWITTER else texts
 
 
 def _from_bytes_literal(text: str) -> str:
@@ -41,13 +43,13 @@ def times_of(grid: Grid, layout: Layout, date_order: str | None) -> list[str | N
     """A column `time` completes a column `date`."""
     at = layout.columns.time
     if at is None:
-        return []
-    times = grid.column(at)
+        return [None] * len(grid.lines)
+    times = grid.strings(at)
     names = list(map(plain_name, layout.header or ()))
     with suppress(ValueError, IndexError):
         if names[at] == "date" and (clock := names.index("time")) != at:
             times = [
                 f"{date} {time}" if date and ":" not in date and _TIME_OF_DAY.fullmatch(time) else date
-                for date, time in zip(times, grid.column(clock), strict=True)
+                for date, time in zip(times, grid.strings(clock), strict=True)
             ]
     return [iso_time(time, date_order) for time in times]

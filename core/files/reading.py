@@ -34,7 +34,7 @@ def read_tweets(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS) -
 def read_batches(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS) -> Iterator[Rows]:
     """`read_tweets`, with each batch's kept fields and deletions."""
     leaves_labels_out = SKIP in label_names(options.labels).values()
-    return (rows for _, rows in _read(paths, options, leaves_labels_out) if rows.tweets or rows.deletions)
+    return (rows for _, rows in _read(paths, options, leaves_labels_out) if rows.size or rows.deletions)
 
 
 def read_examples(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS) -> Examples:
@@ -112,7 +112,7 @@ def _accounted(name: str, stretches: Iterator[Rows], options: FileOptions, label
         if causes and options.strict:
             raise FileFault(causes[0])
         unreported += causes
-        tweets, rejected = tweets + len(rows.tweets), rejected + len(rows.rejected)
+        tweets, rejected = tweets + rows.size, rejected + len(rows.rejected)
         notices += rows.notices
         # Until there is a tweet the whole file may be at fault, and that is said in one line.
         while unreported and (tweets or notices):

@@ -16,7 +16,7 @@ from ..payloads import MAX_PAYLOAD_BYTES
 from .rows import FileFault
 
 Source = Path | zipfile.Path
-CHUNK_BYTES = 1 << 18
+CHUNK_BYTES = 1 << 20  # enough tweets that Python's share of each batch is small
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or an Excel workbook, which is read only from a file of its own",
     b"\xd0\xcf\x11\xe0": "an Excel workbook, which is read only from a file of its own",
@@ -50,13 +50,13 @@ def read_chunks(path: Source, encoding: str | None) -> Iterator[bytes]:
 
 def _pieces(file: BufferedIOBase, is_at_rest: bool) -> Iterator[bytes]:
     """Large pieces of a file on disk; whatever a pipe has, without waiting for more."""
-    piece = b""
+    piece, size = b"", CHUNK_BYTES // 4  # the first has the header, and is read the slow way
     try:
-        while more := file.read1(CHUNK_BYTES):
+        while more := file.read1(size):
             piece += more
-            if len(piece) >= CHUNK_BYTES or not is_at_rest:
+            if len(piece) >= size or not is_at_rest:
                 yield piece
-                piece = b""
+                piece, size = b"", CHUNK_BYTES
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
         yield piece
         raise FileFault(f"its compressed data is damaged or cut off ({error})") from None
@@ -92,13 +92,17 @@ def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield bytes(pending) + b"\n"
 
 
-def decode_lines(block: bytes, first_line: int) -> list[str]:
-    """The lines of such a block, without their endings."""
+def decode_block(block: bytes, first_line: int) -> str:
     try:
-        text = block.decode()
+        return block.decode()
     except UnicodeDecodeError as error:
         line = first_line - 1 + len(block[: error.start + 1].splitlines())
         raise FileFault(f"line {line} is not UTF-8: {_ENCODING_HINT}") from None
+
+
+def decode_lines(block: bytes, first_line: int) -> list[str]:
+    """The lines of a block, without their endings."""
+    text = decode_block(block, first_line)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.split("\n")[:-1]

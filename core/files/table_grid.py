@@ -1,96 +1,98 @@
 """A short cut for the commonest stretch of a table, in which every row is well quoted and of one width.
 
-One compiled pass copies the cells into a MessagePack array, the quickest way from a buffer to strings.
+One compiled pass copies the cells into a buffer, and no Python object is made for them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
-import msgspec
 import numpy as np
 
 from ...lexicons.native.compiled import at, compiled, kernel
+from ..text.batch import TextBatch
+from ..tweet import MAX_TEXT_LENGTH
+from ..tweet_columns import STRIDE, Texts, unpacked
 
 _QUOTE, _SPACE, _TAB, _RETURN, _NEWLINE = b'" \t\r\n'
-_ARRAY, _ARRAY_HEADER_BYTES = b"\xdd", 5
-_STRING, _STRING_HEADER_BYTES, _LONGEST_STRING = 0xDA, 3, 0xFFFF
 _IRREGULAR = -1
 
 
 class Grid(NamedTuple):
     """Rows of one width."""
 
-    lines: list[int]  # on which each starts
-    cells: list[str]  # row after row
-    width: int
+    lines: Sequence[int]  # on which each starts
+    columns: Sequence[Texts]
 
     @classmethod
     def of(cls, rows: list[tuple[int, list[str]]], width: int) -> Self:
-        return cls([line for line, _ in rows], [cell for _, cells in rows for cell in cells], width)
+        return cls([line for line, _ in rows], [[cells[at] for _, cells in rows] for at in range(width)])
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
-        starts = range(0, len(self.cells), self.width)
-        return zip(self.lines, (self.cells[start : start + self.width] for start in starts), strict=True)
+        return zip(self.lines, map(list, zip(*map(unpacked, self.columns), strict=True)), strict=True)
 
-    def column(self, index: int) -> list[str]:
-        return self.cells[index :: self.width]
+    def strings(self, column: int) -> list[str]:
+        return unpacked(self.columns[column])
 
 
 def leading_grid(block: bytes, line: int, delimiter: str, width: int) -> tuple[Grid, int, int]:
     """The regular rows with which a block of whole lines starts; then the offset and line of what is left.
 
-    >>> leading_grid(b'1,"a, b"\\n2,c\\n3\\n', 1, ",", 2)
-    (Grid(lines=[1, 2], cells=['1', 'a, b', '2', 'c'], width=2), 13, 3)
+    >>> grid, offset, line = leading_grid(b'1,"a, b"\\n2,c\\n3\\n', 1, ",", 2)
+    >>> list(grid.rows()), offset, line
+    ([(1, ['1', 'a, b']), (2, ['2', 'c'])], 13, 3)
     """
-    packed, lines, end = _pack_rows(np.frombuffer(block, np.uint8), line, ord(delimiter), width)
-    *starts, next_line = lines.tolist()
-    packed.data[:_ARRAY_HEADER_BYTES] = _ARRAY + (len(starts) * width).to_bytes(4)
-    try:
-        return Grid(starts, msgspec.msgpack.decode(packed.data), width), end, next_line
-    except (UnicodeDecodeError, msgspec.DecodeError):  # it is not UTF-8, as the full reader will say
-        return Grid([], [], width), 0, line
+    cells, bounds, lines, end = _split_rows(np.frombuffer(block, np.uint8), line, ord(delimiter), width)
+    cells.flags.writeable = False
+    columns = [
+        TextBatch(cells, bounds[at:-1:width].copy(), bounds[at + 1 :: width].copy()) for at in range(width)
+    ]
+    next_line = int(lines[-1])
+    is_a_line_each = next_line - line == len(lines) - 1
+    return Grid(range(line, next_line) if is_a_line_each else lines[:-1].tolist(), columns), end, next_line
 
 
 @compiled
-def _pack_rows(data: np.ndarray, line: int, delimiter: int, width: int) -> tuple[np.ndarray, np.ndarray, int]:
-    """The array but for its header; the line of each row and of what follows them; and where they end."""
-    out = np.empty(_ARRAY_HEADER_BYTES + _STRING_HEADER_BYTES * (len(data) + 1), np.uint8)
+def _split_rows(
+    data: np.ndarray, line: int, delimiter: int, width: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """The cells, their bounds, the line of each row and of what follows them, and where the rows end."""
+    out, bounds = np.empty(len(data) + STRIDE, np.uint8), np.empty(len(data) + width + 1, np.int64)
     lines = np.empty(len(data) // max(width, 2) + 1, np.int64)
-    count, read, written = 0, 0, _ARRAY_HEADER_BYTES
+    count = read = bounds[0] = 0
     lines[0] = line
     while read < len(data):
-        row_end, packed_end, breaks = _pack_row(data, read, delimiter, width, out, written)
+        row_end, breaks = _split_row(
+            data, read, delimiter, out, bounds[count * width : (count + 1) * width + 1]
+        )
         if row_end == _IRREGULAR:
             break
         lines[count + 1] = lines[count] + breaks
-        count, read, written = count + 1, row_end, packed_end
-    return out[:written], lines[: count + 1], read
+        count, read = count + 1, row_end
+    return out[: bounds[count * width] + STRIDE], bounds[: count * width + 1], lines[: count + 1], read
 
 
 @kernel
-def _pack_row(
-    data: np.ndarray, read: int, delimiter: int, width: int, out: np.ndarray, written: int
-) -> tuple[int, int, int]:
-    """Where the row ends in `data` and in `out`, and its line breaks."""
+def _split_row(
+    data: np.ndarray, read: int, delimiter: int, out: np.ndarray, bounds: np.ndarray
+) -> tuple[int, int]:
+    """Fills in all the bounds but the first. Returns where the row ends, and its line breaks."""
     if _ends_line(data[read]):
-        return _IRREGULAR, 0, 0
+        return _IRREGULAR, 0
     breaks = 1
-    for cells_left in range(width - 1, -1, -1):
+    for cell in range(1, len(bounds)):
         while data[read] == _SPACE and delimiter != _TAB:
             read += 1
-        start = written + _STRING_HEADER_BYTES
         if data[read] == _QUOTE:
-            read, end, inner_breaks = _copy_quoted(data, read + 1, delimiter, out, start)
+            read, bounds[cell], inner_breaks = _copy_quoted(data, read + 1, delimiter, out, bounds[cell - 1])
             breaks += inner_breaks
         else:
-            read, end = _copy_bare(data, read, delimiter, out, start)
-        if read == _IRREGULAR or end - start > _LONGEST_STRING:
-            return _IRREGULAR, 0, 0
-        if data[read] != delimiter if cells_left else not _ends_line(data[read]):
-            return _IRREGULAR, 0, 0
-        out[written], out[written + 1], out[written + 2] = _STRING, (end - start) >> 8, (end - start) & 0xFF
-        read, written = _past(data, read), end
-    return read, written, breaks
+            read, bounds[cell] = _copy_bare(data, read, delimiter, out, bounds[cell - 1])
+        if read == _IRREGULAR or bounds[cell] - bounds[cell - 1] > MAX_TEXT_LENGTH:
+            return _IRREGULAR, 0
+        if not (_ends_line(data[read]) if cell == len(bounds) - 1 else data[read] == delimiter):
+            return _IRREGULAR, 0
+        read = _past(data, read)
+    return read, breaks
 
 
 @kernel

@@ -7,7 +7,7 @@ from itertools import chain
 
 from ..payloads import MAX_PAYLOAD_BYTES
 from ..tweet import MAX_TEXT_LENGTH
-from .source import decode_lines
+from .source import decode_block, decode_lines
 from .table_grid import Grid, leading_grid
 
 Record = tuple[int, list[str] | str]  # a string says why the record cannot be split
@@ -25,6 +25,7 @@ def split_table(blocks: Iterable[bytes], delimiter: str, width: int) -> Iterator
         is_last = not block or len(unfinished) > MAX_PAYLOAD_BYTES
         block = unfinished + block
         if len(block) >= _WORTH_COMPILING:
+            decode_block(block, line)  # refuses what is not UTF-8
             grid, end, line = leading_grid(block, line, delimiter, width)
             block = block[end:]
             if grid.lines:

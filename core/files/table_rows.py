@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from itertools import compress, count, repeat
-from typing import Any
+from itertools import compress, count
 
 from ..payloads.found import NotATweet, checked_tweet
-from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH, Tweet
+from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH
+from ..tweet_columns import Texts, TweetColumns, unpacked
 from . import semeval
+from .cells import are_clean_ids, has_blank_or, longest
 from .columns import find_chosen
 from .options import FileOptions
 from .quirks import restored, times_of
@@ -32,7 +33,8 @@ def read_text(blocks: Iterable[bytes], options: FileOptions, counter: RowCounter
         filled = list(map(str.strip, texts))
         lines = compress(count(first_line), filled)
         ids = list(map(str, compress(counter.take(len(texts)), filled)))
-        _add_tweets(rows, lines, ids, restored(list(compress(texts, filled)), None), (), ())
+        nulls: list[str | None] = [None] * len(ids)
+        _add_tweets(rows, lines, ids, restored(list(compress(texts, filled)), None), nulls, nulls)
         rows.kept = {} if options.keep_all else None
         first_line += len(texts)
         yield rows
@@ -45,17 +47,17 @@ def read_table(
     for stretch in split_table(blocks, layout.delimiter, layout.width):
         rows = Rows()
         grid, numbers = _tidy(stretch, layout, counter, rows)
-        ids = list(map(str, numbers)) if columns.id is None else _ids(grid.column(columns.id), numbers, rows)
-        texts = restored(grid.column(columns.text), layout)
-        tags = [] if columns.lang is None else [tag.strip() or None for tag in grid.column(columns.lang)]
+        ids = list(map(str, numbers)) if columns.id is None else _ids(grid.columns[columns.id], numbers, rows)
+        texts = restored(grid.columns[columns.text], layout)
+        tags = _tags(grid, columns.lang)
         if unfit := _add_tweets(
             rows, grid.lines, ids, texts, tags, times_of(grid, layout, options.date_order)
         ):
-            grid = Grid.of([(line, cells) for line, cells in grid.rows() if line not in unfit], grid.width)
+            grid = Grid.of([(line, cells) for line, cells in grid.rows() if line not in unfit], layout.width)
         if labelled and columns.label is not None:
-            rows.labels = list(zip(grid.lines, grid.column(columns.label), strict=True))
+            rows.labels = list(zip(grid.lines, grid.strings(columns.label), strict=True))
         if options.keeps:
-            rows.kept = {name: grid.column(at) for name, at in to_keep.items()}
+            rows.kept = {name: grid.columns[at] for name, at in to_keep.items()}
         rows.rejected.sort()
         yield rows
 
@@ -105,13 +107,9 @@ def _tidy(
 
 
 def _has_only_tweets(grid: Grid, layout: Layout) -> bool:
-    texts = grid.column(layout.columns.text)
-    return (
-        grid.lines[0] > layout.skipped_lines
-        and all(map(str.strip, texts))
-        and not (layout.header and layout.header[layout.columns.text] in texts)
-        and not (layout.is_semeval and semeval.DELETED in texts)
-    )
+    text_at = layout.columns.text
+    others = [layout.header[text_at]] if layout.header else [semeval.DELETED] if layout.is_semeval else []
+    return grid.lines[0] > layout.skipped_lines and not has_blank_or(grid.columns[text_at], others)
 
 
 def _is_blank(cells: Iterable[str]) -> bool:
@@ -133,19 +131,22 @@ def _fit(line: int, cells: list[str], layout: Layout, rows: Rows) -> list[str] |
 def _add_tweets(
     rows: Rows,
     lines: Iterable[int],
-    ids: list[str],
-    texts: list[str],
-    langs: Sequence[Any],
-    times: Sequence[Any],
+    ids: Texts,
+    texts: Texts,
+    langs: list[str | None],
+    times: list[str | None],
 ) -> set[int]:
     """Returns the lines that break a limit."""
-    fields = ids, texts, langs or repeat(None), times or repeat(None)
-    limits = (ids, MAX_ID_LENGTH), (texts, MAX_TEXT_LENGTH), (filter(None, [*langs, *times]), MAX_TAG_LENGTH)
-    if all(max(map(len, column), default=0) <= limit for column, limit in limits):
-        rows.tweets = list(map(Tweet, *fields))
+    tags = [*filter(None, langs), *filter(None, times)]
+    if (
+        longest(ids) <= MAX_ID_LENGTH
+        and longest(texts) <= MAX_TEXT_LENGTH
+        and longest(tags) <= MAX_TAG_LENGTH
+    ):
+        rows.found = TweetColumns(ids, texts, langs, times, bytes(len(langs)))
         return set()
     unfit = {}
-    for line, id, text, lang, time in zip(lines, *fields, strict=False):
+    for line, id, text, lang, time in zip(lines, unpacked(ids), unpacked(texts), langs, times, strict=True):
         try:
             rows.tweets.append(checked_tweet(id, text, lang, time))
         except NotATweet as fault:
@@ -154,8 +155,14 @@ def _add_tweets(
     return set(unfit)
 
 
-def _ids(cells: list[str], numbers: Sequence[int], rows: Rows) -> list[str]:
-    ids = list(map(str.strip, cells))
+def _tags(grid: Grid, at: int | None) -> list[str | None]:
+    return [None] * len(grid.lines) if at is None else [tag.strip() or None for tag in grid.strings(at)]
+
+
+def _ids(cells: Texts, numbers: Sequence[int], rows: Rows) -> Texts:
+    if are_clean_ids(cells):
+        return cells
+    ids = list(map(str.strip, unpacked(cells)))
     if all(ids) and "." not in "".join(ids):
         return ids
     return [_whole_number(id, rows) or str(number) for id, number in zip(ids, numbers, strict=True)]

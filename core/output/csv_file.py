@@ -2,15 +2,16 @@
 
 import re
 from codecs import BOM_UTF8
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
 from ...lexicons.native.compiled import compiled, kernel
-from ..encoding import FRACTION_BYTES, STRIDE, copy_bytes, unsafe_at, write_fraction
+from ..encoding import FRACTION_BYTES, unsafe_at, write_fraction
 from ..inert import FORMULA_STARTS, cell
 from ..text.batch import TextBatch, pack
-from .table import Choice, Column, Kinds, Table, as_text, own_names, padded, texts_of
+from ..tweet_columns import STRIDE, copy_bytes, padded
+from .table import Choice, Column, Kinds, Table, kept_texts, own_names, texts_of
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _FORMULA_BYTES = np.isin(np.arange(256), [ord(start) for start in FORMULA_STARTS if start.isascii()])
@@ -24,7 +25,7 @@ class CsvFile:
         self._header = BOM_UTF8 + _lines([_cells(pack([name])) for name in (*kept, *self._own.values())])
 
     def render(self, table: Table) -> memoryview:
-        kept = [_kept_cells(table.kept_column(name), kinds) for name, kinds in self._kept.items()]
+        kept = [_cells(kept_texts(table.kept_column(name))[0], numbers_pass=True) for name in self._kept]
         return _lines(kept + [_own_cells(table.own[field]) for field in self._own])
 
     def write(self, rendered: memoryview) -> None:
@@ -39,24 +40,18 @@ class CsvFile:
 def _own_cells(column: Column) -> TextBatch:
     if isinstance(column, np.ndarray):
         return TextBatch(*_fractions(column))
-    return texts_of(column) if isinstance(column, Choice) else _cells(texts_of(column))
-
-
-def _kept_cells(values: list[Any], kinds: set[type]) -> TextBatch:
-    if kinds != {str}:
-        values = [None if value is None else as_text(value) for value in values]
-    return _cells(texts_of(values), numbers_pass=True)
+    texts, nulls = texts_of(column)
+    return texts if isinstance(column, Choice) or nulls.all() else _cells(texts)
 
 
 def _cells(texts: TextBatch, numbers_pass: bool = False) -> TextBatch:
     """Inert and quoted. Only the few that need more than an apostrophe go through `cell`."""
-    data, starts, ends = texts
-    cells, odd = _quoted(padded(data), starts, ends, True, numbers_pass)
+    cells, odd = _quoted(*padded(texts), True, numbers_pass)
     if not len(odd):
         return TextBatch(*cells)
-    originals = (texts.source(starts[row], ends[row]) for row in odd)
+    originals = (texts.source(texts.starts[row], texts.ends[row]) for row in odd)
     inert = pack([text if numbers_pass and _NUMBER.fullmatch(text) else cell(text) for text in originals])
-    (more, more_starts, more_ends), _ = _quoted(padded(inert.data), inert.starts, inert.ends, False, False)
+    (more, more_starts, more_ends), _ = _quoted(*padded(inert), False, False)
     data, starts, ends = cells
     starts[odd], ends[odd] = more_starts + len(data), more_ends + len(data)
     return TextBatch(np.concatenate((data, more)), starts, ends)

@@ -1,15 +1,15 @@
 """Labelled tweets as Parquet. Our own columns go to Arrow as buffers, with no Python object for a value."""
 
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as arrow
 from pyarrow import parquet
 
 from ...lexicons.native.compiled import kernel
-from ..encoding import STRIDE, copy_bytes
 from ..text.batch import TextBatch
-from .table import Choice, Column, Kinds, Table, as_text, own_names, padded, texts_of
+from ..tweet_columns import STRIDE, copy_bytes, padded
+from .table import Choice, Column, KeptColumn, Kinds, Table, kept_texts, own_names, texts_of
 
 _OWN_TYPES = {"retweet": arrow.bool_(), "confidence": arrow.float64(), "score": arrow.float64()}
 _KEPT_TYPES: list[tuple[set[type], arrow.DataType]] = [
@@ -65,36 +65,33 @@ class ParquetFile:
         return self._writer
 
 
-def _kept(values: list[Any], kind: arrow.DataType) -> arrow.Array:
-    convert = {arrow.string(): as_text, arrow.float64(): float}.get(kind)
-    if convert:
-        values = [None if value is None else convert(value) for value in values]
-    return arrow.array(values, kind)
+def _kept(column: KeptColumn, kind: arrow.DataType) -> arrow.Array:
+    if kind == arrow.string():
+        return _strings(*kept_texts(column))
+    if kind == arrow.float64():
+        column = [None if value is None else float(value) for value in column]
+    return arrow.array(column, kind)
 
 
 def _own(column: Column, kind: arrow.DataType | None) -> arrow.Array:
     if isinstance(column, np.ndarray):
-        return _array(kind, ~np.isnan(column), column.round(4))
-    if isinstance(column, TextBatch):
-        is_valid = np.ones(len(column.starts), bool)
-    elif isinstance(column, Choice):
-        is_valid = np.array([value is not None for value in column.values])[column.codes]
-        if kind == arrow.bool_():
-            return _array(kind, is_valid, _bits(np.array(column.values)[column.codes]))
-    else:
-        is_valid = np.frombuffer(bytes([value is not None for value in column]), bool)
-    data, starts, ends = texts_of(column)
+        return _array(kind, np.isnan(column), column.round(4))
+    if isinstance(column, Choice) and kind == arrow.bool_():
+        return _array(kind, np.zeros(len(column.codes), bool), _bits(np.array(column.values)[column.codes]))
+    return _strings(*texts_of(column))
+
+
+def _strings(texts: TextBatch, nulls: np.ndarray) -> arrow.Array:
+    data, starts, ends = padded(texts)
     offsets = np.zeros(len(starts) + 1, np.int32)
     np.cumsum(ends - starts, out=offsets[1:])
     joined = np.empty(offsets[-1] + STRIDE, np.uint8)
-    _concatenate(padded(data), starts, ends, joined)
-    return _array(arrow.string(), is_valid, offsets, joined)
+    _concatenate(data, starts, ends, joined)
+    return _array(arrow.string(), nulls, offsets, joined)
 
 
-def _array(kind: arrow.DataType, is_valid: np.ndarray, *buffers: np.ndarray) -> arrow.Array:
-    return arrow.Array.from_buffers(
-        kind, len(is_valid), list(map(arrow.py_buffer, (_bits(is_valid), *buffers)))
-    )
+def _array(kind: arrow.DataType, nulls: np.ndarray, *buffers: np.ndarray) -> arrow.Array:
+    return arrow.Array.from_buffers(kind, len(nulls), list(map(arrow.py_buffer, (_bits(~nulls), *buffers))))
 
 
 def _bits(flags: np.ndarray) -> np.ndarray:

@@ -22,7 +22,8 @@ class Spool:
 
     def add(self, table: Table) -> None:
         for name, column in table.kept.items():
-            self.kinds.setdefault(name, set()).update(set(map(type, column)) - {type(None)})
+            kinds = set(map(type, column)) - {type(None)} if isinstance(column, list) else {str}
+            self.kinds.setdefault(name, set()).update(kinds)
         check_width(len(self.kinds))
         pickle.dump(table, self._file)
         self._count += 1

@@ -1,19 +1,19 @@
 """Labelled tweets as columns, after the user's own."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from ..encoding import STRIDE
 from ..errors import SkipstreamError
 from ..files import Kept
 from ..labelling import LabelledBatch
 from ..labels import LABELS, NEGATIVE, POSITIVE
 from ..output_columns import column_lines
-from ..text.batch import TextBatch, pack
+from ..text.batch import TextBatch
 from ..tweet import OPTIONAL_FIELDS, Labelled
+from ..tweet_columns import packed, with_nulls
 
 _MAX_KEPT_COLUMNS = 2000
 _decode_kept = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode_lines
@@ -29,40 +29,36 @@ class Choice(NamedTuple):
 
 
 Column = TextBatch | Choice | np.ndarray | list[str | None]  # an array has NaN for null
+KeptColumn = TextBatch | list[Any]
 Kinds = dict[str, set[type]]  # of the values in each kept column
 
 
 class Table(NamedTuple):
     size: int
     own: dict[str, Column]
-    kept: dict[str, list[Any]]
+    kept: Mapping[str, KeptColumn]
 
-    def kept_column(self, name: str) -> list[Any]:
+    def kept_column(self, name: str) -> KeptColumn:
         return self.kept.get(name) or [None] * self.size
 
 
 def table_of(batch: LabelledBatch, kept: Kept | None) -> Table:
-    tweets, probabilities = batch.tweets, batch.probabilities
+    tweets, probabilities = batch.columns, batch.probabilities
     is_skipped = batch.labels < 0
-    confidence = probabilities[np.arange(len(tweets)), batch.labels]
+    confidence = probabilities[np.arange(tweets.size), batch.labels]
     own: dict[str, Column] = {
-        "id": pack([tweet.id for tweet in tweets]),
+        "id": packed(tweets.ids),
         "text": batch.tokens.batch,
-        "lang": _optional([tweet.lang for tweet in tweets]),
-        "created_at": _optional([tweet.created_at for tweet in tweets]),
-        "retweet": Choice((False, True), np.frombuffer(bytes([tweet.retweet for tweet in tweets]), np.int8)),
+        "lang": tweets.langs,
+        "created_at": tweets.times,
+        "retweet": Choice((False, True), np.frombuffer(tweets.retweets, np.int8)),
         "label": Choice((*LABELS, None), batch.labels),
         "confidence": np.where(is_skipped, np.nan, confidence),
         "score": np.where(is_skipped, np.nan, probabilities[:, POSITIVE] - probabilities[:, NEGATIVE]),
         "model": Choice((*(model.version for model in batch.models), None), batch.readers),
         "skipped": Choice((None, "language"), is_skipped.astype(np.int8)),
     }
-    return Table(len(tweets), own, _as_columns(kept) if isinstance(kept, list) else kept or {})
-
-
-def _optional(values: list[str | None]) -> Column:
-    """Many files have no such field, and that is quicker to write."""
-    return Choice((None,), np.zeros(len(values), np.int8)) if values.count(None) == len(values) else values
+    return Table(tweets.size, own, _as_columns(kept) if isinstance(kept, list) else kept or {})
 
 
 def own_names(kept: Collection[str]) -> dict[str, str]:
@@ -99,18 +95,22 @@ def check_width(columns: int) -> None:
         raise SkipstreamError(f"--keep-all would make over {_MAX_KEPT_COLUMNS:,} columns: choose with --keep")
 
 
-def texts_of(column: TextBatch | Choice | list[str | None]) -> TextBatch:
-    """A null is an empty text."""
+def texts_of(column: TextBatch | Choice | list[str | None]) -> tuple[TextBatch, np.ndarray]:
+    """As texts, and which of them stand for null."""
     if isinstance(column, Choice):
-        data, starts, ends = pack(["" if value is None else str(value) for value in column.values])
-        return TextBatch(data, starts[column.codes], ends[column.codes])
-    return pack([value or "" for value in column]) if isinstance(column, list) else column
+        (data, starts, ends), nulls = with_nulls(
+            [None if each is None else str(each) for each in column.values]
+        )
+        return TextBatch(data, starts[column.codes], ends[column.codes]), nulls[column.codes]
+    return with_nulls(column) if isinstance(column, list) else (column, np.zeros(len(column.starts), bool))
 
 
-def padded(data: np.ndarray) -> np.ndarray:
-    """With the room that `copy_bytes` needs."""
-    return np.concatenate((data, np.zeros(STRIDE, np.uint8)))
+def kept_texts(column: KeptColumn) -> tuple[TextBatch, np.ndarray]:
+    """A value of another kind is spelled as JSON."""
+    if isinstance(column, list):
+        column = [value if value is None or type(value) is str else _as_json(value) for value in column]
+    return texts_of(column)
 
 
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+def _as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

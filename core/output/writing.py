@@ -6,8 +6,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, BinaryIO, TypeVar
 
 from ..files import FileOptions, Kept, Rows
-from ..labelling import LabelledBatch, label_tweets
+from ..labelling import LabelledBatch, label_columns
 from ..model import Model
+from ..tweet_columns import unpacked
 from .spool import Spool
 from .table import table_of
 
@@ -29,8 +30,8 @@ def write_labelled(
     """
 
     def run(render: Callable[[LabelledBatch, Any], Rendered], take: Callable[[Rendered], None]) -> None:
-        with_tweets = (rows for rows in batches if rows.tweets)
-        _in_order(lambda rows: render(label_tweets(models, rows.tweets), rows.kept), with_tweets, take)
+        columns = ((rows.to_columns(), rows.kept) for rows in batches if rows.size)
+        _in_order(lambda tweets, kept: render(label_columns(models, tweets), kept), columns, take)
 
     def write(lines: memoryview) -> None:
         out.write(lines)
@@ -65,24 +66,24 @@ def _file_class(format: str) -> Any:
 
 def _json_lines(batch: LabelledBatch, kept: Kept | None) -> memoryview:
     if isinstance(kept, dict):
-        rows = zip(*kept.values(), strict=True) if kept else [()] * len(batch.tweets)
+        rows = zip(*map(unpacked, kept.values()), strict=True) if kept else [()] * batch.columns.size
         kept = [dict(zip(kept, row, strict=True)) for row in rows]
     return batch.encoded(source=kept)[0].data
 
 
 def _in_order(
-    work: Callable[[Rows], Rendered], batches: Iterable[Rows], take: Callable[[Rendered], None]
+    work: Callable[..., Rendered], batches: Iterable[tuple], take: Callable[[Rendered], None]
 ) -> None:
-    def work_and_take(rows: Rows, previous: Future[None] | None) -> None:
-        result = work(rows)
+    def work_and_take(arguments: tuple, previous: Future[None] | None) -> None:
+        result = work(*arguments)
         if previous:
             previous.result()
         take(result)
 
     pending: deque[Future[None]] = deque()
     with ThreadPoolExecutor(_THREADS) as pool:
-        for rows in batches:
-            pending.append(pool.submit(work_and_take, rows, pending[-1] if pending else None))
+        for arguments in batches:
+            pending.append(pool.submit(work_and_take, arguments, pending[-1] if pending else None))
             while len(pending) > _THREADS + 1 or (len(pending) > 1 and pending[0].done()):
                 pending.popleft().result()
         for taken in pending:

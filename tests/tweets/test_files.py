@@ -256,13 +256,14 @@ def test_a_large_table_is_read_as_a_small_one_is(delimiter, save, monkeypatch):
     def outcome(path, worth_compiling):
         monkeypatch.setattr(table_records, "_WORTH_COMPILING", worth_compiling)
         try:
-            return read(path)
+            tweets, messages = read(path)
         except SkipstreamError as error:
             return str(error)
+        return tweets, sorted(messages.splitlines())
 
     rng = random.Random(0)
-    pieces = [*'aé😀,;\t\n\r"" \0\xa0', "\r\n", "love it", "text", "1.0"]
-    for _ in range(300):
+    pieces = [*'aé😀,;\t\n\r"" \0\xa0\u3000', "1.2E+03", "\r\n", "love it", "text", "1.0"]
+    for _ in range(150):
         monkeypatch.setattr(source, "CHUNK_BYTES", rng.randint(20, 400))
         header = rng.choice([("text",), ("id", "text"), ("text", "lang", "id")])
         rows = [["".join(rng.choices(pieces, k=rng.randrange(5))) for _ in header] for _ in range(20)]

@@ -3,16 +3,19 @@ import io
 import json
 import random
 
+import msgspec
 import pytest
 from pyarrow import parquet
 
 from skipstream.core import load_model
 from skipstream.core.errors import SkipstreamError
-from skipstream.core.files import FileOptions, read_batches, source
+from skipstream.core.files import FileOptions, read_batches, source, table_records
 from skipstream.core.inert import cell
+from skipstream.core.labelling import label_tweets
 from skipstream.core.output import write_labelled
+from skipstream.core.tweet import Tweet
 from tests.tweets.generators import random_text
-from tests.tweets.test_files import json_lines
+from tests.tweets.test_files import json_lines, table
 
 SHEET = 'Shop,text,label,change,\neu,love it,mine,-1.5,=1+1\nus,"hate, it",yours,-x,\n'
 
@@ -83,3 +86,27 @@ def test_a_key_or_a_type_that_comes_late_is_not_lost(save, monkeypatch):
 def test_a_misspelled_key_is_refused(save):
     with pytest.raises(SkipstreamError, match="--time-column wen is not among its keys"):
         classify(save("a.jsonl", '{"text": "a", "when": 1700000000}'), "json", time_column="wen")
+
+
+@pytest.mark.parametrize("format", ["json", "csv", "parquet"])
+@pytest.mark.parametrize("keep_all", [False, True])
+def test_a_large_table_is_written_as_a_small_one_is(format, keep_all, save, monkeypatch):
+    rng = random.Random(0)
+    rows = [(n, "a" + random_text(rng), rng.choice(["", "en", "ja"]), random_text(rng)) for n in range(500)]
+    path = save("a.csv", table([("id", "text", "lang", "note"), *rows]))
+    monkeypatch.setattr(source, "CHUNK_BYTES", 4000)
+    expected = classify(path, format, keep_all=keep_all)
+    monkeypatch.setattr(table_records, "_WORTH_COMPILING", 1)
+    assert classify(path, format, keep_all=keep_all) == expected
+    assert [row["id"] for row in expected] == [str(row[0]) for row in rows]
+
+
+def test_json_is_spelled_as_msgspec_spells_it():
+    characters = "".join(map(chr, range(0x7F))) + "é°…😀"
+    tweets = [
+        Tweet(characters[:n] or "1", characters[n:] * 2, "", characters[n : n + 2], n > 9) for n in range(130)
+    ]
+    lines = label_tweets(load_model(), tweets).encoded()[0].tobytes().splitlines()
+    assert [line.partition(b',"label":')[0] + b"}" for line in lines] == list(
+        map(msgspec.json.encode, tweets)
+    )
