@@ -1,5 +1,7 @@
 """`classify` on each file format, start-up included, beside `predict` on the same tweets.
 
+The share compares CPU time, with both held to one core.
+
 python -m tests.benchmarks.classify [TWEETS]
 """
 
@@ -12,6 +14,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import namedtuple
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +24,8 @@ from skipstream.core.files import read_examples
 from tests.support import DATA, SKIPSTREAM
 
 OUTPUTS = {"CSV out": ["--csv"], "Parquet out": ["--parquet"]}
+RUNS = 3
+Seconds = namedtuple("Seconds", "wall cpu")
 
 
 def write_inputs(folder, texts):
@@ -45,9 +51,8 @@ def write_inputs(folder, texts):
         return lines("captured.jsonl", itertools.islice(itertools.cycle(posts), count)), count
 
     count = len(texts)
-    yield "JSON Lines", lines("plain.jsonl", map(dumps, records)), count
-    yield "JSON Lines, CSV out", lines("plain.jsonl", map(dumps, records)), count
-    yield "JSON Lines, Parquet out", lines("plain.jsonl", map(dumps, records)), count
+    for name in ("JSON Lines", "JSON Lines, CSV out", "JSON Lines, Parquet out"):
+        yield name, lines("plain.jsonl", map(dumps, records)), count
     yield "JSON Lines, gzip", lines("a.gz", map(dumps, records), partial(gzip.open, compresslevel=1)), count
     others = ({"id": int(record["id"]), "text": record["text"], "user": "someone"} for record in records)
     yield "JSON Lines, numeric ids and other keys", lines("other.jsonl", map(dumps, others)), count
@@ -62,32 +67,44 @@ def write_inputs(folder, texts):
 
 
 def run(*arguments):
-    """Wall seconds and CPU seconds of one `classify`."""
     started, before = time.perf_counter(), os.times()
     subprocess.run([*SKIPSTREAM, "classify", *arguments], stdout=subprocess.DEVNULL, check=True)
     after = os.times()
-    return time.perf_counter() - started, sum(after[2:4]) - sum(before[2:4])
+    return Seconds(time.perf_counter() - started, sum(after[2:4]) - sum(before[2:4]))
 
 
 def predict_seconds(model, texts):
-    started = time.perf_counter()
+    started = time.thread_time()
     model.predict(texts)
-    return time.perf_counter() - started
+    return time.thread_time() - started
+
+
+@contextmanager
+def one_core():
+    """For this thread, and the processes that it starts."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    yield
+    os.sched_setaffinity(0, cores)
 
 
 def main(count=1_000_000):
     tweets = read_examples([DATA / "semeval" / "twitter-2016test-A.tsv"]).texts
     texts = list(itertools.islice(itertools.cycle(tweets), count))
     model = load_model()
-    predict_rate = count / min(predict_seconds(model, texts) for _ in range(3))
-    print("| Input | Tweets | Seconds | CPU seconds | Tweets a second | Share of `predict` |")
-    print("| --- | ---: | ---: | ---: | ---: | ---: |")
-    print(f"| `predict`, in memory | {count:,} | {count / predict_rate:.2f} | | {predict_rate:,.0f} | |")
+    with one_core():
+        predict = min(predict_seconds(model, texts) for _ in range(RUNS))
+    print("| Input | Tweets | CPU seconds on one core | Share of `predict`'s rate | Seconds on all cores |")
+    print("| --- | ---: | ---: | ---: | ---: |")
+    print(f"| `predict`, in memory | {count:,} | {predict:.2f} | | |")
     with tempfile.TemporaryDirectory() as folder:
         for name, path, size in write_inputs(Path(folder), texts):
-            wall, cpu = min(run(path, *OUTPUTS.get(name.rpartition(", ")[2], ())) for _ in range(3))
-            rates = f"{size / wall:,.0f} | {size / wall / predict_rate:.0%}" if size > 1 else " | "
-            print(f"| {name} | {size:,} | {wall:.2f} | {cpu:.2f} | {rates} |", flush=True)
+            arguments = [path, *OUTPUTS.get(name.rpartition(", ")[2], ())]
+            with one_core():
+                cpu = min(run(*arguments).cpu for _ in range(RUNS))
+            wall = min(run(*arguments).wall for _ in range(RUNS))
+            share = f"{size / cpu * predict / count:.0%}" if size > 1 else ""
+            print(f"| {name} | {size:,} | {cpu:.2f} | {share} | {wall:.2f} |", flush=True)
             path.unlink()
 
 
