@@ -48,15 +48,12 @@ class LongPosts:
         self._by_second: dict[int, list[Tweet]] = {}
         self._joined: set[str] = set()
         with suppress(FileFault):  # it is reported when the file's turn comes
-            for file in filter(_has_long_posts, files):
+            for file in filter(has_long_posts, files):
                 for post in (post for rows in read(file) for post in rows.tweets):
                     self._by_second.setdefault(_second_of(post), []).append(post)
 
-    def last(self, files: list[Source]) -> list[Source]:
-        return sorted(files, key=_has_long_posts)
-
     def joiner(self, file: Source) -> Callable[[Rows], Rows]:
-        return self._leave_out_joined if _has_long_posts(file) else self._join
+        return self._leave_out_joined if has_long_posts(file) else self._join
 
     def _join(self, rows: Rows) -> Rows:
         for tweet in rows.tweets if self._by_second else ():
@@ -72,7 +69,7 @@ class LongPosts:
         return rows
 
 
-def _has_long_posts(file: Source) -> bool:
+def has_long_posts(file: Source) -> bool:
     return bool(_LONG_POSTS.fullmatch(file.name))
 
 

@@ -1,4 +1,6 @@
-"""Questions about a column's cells. Of a column in a buffer, only the cells in doubt are decoded."""
+"""Questions about a table's cells. Of a column in a buffer, only the cells in doubt are decoded."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -7,6 +9,10 @@ from ..tweet_columns import Texts, padded, unpacked
 
 _POINT, _SPACE, _DELETE = b". \x7f"
 _MAY_START_SPACE = np.isin(np.arange(256), [*range(_SPACE + 1), 0xC2, 0xE1, 0xE2, 0xE3])
+
+
+def is_blank(cells: Iterable[str]) -> bool:
+    return not "".join(cells).strip()
 
 
 def first_cells(cells: Texts, count: int) -> list[str]:

@@ -13,10 +13,12 @@ from .rows import FileFault
 
 _ID = re.compile(r"(?=.*\d)[\w:/.,+\xa0-]+|[\da-f]{10,}")
 _WORDS_IN_A_NAME = 3
-_NUMBER = re.compile(r"[+-]?\d(\.0+)?")
+_DIGIT = re.compile(r"[+-]?\d(\.0+)?")
 
 
-class Columns(NamedTuple):
+class Positions(NamedTuple):
+    """Of the column that has each role, from 0."""
+
     text: int
     label: int | None = None
     id: int | None = None
@@ -70,10 +72,10 @@ def require_by_name(names: Sequence[str], role: str, options: FileOptions) -> in
     return found
 
 
-def columns_by_name(names: Sequence[str], options: FileOptions, labelled: bool) -> Columns:
+def positions_by_name(names: Sequence[str], options: FileOptions, labelled: bool) -> Positions:
     text = require_by_name(names, "text", options)
     label = require_by_name(names, "label", options) if labelled else None
-    return Columns(text, label, *(find_by_name(names, role, options) for role in ("id", "lang", "time")))
+    return Positions(text, label, *(find_by_name(names, role, options) for role in ("id", "lang", "time")))
 
 
 def is_id(cell: str) -> bool:
@@ -84,7 +86,7 @@ def mostly(test: Callable[[str], bool], column: Sequence[str]) -> bool:
     return sum(map(test, column)) > 0.7 * len(column)
 
 
-def columns_by_content(rows: list[list[str]], options: FileOptions, labelled: bool) -> Columns:
+def positions_by_content(rows: list[list[str]], options: FileOptions, labelled: bool) -> Positions:
     """The columns of a table with no header. The text is the one that is not labels, ids or times."""
     values = [[cell.strip() for cell in column if cell.strip()] for column in zip(*rows, strict=True)]
     given = {
@@ -97,7 +99,7 @@ def columns_by_content(rows: list[list[str]], options: FileOptions, labelled: bo
     free = [index for index in free if index not in times]
     labels = [index for index in free if mostly(is_label, values[index])]
     codes = [index for index in free if index not in labels and mostly(is_id, values[index])]
-    digits = [index for index in codes if all(map(_NUMBER.fullmatch, values[index]))]
+    digits = [index for index in codes if all(map(_DIGIT.fullmatch, values[index]))]
     ids = [index for index in codes if index not in digits or len(set(values[index])) == len(rows)]
     texts = [index for index in free if index not in labels + codes] if len(values) > 1 else [0]
 
@@ -116,7 +118,7 @@ def columns_by_content(rows: list[list[str]], options: FileOptions, labelled: bo
     else:
         label = given.get("label", labels[0] if labels else None)
     id = given.get("id", next((index for index in ids if index != label), None))
-    return Columns(text, label, id, given.get("lang"), given.get("time", times[0] if times else None))
+    return Positions(text, label, id, given.get("lang"), given.get("time", times[0] if times else None))
 
 
 def _is_date(cell: str) -> bool:

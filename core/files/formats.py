@@ -8,11 +8,12 @@ from pathlib import Path
 from .json_rows import read_json
 from .json_values import values_by_brackets, values_by_line
 from .options import FileOptions
+from .parquet_values import parquet_values
 from .rows import FileFault, RowCounter, Rows
 from .source import Source, decode_lines, read_chunks, whole_lines
 from .table_layout import find_layout
 from .table_rows import read_table, read_text
-from .workbooks import parquet_values, sheet_as_csv
+from .workbooks import sheet_as_csv
 
 _SUFFIXES = {
     **dict.fromkeys([".json", ".jsonl", ".ndjson", ".js"], "json"),

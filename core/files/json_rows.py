@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import msgspec
 
-from ..payloads import Decoded, decode_batch
+from ..payloads import decode_batch
 from ..payloads.found import NotATweet
 from ..payloads.paths import Node
 from ..tweet import Tweet
@@ -18,17 +18,17 @@ from .rows import FileFault, RowCounter, Rows
 
 
 def read_json(
-    blocks: Iterable[Values | list[Tweet]], options: FileOptions, counter: RowCounter, labelled: bool
+    stretches: Iterable[Values | list[Tweet]], options: FileOptions, counter: RowCounter, labelled: bool
 ) -> Iterator[Rows]:
     is_checked = False
-    for block in blocks:
-        if isinstance(block, list):
-            counter.take(len(block))
-            yield Rows(block)
+    for stretch in stretches:
+        if isinstance(stretch, list):
+            counter.take(len(stretch))
+            yield Rows(stretch)
             continue
-        lines, values = block
-        positions = counter.take(len(values))
-        decoded = decode_batch(values, lambda index: str(positions[index]), options)  # noqa: B023
+        lines, values = stretch
+        numbers = counter.take(len(values))
+        decoded = decode_batch(values, lambda index: str(numbers[index]), options)  # noqa: B023
         rows = Rows(decoded.tweets, decoded.kept, decoded.deletions, notices=decoded.notices)
         for index, reason, detail in decoded.rejected:
             advice = ": name the file's encoding with --encoding" if reason == "invalid_utf8" else ""
@@ -36,17 +36,13 @@ def read_json(
         if rows.tweets and not is_checked:
             rows.remarks, is_checked = _paths_not_found(values, options), True
         if labelled:
-            posts = _with_posts(values, options)
+            posts = decode_batch(values, str, replace(options, keep_all=True))
             sources = range(len(values)) if posts.sources is None else posts.sources
             rows.labels = [
                 (lines[index], _label(post, options))
                 for index, post in zip(sources, posts.kept or (), strict=True)
             ]
         yield rows
-
-
-def _with_posts(values: list[bytes], options: FileOptions) -> Decoded:
-    return decode_batch(values, str, replace(options, keep_all=True))
 
 
 def _paths_not_found(values: list[bytes], options: FileOptions) -> dict[str, str]:

@@ -41,7 +41,7 @@ def _from_bytes_literal(text: str) -> str:
 
 def times_of(grid: Grid, layout: Layout, date_order: str | None) -> list[str | None]:
     """A column `time` completes a column `date`."""
-    at = layout.columns.time
+    at = layout.positions.time
     if at is None:
         return [None] * len(grid.lines)
     times = grid.strings(at)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..errors import SkipstreamError
 from ..tweet import Tweet
-from .archives import LongPosts, files_in
+from .archives import LongPosts, files_in, has_long_posts
 from .dates import with_dates_settled
 from .formats import read_rows
 from .label_names import SKIP, label_names, spelling
@@ -78,7 +78,7 @@ def _read(paths: Iterable[Path | str], options: FileOptions, labelled: bool) -> 
     counter = RowCounter()
     files = [file for path in paths for file in files_in(Path(path))]
     long_posts = LongPosts(files, lambda file: read_rows(file, _DEFAULTS, RowCounter(), False))
-    for file in long_posts.last(files):
+    for file in sorted(files, key=has_long_posts):  # last, once it is known which were joined
         name = "standard input" if str(file) == "-" else str(file)
         try:
             stretches = map(long_posts.joiner(file), _stretches(file, options, counter, labelled))

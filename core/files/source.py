@@ -1,4 +1,4 @@
-"""A file or standard input as UTF-8, in pieces that are passed on as soon as they arrive."""
+"""A file or standard input as UTF-8, in chunks that are passed on as soon as they arrive."""
 
 import codecs
 import gzip
@@ -33,7 +33,7 @@ def read_chunks(path: Source, encoding: str | None) -> Iterator[bytes]:
     with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as raw:
         file = cast(BufferedReader, raw)
         is_gzip = file.peek(1)[:1] == b"\x1f"
-        chunks = _pieces(gzip.GzipFile(fileobj=file, mode="rb") if is_gzip else file, file.seekable())
+        chunks = _raw_chunks(gzip.GzipFile(fileobj=file, mode="rb") if is_gzip else file, file.seekable())
         head = next(chunks)
         for magic, kind in _NOT_TEXT.items():
             if head.startswith(magic):
@@ -48,19 +48,19 @@ def read_chunks(path: Source, encoding: str | None) -> Iterator[bytes]:
         yield from chunks
 
 
-def _pieces(file: BufferedIOBase, is_at_rest: bool) -> Iterator[bytes]:
-    """Large pieces of a file on disk; whatever a pipe has, without waiting for more."""
-    piece, size = b"", CHUNK_BYTES // 4  # the first has the header, and is read the slow way
+def _raw_chunks(file: BufferedIOBase, is_at_rest: bool) -> Iterator[bytes]:
+    """Large chunks of a file on disk; whatever a pipe has, without waiting for more."""
+    chunk, size = b"", CHUNK_BYTES // 4  # the first has the header, and is read the slow way
     try:
         while more := file.read1(size):
-            piece += more
-            if len(piece) >= size or not is_at_rest:
-                yield piece
-                piece, size = b"", CHUNK_BYTES
+            chunk += more
+            if len(chunk) >= size or not is_at_rest:
+                yield chunk
+                chunk, size = b"", CHUNK_BYTES
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
-        yield piece
+        yield chunk
         raise FileFault(f"its compressed data is damaged or cut off ({error})") from None
-    yield piece
+    yield chunk
 
 
 def _transcode(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from itertools import dropwhile
 from typing import NamedTuple
 
-from .columns import Columns, columns_by_content, columns_by_name, is_id, mostly, named_roles
+from .cells import is_blank
+from .columns import Positions, is_id, mostly, named_roles, positions_by_content, positions_by_name
 from .label_names import is_label
 from .options import FileOptions
 from .rows import FileFault
@@ -21,13 +22,20 @@ _PROSE = re.compile(r" |\d{3}[ .!?]")
 class Layout(NamedTuple):
     delimiter: str
     width: int
-    columns: Columns
+    positions: Positions
     header: list[str] | None
     skipped_lines: int  # the header, and any title
 
     @property
     def is_semeval(self) -> bool:
-        return self.delimiter == "\t" and self.header is None and self.columns[:3] == (2, 1, 0)
+        return self.delimiter == "\t" and self.header is None and self.positions[:3] == (2, 1, 0)
+
+
+class _Header(NamedTuple):
+    roles: int  # how many it names
+    names: list[str]
+    line: int
+    delimiter: str
 
 
 class _Sample(NamedTuple):
@@ -73,23 +81,23 @@ def find_layout(lines: list[str], kind: str | None, options: FileOptions, labell
         _sample(lines[:_SAMPLE_LINES], delimiter) for delimiter in (",;|\t" if kind == "csv" else "\t,;|")
     ]
     is_table = kind in ("csv", "tsv") or labelled or bool(options.paths)
-    headers = [(found, sample) for sample in samples if (found := _find_header(sample, options, is_table))]
-    if headers:
-        (_, line, names), sample = max(headers, key=lambda header: (header[0][0], len(header[0][2])))
-        return Layout(sample.delimiter, len(names), columns_by_name(names, options, labelled), names, line)
+    if headers := [header for sample in samples if (header := _find_header(sample, options, is_table))]:
+        _, names, line, delimiter = max(headers, key=lambda header: (header.roles, len(header.names)))
+        return Layout(delimiter, len(names), positions_by_name(names, options, labelled), names, line)
     marked = [sample for sample in samples if sample.has_ids_or_labels and sample.agreement > 0.5]
     # In a file that calls itself text, numbers before commas are not enough.
-    telling = [
-        s for s in marked if s.is_telling and (kind != "txt" or s.delimiter == "\t" or s.has_column(is_label))
-    ]
-    if not is_table and not telling:
+    is_telling = any(
+        sample.is_telling and (kind != "txt" or sample.delimiter == "\t" or sample.has_column(is_label))
+        for sample in marked
+    )
+    if not (is_table or is_telling):
         return None
     sample = max(marked or samples, key=lambda sample: sample.agreement)
     if marked or sample.agreement > 0.9:
         return _without_usual_header(sample, options, labelled)
     if labelled:
         raise FileFault("it has one column, and so no labels: each row needs a text and a label")
-    return Layout(samples[0].delimiter, 1, columns_by_content([[""]], options, labelled), None, 0)
+    return Layout(samples[0].delimiter, 1, positions_by_content([[""]], options, labelled), None, 0)
 
 
 def _sample(lines: list[str], delimiter: str) -> _Sample:
@@ -101,13 +109,13 @@ def _sample(lines: list[str], delimiter: str) -> _Sample:
     split = (
         (line, cells) for line, cells in records if isinstance(cells, list) and len(cells) <= _MAX_COLUMNS
     )
-    rows = [(line, cells) for line, cells in split if "".join(cells).strip()]
+    rows = [(line, cells) for line, cells in split if not is_blank(cells)]
     return _Sample(delimiter, rows, commonest(Counter(len(cells) for _, cells in rows)), lines)
 
 
-def _find_header(sample: _Sample, options: FileOptions, is_table: bool) -> tuple[int, int, list[str]] | None:
-    """The first row that names the most roles: how many, its line and its cells. Above it is a title."""
-    best = None
+def _find_header(sample: _Sample, options: FileOptions, is_table: bool) -> _Header | None:
+    """The first row that names the most roles. Above it is a title."""
+    best: _Header | None = None
     for position, (line, cells) in enumerate(sample.rows[:_HEADER_WITHIN]):
         roles = named_roles(cells, options)
         if (
@@ -126,8 +134,8 @@ def _find_header(sample: _Sample, options: FileOptions, is_table: bool) -> tuple
             is_table or not sample.reads_as_prose or (position == 0 and "text" in roles)
         )
         is_header = is_named or alone or (roles and on_top and fits and not any(map(_is_data, cells[:2])))
-        if is_header and (best is None or len(roles) > best[0]):
-            best = (len(roles), line, [cell.strip() for cell in cells])
+        if is_header and (best is None or len(roles) > best.roles):
+            best = _Header(len(roles), [cell.strip() for cell in cells], line, sample.delimiter)
     return best
 
 
@@ -138,14 +146,16 @@ def _without_usual_header(sample: _Sample, options: FileOptions, labelled: bool)
     )
     (line, first), rows = body[0], [cells for _, cells in body]
     if sample.has_ids_or_labels and not any(map(_is_data, first)):  # a header, with names of its own
-        return Layout(sample.delimiter, sample.width, columns_by_name(first, options, labelled), first, line)
+        return Layout(
+            sample.delimiter, sample.width, positions_by_name(first, options, labelled), first, line
+        )
     titles = [
         number for number, cells in sample.rows if number < line and len(cells) > 2 and _is_title(cells)
     ]
     return Layout(
         sample.delimiter,
         sample.width,
-        columns_by_content(rows, options, labelled),
+        positions_by_content(rows, options, labelled),
         None,
         max(titles, default=0),
     )
@@ -157,4 +167,4 @@ def _is_data(cell: str) -> bool:
 
 def _is_title(cells: list[str]) -> bool:
     """A spreadsheet pads a title to the table's width."""
-    return len(cells) > 1 and not _is_data(cells[0]) and not "".join(cells[1:]).strip()
+    return len(cells) > 1 and not _is_data(cells[0]) and is_blank(cells[1:])

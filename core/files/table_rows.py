@@ -1,4 +1,4 @@
-"""Reads CSV, TSV and plain text. A stretch is handled column by column, so that most loops run in C."""
+"""Reads CSV, TSV and plain text. A stretch is handled column by column, with little Python for a row."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,7 +9,7 @@ from ..payloads.found import NotATweet, checked_tweet
 from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH
 from ..tweet_columns import Texts, TweetColumns, unpacked
 from . import semeval
-from .cells import are_clean_ids, has_blank_or, longest
+from .cells import are_clean_ids, has_blank_or, is_blank, longest
 from .columns import find_chosen
 from .options import FileOptions
 from .quirks import restored, times_of
@@ -43,21 +43,21 @@ def read_text(blocks: Iterable[bytes], options: FileOptions, counter: RowCounter
 def read_table(
     blocks: Iterable[bytes], layout: Layout, options: FileOptions, counter: RowCounter, labelled: bool
 ) -> Iterator[Rows]:
-    columns, to_keep = layout.columns, _columns_to_keep(layout, options)
+    at, to_keep = layout.positions, _columns_to_keep(layout, options)
     for stretch in split_table(blocks, layout.delimiter, layout.width):
         rows = Rows()
         grid, numbers = _tidy(stretch, layout, counter, rows)
-        ids = list(map(str, numbers)) if columns.id is None else _ids(grid.columns[columns.id], numbers, rows)
-        texts = restored(grid.columns[columns.text], layout)
-        tags = _tags(grid, columns.lang)
+        ids = list(map(str, numbers)) if at.id is None else _ids(grid.columns[at.id], numbers, rows)
+        texts = restored(grid.columns[at.text], layout)
+        tags = _tags(grid, at.lang)
         if unfit := _add_tweets(
             rows, grid.lines, ids, texts, tags, times_of(grid, layout, options.date_order)
         ):
             grid = Grid.of([(line, cells) for line, cells in grid.rows() if line not in unfit], layout.width)
-        if labelled and columns.label is not None:
-            rows.labels = list(zip(grid.lines, grid.strings(columns.label), strict=True))
+        if labelled and at.label is not None:
+            rows.labels = list(zip(grid.lines, grid.strings(at.label), strict=True))
         if options.keeps:
-            rows.kept = {name: grid.columns[at] for name, at in to_keep.items()}
+            rows.kept = {name: grid.columns[position] for name, position in to_keep.items()}
         rows.rejected.sort()
         yield rows
 
@@ -81,12 +81,12 @@ def _tidy(
     """The rows that have a text, each at the table's width, and their numbers among all its rows."""
     if isinstance(stretch, Grid) and _has_only_tweets(stretch, layout):  # as nearly every stretch does
         return stretch, counter.take(len(stretch.lines))
-    width, text_at, header, skipped = layout.width, layout.columns.text, layout.header, layout.skipped_lines
+    width, text_at, header, skipped = layout.width, layout.positions.text, layout.header, layout.skipped_lines
     # A blank line is a row only where it can be one: as the empty cell of a single column.
     records = [
         (line, cells)
         for line, cells in (stretch.rows() if isinstance(stretch, Grid) else stretch)
-        if line > skipped and cells != header and not (len(cells) < 2 <= width and _is_blank(cells))
+        if line > skipped and cells != header and not (len(cells) < 2 <= width and is_blank(cells))
     ]
     deleted = semeval.DELETED if layout.is_semeval else None
     tidy, numbers = [], []
@@ -100,26 +100,22 @@ def _tidy(
         elif fitted[text_at].strip():
             tidy.append((line, fitted))
             numbers.append(number)
-        elif not _is_blank(fitted):  # a missing value, or a row of totals
+        elif not is_blank(fitted):  # a missing value, or a row of totals
             column = header[text_at][:30] if header else text_at + 1
             rows.rejected.append((line, f"its text, in column {column!r}, is empty"))
     return Grid.of(tidy, width), numbers
 
 
 def _has_only_tweets(grid: Grid, layout: Layout) -> bool:
-    text_at = layout.columns.text
+    text_at = layout.positions.text
     others = [layout.header[text_at]] if layout.header else [semeval.DELETED] if layout.is_semeval else []
     return grid.lines[0] > layout.skipped_lines and not has_blank_or(grid.columns[text_at], others)
 
 
-def _is_blank(cells: Iterable[str]) -> bool:
-    return not "".join(cells).strip()
-
-
 def _fit(line: int, cells: list[str], layout: Layout, rows: Rows) -> list[str] | None:
     """A row at the table's width, where that loses nothing and moves no cell."""
-    width, text_at = layout.width, layout.columns.text
-    if _is_blank(cells[width:] if len(cells) > text_at else cells):
+    width, text_at = layout.width, layout.positions.text
+    if is_blank(cells[width:] if len(cells) > text_at else cells):
         return cells[:width] + [""] * (width - len(cells))
     if len(cells) > width == text_at + 1 and layout.delimiter == "\t":
         return [*cells[:text_at], "\t".join(cells[text_at:])]
@@ -136,7 +132,7 @@ def _add_tweets(
     langs: list[str | None],
     times: list[str | None],
 ) -> set[int]:
-    """Returns the lines that break a limit."""
+    """Returns the lines that are rejected, for breaking a limit."""
     tags = [*filter(None, langs), *filter(None, times)]
     if (
         longest(ids) <= MAX_ID_LENGTH

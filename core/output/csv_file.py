@@ -1,4 +1,4 @@
-"""Labelled tweets as CSV that a spreadsheet opens safely. One compiled pass writes it from the columns."""
+"""Labelled tweets as CSV that a spreadsheet opens safely. Compiled code writes it from the columns."""
 
 import re
 from codecs import BOM_UTF8
