@@ -1,13 +1,15 @@
 """The SemEval measures, the labels' shares, and calibration."""
 
 from collections.abc import Iterable
+from math import sqrt
 
 import msgspec
 import numpy as np
-from scipy.stats import binomtest
 
 from .errors import SkipstreamError
 from .labels import LABELS, NEGATIVE, POSITIVE, label_indices
+
+_Z = 1.959964  # standard deviations that hold 95%
 
 
 class Share(msgspec.Struct, frozen=True):
@@ -63,8 +65,9 @@ def f1_by_label(confusion: np.ndarray) -> np.ndarray:
 
 
 def _interval(count: int, tweets: int) -> tuple[float, float]:
-    low, high = binomtest(count, tweets).proportion_ci(method="wilson")
-    return float(low), float(high)
+    """Wilson's. To import it from scipy.stats would take longer than to score most files."""
+    centre, spread = count + _Z**2 / 2, _Z * sqrt(count * (tweets - count) / tweets + _Z**2 / 4)
+    return max((centre - spread) / (tweets + _Z**2), 0.0), min((centre + spread) / (tweets + _Z**2), 1.0)
 
 
 def calibration_error(true: Iterable[str], probabilities: np.ndarray, bins: int = 15) -> float:

@@ -20,11 +20,11 @@ from ..text.tokens import Tokens
 from . import shares
 from .base import Arrays, Lesson, Progress
 from .default import BALANCE, MIN_COUNT, MOST_SKIPGRAMS, Default, length_scale, shape_of
-from .kinship import COMMON_WORDS, likenesses
+from .kinship import COMMON_WORDS, Likenesses, likenesses
 from .learning import balancing_bias, barred, fit_inverse_temperatures
 from .linear import neutral_between
 from .reader import Reader, Reading, with_more_words
-from .residual import Residual, fit_scales
+from .residual import Residual, fit_scales, held_out_folds
 from .words import word_arrays, words_in
 
 # The standard deviations of the weights of a skipgram, a window feature and the bias.
@@ -35,7 +35,7 @@ _OLD_OCCURRENCES = 10  # what a polarity score that the model already has counts
 
 
 class _Unseen(NamedTuple):
-    """The randomly drawn texts, with the log-odds of the old model and of a new one that never saw them."""
+    """Randomly drawn texts, with the log-odds of the old model and of a new one that never saw them."""
 
     labels: np.ndarray
     weights: np.ndarray
@@ -58,27 +58,23 @@ def adapt(
     arrays |= _rows(start, corpus, lesson)
     if lesson.two_labels:
         arrays |= {name: neutral_between(arrays[name]) for name in _LINEAR}
-    old, bar, random = Default(arrays, options), barred(lesson.two_labels), lesson.random
+    old, bar = Default(arrays, options), barred(lesson.two_labels)
+    folds = held_out_folds(lesson, options.seed)
+    judged = np.concatenate([np.zeros(0, int), *folds])
     before = old.logits(lesson.tokens).astype(np.float64)
-    labels, weights = lesson.labels[random], lesson.weights[random]
+    labels, weights = lesson.labels[judged], lesson.weights[judged]
 
     firmness = _TRUST_FIRMNESS if is_general else _FIXED
-    (trust,) = fit_scales([before[random]], bar, labels, weights, [firmness])
-    centre, scale = reading.features.mean(axis=0), _WINDOW / max(reading.features.std(axis=0).max(), 1)
-    dense = np.c_[(reading.features - centre) * scale, np.full(len(before), _BIAS)]
-    matrix = corpus.matrix.multiply(length_scale(reading.offsets)).tocsr()
-    residual = Residual(trust * before + bar, matrix, _basis(arrays, matrix), dense)
-    parts = [trust * before[random], residual.added_out_of_fold(lesson, options.seed, progress)]
-    change = residual.fit(lesson.labels, lesson.weights)
+    (trust,) = fit_scales([before[judged]], bar, labels, weights, [firmness])
+    additions, out_of_fold = _learn(arrays, lesson, reading, corpus, trust * before + bar, folds, progress)
+    parts = [trust * before[judged], out_of_fold[judged]]
 
     # Each part counts for as much as it was worth on tweets that it had not seen.
     kept, added = fit_scales(parts, bar, labels, weights, [firmness, _CHANGE_FIRMNESS])
-    window = change.dense[:FEATURES] * scale
-    additions = change.rows, 0, window, change.dense[FEATURES] * _BIAS - centre @ window
-    for name, addition in zip(_LINEAR, additions, strict=True):
-        arrays[name] = (kept * trust * arrays[name] + added * addition).astype(np.float32)
+    for name in _LINEAR:
+        arrays[name] = (kept * trust * arrays[name] + added * additions.get(name, 0)).astype(np.float32)
 
-    unseen = _Unseen(labels, weights, before[random] + bar, kept * parts[0] + added * parts[1] + bar)
+    unseen = _Unseen(labels, weights, before[judged] + bar, kept * parts[0] + added * parts[1] + bar)
     if options.balanced and len(labels):
         bias = balancing_bias(labels, weights, BALANCE)
     elif lesson.unlabelled:
@@ -90,6 +86,31 @@ def adapt(
     if len(labels):
         arrays["inverse_temperatures"] = fit_inverse_temperatures(unseen.after + bias, labels, weights)
     return {**arrays, **shares.evidence(0 if options.balanced else shares.evidence_of(start) + len(labels))}
+
+
+def _learn(
+    arrays: Arrays,
+    lesson: Lesson,
+    reading: Reading,
+    corpus: Corpus,
+    logits: np.ndarray,
+    folds: list[np.ndarray],
+    progress: Progress,
+) -> tuple[Arrays, np.ndarray]:
+    """What to add to the model's arrays, and what that adds to the `logits` of a text that is held out."""
+    centre, scale = reading.features.mean(axis=0), _WINDOW / max(reading.features.std(axis=0).max(), 1)
+    matrix = diags(length_scale(reading.offsets)[:, 0]) @ corpus.matrix
+    basis, directions = _basis(arrays, matrix)
+    features = (reading.features - centre) * scale, np.full((len(logits), 1), _BIAS), matrix @ directions
+    residual = Residual(lesson, logits, matrix, basis, np.hstack(features, dtype=np.float32))
+    change, out_of_fold = residual.fit(folds, progress)
+    window, (bias,), by_direction = np.split(change.dense, [FEATURES, FEATURES + 1])
+    additions = {
+        "skipgram_scores": change.rows + directions @ by_direction,
+        "classifier_weights": window * scale,
+        "classifier_bias": bias * _BIAS - centre @ window * scale,
+    }
+    return additions, out_of_fold
 
 
 def _share_bias(
@@ -138,9 +159,9 @@ def _rows(start: Arrays, corpus: Corpus, lesson: Lesson) -> Arrays:
     return {"skipgram_keys": corpus.keys, "skipgram_scores": margins, "polarity_scores": new}
 
 
-def _basis(arrays: Arrays, matrix: csr_matrix) -> csr_matrix:
+def _basis(arrays: Arrays, matrix: csr_matrix) -> Likenesses:
     """Each skipgram has a weight of its own, freer if it is rare. A word also shares those of its like."""
     own = _SKIPGRAM * np.log(matrix.shape[0] / np.maximum(matrix.getnnz(axis=0), 1) + 1)
     keys = np.r_[np.uint64(0), arrays["skipgram_keys"]]
-    words = np.where(keys < UNKNOWN, keys, 0).astype(np.int64)
-    return hstack((diags(own), likenesses(arrays)[words]), format="csr")
+    shared = likenesses(arrays, np.where(keys < UNKNOWN, keys, 0).astype(np.int64))
+    return shared._replace(sparse=hstack((diags(own, format="csr"), shared.sparse), "csr", np.float32))

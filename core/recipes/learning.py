@@ -1,12 +1,11 @@
-"""Fitting with scikit-learn. Recipes import this only to train, so serving starts without it."""
+"""Fitting and calibrating classifiers. Recipes import this only to train, so serving starts without scipy.
+
+scikit-learn takes longer to import than a few hundred labels take to learn, so it waits until it is needed.
+"""
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
-from sklearn.model_selection import StratifiedKFold
-from sklearn.naive_bayes import MultinomialNB
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVC
 
 from ..labels import LABELS, NEUTRAL
 from .linear import Linear, neutral_between
@@ -16,6 +15,8 @@ FOLDS = 5
 
 def folds(labels: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """The (kept, held out) texts of each fold."""
+    from sklearn.model_selection import StratifiedKFold
+
     return list(StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(labels, labels))
 
 
@@ -46,6 +47,10 @@ def fit_linear(
     least_scale: float | np.ndarray = 0,
 ) -> Linear:
     """A linear SVM, or Multinomial Naive Bayes for "mnb"."""
+    from sklearn.naive_bayes import MultinomialNB
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.svm import LinearSVC
+
     if classifier == "mnb":
         bayes = MultinomialNB().fit(features, labels, weights)
         matrix, bias = bayes.feature_log_prob_.T, bayes.class_log_prior_

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_matrix
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from ..labels import LABELS
 from .base import Lesson, Progress
@@ -13,6 +13,10 @@ from .learning import FOLDS
 from .shares import one_hot
 
 _MOST_STEPS = 100
+_ENOUGH_HELD_OUT = 10_000  # texts: they tell a label's share to under half a point
+_STIFFEST = 50  # the solver's steps are scaled so that the loss curves no more than this along any weight
+# To add the same to every label changes nothing, so two weights a feature do the work of three.
+_CONTRASTS = (np.array([[-1, 0, 1], [-1, 2, -1]]) / np.sqrt([[2], [6]])).astype(np.float32)
 
 
 class Change(NamedTuple):
@@ -22,55 +26,79 @@ class Change(NamedTuple):
     dense: np.ndarray
 
 
-class Residual(NamedTuple):
-    """Every weight has a standard normal prior, so a feature's scale says how freely it may move."""
+def held_out_folds(lesson: Lesson, seed: int) -> list[np.ndarray]:
+    """Folds of the randomly drawn texts, each with the labels' own shares. Of many texts, only a few."""
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(lesson.random))
+    order = order[np.argsort(lesson.labels[order], kind="stable")]
+    needed = min(FOLDS, len(order), -(-FOLDS * _ENOUGH_HELD_OUT // max(len(order), 1)))
+    return [order[fold::FOLDS] for fold in range(needed)]
 
-    start: np.ndarray  # a row of log-odds for each text
-    matrix: csr_matrix  # texts by skipgrams
-    basis: csr_matrix  # skipgrams by the weights that they share
-    dense: np.ndarray  # texts by dense features
 
-    def take(self, texts: np.ndarray) -> "Residual":
-        return Residual(self.start[texts], self.matrix[texts], self.basis, self.dense[texts])
+class Residual:
+    """Every weight has a standard normal prior, so a feature's scale says how freely it may move.
 
-    def added(self, change: Change) -> np.ndarray:
-        return self.matrix @ change.rows + self.dense @ change.dense
+    Inside, a label or a contrast is a row: numpy and scipy are slow along a short last axis.
+    """
 
-    def added_out_of_fold(self, lesson: Lesson, seed: int, progress: Progress) -> np.ndarray:
-        """What is added to each randomly drawn text by a fit that lacks its fold."""
-        labels, added = lesson.labels, np.zeros_like(self.start)
-        order = np.random.default_rng(seed).permutation(np.flatnonzero(lesson.random))
-        order = order[np.argsort(labels[order], kind="stable")]
-        for fold in range(min(FOLDS, len(order))):
-            progress(f"Learning, fold {fold + 1} of {FOLDS}", 0.1 + 0.75 * fold / FOLDS)
-            held_out = order[fold::FOLDS]
-            kept = np.setdiff1d(np.arange(len(labels)), held_out)
-            added[held_out] = self.take(held_out).added(
-                self.take(kept).fit(labels[kept], lesson.weights[kept])
-            )
-        return added[lesson.random]
+    def __init__(
+        self, lesson: Lesson, start: np.ndarray, matrix: csr_matrix, basis: csr_matrix, dense: np.ndarray
+    ) -> None:
+        """`start` (log-odds), `matrix` (skipgrams) and `dense` (other features) have a row for each text.
 
-    def fit(self, labels: np.ndarray, weights: np.ndarray) -> Change:
+        `basis` has a row for each skipgram, and a column for each weight that it has or shares.
+        """
+        self._weights, self._truth = lesson.weights.astype(np.float32), one_hot(lesson.labels).T > 0
+        self._start = np.ascontiguousarray(start.T, np.float32)
         # Only what these texts touch can move, and for a few hundred that is a small part.
-        rows = np.unique(self.matrix.indices)
-        matrix, basis = self.matrix[:, rows], self.basis[rows]
-        shared = np.flatnonzero(basis.getnnz(axis=0))
-        basis, truth = basis[:, shared], one_hot(labels) * weights[:, None]
-        matrix_t, basis_t = matrix.T, basis.T
+        used = np.flatnonzero(matrix.getnnz(axis=0))
+        self._every_row = basis[:, np.flatnonzero(basis[used].getnnz(axis=0))]
+        self._matrix, self._basis, self._dense = matrix[:, used], self._every_row[used], dense
 
-        def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-            sparse, dense = np.split(flat.reshape(-1, len(LABELS)), [len(shared)])
-            logs = log_softmax(self.start + matrix @ (basis @ sparse) + self.dense @ dense, axis=1)
-            errors = np.exp(logs) * weights[:, None] - truth
-            gradient = np.vstack((basis_t @ (matrix_t @ errors), self.dense.T @ errors))
-            return flat @ flat / 2 - (logs * truth).sum(), gradient.ravel() + flat
+        doubt = self._weights * (1 - np.square(softmax(self._start, axis=0)).sum(axis=0)) / len(_CONTRASTS)
+        curvatures = doubt @ self._matrix.power(2) @ self._basis.power(2)
+        self._sparse_steps = (1 + curvatures / _STIFFEST) ** -0.5
+        curvatures, axes = np.linalg.eigh(dense.T * doubt @ dense)
+        self._dense_steps = axes * (1 + curvatures.clip(0) / _STIFFEST) ** -0.5
 
-        zero = np.zeros((len(shared) + self.dense.shape[1]) * len(LABELS))
+    def fit(self, folds: list[np.ndarray], progress: Progress) -> tuple[Change, np.ndarray]:
+        """What every text teaches; and for each text of a fold, what is added by a fit without that fold."""
+        unseen = np.zeros(self._start.shape[::-1])
+        steps = zero = np.zeros(len(_CONTRASTS) * (len(self._sparse_steps) + len(self._dense_steps)))
+        for fold, held_out in enumerate(folds):
+            progress(f"Learning, fold {fold + 1} of {len(folds)}", 0.1 + 0.8 * fold / (len(folds) + 1))
+            weights = self._weights.copy()
+            weights[held_out] = 0
+            steps = self._solve(weights, zero)  # not from the last fold's answer, which has seen these labels
+            unseen[held_out] = self._added(*self._unpacked(steps)).T[held_out]
+        sparse, dense = self._unpacked(self._solve(self._weights, steps))
+        return Change(self._every_row @ sparse.T @ _CONTRASTS, dense.T @ _CONTRASTS), unseen
+
+    def _unpacked(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The sparse and the dense weights at the solver's position."""
+        rows = steps.astype(np.float32).reshape(len(_CONTRASTS), -1)
+        sparse, dense = np.hsplit(rows, [len(self._sparse_steps)])
+        return sparse * self._sparse_steps, dense @ self._dense_steps.T
+
+    def _added(self, sparse: np.ndarray, dense: np.ndarray) -> np.ndarray:
+        contrasts = [self._matrix @ (self._basis @ row) for row in sparse]
+        return _CONTRASTS.T @ (contrasts + (self._dense @ dense.T).T)
+
+    def _solve(self, weights: np.ndarray, first: np.ndarray) -> np.ndarray:
+        truth, matrix_t, basis_t = np.ascontiguousarray(self._truth * weights), self._matrix.T, self._basis.T
+
+        def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
+            sparse, dense = self._unpacked(steps)
+            logs = log_softmax(self._start + self._added(sparse, dense), axis=0)
+            errors = _CONTRASTS @ (np.exp(logs) * weights - truth)
+            gradient = (
+                ([basis_t @ (matrix_t @ row) for row in errors] + sparse) * self._sparse_steps,
+                (errors @ self._dense + dense) @ self._dense_steps,
+            )
+            prior = (np.vdot(sparse, sparse) + np.vdot(dense, dense)) / 2
+            return prior - (logs * truth).sum(dtype=float), np.hstack(gradient, dtype=float).ravel()
+
         settings = {"maxiter": _MOST_STEPS, "ftol": 1e-4, "maxcor": 5}
-        best = minimize(loss, zero, jac=True, method="L-BFGS-B", options=settings).x.reshape(-1, len(LABELS))
-        every = np.zeros((self.basis.shape[1], len(LABELS)))
-        every[shared] = best[: len(shared)]
-        return Change(self.basis @ every, best[len(shared) :])
+        return minimize(loss, first, jac=True, method="L-BFGS-B", options=settings).x
 
 
 def fit_scales(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import binom
+from scipy.special import bdtrc
 
 from ..evaluation import Scores, f1_by_label, measure
 from ..labels import LABELS, label_indices
@@ -96,4 +96,4 @@ def _beats_chance(confusion: np.ndarray) -> bool:
     """A one-sided binomial test against the accuracy of the same predictions in random order."""
     tweets = confusion.sum()
     chance = confusion.sum(axis=0) @ confusion.sum(axis=1) / max(tweets, 1) ** 2
-    return bool(binom.sf(confusion.trace() - 1, tweets, chance) < _LUCK)
+    return bool(bdtrc(confusion.trace() - 1, int(tweets), chance) < _LUCK)
