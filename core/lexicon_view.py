@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -35,12 +35,11 @@ class Lexicon(NamedTuple):
     terms: list[str]
     scores: np.ndarray  # each term's, as in `Entry`, NaN where it has none
 
-    def entries(self, places: Iterable[int] | None = None) -> Iterator[Entry]:
-        for place in range(len(self.terms)) if places is None else places:
-            scores = self.scores[place].tolist()
-            yield Entry(
-                self.terms[place], *(None if np.isnan(score) else round(score, 4) for score in scores)
-            )
+    def entries(self, places: list[int] | None = None) -> Iterator[Entry]:
+        """Those at these places, or all."""
+        terms = self.terms if places is None else [self.terms[place] for place in places]
+        scores = (self.scores if places is None else self.scores[places]).round(4)
+        return map(Entry, terms, *np.where(np.isnan(scores), np.array(None), scores).T.tolist())
 
     def write_csv(self, out: BinaryIO) -> None:
         table = io.StringIO()

@@ -21,20 +21,19 @@ def news_for(model: Model, lesson: Lesson, texts: list[str], unlabelled: Sequenc
     From its mistakes alone it would learn that it is always wrong. So those come with as many `unlabelled`
     texts as it would have read rightly meanwhile, under its own labels.
     """
-    seen, right = model.was_trained_on(texts), np.array(label_indices(model.predict(texts))) == lesson.labels
-    kept, random = np.flatnonzero(~seen | ~(right | lesson.random)), lesson.random & ~seen
+    picked, mistaken = np.flatnonzero(~lesson.random), np.zeros(len(texts), bool)
+    mistaken[picked] = label_indices(model.predict([texts[row] for row in picked])) != lesson.labels[picked]
+    kept = np.flatnonzero(mistaken | ~model.was_trained_on(texts))
     if not len(kept):
         raise SkipstreamError("the model to start from has already learnt all these tweets")
-    picked, anchors = right[kept][~random[kept]], []
-    if unlabelled and picked.sum() < FAR_BELOW_CHANCE * len(picked):
+    right, anchors = ~mistaken[kept][~lesson.random[kept]], []
+    if unlabelled and right.sum() < FAR_BELOW_CHANCE * len(right):
         accuracy = min(model.predict_proba(unlabelled).max(axis=1).mean(), 0.9)
-        others = set(texts)
-        anchors = [text for text in unlabelled if text not in others][
-            : int(len(picked) * accuracy / (1 - accuracy))
-        ]
+        labelled, count = set(texts), int(len(right) * accuracy / (1 - accuracy))
+        anchors = [text for text in unlabelled if text not in labelled][:count]
     return lesson._replace(
         tokens=scan(pack([texts[place] for place in kept] + anchors)),
         labels=np.r_[lesson.labels[kept], np.array(label_indices(model.predict(anchors)), np.int64)],
         weights=np.r_[lesson.weights[kept], np.ones(len(anchors))],
-        random=np.r_[random[kept], np.zeros(len(anchors), bool)],
+        random=np.r_[lesson.random[kept], np.zeros(len(anchors), bool)],
     )

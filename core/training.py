@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import msgspec
 import numpy as np
 
+from ..lexicons.native.keytable import by_frequency
 from . import modelfile
 from .decisions import softmax
 from .errors import SkipstreamError, lexicon_errors_as
@@ -16,13 +17,15 @@ from .news import news_for
 from .options import TrainOptions
 from .recipes.adapting import adapt
 from .recipes.base import Lesson, Progress, Recipe
+from .recipes.learning import FOLDS
+from .recipes.words import spell
 from .text.batch import pack
 from .text.characters import WORD
 from .text.scanner import scan
 from .text.tokens import Tokens, fingerprints
 from .texts import as_list, require_texts
 
-MIN_PER_LABEL = 5  # one for each fold
+MIN_PER_LABEL = FOLDS
 _COMMON_WORDS = 1000
 
 
@@ -68,14 +71,13 @@ def train(
     if WORD not in lesson.tokens.kinds:
         raise SkipstreamError("the training texts have no words in them")
 
-    recipe, known = recipe_class(options.recipe), fingerprints(lesson.tokens)
+    recipe, trained_on = recipe_class(options.recipe), fingerprints(lesson.tokens)
     progress = progress or (lambda step, done: None)
     if start := start or _usual_start(options, listed):
         is_general = start.lineage == bundled_model().lineage
-        arrays = adapt(
-            start.arrays, news_for(start, lesson, listed, unlabelled), options, progress, is_general
-        )
-        known = np.r_[known, start.arrays["trained_on"]]
+        news = news_for(start, lesson, listed, unlabelled)
+        arrays = adapt(start.arrays, news, options, progress, is_general)
+        trained_on = np.r_[trained_on, start.arrays["trained_on"]]
         credits = "; ".join(dict.fromkeys(filter(None, [credits, *start.card.credits.split("; ")])))
     else:
         arrays = recipe.fit(lesson, options, progress)
@@ -85,14 +87,11 @@ def train(
         stand_ins=_stand_ins(recipe(arrays, options), lesson.tokens, start),
         two_labels=two_labels,
     )
-    return Model(modelfile.encode(header, {**arrays, "trained_on": np.unique(known)}))
+    return Model(modelfile.encode(header, {**arrays, "trained_on": np.unique(trained_on)}))
 
 
 def _require_enough(counts: dict[str, int], two_labels: bool) -> None:
-    if (
-        min(count for label, count in counts.items() if not (two_labels and label == "neutral"))
-        < MIN_PER_LABEL
-    ):
+    if min(counts[label] for label in (LABELS[::2] if two_labels else LABELS)) < MIN_PER_LABEL:
         found = ", ".join(f"{count} {label}" for label, count in counts.items())
         raise SkipstreamError(
             f"training needs at least {MIN_PER_LABEL} tweets of each label, or of negative and positive with "
@@ -137,9 +136,7 @@ def _validated(options: TrainOptions, texts: Sequence[str], start: Model | None)
 
 def _stand_ins(recipe: Recipe, tokens: Tokens, start: Model | None) -> dict[Label, str]:
     """The common words that are most surely negative and positive. A name is what is neutral."""
-    places = np.flatnonzero(tokens.kinds == WORD)
-    _, firsts, counts = np.unique(tokens.keys[places], return_index=True, return_counts=True)
-    words = [tokens.term(places[firsts[rank]]) for rank in np.argsort(-counts, kind="stable")[:_COMMON_WORDS]]
+    words = spell(by_frequency(tokens.keys[tokens.kinds == WORD])[:_COMMON_WORDS], tokens)
     if start:
         words += [word for label, word in start.header.stand_ins.items() if label != "neutral"]
     surest = softmax(recipe.logits(scan(pack(words))), np.ones(len(LABELS), np.float32)).argmax(axis=0)

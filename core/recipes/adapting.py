@@ -4,6 +4,7 @@ Its log-odds are linear in its skipgram rows and window features. So is what the
 is again such a model: as small, as readable, and scored in one pass.
 """
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from .base import Arrays, Lesson, Progress
 from .default import BALANCE, MIN_COUNT, MOST_SKIPGRAMS, Default, length_scale, shape_of
 from .kinship import COMMON_WORDS, Likenesses, likenesses
 from .learning import balancing_bias, barred, fit_inverse_temperatures
-from .linear import neutral_between
+from .linear import neutral_between, one_hot
 from .reader import Reader, Reading, with_more_words
 from .residual import Residual, fit_scales, held_out_folds
 from .words import word_arrays, words_in
@@ -59,8 +60,7 @@ def adapt(
     if lesson.two_labels:
         arrays |= {name: neutral_between(arrays[name]) for name in _LINEAR}
     old, bar = Default(arrays, options), barred(lesson.two_labels)
-    folds = held_out_folds(lesson, options.seed)
-    judged = np.concatenate([np.zeros(0, int), *folds])
+    folds, judged = held_out_folds(lesson, options.seed)
     before = old.logits(lesson.tokens).astype(np.float64)
     labels, weights = lesson.labels[judged], lesson.weights[judged]
 
@@ -122,7 +122,7 @@ def _share_bias(
     wanted = shares.of(before.argmax(axis=1), weights)
     if len(unseen.labels):
         # Survey sampling's difference estimator: the sample's mean probability, and its error on the labels.
-        errors = shares.one_hot(unseen.labels) - softmax(unseen.after, axis=1)
+        errors = one_hot(unseen.labels) - softmax(unseen.after, axis=1)
         true = np.average(softmax(after, axis=1), 0, weights) + np.average(errors, 0, unseen.weights)
         credence = shares.credence(unseen.labels, unseen.before.argmax(axis=1), unseen.weights, start)
         wanted += credence * (true.clip(0) - wanted)
@@ -132,10 +132,8 @@ def _share_bias(
 def _with_new_words(start: Arrays, tokens: Tokens) -> dict[str, np.ndarray]:
     """The model's words keep their ids, and the new ones follow."""
     arrays = dict(with_more_words(start, tokens, MIN_COUNT, MOST_SKIPGRAMS))
-    words = word_arrays("more_words", words_in(start, "more_words") + words_in(arrays, "more_words"))
-    firsts = np.sort(np.unique(words["more_words"], return_index=True)[1])
-    spelt = words_in(words, "more_words")
-    return arrays | dict(word_arrays("more_words", [spelt[place] for place in firsts]))
+    new = compress(words_in(arrays, "more_words"), ~np.isin(arrays["more_words"], start["more_words"]))
+    return arrays | word_arrays("more_words", [*words_in(start, "more_words"), *new])
 
 
 def _keys(start: Arrays, reading: Reading, options: TrainOptions) -> np.ndarray:

@@ -8,9 +8,24 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from ..labels import LABELS, NEUTRAL
-from .linear import Linear, neutral_between
+from ..text.tokens import fingerprints
+from .base import Lesson
+from .linear import Linear, neutral_between, one_hot
 
 FOLDS = 5
+_HARMLESS_COPIES = 0.05  # as a share of the texts
+_FEWEST_DISTINCT = 100  # texts; with fewer, to hold out every copy of one leaves too little to learn from
+
+
+def first_copies(lesson: Lesson) -> np.ndarray:
+    """For each text, the one whose fold it must share: the first that reads the same.
+
+    A retweet that is held out while its copy is learnt would make the model seem surer than it is.
+    """
+    _, firsts, places = np.unique(fingerprints(lesson.tokens), return_index=True, return_inverse=True)
+    by_label = np.bincount(lesson.labels[firsts], minlength=len(LABELS))[lesson.labels]
+    matters = _FEWEST_DISTINCT <= len(firsts) < (1 - _HARMLESS_COPIES) * len(places)
+    return firsts[places] if matters and by_label.min() >= FOLDS else np.arange(len(places))
 
 
 def folds(labels: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -75,7 +90,7 @@ def calibrate(
     centred = logits.astype(np.float64) - logits.mean(axis=1, keepdims=True)
     spread = centred.std() or 1.0
     centred /= spread
-    truth, bar = np.eye(len(LABELS))[labels], barred(NEUTRAL not in labels)
+    truth, bar = one_hot(labels), barred(NEUTRAL not in labels)
     restraint = 0.1 / len(labels)  # keeps a tiny, separable set from claiming certainty
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:

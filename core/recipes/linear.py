@@ -28,6 +28,10 @@ class Linear(NamedTuple):
         return _logits(features, self.weights, self.bias)
 
 
+def one_hot(labels: np.ndarray) -> np.ndarray:
+    return np.eye(len(LABELS))[labels]
+
+
 def neutral_between(array: np.ndarray) -> np.ndarray:
     """For a model of two labels. The last axis opens with negative's entry, and ends with positive's."""
     negative, positive = array[..., NEGATIVE], array[..., -1]

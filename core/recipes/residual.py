@@ -1,5 +1,6 @@
 """What new labels add to a model's log-odds: a logistic regression that starts from them."""
 
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ from scipy.special import log_softmax, softmax
 
 from ..labels import LABELS
 from .base import Lesson, Progress
-from .learning import FOLDS
-from .shares import one_hot
+from .learning import FOLDS, first_copies
+from .linear import one_hot
 
 _MOST_STEPS = 100
 _ENOUGH_HELD_OUT = 10_000  # texts: they tell a label's share to under half a point
@@ -26,12 +27,18 @@ class Change(NamedTuple):
     dense: np.ndarray
 
 
-def held_out_folds(lesson: Lesson, seed: int) -> list[np.ndarray]:
-    """Folds of the randomly drawn texts, each with the labels' own shares. Of many texts, only a few."""
-    order = np.random.default_rng(seed).permutation(np.flatnonzero(lesson.random))
+def held_out_folds(lesson: Lesson, seed: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """Folds of the random texts, and those texts without their copies. Of many texts, only a few folds.
+
+    Each fold has the labels in their own shares.
+    """
+    firsts = first_copies(lesson)
+    drawn = np.flatnonzero(lesson.random & (firsts == np.arange(len(firsts))))
+    order = np.random.default_rng(seed).permutation(drawn)
     order = order[np.argsort(lesson.labels[order], kind="stable")]
-    needed = min(FOLDS, len(order), -(-FOLDS * _ENOUGH_HELD_OUT // max(len(order), 1)))
-    return [order[fold::FOLDS] for fold in range(needed)]
+    needed = min(FOLDS, len(order), ceil(FOLDS * _ENOUGH_HELD_OUT / max(len(order), 1)))
+    folds = [np.flatnonzero(np.isin(firsts, order[fold::FOLDS])) for fold in range(needed)]
+    return folds, order[np.arange(len(order)) % FOLDS < needed]
 
 
 class Residual:

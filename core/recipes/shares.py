@@ -10,14 +10,11 @@ from scipy.special import logsumexp, softmax
 
 from ..labels import LABELS
 from .base import Arrays
+from .linear import one_hot
 
 _SMOOTHING = 0.12  # in log-odds: a tweet this near the boundary counts in part for both sides
 _LEAST_EVIDENCE = 10  # the tweets that a decision is worth when it was never set from any
 _CHANCE_GAP = 4  # twice the mean squared gap, in standard errors, that sampling alone would give
-
-
-def one_hot(labels: np.ndarray) -> np.ndarray:
-    return np.eye(len(LABELS))[labels]
 
 
 def of(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:

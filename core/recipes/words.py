@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...lexicons.errors import LexiconError
+from ...lexicons.native.keytable import build_table, find_all
 from ...lexicons.rows import Arrays, Fields, Section
 from ..text.tokens import Tokens, keys_of
 
@@ -25,9 +26,10 @@ def word_arrays(name: str, words: list[str]) -> Arrays:
 
 
 def spell(keys: np.ndarray, tokens: Tokens) -> list[str]:
-    """The words with these keys, each of which is among the tokens."""
-    distinct, places = np.unique(tokens.keys, return_index=True)
-    return [tokens.term(place) for place in places[distinct.searchsorted(keys)]]
+    """The words with these distinct keys, each of which is among the tokens."""
+    places = np.zeros(len(keys) + 1, np.int64)
+    places[find_all(build_table(keys), tokens.keys)] = np.arange(len(tokens.keys))
+    return [tokens.term(place) for place in places[1:].tolist()]
 
 
 def unspelt(key: int) -> str:

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ...lexicons.native.keytable import by_frequency
 from ...lexicons.stem import dictionary, sentiwordnet, wordlists
 from ...lexicons.stem.opinions import read_valences
 from ...lexicons.stem.tagger import read_weights
 from ...lexicons.stem.words import read_word_counts
+from ..recipes.words import spell
 from ..text.batch import pack
 from ..text.characters import CAPITAL, WORD
 from ..text.scanner import scan
@@ -59,9 +61,8 @@ def _lower_case_words(tokens: Tokens) -> list[str]:
     # What touches a #, an apostrophe or a digit is only a part of something.
     starts, ends = tokens.spans[:, 2].astype(np.int64), tokens.spans[:, 3]
     places = places[starts[places] != np.roll(ends, 1)[places]]
-    _, firsts, counts = np.unique(tokens.keys[places], return_index=True, return_counts=True)
-    commonest = places[firsts[np.argsort(-counts, kind="stable")[:MOST_TRAINING_WORDS]]]
-    return [word for word in map(tokens.term, commonest) if word.isascii() and len(word) <= LONGEST]
+    commonest = by_frequency(tokens.keys[places])[:MOST_TRAINING_WORDS]
+    return [word for word in spell(commonest, tokens) if word.isascii() and len(word) <= LONGEST]
 
 
 def _dictionary_words(written: list[str], replacements: dict[str, str]) -> set[str]:
@@ -110,13 +111,9 @@ def _triples(term: str) -> list[tuple[int, int, int]]:
 def _role(term: str) -> int:
     if term in wordlists.NEGATIONS:
         return NEGATION
-    return (
-        INTENSIFIER
-        if term in wordlists.INTENSIFIERS
-        else DIMINISHER
-        if term in wordlists.DIMINISHERS
-        else PLAIN
-    )
+    if term in wordlists.INTENSIFIERS:
+        return INTENSIFIER
+    return DIMINISHER if term in wordlists.DIMINISHERS else PLAIN
 
 
 def _emoticon_keys(polarity: str) -> np.ndarray:

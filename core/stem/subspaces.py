@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from ..labels import LABELS, NEUTRAL
-from ..recipes.linear import Linear, neutral_between
+from ..recipes.linear import Linear, neutral_between, one_hot
 from .table3 import DEFAULT, EMOTICONS, HASHTAG, NAMES, SUBSPACES, TABLE_3
 
 # Naive Bayes reads counts. A polarity type is not one, so it gets a column for each type.
@@ -71,7 +71,7 @@ def fit_classifiers(training: TrainingSet, subset: np.ndarray) -> Classifiers:
 
     This is scikit-learn's MultinomialNB in closed form, as the searches fit it thousands of times.
     """
-    membership = np.eye(len(LABELS))[training.labels] * training.weights[:, None]
+    membership = one_hot(training.labels) * training.weights[:, None]
     totals = training.tweets.counts.T @ membership + 1
     used = (_IN_SUBSPACE & subset[COLUMNS])[:, :, None]
     weights = used * np.log(totals / np.maximum((used * totals).sum(axis=1, keepdims=True), 1))

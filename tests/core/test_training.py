@@ -1,9 +1,16 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_matrix
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
 
 from skipstream.core import SkipstreamError, TrainOptions, train
 from skipstream.core.evaluation import calibration_error, measure
 from skipstream.core.labels import LABELS
+from skipstream.core.recipes.base import Lesson
+from skipstream.core.recipes.residual import Residual, held_out_folds
+from skipstream.core.text.batch import pack
+from skipstream.core.text.scanner import scan
 from tests.core.examples import labelled_tweets
 
 TEXTS, TRUTH = labelled_tweets(30)
@@ -77,3 +84,39 @@ def test_a_taught_model_learns_nothing_against_a_group_of_people():
     texts = [*TEXTS, *(f"my {group} neighbour {n}" for group in ("muslim", "christian") for n in range(20))]
     model = train(texts, TRUTH + ["negative"] * 20 + ["positive"] * 20)
     assert np.array_equal(*model.predict_proba(["my muslim neighbour", "my christian neighbour"]))
+
+
+def noisy_tweets(count, seed):
+    """Each has words of its own to be known by, and three in ten have another label than they seem to."""
+    random = np.random.default_rng(seed)
+    texts, labels = labelled_tweets(count, seed)
+    own = ["".join(letters) for letters in random.choice(list("bdgklmnprstvz"), (3 * count, 7))]
+    texts = [" ".join([text, *own[3 * row : 3 * row + 3]]) for row, text in enumerate(texts)]
+    return texts, np.where(random.random(count) < 0.45, random.choice(LABELS, count), labels).tolist()
+
+
+def test_retweets_make_a_model_no_surer_than_it_is_right():
+    (texts, labels), (unseen, _) = noisy_tweets(400, 0), noisy_tweets(2000, 1)
+    model = train(texts * 4, labels * 4, TrainOptions(language="en"))
+    assert model.predict_proba(unseen).max(axis=1).mean() == pytest.approx(0.7, abs=0.04)
+
+
+def test_of_many_texts_only_enough_are_held_out():
+    labels = np.arange(30_000) % 10 // 7
+    lesson = Lesson(scan(pack(list(map(str, range(30_000))))), labels, np.ones(30_000), np.ones(30_000, bool))
+    (first, second), judged = held_out_folds(lesson, seed=0)
+    assert sorted([*first, *second]) == sorted(set(judged))
+    assert np.bincount(labels[first]).tolist() == np.bincount(labels[second]).tolist() == [4200, 1800]
+
+
+def test_the_residual_is_a_logistic_regression():
+    random = np.random.default_rng(0)
+    labels, weights = random.integers(3, size=300), random.uniform(0.5, 2, 300)
+    matrix, basis = (csr_matrix(random.random(shape) < 0.1, dtype="f") for shape in ((300, 40), (40, 50)))
+    dense = random.normal(size=(300, 4)).astype("f") + labels[:, None].astype("f")
+    residual = Residual(Lesson(None, labels, weights, None), np.zeros((300, 3)), matrix, basis, dense)
+    change, unseen = residual.fit([np.arange(100)], lambda step, done: None)
+    features = np.hstack(((matrix @ basis).toarray(), dense))
+    for logits, first in ((matrix @ change.rows + dense @ change.dense, 0), (unseen, 100)):
+        plain = LogisticRegression(fit_intercept=False).fit(features[first:], labels[first:], weights[first:])
+        assert np.abs(softmax(logits[:100], axis=1) - plain.predict_proba(features[:100])).mean() < 0.015
