@@ -1,6 +1,7 @@
 """When a topic's window is unusual: a z-score for its volume, CUSUM for its negative share, and silence."""
 
 from math import asin, log, sin, sqrt
+from statistics import median
 from typing import NamedTuple
 
 import msgspec
@@ -26,6 +27,19 @@ class Readers(NamedTuple):
 
     lineages: dict[str, str]  # by language
     main: str  # the language of most of its tweets
+    mixed: bool = False  # some language had more than one version
+
+
+class Step(NamedTuple):
+    """How far a new model moves the angle of a topic's negative share, and the variance of that estimate."""
+
+    size: float
+    variance: float
+
+
+def angle_of(negative: int, labelled: int) -> float:
+    """2·asin(√share), whose sampling variance is 1/n whatever the share. It has Anscombe's correction."""
+    return 2 * asin(sqrt((negative + 3 / 8) / (labelled + 3 / 4)))
 
 
 class Baseline(msgspec.Struct):
@@ -109,9 +123,10 @@ class Silence(msgspec.Struct):
 
 
 class Mood(Detector):
-    """Works on 2·asin(√share), whose sampling variance is 1/n whatever the share.
+    """CUSUM on the angle of the negative share.
 
-    A newly trained model draws the line elsewhere, so its first sample sets the baseline's level afresh. That
+    A new model draws the line elsewhere, so the baseline moves by the step that was measured between the two.
+    If there was nothing to measure it with, a newly trained model's first sample sets the level afresh. That
     waits until no shift or cool-down is under way, which would otherwise be taken for the new model's normal.
     """
 
@@ -121,9 +136,19 @@ class Mood(Detector):
     labelled: int = 0
     rise: float = 0.0
     fall: float = 0.0
+    former_level: float | None = None  # under the model before, while samples may have some of its labels
+    level_variance: float = 0.0  # of the steps that samples have not yet borne out
+
+    def take_step(self, step: Step, before: dict[str, str], after: dict[str, str]) -> None:
+        """From the models with one set of lineages to those with another."""
+        if self.lineages == before and not self.retrained:
+            self.lineages, self.former_level = after, self.baseline.mean
+            self.baseline.mean += step.size
+            self.level_variance += step.variance
 
     def judge(self, trend: Trend, watch_list: WatchList, readers: Readers | None) -> Alert | None:
-        if readers and trend.labelled and readers.lineages != self.lineages:
+        swapping = bool(readers and readers.mixed and self.former_level is not None)
+        if readers and trend.labelled and readers.lineages != self.lineages and not swapping:
             lineage = readers.lineages[readers.main]
             if self.lineages.get(readers.main, lineage) != lineage:
                 self.retrained, self.negative, self.labelled = True, 0, 0
@@ -134,11 +159,13 @@ class Mood(Detector):
             return None
         negative, labelled = self.negative, self.labelled
         self.negative = self.labelled = 0
-        return self._judge(trend, negative, labelled, watch_list.cooldown_windows)
+        alert = self._judge(trend, negative, labelled, watch_list.cooldown_windows)
+        if not swapping:
+            self.former_level = None
+        return alert
 
     def _judge(self, trend: Trend, negative: int, labelled: int, cooldown: int) -> Alert | None:
-        baseline = self.baseline
-        angle = 2 * asin(sqrt((negative + 3 / 8) / (labelled + 3 / 4)))  # Anscombe's correction
+        baseline, angle = self.baseline, angle_of(negative, labelled)
         if self.retrained and not self.resting and max(self.rise, self.fall) < LIMIT / 2:
             self.retrained, self.rise, self.fall = False, 0.0, 0.0
             baseline.mean, baseline.weight = angle, labelled
@@ -146,8 +173,11 @@ class Mood(Detector):
         if baseline.windows < WARM_UP:
             baseline.learn(angle, labelled)
             return None
-        noise = sqrt(max(baseline.variance, 1 / labelled) + 1 / baseline.weight + SHARE_FLOOR**2)
-        z = (angle - baseline.mean) / noise
+        own_variance = max(baseline.variance, 1 / labelled) + 1 / baseline.weight + SHARE_FLOOR**2
+        noise, expected = sqrt(own_variance + self.level_variance), baseline.mean
+        if self.former_level is not None:  # any level between the two models' is usual
+            expected = median((self.former_level, angle, baseline.mean))
+        z = (angle - expected) / noise
         if self.rests(abs(z) > CLIP):
             return None
         self.rise, self.fall = max(0.0, self.rise + z - SLACK), max(0.0, self.fall - z - SLACK)
@@ -155,10 +185,17 @@ class Mood(Detector):
             self.rise = self.fall = 0.0
             self.resting = cooldown
             kind: Kind = "more_negative" if z > 0 else "less_negative"
-            return _alert(trend, kind, round(negative / labelled, 3), round(sin(baseline.mean / 2) ** 2, 3))
-        if max(self.rise, self.fall) < LIMIT / 2:  # a shift under way must not become the baseline
-            baseline.learn(baseline.mean + noise * min(max(z, -CLIP), CLIP), labelled)
+            return _alert(trend, kind, round(negative / labelled, 3), round(sin(expected / 2) ** 2, 3))
+        # Neither a shift under way nor the old model's labels must become the baseline.
+        if max(self.rise, self.fall) < LIMIT / 2 and self.former_level is None:
+            self._learn(noise * min(max(z, -CLIP), CLIP), labelled, self.level_variance / noise**2)
         return None
+
+    def _learn(self, error: float, labelled: int, from_step: float) -> None:
+        """As in a Kalman filter, the share of the error that is `from_step` is put right at once."""
+        self.baseline.mean += from_step * error
+        self.level_variance *= 1 - from_step
+        self.baseline.learn(self.baseline.mean + (1 - from_step) * error, labelled)
 
 
 class Detectors(msgspec.Struct):

@@ -1,6 +1,7 @@
 """Adds up every worker's digests, closes windows, and says what to publish and what to save."""
 
 from collections import defaultdict, deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from .judges import Judges
 from .matching import Watched, hash_of
 from .progress import Progress, Span
 from .store import Change, Read, WindowStore, load, stored
+from .swaps import Models, Swaps
 from .window import Window
 
 MAX_TRENDS = 8_000  # in a checkpoint, so that a backlog's windows leave time for labelling between them
@@ -46,7 +48,10 @@ class Checkpoint(NamedTuple):
 class Tracker:
     """Resumes from what `read` finds in the table. It must then get every digest since that was stored."""
 
-    def __init__(self, watched: Watched, partitions: int, read: Read) -> None:
+    def __init__(
+        self, watched: Watched, partitions: int, read: Read, models: Callable[[], Models] = dict
+    ) -> None:
+        """`models` gives those that the worker now labels with."""
         self._progress = load(read(_PROGRESS), Progress)
         self._progress.watermarks = dict.fromkeys(range(partitions), 0.0) | self._progress.watermarks
         self._judges = load(read(_DETECTORS), Judges)
@@ -58,6 +63,7 @@ class Tracker:
         self._alerts: list[Alert] = []
         self._stragglers = Stragglers()
         self._calm: dict[str, deque[Example]] = {}
+        self._swaps = Swaps(models)
         self.follow(watched)
 
     @property
@@ -143,6 +149,9 @@ class Tracker:
 
     def _judge(self, window: Window, trends: list[Trend]) -> None:
         watch_list = self.watched.watch_list
+        if swap := self._swaps.in_window(trends[0].models, self._calm):
+            for topic in swap.steps.keys() & self._judges.topics:
+                self._judges.topics[topic].mood.take_step(swap.steps[topic], swap.before, swap.after)
         for alert in self._judges.judge(trends, watch_list, window.readers()):
             if alert.kind in _BLAMED:
                 sample = window.sample(self.watched.numbers[alert.topic], _BLAMED[alert.kind])

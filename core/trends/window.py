@@ -101,7 +101,8 @@ class Window:
     def readers(self) -> list[Readers]:
         """For each topic, or empty if the digests did not say."""
         lineages = {language: "+".join(sorted(own)) for language, own in self._state.lineages.items()}
-        choices = [Readers(lineages, language) for language in self._languages or lineages]
+        mixed = len(self._state.models) > len(lineages)
+        choices = [Readers(lineages, language, mixed) for language in self._languages or lineages]
         if not self._languages:
             return choices[:1] * len(self._counts)
         return [choices[main] for main in np.argmax(list(self._languages.values()), axis=0).tolist()]

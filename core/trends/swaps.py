@@ -1,0 +1,70 @@
+"""How far a change of model moves each topic's negative share, found by showing both models the same tweets.
+
+So the change itself is no alert, and a change of mood that comes with it still is one.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..labelling import label_tweets
+from ..labels import NEGATIVE
+from ..model import Model
+from ..tweet import Tweet
+from .detectors import Step, angle_of
+from .events import Example
+
+Models = Mapping[str, Model]  # by language
+
+
+class Swap(NamedTuple):
+    """The lineages of the models before and after, by language, and each topic's step."""
+
+    before: dict[str, str]
+    after: dict[str, str]
+    steps: dict[str, Step]
+
+
+class Swaps:
+    def __init__(self, serving: Callable[[], Models]) -> None:
+        """`serving` gives the models that this worker has now. It keeps the last until a window has those."""
+        self._serving, self._models = serving, serving()
+
+    def in_window(self, versions: Collection[str], calm: Mapping[str, Collection[Example]]) -> Swap | None:
+        """The swap, if this is the first window whose `versions` include the new models."""
+        old, new = self._models, self._serving()
+        if _versions(new) == _versions(old) or not _versions(new).issubset(versions):
+            return None
+        self._models = new
+        tweets = [Tweet(example.id, example.text) for sample in calm.values() for example in sample]
+        if not (old and tweets):
+            return None
+        labels = np.array([label_tweets(models, tweets).labels for models in (old, new)])
+        flipped = (labels[0] == NEGATIVE) != (labels[1] == NEGATIVE)
+        bounds = pairwise(np.cumsum([0, *map(len, calm.values())]).tolist())
+        steps = {
+            topic: _step(labels[:, start:end], flipped[start:end].sum(), flipped.mean())
+            for topic, (start, end) in zip(calm, bounds, strict=True)
+            if (labels[:, start:end] >= 0).any(axis=1).all()
+        }
+        return Swap(_lineages(old), _lineages(new), steps)
+
+
+def _step(labels: np.ndarray, flips: int, usual_rate: float) -> Step:
+    """`labels` has a row for each model. A small sample may show no flip by luck, so the usual are added."""
+    negative, labelled = (labels == NEGATIVE).sum(axis=1).tolist(), (labels >= 0).sum(axis=1).tolist()
+    before, after = map(angle_of, negative, labelled)
+    count = min(labelled)
+    # A share's variance, times the squared slope of its angle midway between the two.
+    variance = (flips + usual_rate * count) / count**2 * (2 / np.sin((before + after) / 2)) ** 2
+    return Step(after - before, float(variance))
+
+
+def _versions(models: Models) -> set[str]:
+    return {model.version for model in models.values()}
+
+
+def _lineages(models: Models) -> dict[str, str]:
+    return {language: model.lineage for language, model in models.items()}
