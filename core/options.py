@@ -7,6 +7,8 @@ from msgspec import Meta
 
 # k = "max": no 280-character tweet has more to skip, and a longer post still takes linear time.
 MAX_SKIPS = 280
+# Active learning as SteM has it.
+PAPERS_STRATEGY, SEED_SIZE, BUDGET = "uncertainty-confidence", 500, 400
 
 
 class TrainOptions(msgspec.Struct, frozen=True, kw_only=True):
@@ -26,7 +28,7 @@ class TrainOptions(msgspec.Struct, frozen=True, kw_only=True):
     window_lexicon: str | None = None  # a file from `distill lexicon`, for the bundled one
 
     # Recipe stem: active learning and feature selection.
-    strategy: str = "uncertainty-confidence"
-    seed_size: Annotated[int, Meta(ge=3)] = 500
-    budget: Annotated[int, Meta(ge=0)] = 400
+    strategy: str = PAPERS_STRATEGY
+    seed_size: Annotated[int, Meta(ge=3)] = SEED_SIZE
+    budget: Annotated[int, Meta(ge=0)] = BUDGET
     select_features: bool = False

@@ -32,13 +32,12 @@ class Split(NamedTuple):
     test: Examples
 
 
-def table_4(semeval: Split | None, tass: Split | None) -> Iterator[str]:
-    """The lines of a Markdown table. A cell is the paper's method, then in brackets the recipe's defaults."""
+def table_4(semeval: Split | None, tass: Split | None) -> Iterator[list[str]]:
+    """The heading, then the rows. A cell is the paper's method, then in brackets the recipe's defaults."""
     columns = ["n", "k"]
     columns += ["SemEval, paper", "SemEval"] if semeval else []
     columns += ["TASS, paper", "TASS, cross-validated", "TASS, test"] if tass else []
-    yield _row(columns)
-    yield _row(["---"] * len(columns))
+    yield columns
     for (n, k), (on_semeval, on_tass) in PUBLISHED.items():
         methods = [TrainOptions(recipe="skipgram", n=n, k=k, as_published=paper) for paper in (True, False)]
         cells = [str(n), "max" if k == MAX_SKIPS else str(k)]
@@ -47,7 +46,7 @@ def table_4(semeval: Split | None, tass: Split | None) -> Iterator[str]:
         if tass:
             cells += [f"{on_tass:.3f}", _cell([_cross_validated(tass.train, method) for method in methods])]
             cells.append(_cell([_tested(tass, method) for method in methods]))
-        yield _row(cells)
+        yield cells
 
 
 def _tested(split: Split, options: TrainOptions) -> float:
@@ -59,15 +58,9 @@ def _cross_validated(examples: Examples, options: TrainOptions) -> float:
     texts, labels = np.array(examples.texts, object), np.array(examples.labels, object)
     predicted = np.empty_like(labels)
     for kept, held_out in folds(np.array(label_indices(labels)), options.seed):
-        predicted[held_out] = train(texts[kept].tolist(), labels[kept].tolist(), options).predict(
-            texts[held_out]
-        )
+        predicted[held_out] = train(texts[kept], labels[kept], options).predict(texts[held_out])
     return measure(labels, predicted).macro_f1
 
 
 def _cell(scores: Sequence[float]) -> str:
     return "{:.3f} ({:.3f})".format(*scores)
-
-
-def _row(cells: Sequence[str]) -> str:
-    return "| " + " | ".join(cells) + " |"

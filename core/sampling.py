@@ -32,7 +32,6 @@ STRATEGIES: dict[str, Strategy] = {
     "certainty-margin": lambda probabilities, _: margin(probabilities),
     "random": lambda probabilities, rng: rng.random(len(probabilities)),
 }
-PAPERS_STRATEGY = "uncertainty-confidence"
 
 
 def doubtful_opinions(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -17,12 +17,13 @@ from ..text.characters import EMOJI, kind_of
 from ..text.people import bundled_list, lines_by_role
 from .lessons import PATTERNS, POSTS, Source, drilled, read_grammar, read_posts, read_sources, set_aside
 from .pool import Pool, read_pool
-from .teaching import Lesson, teach
+from .teaching import Exercises, teach
 from .texts import Texts
 from .weights import Weights
 from .words import missing_words, without_joined_groups
 
-_TEACHERS_SAY, _TEACHERS_SAY_ON_EMOJI = 0.75, 0.15  # against the lexicon's own, which was coached on emoji
+# In a text's label. The rest is the lexicon's own opinion, and that was coached on emoji.
+_TEACHER_WEIGHT, _TEACHER_WEIGHT_ON_EMOJI = 0.75, 0.15
 _SPLICES_PER_STEP, _PATTERNS_PER_STEP, _POSTS_PER_STEP = 40, 30, 12  # made; each is drawn a few times
 _SPLICED_SHARE = 0.35
 _RIDGE = 10
@@ -41,9 +42,9 @@ def _spliced(texts: list[str], weights: list[float], count: int) -> list[str]:
     ]
 
 
-def _pool_lesson(
+def _pool_exercises(
     pool: Pool, start: Arrays, words: list[str], sources: list[Source], splices: int
-) -> tuple[Lesson, np.ndarray]:
+) -> tuple[Exercises, np.ndarray]:
     """What people write, and the last layer that reads it from the lexicon as it starts.
 
     The teacher and that lexicon label the pool together. The lexicon alone labels the splices, which are
@@ -59,10 +60,11 @@ def _pool_lesson(
     texts = Texts.read(written, words)
     is_emoji = np.array([False, *(kind_of(word[0]) == EMOJI for word in words)])
     has_emoji = np.logical_or.reduceat(is_emoji[texts.words], texts.begins[:-1])[:count, None]
-    logits[:count] += np.where(has_emoji, _TEACHERS_SAY_ON_EMOJI, _TEACHERS_SAY) * (taught - logits[:count])
+    weight = np.where(has_emoji, _TEACHER_WEIGHT_ON_EMOJI, _TEACHER_WEIGHT)
+    logits[:count] += weight * (taught - logits[:count])
     chances = np.r_[drawn / drawn.sum() * (1 - _SPLICED_SHARE), np.full(splices, _SPLICED_SHARE / splices)]
-    lesson = Lesson(texts, softmax(logits, axis=1).astype(np.float32), chances)
-    return lesson, np.vstack((ridge.coef_.T, ridge.intercept_))
+    exercises = Exercises(texts, softmax(logits, axis=1).astype(np.float32), chances)
+    return exercises, np.vstack((ridge.coef_.T, ridge.intercept_))
 
 
 def _with_words(start: Arrays, words: list[str]) -> Weights:
@@ -95,7 +97,7 @@ def teach_lexicon(
     groups = [term for line in lines_by_role(bundled_list())["group"] for term in line]
     words += missing_words([*(post.text for post in posts), *made[0][0][::10], *groups, *groups], words)
     own_sources = [sources[name] for name in pool.sources]
-    pool_lesson, output = _pool_lesson(pool, arrays, words, own_sources, _SPLICES_PER_STEP * steps)
-    lessons = [pool_lesson, *(Lesson(Texts.read(texts, words), targets) for texts, targets in made)]
-    taught = teach(_with_words(arrays, words), output, lessons, steps, progress)
+    from_pool, output = _pool_exercises(pool, arrays, words, own_sources, _SPLICES_PER_STEP * steps)
+    exercises = [from_pool, *(Exercises(Texts.read(texts, words), targets) for texts, targets in made)]
+    taught = teach(_with_words(arrays, words), output, exercises, steps, progress)
     out.write_bytes(safetensors.numpy.save(taught.arrays(words)))

@@ -82,10 +82,8 @@ def read_posts(*paths: Path) -> list[Post]:
 
 def set_aside(folder: Path) -> list[str]:
     """The texts that are only for scoring."""
-    cases = read_lines(folder / "cases.jsonl")
-    return [post.text for post in read_posts(folder / "held-out.tsv")] + [
-        json.loads(case)["text"] for case in cases
-    ]
+    cases = [json.loads(case)["text"] for case in read_lines(folder / "cases.jsonl")]
+    return [post.text for post in read_posts(folder / "held-out.tsv")] + cases
 
 
 def read_sources(folder: Path) -> defaultdict[str, Source]:

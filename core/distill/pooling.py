@@ -34,10 +34,8 @@ class Pooling(torch.autograd.Function):
 def _pool(
     rows: np.ndarray, bias: np.ndarray, begins: np.ndarray, words: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    windows, pooled = (
-        np.empty(begins[-1] * WIDTH, np.float32),
-        np.empty((len(begins) - 1, 2 * WIDTH), np.float32),
-    )
+    windows = np.empty(begins[-1] * WIDTH, np.float32)
+    pooled = np.empty((len(begins) - 1, 2 * WIDTH), np.float32)
     zero = splat(np.float32(0), WIDTH)
     for text in range(len(pooled)):
         highest = total = zero

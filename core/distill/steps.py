@@ -12,7 +12,7 @@ from ..errors import SkipstreamError
 from ..files import Examples, FileOptions, read_tweets
 from ..recipes.base import Progress
 from .coaching import coach
-from .labelling import Lesson, cleaned
+from .labelling import Faculty, cleaned
 from .pool import Pool, is_pool, read_pool, write_pool
 from .student import Student, fit, lexicon_arrays, word_matrix
 from .teacher import Teacher
@@ -35,23 +35,21 @@ def label_pool(
     """Fine-tune teachers on `examples`, and write the texts of `files` and variations on them as a pool."""
     pools = [file for file in files if file.is_file() and is_pool(file)]
     others = [file for file in files if file not in pools]
-    texts = read_pool(pools).originals() + [
-        tweet.text for batch in read_tweets(others, reading) for tweet in batch
-    ]
-    texts = cleaned(texts, examples.texts)
+    tweets = [tweet.text for batch in read_tweets(others, reading) for tweet in batch]
+    texts = cleaned(read_pool(pools).originals() + tweets, examples.texts)
     labelled = list(dict(zip(examples.texts, examples.labels, strict=True)).items())
     random.Random(0).shuffle(labelled)
     if min(len(texts), len(labelled)) < 2 * settings["teachers"]:
         raise SkipstreamError(f"too few texts: {len(texts)} in the pool and {len(labelled)} labelled")
     words = choose_words([*texts, *examples.texts], word_count)
-    lesson = Lesson(
+    faculty = Faculty(
         [text for text, _ in labelled], [label for _, label in labelled], texts, words, **settings
     )
 
     def parts() -> Iterator[Pool]:
-        for fold in range(lesson.teachers):
-            progress(f"Teacher {fold + 1} of {lesson.teachers}", fold / lesson.teachers)
-            yield lesson.label(fold, teacher_folder if fold == 0 else None)
+        for fold in range(faculty.teachers):
+            progress(f"Teacher {fold + 1} of {faculty.teachers}", fold / faculty.teachers)
+            yield faculty.label(fold, teacher_folder if fold == 0 else None)
 
     write_pool(parts(), out)
 

@@ -26,7 +26,7 @@ _NUDGE = 0.45
 _POOL_WEIGHT = 6  # less buys a little on the posts, and loses much on what people write
 
 
-class Lesson(NamedTuple):
+class Exercises(NamedTuple):
     texts: Texts
     targets: np.ndarray  # a probability for each label
     chances: np.ndarray | None = None  # of drawing each text
@@ -68,19 +68,19 @@ def _nudged_loss(
 
 
 def teach(
-    start: Weights, output: np.ndarray, lessons: Sequence[Lesson], steps: int, progress: Progress
+    start: Weights, output: np.ndarray, exercises: Sequence[Exercises], steps: int, progress: Progress
 ) -> Weights:
-    """`lessons` are the pool, the patterns and the posts. `output` is the last layer to start from."""
+    """`exercises` are the pool, the patterns and the posts. `output` is the last layer to start from."""
     random = np.random.default_rng(0)
     network, words = Network(start, output), WordVectors(start.vectors)
     optimiser = torch.optim.AdamW(network.parameters(), _RATE, fused=True)
     counts = _FROM_POOL, _FROM_PATTERNS, _FROM_POSTS
-    drawn = [lesson.draw(random, steps, count) for lesson, count in zip(lessons, counts, strict=True)]
-    neighbours = _neighbours(start.vectors, lessons[-1].texts)
+    drawn = [kind.draw(random, steps, count) for kind, count in zip(exercises, counts, strict=True)]
+    neighbours = _neighbours(start.vectors, exercises[-1].texts)
     for step, chosen in enumerate(zip(*drawn, strict=True)):
-        pool, patterns, posts = (lesson.texts.take(own) for lesson, own in zip(lessons, chosen, strict=True))
+        pool, patterns, posts = (kind.texts.take(own) for kind, own in zip(exercises, chosen, strict=True))
         targets = torch.tensor(
-            np.vstack([lesson.targets[own] for lesson, own in zip(lessons, chosen, strict=True)])
+            np.vstack([kind.targets[own] for kind, own in zip(exercises, chosen, strict=True)])
         )
         posts = _varied(posts, neighbours, random)
         batch, posts_alone = Batch.of(Texts.joined([pool, patterns, posts])), Batch.of(posts)

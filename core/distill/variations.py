@@ -21,21 +21,7 @@ _NEGATIONS = (
     *("no", "not") * 10,
 )
 _SUBJECTS = ("", "", "", "it", "it's", "I", "I have", "this", "that", "the service", "we", "they", "so far")
-_ENDINGS = (
-    "",
-    "",
-    "",
-    ".",
-    "!",
-    "at all",
-    "here",
-    "today",
-    "yet",
-    "with it",
-    "this time",
-    "anymore",
-    "either",
-)
+_TAILS = ("", "", "", ".", "!", "at all", "here", "today", "yet", "with it", "this time", "anymore", "either")
 
 
 class Variations:
@@ -107,7 +93,7 @@ class Variations:
         """A denied opinion, such as "had no trouble at all": alone, or after a few words of the text."""
         choose = self._random.choice
         opening = choose(([], [*self._crop(text), choose(_JOINTS)]))
-        denial = f"{choose(_SUBJECTS)} {choose(_NEGATIONS)} {self._pick(self._opinions)} {choose(_ENDINGS)}"
+        denial = f"{choose(_SUBJECTS)} {choose(_NEGATIONS)} {self._pick(self._opinions)} {choose(_TAILS)}"
         return opening + denial.split()
 
     def _tag(self, text: list[str]) -> list[str]:

@@ -15,23 +15,7 @@ from ..text.characters import CAPITAL, EMOJI, NUMBER, WORD
 from ..text.people import bundled_list, group_terms
 from ..text.scanner import scan
 
-_PRONOUNS = {
-    "i",
-    "you",
-    "he",
-    "she",
-    "it",
-    "we",
-    "they",
-    "that",
-    "there",
-    "here",
-    "who",
-    "what",
-    "let",
-    "y",
-    "c",
-}
+_PRONOUNS = "i you he she it we they that there here who what let y c"  # as in "y'all" and "c'mon"
 _SUFFIXES = ("'s", "'d", "'ll", "'re", "'ve")
 _FEWEST_USES_OF_A_NUMBER = 50
 _PER_MILLION = 1e-6
@@ -40,7 +24,7 @@ _SHORTEST_PIECE = 3
 
 
 def _has_pronoun(contraction: str) -> bool:
-    return contraction.partition("'")[0] in _PRONOUNS
+    return contraction.partition("'")[0] in _PRONOUNS.split()
 
 
 def choose_words(texts: Sequence[str], size: int) -> list[str]:

@@ -24,9 +24,8 @@ NEUTRAL_BAND = 0.2
 @kernel
 def fill_alchemy_features(polarities: Polarities, words: np.ndarray, surface: Any, row: Any) -> None:
     score_words(polarities, words)
-    positive = EMOTICON_VALENCE * surface.positive_emoticons + EXCLAMATION_VALENCE * (
-        surface.emphatic_marks > 0
-    )
+    is_emphatic = surface.emphatic_marks > 0
+    positive = EMOTICON_VALENCE * surface.positive_emoticons + EXCLAMATION_VALENCE * is_emphatic
     negative = EMOTICON_VALENCE * surface.negative_emoticons
     for word in words:
         positive += max(word.valence, 0)
@@ -45,9 +44,8 @@ def score_words(polarities: Polarities, words: np.ndarray) -> None:
         if words[at].id == BUT:
             but = at
     for at in range(len(words)):
-        words[at].valence = valence_of(polarities, words, at) * (
-            1 if but < 0 else DIMINISH if at < but else AMPLIFY
-        )
+        weight = 1.0 if but < 0 else DIMINISH if at < but else AMPLIFY
+        words[at].valence = valence_of(polarities, words, at) * weight
 
 
 @kernel

@@ -28,17 +28,17 @@ def split_hashtag(speller: Speller, hashtag: np.ndarray, pieces: Pieces, spans: 
 
 @kernel
 def _split_letters(
-    speller: Speller, letters: np.ndarray, offsets: int, pieces: Pieces, spans: np.ndarray, count: int
+    speller: Speller, letters: np.ndarray, begin: int, pieces: Pieces, spans: np.ndarray, count: int
 ) -> int:
-    start, elongations = offsets, ZERO
-    for at in range(offsets, len(letters)):
+    start, elongations = begin, ZERO
+    for at in range(begin, len(letters)):
         elongations += starts_elongation(letters, at)
-        if at > offsets and _opens_camel_word(letters, at):
+        if at > begin and _opens_camel_word(letters, at):
             count, start = _add(spans, count, start, at), at
-    if start > offsets or shorten(speller, letters[offsets:], elongations) != UNKNOWN:
+    if start > begin or shorten(speller, letters[begin:], elongations) != UNKNOWN:
         return _add(spans, count, start, len(letters))
-    for piece in range(segment(letters[offsets:], speller.terms, speller.costs, pieces)):
-        end = offsets + pieces.ends[piece]
+    for piece in range(segment(letters[begin:], speller.terms, speller.costs, pieces)):
+        end = begin + pieces.ends[piece]
         if pieces.ids[piece]:  # letters that no word covers are discarded
             count = _add(spans, count, start, end)
         start = end

@@ -34,13 +34,14 @@ class Preprocessor(NamedTuple):
 
     def preprocess(self, tokens: Tokens) -> Preprocessed:
         tweets, letters = tokens.text_count, tokens.letters
-        spans, first_span = np.empty(len(letters), SPAN), np.zeros(tweets + 1, np.int64)
-        result = Preprocessed(np.empty(2 * len(letters), WORD), first_span.copy(), np.zeros(tweets, SURFACE))
-        scanned = (tokens.offsets, tokens.kinds, tokens.spans, letters)
-        split(self.speller, self.emoticons, scanned, room_for_pieces(len(letters)), spans, first_span, result)
-        canonicalise(self.speller, self.replacements, letters, spans, first_span, result)
+        spans, span_offsets = np.empty(len(letters), SPAN), np.zeros(tweets + 1, np.int64)
+        words, surfaces = np.empty(2 * len(letters), WORD), np.zeros(tweets, SURFACE)
+        result = Preprocessed(words, np.zeros_like(span_offsets), surfaces)
+        scanned, pieces = (tokens.offsets, tokens.kinds, tokens.spans, letters), room_for_pieces(len(letters))
+        split(self.speller, self.emoticons, scanned, pieces, spans, span_offsets, result)
+        canonicalise(self.speller, self.replacements, letters, spans, span_offsets, result)
         tag_and_drop_punctuation(self.tagger, result)
-        return result._replace(words=result.words[: result.offsets[-1]])
+        return result._replace(words=words[: result.offsets[-1]])
 
 
 @kernel
@@ -50,7 +51,7 @@ def split(
     scanned: tuple,
     pieces: Pieces,
     spans: np.ndarray,
-    first_span: np.ndarray,
+    span_offsets: np.ndarray,
     result: Preprocessed,
 ) -> None:
     """Join the scanner's tokens where nothing divides them, and find the words in each such chunk."""
@@ -67,13 +68,12 @@ def split(
             while token < offsets[tweet + 1] and kinds[token] < HANDLE and places[token, 2] == end:
                 end = places[token, 3]
                 token += 1
-            for _ in range(
-                split_chunk(speller, emoticons, letters[start:end], pieces, surface, spans[count:])
-            ):
+            found = split_chunk(speller, emoticons, letters[start:end], pieces, surface, spans[count:])
+            for _ in range(found):
                 spans[count].start += start
                 spans[count].end += start
                 count += 1
-        first_span[tweet + 1] = count
+        span_offsets[tweet + 1] = count
 
 
 @kernel
@@ -82,13 +82,13 @@ def canonicalise(
     replacements: Replacements,
     letters: np.ndarray,
     spans: np.ndarray,
-    first_span: np.ndarray,
+    span_offsets: np.ndarray,
     result: Preprocessed,
 ) -> None:
     """Replace each written word by the dictionary words that it stands for."""
     count = 0
     for tweet in range(len(result.surfaces)):
-        for span in spans[first_span[tweet] : first_span[tweet + 1]]:
+        for span in spans[span_offsets[tweet] : span_offsets[tweet + 1]]:
             written = letters[span.start : span.end]
             case, elongations = case_of(written), ZERO
             for at in range(len(written) - 2):

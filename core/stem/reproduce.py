@@ -1,16 +1,17 @@
 """SteM's experiments (sections 6 and 7): Table 4, Table 5 and Figure 1."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import SkipstreamError, import_extra
-from ..evaluation import Scores, measure
+from ..evaluation import Scores, f1_by_label, measure
 from ..files import Examples
 from ..labels import LABELS, label_indices
-from ..sampling import PAPERS_STRATEGY, STRATEGIES
+from ..options import BUDGET, PAPERS_STRATEGY, SEED_SIZE
+from ..sampling import STRATEGIES
 from ..text.batch import pack
 from ..text.scanner import scan
 from .active import choose_tweets
@@ -19,7 +20,7 @@ from .subspaces import Instances, TrainingSet, fit_classifiers
 from .table3 import ALCHEMY_8, ALL_43, PAPERS_28
 from .vocabulary import Vocabulary
 
-SEED_SIZE, BUDGET, STEP = 500, 400, 20
+STEP = 20  # tweets between two points of Figure 1
 # System, features, whether active learning chooses the tweets, and the paper's weighted F1.
 TABLE_4 = (
     ("BL", ALCHEMY_8, False, "0.444"),
@@ -47,8 +48,7 @@ class Results(NamedTuple):
 def weighted_f1(confusion: object) -> float:
     """The mean F1 of the labels, by their true counts. On the paper's Table 5 it gives Table 4's 0.473."""
     counts = np.array(confusion)
-    true, predicted = counts.sum(axis=1), counts.sum(axis=0)
-    return float(np.average(2 * counts.diagonal() / np.maximum(true + predicted, 1), weights=true))
+    return float(np.average(np.nan_to_num(f1_by_label(counts)), weights=counts.sum(axis=1)))
 
 
 def reproduce(train: Examples, test: Examples, seeds: int) -> Results:
@@ -81,28 +81,24 @@ def reproduce(train: Examples, test: Examples, seeds: int) -> Results:
     return Results(table_4, figure_1)
 
 
-def report(results: Results) -> str:
-    """The tables in Markdown, with the mean and standard deviation over seeds."""
-    lines = ["Table 4", "", *_head("System", "Features", "Tweets", "Weighted F1", "The paper", "F1-PN")]
+def tables(results: Results) -> dict[str, list[Sequence[object]]]:
+    """Each one's heading and rows, by its title, with the mean and standard deviation over seeds."""
+    table_4: list[Sequence[object]] = [("System", "Features", "Tweets", "Weighted F1", "The paper", "F1-PN")]
     for row in results.table_4:
         weighted = _spread([weighted_f1(run.confusion) for run in row.runs])
         f1_pn = _spread([run.f1_pn for run in row.runs])
-        lines.append(_line(row.system, row.features, row.tweets, weighted, row.paper, f1_pn))
-    lines += ["", "Table 5, with the paper's counts in brackets", "", *_head("True \\ predicted", *LABELS)]
+        table_4.append((row.system, row.features, row.tweets, weighted, row.paper, f1_pn))
     confusion = np.mean([run.confusion for run in results.table_4[-1].runs], axis=0)
-    for label, ours, theirs in zip(LABELS, confusion, TABLE_5, strict=True):
-        lines.append(_line(label, *(f"{a:.0f} ({b})" for a, b in zip(ours, theirs, strict=True))))
-    lines += ["", "Figure 1, at the end of the budget", "", *_head("Strategy", "Weighted F1")]
-    lines += [_line(name, _spread(curves[:, -1].tolist())) for name, curves in results.figure_1.items()]
-    return "\n".join(lines)
-
-
-def _line(*cells: object) -> str:
-    return "| " + " | ".join(map(str, cells)) + " |"
-
-
-def _head(*names: str) -> list[str]:
-    return [_line(*names), _line(*["---"] * len(names))]
+    table_5 = [
+        (label, *map("{:.0f} ({})".format, ours, theirs))
+        for label, ours, theirs in zip(LABELS, confusion, TABLE_5, strict=True)
+    ]
+    figure_1 = [(name, _spread(curves[:, -1].tolist())) for name, curves in results.figure_1.items()]
+    return {
+        "Table 4": table_4,
+        "Table 5, with the paper's counts in brackets": [("True \\ predicted", *LABELS), *table_5],
+        "Figure 1, at the end of the budget": [("Strategy", "Weighted F1"), *figure_1],
+    }
 
 
 def _spread(values: list[float]) -> str:

@@ -1,6 +1,5 @@
 """Builds SteM's table of words as tweets use them, from unlabelled posts."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +14,7 @@ from ..text.characters import WORD
 from ..text.people import bundled_list, group_terms
 from ..text.scanner import scan
 from ..text.tokens import key_of
+from .alchemy import squash
 
 _PRIOR_USES = 30  # a rare word's leaning is drawn toward nothing
 _LEANING_SCALE = 6  # from polarities of posts to VADER's scale for words
@@ -47,9 +47,9 @@ def build_word_counts(source: Path, folder: Path) -> None:
             words = [word.lower() for word in written]
             uses.update(words)
             capitalised.update(word.lower() for word in written if word[0].isupper())
-            valence = sum(valences.get(word, 0) for word in words)
+            polarity = squash(sum((valences.get(word, 0) for word in words), 0.0))
             for word in words:
-                polarities[word] += valence / math.sqrt(valence**2 + 15)
+                polarities[word] += polarity
     average = sum(polarities.values()) / max(uses.total(), 1)
     # Posts that name a group of people are often hostile, which must not make its name negative.
     groups = set(group_terms(bundled_list()))

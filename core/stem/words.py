@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 # Every vocabulary begins with these, so that compiled code can name them.
-RESERVED = ("<edge>", "<unknown>", ".", ",", "!", "?", *["not", "but", "a", "bit", "little", "can", "wait"])
-_, UNKNOWN, FULL_STOP, COMMA, EXCLAMATION, QUESTION, NOT, BUT, A, BIT, LITTLE, CAN, WAIT = range(
-    len(RESERVED)
-)
+_MARKS = ("<edge>", "<unknown>", ".", ",", "!", "?")
+RESERVED = (*_MARKS, "not", "but", "a", "bit", "little", "can", "wait")
+_, UNKNOWN, FULL_STOP, COMMA, _, QUESTION = range(len(_MARKS))
+NOT, BUT, A, BIT, LITTLE, CAN, WAIT = range(len(_MARKS), len(RESERVED))
 
 PLAIN, NEGATION, INTENSIFIER, DIMINISHER = range(4)
 

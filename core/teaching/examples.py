@@ -21,7 +21,7 @@ class Example(NamedTuple):
 
 def text_keys(texts: Sequence[str]) -> list[int]:
     """What a tweet is known by. Ids will not do: they repeat across files, and copies have their own."""
-    return list(fingerprints(scan(pack(texts))).tolist())
+    return fingerprints(scan(pack(texts))).tolist()
 
 
 def examples_of(texts: Sequence[str], labels: Iterable[str]) -> list[Example]:

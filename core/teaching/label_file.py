@@ -4,12 +4,13 @@ import fcntl
 import heapq
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import compress
+from itertools import chain, compress
 from operator import itemgetter
 from pathlib import Path
 
 import msgspec
 
+from ..destination import check_destination
 from ..errors import SkipstreamError
 from ..files import FileOptions, read_tweets
 from ..labels import Label
@@ -46,8 +47,7 @@ def labelling_files(
     """
     if out.suffix != ".jsonl":
         raise SkipstreamError(f"the labels are saved as JSON Lines: name {out} with .jsonl")
-    if out.exists() and any(path.exists() and out.samefile(path) for path in paths):
-        raise SkipstreamError(f"the labels would overwrite {out}")
+    check_destination(out, paths)
     for path in paths:
         path.stat()  # a mistyped name is to leave nothing behind
     with out.with_name(f".{out.name}.skipped").open("a+") as skips:
@@ -69,9 +69,7 @@ def labelling_files(
                 print(key, file=skips, flush=True)
             # Whole or not at all, so that a sitting which is killed loses no earlier answer.
             draft = out.with_name(f".{out.name}.part")
-            draft.write_bytes(
-                msgspec.json.Encoder().encode_lines([row for rows in saved.values() for row in rows])
-            )
+            draft.write_bytes(msgspec.json.Encoder().encode_lines(chain.from_iterable(saved.values())))
             draft.replace(out)
 
         yield Questions(len(tweets), lambda place: tweets[place][1].text, answer, str(out))
@@ -98,9 +96,8 @@ def _sample(
         tokens = scan(pack([tweet.text for tweet in tweets]))
         found: Iterator[tuple[int, Tweet]] = zip(fingerprints(tokens).tolist(), tweets, strict=True)
         if language:
-            found = compress(
-                found, choose_readers([tweet.lang for tweet in tweets], tokens, (language,)) == 0
-            )
+            readers = choose_readers([tweet.lang for tweet in tweets], tokens, (language,))
+            found = compress(found, readers == 0)
         chosen = {key: tweet for key, tweet in found if key not in done and tweet.text.strip()} | chosen
         if len(chosen) > 5 * MOST_AT_A_SITTING:
             chosen = dict(_first(chosen))

@@ -12,7 +12,7 @@ import numpy as np
 from ...lexicons.native.keytable import build_table, find_all
 from ...lexicons.skipgrams import ID_BITS, MAX_WORDS
 from ..text.characters import WORD
-from ..text.tokens import Tokens, key_of, keys_of
+from ..text.tokens import Tokens, key_of
 
 BREAK, JOINING, VAGUE, SUBJECT = range(4)
 _MOST_SKIPPED = 2
@@ -64,9 +64,8 @@ def find_subjects(tokens: Tokens, counted: np.ndarray, own_words: Iterable[str])
         stem_ids.append(ids.setdefault(base, len(ids)) if role >= VAGUE else 0)
     token_roles, token_stems = np.array(roles)[words], np.array(stem_ids, np.int64)[words]
     token_roles[(tokens.keys == _APOSTROPHE) | (tokens.keys == _HYPHEN)] = JOINING
-    token_roles[:-2][(tokens.keys[1:-1] == _APOSTROPHE) & (tokens.keys[2:] == _T)] = (
-        JOINING  # "won" of "won't"
-    )
+    before_nt = (tokens.keys[1:-1] == _APOSTROPHE) & (tokens.keys[2:] == _T)  # as "won" is in "won't"
+    token_roles[:-2][before_nt] = JOINING
 
     singles, kept = np.flatnonzero(token_roles == SUBJECT), np.flatnonzero(token_roles != JOINING)
     left, right = kept[:-1], kept[1:]
@@ -87,7 +86,7 @@ def _usual_role(word: str) -> int:
 
 def distinct_texts(tokens: Tokens) -> np.ndarray:
     """Whether each text is the first with its words. A retweet, with its own handles and links, is not."""
-    said = (tokens.kinds == WORD) & (tokens.keys != keys_of(["rt"])[0])
+    said = (tokens.kinds == WORD) & (tokens.keys != key_of("rt"))
     mixed = tokens.keys * np.uint64(0x9FB21C651E98DF25)
     sums = np.concatenate((np.zeros(1, np.uint64), ((mixed ^ mixed >> np.uint64(29)) * said).cumsum()))
     first = np.zeros(tokens.text_count, bool)

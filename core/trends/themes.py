@@ -23,9 +23,7 @@ from .subjects import distinct_texts, find_subjects
 from .topics import QueryMatcher
 from .watchlist import Topic
 
-_PRIOR_TEXTS = (
-    100  # of tweets at large, added to each side, so that there is always something to compare with
-)
+_PRIOR_TEXTS = 100  # of tweets at large, added to each side, so that there is always something to compare
 _LEAST_Z = 1.0
 _CANDIDATES = 150
 _WORDS_IN_A_TWEET = 16

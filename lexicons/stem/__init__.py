@@ -1,1 +1,1 @@
-"""SteM's word knowledge. data/SOURCES.md gives the origin and licence of each table."""
+"""SteM's word knowledge. SOURCES.md gives the origin and licence of each table."""

@@ -25,16 +25,16 @@ _CLASSES = {
 
 
 def read_tagged(path: Path) -> list[list[tuple[str, int, int]]]:
-    """Each tweet as (word, shape, tag), with tokens reduced as preprocessing reduces them."""
+    """Each tweet as (word, case, tag), with tokens reduced as preprocessing reduces them."""
     emoticons = read_emoticons()
 
     def reduce(token: str, name: str = "") -> tuple[str, int, int] | None:
         if not (token + name).strip():
             return None
-        shape = (
+        case = (
             CAPITALS if len(token) > 1 and token.isupper() else CAPITALISED if token[:1].isupper() else LOWER
         )
-        return word_for(token), shape, list(TAGS).index(name.strip())
+        return word_for(token), case, list(TAGS).index(name.strip())
 
     def word_for(token: str) -> str:
         if token in emoticons:
@@ -53,18 +53,17 @@ def read_tagged(path: Path) -> list[list[tuple[str, int, int]]]:
 
 def build_tagger(source: Path, folder: Path) -> None:
     """Fit one linear SVM per tag, and round the weights to bytes."""
-    cases, answers = [], []
+    contexts, answers = [], []
     for tweet in read_tagged(source):
         traits = [traits_of(word) for word in ("<edge>", *(word for word, _, _ in tweet), "<edge>")]
-        for at, (_, shape, answer) in enumerate(tweet):
-            case = {f"{side} {trait}": _SIDES[side] for side in range(3) for trait in traits[at + side]}
-            case[f"shape {2 * shape + (at == 0)}"] = case[
-                f"after {tweet[at - 1][2] if at else len(TAGS)}"
-            ] = 1
-            cases.append(case)
+        for at, (_, case, answer) in enumerate(tweet):
+            context = {f"{side} {trait}": _SIDES[side] for side in range(3) for trait in traits[at + side]}
+            before = tweet[at - 1][2] if at else len(TAGS)
+            context |= {f"shape {2 * case + (at == 0)}": 1, f"after {before}": 1}
+            contexts.append(context)
             answers.append(answer)
     vectoriser = DictVectorizer()
-    inputs = vectoriser.fit_transform(cases)
+    inputs = vectoriser.fit_transform(contexts)
     inputs.indices, inputs.indptr = inputs.indices.astype(np.int32), inputs.indptr.astype(np.int32)
     svm = LinearSVC(C=0.3, fit_intercept=False, random_state=0).fit(inputs, answers)
     learnt = np.zeros((inputs.shape[1] + 1, len(TAGS)))
@@ -91,8 +90,8 @@ def tagger_accuracy(source: Path, folder: Path = DATA) -> float:
     tagger, index = read_weights(words, folder).tagger(), {word: at for at, word in enumerate(words)}
     right = 0
     for tweet in tweets:
-        ids, shapes, answers = np.array([(index[word], *rest) for word, *rest in tweet], np.int32).T.copy()
+        ids, cases, answers = np.array([(index[word], *rest) for word, *rest in tweet], np.int32).T.copy()
         tags = np.empty(len(tweet), np.uint8)
-        tag(tagger, ids, shapes.astype(np.uint8), tags)
+        tag(tagger, ids, cases.astype(np.uint8), tags)
         right += int((tags == answers).sum())
     return right / sum(map(len, tweets))

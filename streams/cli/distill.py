@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ...core.destination import check_destination
 from ...core.errors import import_extra
 from .file_options import file_options
 from .options import option
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 _PATH = click.Path(path_type=Path)
 _STEPS = "skipstream.core.distill.steps"
+_OUT = click.Path(dir_okay=False, path_type=Path)
 pools_argument = click.argument("pools", nargs=-1, required=True, type=_PATH)
 encoder_option = option(
     "--encoder", default="FacebookAI/roberta-large", help="A Hugging Face name, or a folder."
@@ -29,7 +31,7 @@ def command() -> None:
 @command.command()
 @pools_argument
 @option("--labelled", multiple=True, required=True, type=_PATH, help="Tweets to fine-tune on. May repeat.")
-@option("--out", required=True, type=_PATH, help="The pool to write: .tsv or .tsv.xz.")
+@option("--out", required=True, type=_OUT, help="The pool to write: .tsv or .tsv.xz.")
 @option("--save-teacher", "teacher_folder", type=_PATH, help="A folder for the first teacher.")
 @encoder_option
 @words_option
@@ -47,6 +49,7 @@ def label(
     from ...core.files import read_examples
     from .progress import progress_bar
 
+    check_destination(out, pools + labelled)
     examples = read_examples(labelled, reading)
     steps = import_extra(_STEPS, "distill")
     with progress_bar() as progress:
@@ -55,7 +58,7 @@ def label(
 
 @command.command()
 @pools_argument
-@option("--out", required=True, type=_PATH, help="The lexicon to write, for `train --window-lexicon`.")
+@option("--out", required=True, type=_OUT, help="The lexicon to write, for `train --window-lexicon`.")
 @encoder_option
 @words_option
 @option("--epochs", type=click.IntRange(1), default=6, help="Many more learn the pool by heart.")
@@ -63,6 +66,7 @@ def lexicon(pools: tuple[Path, ...], out: Path, **settings: Any) -> None:
     """Fit a window lexicon to model-labelled pools."""
     from .progress import progress_bar
 
+    check_destination(out, pools)
     steps = import_extra(_STEPS, "distill")
     with progress_bar() as progress:
         steps.build_lexicon(pools, out, progress=progress, **settings)
@@ -70,7 +74,7 @@ def lexicon(pools: tuple[Path, ...], out: Path, **settings: Any) -> None:
 
 @command.command()
 @pools_argument
-@option("--out", required=True, type=_PATH, help="The lexicon to write, for `train --window-lexicon`.")
+@option("--out", required=True, type=_OUT, help="The lexicon to write, for `train --window-lexicon`.")
 @option(
     "--lessons",
     "folder",
@@ -86,6 +90,7 @@ def teach(pools: tuple[Path, ...], out: Path, **settings: Any) -> None:
     """Teach a lexicon negation, contrast, slang and the like, on a CPU."""
     from .progress import progress_bar
 
+    check_destination(out, pools)
     curriculum = import_extra("skipstream.core.distill.curriculum", "distill")
     with progress_bar() as progress:
         curriculum.teach_lexicon(pools, out, progress=progress, **settings)

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import click
@@ -15,8 +16,6 @@ _LONGEST_BAR = 24
 @json_option
 def command(text: str, model_path: Path | None, top: int, as_json: bool) -> None:
     """Show the words and skipgrams that moved a text's label."""
-    import json
-
     from ...core.model import load_model
 
     label, probabilities, contributions = load_model(model_path).explain(text)
@@ -25,9 +24,8 @@ def command(text: str, model_path: Path | None, top: int, as_json: bool) -> None
         terms = [contribution._asdict() for contribution in shown]
         click.echo(json.dumps({"label": label, "probabilities": probabilities, "contributions": terms}))
         return
-    click.echo(
-        f"{label}  (" + ", ".join(f"{name} {share:.2f}" for name, share in probabilities.items()) + ")"
-    )
+    chances = ", ".join(f"{name} {chance:.2f}" for name, chance in probabilities.items())
+    click.echo(f"{label}  ({chances})")
     click.echo(f"\nPush toward {label}, in log-odds:")
     for term, push in shown:
         bar = ("+" if push > 0 else "-") * round(_LONGEST_BAR * abs(push) / (abs(shown[0].push) or 1))

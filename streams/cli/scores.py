@@ -30,10 +30,8 @@ def print_scores(scores: "Scores", as_json: bool) -> None:
         click.echo(f"{label:<16}" + "".join(f"{count:>10,}" for count in row))
     click.echo(f"\n{'share (95% interval)':<20}{'true':>21}{'predicted':>24}")
     for label, share in scores.shares.items():
-        true, predicted = (
-            _share(share.true, share.true_interval),
-            _share(share.predicted, share.predicted_interval),
-        )
+        true = _share(share.true, share.true_interval)
+        predicted = _share(share.predicted, share.predicted_interval)
         click.echo(f"{label:<17}{true:>24}{predicted:>24}")
 
 

@@ -3,7 +3,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ...core.destination import check_destination
+from ...core.inert import printable
 from ...core.known_recipes import RECIPES
+from ...core.options import BUDGET, MAX_SKIPS, PAPERS_STRATEGY, SEED_SIZE, TrainOptions
 from .file_options import file_options
 from .options import LANGUAGE, option
 
@@ -12,8 +15,6 @@ if TYPE_CHECKING:
 
 
 def _skips(context: click.Context, parameter: click.Parameter, value: str | None) -> int | None:
-    from ...core.options import MAX_SKIPS
-
     if value is None or value == "max":
         return None if value is None else MAX_SKIPS
     if not value.isdecimal():
@@ -42,9 +43,9 @@ def _skips(context: click.Context, parameter: click.Parameter, value: str | None
 @option("--balanced", is_flag=True, help="Recipe default: treat the labels as equally common.")
 @option("--from-scratch", is_flag=True, help="Recipe default: do not start from the bundled model.")
 @option("--window-lexicon", type=click.Path(resolve_path=True), help="Recipe default: one from `distill`.")
-@option("--strategy", default="uncertainty-confidence", help="Recipe stem: how tweets are chosen, or all.")
-@option("--seed-size", type=click.IntRange(3), default=500, help="Recipe stem: tweets to start from.")
-@option("--budget", type=click.IntRange(0), default=400, help="Recipe stem: tweets to choose after those.")
+@option("--strategy", default=PAPERS_STRATEGY, help="Recipe stem: how tweets are chosen, or all.")
+@option("--seed-size", type=click.IntRange(3), default=SEED_SIZE, help="Recipe stem: tweets to start from.")
+@option("--budget", type=click.IntRange(0), default=BUDGET, help="Recipe stem: tweets to choose after those.")
 @option("--select-features", is_flag=True, help="Recipe stem: search for features by cross-validation.")
 @file_options
 def command(
@@ -58,13 +59,10 @@ def command(
     """Train a model on labelled files."""
     from ...core.evaluation import measure
     from ...core.files import read_examples
-    from ...core.inert import printable
-    from ...core.options import TrainOptions
     from ...core.training import train
     from .progress import progress_bar
 
-    if out.exists() and any(file.exists() and out.samefile(file) for file in files):
-        raise click.UsageError("--out would overwrite a training file")
+    check_destination(out, [*files, test, choices["window_lexicon"]])
     examples = read_examples(files, reading)
     held_out = read_examples([test], reading) if test else None
     with progress_bar() as progress:

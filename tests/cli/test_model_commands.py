@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from skipstream.core import load_model
-from tests.core.examples import write_examples
+from tests.core.examples import labelled_tweets, write_examples
 from tests.support import skipstream
 
 
@@ -46,6 +46,10 @@ def test_reproduce_skipgram(tmp_path):
         (["explain", "hi", "--model", "absent.model"], "absent.model: No such file"),
         (["explain", "hi", "--model", "cut.model"], "cut.model: the model is damaged"),
         (["train", "few.tsv", "--out", "model"], "at least 5 tweets of each label"),
+        (["train", "absent.tsv", "--test", "few.tsv", "--out", "few.tsv"], "would overwrite few.tsv"),
+        (["train", "few.tsv", "--out", "absent/model"], "there is no folder absent"),
+        (["distill", "lexicon", "few.tsv", "--out", "./few.tsv"], "would overwrite few.tsv"),
+        (["distill", "label", "pool.tsv", "--labelled", "few.tsv", "--out", "few.tsv"], "would overwrite"),
     ],
 )
 def test_a_mistake_is_one_line(tmp_path, arguments, cause):
@@ -72,3 +76,8 @@ def test_help_imports_nothing_heavy():
 def test_serving_needs_no_training_library():
     modules = imported_by("from skipstream.core import load_model; load_model().predict(['hi'])")
     assert not modules & {"sklearn", "torch", "enchant", "faust", "kafka"}
+
+
+def test_teaching_the_bundled_model_needs_no_scikit_learn():
+    modules = imported_by(f"from skipstream.core import train; train(*{labelled_tweets(15)})")
+    assert not modules & {"sklearn", "scipy.stats"}
