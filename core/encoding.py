@@ -16,6 +16,7 @@ from .text.batch import TextBatch
 from .tweet import OPTIONAL_FIELDS, Labelled, Tweet
 from .tweet_columns import STRIDE, TweetColumns, copy_bytes, packed, padded, with_nulls
 
+SKIP_REASONS = ("language", "empty")  # by whether the text is empty
 FRACTION_BYTES = 7
 _ESCAPE_BYTES = 6
 _LANES = 64  # bytes searched at once
@@ -29,9 +30,9 @@ _SHORT_ESCAPES[list(b'"\\\b\f\n\r\t')] = list(b'"\\bfnrt')
 _LEFT_OUT_IF_NULL = ("skipped", *OPTIONAL_FIELDS)
 # Where each group of phrases starts, after the keys of the texts. No phrase is longer than a stride.
 _NULL_PHRASE, _RETWEET_PHRASES, _LABEL_PHRASES = (len(_TEXT_FIELDS) + offset for offset in (0, 1, 3))
-_SKIPPED_PHRASE, _SCORE_PHRASE, _MODEL_PHRASES = (
-    _LABEL_PHRASES + len(LABELS) + offset for offset in range(3)
-)
+_SKIPPED_PHRASES = _LABEL_PHRASES + len(LABELS)
+_SCORE_PHRASE = _SKIPPED_PHRASES + len(SKIP_REASONS)
+_MODEL_PHRASES = _SCORE_PHRASE + 1
 _GAP = 0.5  # stands for a number that the compiled pass writes
 
 
@@ -40,6 +41,7 @@ def encode(
     probabilities: np.ndarray,
     labels: np.ndarray,
     readers: np.ndarray,
+    is_empty: np.ndarray,
     versions: tuple[str, ...],
     columns: dict[str, Column],
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -51,7 +53,7 @@ def encode(
     retweets, ends = np.frombuffer(tweets.retweets, np.uint8), np.empty(tweets.size, np.int64)
     out = np.empty(sum(map(_most_bytes, texts)) + 2 * STRIDE * (tweets.size + 1), np.uint8)
     size = _write_lines(
-        texts, nulls, retweets, probabilities, labels, readers, *_phrases(versions), out, ends
+        texts, nulls, retweets, probabilities, labels, readers, is_empty, *_phrases(versions), out, ends
     )
     for name, column in columns.items():
         if column is not None:
@@ -77,7 +79,7 @@ def _phrases(versions: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
         b"null",
         *(f',"{_RETWEET_FIELD}":{value}'.encode() for value in ("false", "true")),
         *(pieces[0] for pieces in verdicts),
-        *_verdict_pieces(skipped="language"),
+        *(_verdict_pieces(skipped=reason)[0] for reason in SKIP_REASONS),
         verdicts[0][1],
         *(_verdict_pieces(confidence=_GAP, score=_GAP, model=version)[2] for version in versions),
     ]
@@ -110,6 +112,7 @@ def _write_lines(
     probabilities: np.ndarray,
     labels: np.ndarray,
     readers: np.ndarray,
+    is_empty: np.ndarray,
     phrases: np.ndarray,
     lengths: np.ndarray,
     out: np.ndarray,
@@ -126,7 +129,7 @@ def _write_lines(
                 at = _write_string(column.data, column.starts[row], column.ends[row], out, at)
         at, label = _write_phrase(phrases, lengths, _RETWEET_PHRASES + retweets[row], out, at), labels[row]
         if label < 0:
-            at = _write_phrase(phrases, lengths, _SKIPPED_PHRASE, out, at)
+            at = _write_phrase(phrases, lengths, _SKIPPED_PHRASES + is_empty[row], out, at)
         else:
             at = _write_phrase(phrases, lengths, _LABEL_PHRASES + label, out, at)
             at = write_fraction(probabilities[row, label], out, at)

@@ -28,6 +28,7 @@ class LabelledBatch(NamedTuple):
     labels: np.ndarray  # int8 index into LABELS; -1 for a skipped tweet
     models: tuple[Model, ...]
     readers: np.ndarray  # int8 index into `models`; -1 for a skipped tweet
+    is_empty: np.ndarray  # whether a tweet was skipped for having no text, and not for its language
 
     def encoded(self, source: Column = None, topics: Column = None) -> tuple[np.ndarray, np.ndarray]:
         """A `Labelled` a line, in order, and the offset at which each line ends, after its newline.
@@ -36,11 +37,13 @@ class LabelledBatch(NamedTuple):
         """
         versions = tuple(model.version for model in self.models)
         optional = {"topics": topics, "source": source}
-        return encode(self.columns, self.probabilities, self.labels, self.readers, versions, optional)
+        return encode(
+            self.columns, self.probabilities, self.labels, self.readers, self.is_empty, versions, optional
+        )
 
 
 def label_tweets(models: Model | Mapping[str, Model], tweets: list[Tweet]) -> LabelledBatch:
-    """Label with one model, or with one for each language. Tweets in other languages are skipped."""
+    """Label with one model, or with one for each language. Blank and foreign tweets are skipped."""
     return label_columns(models, TweetColumns.of(tweets))._replace(tweets=tweets)
 
 
@@ -48,6 +51,8 @@ def label_columns(models: Model | Mapping[str, Model], tweets: TweetColumns) -> 
     by_language = models if isinstance(models, Mapping) else {models.language: models}
     tokens = scan(packed(tweets.texts))
     readers = choose_readers(tweets.langs, tokens, tuple(by_language))
+    is_empty = tokens.offsets[1:] == tokens.offsets[:-1]
+    readers[is_empty] = -1
     probabilities = np.zeros((tweets.size, len(LABELS)))
     for index, model in enumerate(by_language.values()):
         own = readers == index
@@ -56,7 +61,9 @@ def label_columns(models: Model | Mapping[str, Model], tweets: TweetColumns) -> 
         elif own.any():
             probabilities[own] = model.probabilities(_only(tokens, np.flatnonzero(own)))
     labels = np.where(readers < 0, -1, probabilities.argmax(axis=1)).astype(np.int8)
-    return LabelledBatch([], tweets, tokens, probabilities, labels, tuple(by_language.values()), readers)
+    return LabelledBatch(
+        [], tweets, tokens, probabilities, labels, tuple(by_language.values()), readers, is_empty
+    )
 
 
 def _only(tokens: Tokens, texts: np.ndarray) -> Tokens:

@@ -10,7 +10,7 @@ from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH
 from ..tweet_columns import Texts, TweetColumns, unpacked
 from . import semeval
 from .cells import are_clean_ids, has_blank_or, is_blank, longest
-from .columns import find_chosen
+from .columns import find_chosen, is_id
 from .options import FileOptions
 from .quirks import restored, times_of
 from .rows import FileFault, RowCounter, Rows
@@ -44,22 +44,26 @@ def read_table(
     blocks: Iterable[bytes], layout: Layout, options: FileOptions, counter: RowCounter, labelled: bool
 ) -> Iterator[Rows]:
     at, to_keep = layout.positions, _columns_to_keep(layout, options)
+    has_rows = has_text = False
     for stretch in split_table(blocks, layout.delimiter, layout.width):
         rows = Rows()
         grid, numbers = _tidy(stretch, layout, counter, rows)
         ids = list(map(str, numbers)) if at.id is None else _ids(grid.columns[at.id], numbers, rows)
         texts = restored(grid.columns[at.text], layout)
-        tags = _tags(grid, at.lang)
-        if unfit := _add_tweets(
-            rows, grid.lines, ids, texts, tags, times_of(grid, layout, options.date_order)
-        ):
+        tags, times = _tags(grid, at.lang), times_of(grid, layout, options.date_order)
+        if unfit := _add_tweets(rows, grid.lines, ids, texts, tags, times):
             grid = Grid.of([(line, cells) for line, cells in grid.rows() if line not in unfit], layout.width)
         if labelled and at.label is not None:
             rows.labels = list(zip(grid.lines, grid.strings(at.label), strict=True))
         if options.keeps:
             rows.kept = {name: grid.columns[position] for name, position in to_keep.items()}
         rows.rejected.sort()
+        has_rows |= bool(grid.lines)
+        has_text = has_text or not is_blank(grid.strings(at.text))
         yield rows
+    if has_rows and not has_text:
+        column = layout.header[at.text][:30] if layout.header else at.text + 1
+        raise FileFault(f"its column of texts, {column!r}, is empty: choose another with --text-column")
 
 
 def _columns_to_keep(layout: Layout, options: FileOptions) -> dict[str, int]:
@@ -78,7 +82,7 @@ def _columns_to_keep(layout: Layout, options: FileOptions) -> dict[str, int]:
 def _tidy(
     stretch: Grid | list[Record], layout: Layout, counter: RowCounter, rows: Rows
 ) -> tuple[Grid, Sequence[int]]:
-    """The rows that have a text, each at the table's width, and their numbers among all its rows."""
+    """The rows of data, each at the table's width, and their numbers among all its rows."""
     if isinstance(stretch, Grid) and _has_only_tweets(stretch, layout):  # as nearly every stretch does
         return stretch, counter.take(len(stretch.lines))
     width, text_at, header, skipped = layout.width, layout.positions.text, layout.header, layout.skipped_lines
@@ -88,7 +92,7 @@ def _tidy(
         for line, cells in (stretch.rows() if isinstance(stretch, Grid) else stretch)
         if line > skipped and cells != header and not (len(cells) < 2 <= width and is_blank(cells))
     ]
-    deleted = semeval.DELETED if layout.is_semeval else None
+    id_at, deleted = layout.positions.id, semeval.DELETED if layout.is_semeval else None
     tidy, numbers = [], []
     for number, (line, cells) in zip(counter.take(len(records)), records, strict=True):
         if isinstance(cells, str):
@@ -97,12 +101,11 @@ def _tidy(
             continue
         elif fitted[text_at] == deleted:
             rows.notices["deleted tweet"] += 1
-        elif fitted[text_at].strip():
+        elif fitted[text_at].strip() or (not is_blank(fitted) and (id_at is None or is_id(fitted[id_at]))):
             tidy.append((line, fitted))
             numbers.append(number)
-        elif not is_blank(fitted):  # a missing value, or a row of totals
-            column = header[text_at][:30] if header else text_at + 1
-            rows.rejected.append((line, f"its text, in column {column!r}, is empty"))
+        elif not is_blank(fitted):
+            rows.rejected.append((line, "it has no text and no id"))  # such as a row of totals
     return Grid.of(tidy, width), numbers
 
 
@@ -134,11 +137,8 @@ def _add_tweets(
 ) -> set[int]:
     """Returns the lines that are rejected, for breaking a limit."""
     tags = [*filter(None, langs), *filter(None, times)]
-    if (
-        longest(ids) <= MAX_ID_LENGTH
-        and longest(texts) <= MAX_TEXT_LENGTH
-        and longest(tags) <= MAX_TAG_LENGTH
-    ):
+    limits = (ids, MAX_ID_LENGTH), (texts, MAX_TEXT_LENGTH), (tags, MAX_TAG_LENGTH)
+    if all(longest(column) <= limit for column, limit in limits):
         rows.found = TweetColumns(ids, texts, langs, times, bytes(len(langs)))
         return set()
     unfit = {}

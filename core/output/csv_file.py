@@ -71,7 +71,10 @@ def _quoted(
     data: np.ndarray, starts: np.ndarray, ends: np.ndarray, is_raw: bool, leaves_signs: bool
 ) -> tuple[tuple[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
     """The cells; and, if they are raw, the rows of those that it cannot make inert itself."""
-    out = np.empty(2 * len(data) + 3 * len(starts), np.uint8)
+    size = STRIDE
+    for row in range(len(starts)):
+        size += 2 * (ends[row] - starts[row]) + 3  # every byte a quote, and an apostrophe
+    out = np.empty(size, np.uint8)
     new_starts, new_ends = np.empty(len(starts), np.int64), np.empty(len(starts), np.int64)
     odd = np.empty(len(starts), np.int64)
     at = count = 0

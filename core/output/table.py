@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 import numpy as np
 
+from ..encoding import SKIP_REASONS
 from ..errors import SkipstreamError
 from ..files import Kept
 from ..labelling import LabelledBatch
@@ -56,7 +57,7 @@ def table_of(batch: LabelledBatch, kept: Kept | None) -> Table:
         "confidence": np.where(is_skipped, np.nan, confidence),
         "score": np.where(is_skipped, np.nan, probabilities[:, POSITIVE] - probabilities[:, NEGATIVE]),
         "model": Choice((*(model.version for model in batch.models), None), batch.readers),
-        "skipped": Choice((None, "language"), is_skipped.astype(np.int8)),
+        "skipped": Choice((*SKIP_REASONS, None), np.where(is_skipped, batch.is_empty, -1)),
     }
     return Table(tweets.size, own, _as_columns(kept) if isinstance(kept, list) else kept or {})
 

@@ -33,7 +33,7 @@ def test_neutral_is_never_the_answer(settings):
     assert (model.predict(texts) == labels).mean() > 0.75
     assert model.classes_.tolist() == ["negative", "positive"]
 
-    texts = [*labelled_tweets(60, 2)[0], "", "the meeting is at noon"]
+    texts = [*labelled_tweets(60, 2)[0], "?", "the meeting is at noon"]
     for each in (model, model.with_corrections({"noon": "neutral", "train": "positive"})):
         probabilities = each.predict_proba(texts)
         assert probabilities.shape == (62, 2)

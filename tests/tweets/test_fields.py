@@ -145,7 +145,7 @@ def test_optional_columns_are_valid_inert_json_and_absent_when_off():
 
 def test_each_model_scores_its_own_tweets_as_it_would_alone():
     models = {"en": load_model(), "xx": toy_model()}
-    texts = ["I love it", "", "this is awful and bad", "the shop opens at nine", "so good :)"] * 3
+    texts = ["I love it", "?", "this is awful and bad", "the shop opens at nine", "so good :)"] * 3
     batch = label_tweets(
         models, [Tweet("1", text, ["en", "xx", "ja"][n % 3]) for n, text in enumerate(texts)]
     )

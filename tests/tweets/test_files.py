@@ -226,7 +226,7 @@ def test_a_file_that_cannot_be_read_names_the_cause(name, content, message, save
             3,
             "its text has 50,001 characters",
         ),
-        ("a.csv", "id,text,likes\n1,a,1\n2,d,1\nTotal,,2\n", 4, "its text, in column 'text', is empty"),
+        ("a.csv", "id,text,likes\n1,a,1\n2,d,1\nTotal,,2\n", 4, "it has no text and no id"),
         ("a.txt", f"a\n\n{'b' * (MAX_TEXT_LENGTH + 1)}\nd\n", 3, "its text has 50,001 characters"),
         ("a.jsonl", '{"text":"a"}\n\n{"text":null}\n{"text":"d"}', 3, "its text is missing or null"),
         ("a.log", 'xt":"cut"}\n{"text":"a"}\n{"text":"d"}', 1, "JSON is malformed"),
@@ -275,7 +275,5 @@ def test_a_large_table_is_read_as_a_small_one_is(delimiter, save, monkeypatch):
 
 @pytest.mark.parametrize("content", ["id,text\n1,\n2, \n", "text,user\n,ann\n,bo\n", "id\ttext\n1\t\n2\n"])
 def test_a_table_with_no_value_in_its_text_column_is_refused(content, save):
-    with pytest.raises(
-        SkipstreamError, match="no tweet in 2 rows; line 2: its text, in column 'text', is empty"
-    ):
+    with pytest.raises(SkipstreamError, match="column of texts, 'text', is empty"):
         read(save("a.csv", content))

@@ -110,3 +110,18 @@ def test_json_is_spelled_as_msgspec_spells_it():
     assert [line.partition(b',"label":')[0] + b"}" for line in lines] == list(
         map(msgspec.json.encode, tweets)
     )
+
+
+@pytest.mark.parametrize("format", ["json", "csv", "parquet"])
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_a_blank_text_is_skipped_and_not_called_neutral(name, format, save):
+    rows = [("1", "", ""), ("2", "love it", ""), ("3", " \n\u3000", "en"), ("4", "hola", "es")]
+    header = ("id", "text", "lang")
+    records = [dict(zip(header, row, strict=True)) for row in rows]
+    path = save(name, table([header, *rows]) if name == "a.csv" else json_lines(records))
+    assert [(row["label"] or None, row.get("skipped") or None) for row in classify(path, format)] == [
+        (None, "empty"),
+        ("positive", None),
+        (None, "empty"),
+        (None, "language"),
+    ]
