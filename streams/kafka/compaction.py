@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import msgspec
 from kafka.admin import ConfigResource
 
-from .connection import Connection
+from .connection import Connection, send_all
 from .reader import read_topic
 from .topics import ERASABLE
 
@@ -73,8 +73,7 @@ def _give_keys(connection: Connection, name: str) -> None:
             if copies or key not in last or last[key].offset < record.offset:
                 copies.append((key, record.value))
     with connection.producer() as producer:
-        for sent in [producer.send(connection.topic(name), value, key) for key, value in copies]:
-            sent.get()
+        send_all(producer, connection.topic(name), copies)
 
 
 def _post(value: bytes | None) -> _Post:

@@ -5,7 +5,7 @@ import re
 import socket
 import ssl
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,6 +55,12 @@ def patiently(job: Callable[[], Result]) -> Result:
             if time.monotonic() > deadline:
                 raise
         time.sleep(0.2)
+
+
+def send_all(producer: KafkaProducer, topic: str, records: Iterable[tuple[bytes, bytes | None]]) -> None:
+    """Send keys and values in order, and return once Kafka has them all. None deletes a key."""
+    for delivery in [producer.send(topic, value, key) for key, value in records]:
+        delivery.get()
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from functools import cache
 import msgspec
 import numpy as np
 from kafka import KafkaConsumer, KafkaProducer
-from kafka.consumer.fetcher import ConsumerRecord
 
 from ...core.tweet import Deletion, account_of
 from ..schemas import decode
-from .connection import Connection
+from .bulk_reader import Record, bulk_consumer
+from .connection import Connection, send_all
 from .reader import Follower
 from .topics import ensure_topics
 
@@ -52,20 +52,18 @@ class Deletions:
 
     def pieces(self) -> Iterator[list[Deletion]]:
         """Like `catch_up`, for more than should be in memory at once."""
-        records = (record for record in self._follower.news() if record.key and record.value is not None)
-        while piece := list(map(self._add, itertools.islice(records, _PIECE))):
+        records = self._follower.news()
+        news = (self._add(each.key, each) for each in records if each.key and each.value is not None)
+        while piece := list(itertools.islice(news, _PIECE)):
             if len(self._recent_posts) >= _PIECE:
                 recent = np.sort(np.fromiter(self._recent_posts, np.int64))
                 self._posts = np.insert(self._posts, self._posts.searchsorted(recent), recent)
                 self._recent_posts = set()
             yield piece
 
-    def _add(self, record: ConsumerRecord) -> Deletion:
-        id = record.key.decode(errors="replace")
-        deletion = decode("deletions", record.value)
-        if (
-            deletion is None or deletion.id != id
-        ):  # from a user's own program, which need only get the key right
+    def _add(self, key: bytes, record: Record) -> Deletion:
+        id, deletion = key.decode(errors="replace"), decode("deletions", record.value)
+        if deletion is None or deletion.id != id:  # a user's own program need only get the key right
             deletion = Deletion(id, "account" if id.startswith("did:") else "post", None)
         if deletion.kind == "account":
             self._accounts[id] = record.timestamp / 1000
@@ -82,7 +80,7 @@ def follow_deletions(
 ) -> Iterator[Deletions]:
     """The deletions so far, or those after the Unix time `since`. `on_deletions` gets them too, in pieces."""
     ensure_topics(connection, "deletions")
-    with connection.consumer() as consumer:
+    with bulk_consumer(connection) as consumer:
         deletions = Deletions(consumer, connection.topic("deletions"), since)
         for piece in deletions.pieces():
             on_deletions(piece)
@@ -105,11 +103,8 @@ def publishing_deletions(connection: Connection) -> Iterator[Callable[[list[Dele
             return resources.enter_context(connection.producer())
 
         def publish(deletions: list[Deletion]) -> None:
-            records = map(deletion_record, deletions)
-            for sent in [
-                producer().send(connection.topic("deletions"), value, key) for key, value in records
-            ]:
-                sent.get()
+            if deletions:
+                send_all(producer(), connection.topic("deletions"), map(deletion_record, deletions))
 
         yield publish
 

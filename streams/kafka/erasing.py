@@ -49,9 +49,7 @@ class Eraser:
         self._follower = Follower(consumer, list(self._names))
         self._held: dict[tuple[str, bytes | int], _Held] = {}  # by topic and key, or offset if it has no key
         self._checked: set[str] = set()  # for compaction
-        self._unrolled: dict[
-            str, ConsumerRecord
-        ] = {}  # each topic's last erasure, if its segment may be open
+        self._unrolled: dict[str, ConsumerRecord] = {}  # each topic's last erasure, if its segment is open
 
     def sweep(self, deleted: Deletions) -> None:
         for topic in {topic for topic, _ in self._doomed(deleted)} - self._checked:

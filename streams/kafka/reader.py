@@ -21,7 +21,7 @@ class Follower:
         self._consumer = consumer
         self.partitions = assign(consumer, *topics)
         if since is not None:
-            ends = _end_offsets(consumer, self.partitions)
+            ends = end_offsets(consumer, self.partitions)
             starts = consumer.offsets_for_times(
                 dict.fromkeys(self.partitions, int(since * 1000)), _PATIENCE_MS
             )
@@ -30,7 +30,7 @@ class Follower:
 
     def news(self) -> Iterator[ConsumerRecord]:
         """The records since the last call, up to the present end at least."""
-        return read_until(self._consumer, _end_offsets(self._consumer, self.partitions))
+        return read_until(self._consumer, end_offsets(self._consumer, self.partitions))
 
 
 def assign(consumer: KafkaConsumer, *topics: str) -> list[TopicPartition]:
@@ -38,9 +38,8 @@ def assign(consumer: KafkaConsumer, *topics: str) -> list[TopicPartition]:
     partitions = []
     deadline = time.monotonic() + PATIENCE_SECONDS
     for topic in topics:
-        while not (
-            numbers := consumer.partitions_for_topic(topic)
-        ):  # this broker may not have heard of it yet
+        # This broker may not have heard of it yet.
+        while not (numbers := consumer.partitions_for_topic(topic)):
             if time.monotonic() > deadline:
                 raise SkipstreamError(f"Kafka has no topic {topic} that this client may see")
             time.sleep(0.1)
@@ -67,12 +66,12 @@ def read_topic(
     with connection.consumer() as consumer:
         follower = Follower(consumer, [connection.topic(name)], since)
         if last is not None:
-            ends = _end_offsets(consumer, follower.partitions)
+            ends = end_offsets(consumer, follower.partitions)
             for partition, first in consumer.beginning_offsets(follower.partitions, _PATIENCE_MS).items():
                 consumer.seek(partition, max(first, ends[partition] - last // len(ends)))
         yield from follower.news()
 
 
-def _end_offsets(consumer: KafkaConsumer, partitions: list[TopicPartition]) -> Offsets:
+def end_offsets(consumer: KafkaConsumer, partitions: Sequence[TopicPartition]) -> Offsets:
     """One at a time, because the demo's broker garbles its answer about several."""
     return {each: consumer.end_offsets([each], _PATIENCE_MS)[each] for each in partitions}

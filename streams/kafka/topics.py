@@ -37,30 +37,30 @@ _SAFE_REPLICAS = 3
 log = logging.getLogger(__package__)
 
 
-class Topic(NamedTuple):
+class TopicSettings(NamedTuple):
     configs: dict[str, Any]
     wide: bool = False  # as many partitions as the raw topic, where the others have one
 
 
 TOPICS = {
-    "raw": Topic({}, wide=True),
-    "labelled": Topic({}, wide=True),
-    "feeds": Topic(_COMPACTED),
-    "rejected": Topic({}),
-    "metrics": Topic(_FOR_A_DAY),
-    "models": Topic(_TABLE),
-    "review": Topic(ERASABLE),
-    "feedback": Topic(ERASABLE | {"retention.ms": -1}),
-    "digests": Topic(_FOR_A_DAY),
-    "windows": Topic(_TABLE),
-    "trends": Topic({"retention.ms": 30 * _DAY_MS}),
-    "alerts": Topic(ERASABLE | {"retention.ms": 30 * _DAY_MS}),
-    "watchlist": Topic(_TABLE),
-    "deletions": Topic(
+    "raw": TopicSettings({}, wide=True),
+    "labelled": TopicSettings({}, wide=True),
+    "feeds": TopicSettings(_COMPACTED),
+    "rejected": TopicSettings({}),
+    "metrics": TopicSettings(_FOR_A_DAY),
+    "models": TopicSettings(_TABLE),
+    "review": TopicSettings(ERASABLE),
+    "feedback": TopicSettings(ERASABLE | {"retention.ms": -1}),
+    "digests": TopicSettings(_FOR_A_DAY),
+    "windows": TopicSettings(_TABLE),
+    "trends": TopicSettings({"retention.ms": 30 * _DAY_MS}),
+    "alerts": TopicSettings(ERASABLE | {"retention.ms": 30 * _DAY_MS}),
+    "watchlist": TopicSettings(_TABLE),
+    "deletions": TopicSettings(
         {"cleanup.policy": "compact,delete", "retention.ms": 30 * _DAY_MS, "segment.ms": _DAY_MS}
     ),
-    "notified": Topic(_COMPACTED),
-    "shadow": Topic(_FOR_A_DAY),
+    "notified": TopicSettings(_COMPACTED),
+    "shadow": TopicSettings(_FOR_A_DAY),
 }
 
 

@@ -88,8 +88,7 @@ class BulkWriter:
         for partition, rows in enumerate(rows_by_partition(keys, width, next(self._turns))):
             if not len(rows):
                 continue
-            own_keys, own_values = (Spans(s.buffer, s.starts[rows], s.ends[rows]) for s in (keys, values))
-            for records in encode_batches(own_keys, own_values, now[: len(rows)], self._compression):
+            for records in encode_batches(keys.take(rows), values.take(rows), now[rows], self._compression):
                 self._settle(max(_MAX_UNACKNOWLEDGED_BATCHES, 4 * width) - 1)
                 self._enqueue(TopicPartition(self._topic, partition), records)
         self._producer._sender.wakeup()  # once, so that one request carries all of a broker's partitions

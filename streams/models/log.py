@@ -10,6 +10,7 @@ from kafka import KafkaConsumer, KafkaProducer
 from kafka.errors import KafkaError
 
 from ...core.errors import ModelError, SkipstreamError
+from ..kafka.connection import send_all
 from ..kafka.reader import Follower
 from ..schemas import Catalogue
 from . import layout
@@ -76,9 +77,8 @@ class ModelLog:
         return [key for key in self.table if key.startswith(layout.CHUNK) and key not in needed]
 
     def write(self, records: Mapping[bytes, bytes | None]) -> None:
-        """In its turn, append the records in order, and wait until Kafka has them all. None deletes a key."""
-        for sent in [self._producer.send(self._topic, value, key) for key, value in records.items()]:
-            sent.get()
+        """Only inside `turn`."""
+        send_all(self._producer, self._topic, records.items())
 
     @contextmanager
     def turn(self, producer: KafkaProducer) -> Iterator[None]:
