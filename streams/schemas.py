@@ -9,6 +9,9 @@ from ..core.trends.events import Alert, Trend
 from ..core.tweet import MAX_TEXT_LENGTH, Deletion, Labelled
 
 CATALOGUE_FORMAT = 1
+SILENT_SECONDS = 10  # without a `Report`, after which a worker is taken for dead
+# On a later version of a post that is already in the raw topic, and so on its labelled record.
+EDIT_HEADER = ("skipstream-edit", b"1")
 Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT_LENGTH)]
 
 

@@ -2,7 +2,7 @@
 
 import urllib.request
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ class Message(NamedTuple):
     id: str | None = None  # of the post or account that it is about, as a worker will read it
     identity: str | None = None  # equal for repeats; None for what is never one, such as an error
     cursor: int = 0  # microseconds since 1970
+    replaces: Sequence[str] = ()  # the identities of an edited post's earlier versions
 
 
 class Lost(Exception):

@@ -3,6 +3,7 @@
 import time
 from hashlib import blake2b
 from itertools import islice
+from typing import NamedTuple
 
 import msgspec
 
@@ -16,6 +17,14 @@ _VERSION = 1
 _REMEMBERED, _STORED = 100_000, 20_000
 
 
+class News(NamedTuple):
+    """Messages that are no repeats."""
+
+    messages: list[Message]
+    edits: list[Message]  # of posts that are in `messages`, or came before
+    step: dict[int, int]  # what to `advance` by once Kafka has them
+
+
 class Position:
     """The newest cursor that Kafka acknowledged, and the messages before it that could come again."""
 
@@ -24,17 +33,20 @@ class Position:
         self._feed = feed
         self._seen: dict[int, int] = {}  # from a hash of a message's identity to its cursor
 
-    def unseen(self, messages: list[Message]) -> tuple[list[Message], dict[int, int]]:
-        """The messages that are no repeats, and what to `advance` by once Kafka has them."""
-        fresh, step = [], {}
+    def unseen(self, messages: list[Message]) -> News:
+        news = News([], [], {})
         for message in messages:
+            is_edit = False
             if message.identity is not None:
-                key = int.from_bytes(blake2b(message.identity.encode(), digest_size=8).digest())
-                if key in self._seen or key in step:
+                key = _key(message.identity)
+                if key in self._seen or key in news.step:
                     continue
-                step[key] = message.cursor
-            fresh.append(message)
-        return fresh, step
+                for earlier in map(_key, message.replaces):  # which is a repeat if it comes after this
+                    is_edit |= earlier in self._seen or earlier in news.step
+                    news.step[earlier] = message.cursor
+                news.step[key] = message.cursor
+            (news.edits if is_edit else news.messages).append(message)
+        return news
 
     def advance(self, step: dict[int, int]) -> None:
         # A cursor in the future would resume at the live end, and skip what came in between.
@@ -63,3 +75,7 @@ class Position:
         oldest = self.cursor - 2 * self._feed.rewind * 1e6
         recent = [key for key, cursor in islice(reversed(self._seen.items()), _STORED) if cursor >= oldest]
         return msgspec.json.encode(FeedPosition(_VERSION, self.cursor, recent))
+
+
+def _key(identity: str) -> int:
+    return int.from_bytes(blake2b(identity.encode(), digest_size=8).digest())

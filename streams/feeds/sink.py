@@ -13,6 +13,7 @@ from ..kafka.records import MAX_RECORD_BYTES
 from ..kafka.topics import ensure_topics
 from ..kafka.writer import BulkWriter
 from ..logs import log
+from ..schemas import EDIT_HEADER
 from . import metrics
 from .feed import Feed, Message
 from .position import Position
@@ -30,18 +31,20 @@ class Sink:
 
     def write(self, messages: list[Message]) -> None:
         """Returns once Kafka has them."""
-        fresh, step = self.position.unseen(messages)
-        records = ((message.value, message.id.encode() if message.id else None) for message in fresh)
-        fitting = [(value, key) for value, key in records if len(value) + len(key or b"") <= MAX_RECORD_BYTES]
-        if fitting:
-            self._writer.write(*zip(*fitting, strict=True))
+        fresh, edits, step = self.position.unseen(messages)
+        records, edit_records = _fitting(fresh), _fitting(edits)
+        if records:
+            self._writer.write(*zip(*records, strict=True))
             self._writer.flush()
-        if too_large := len(fresh) - len(fitting):
-            log.warning("dropped %d messages of more than %s bytes", too_large, f"{MAX_RECORD_BYTES:,}")
+        for value, key in edit_records:
+            self._producer.send(self._connection.topic("raw"), value, key, [EDIT_HEADER]).get()
+        new, written = len(fresh) + len(edits), len(records) + len(edit_records)
+        if written < new:
+            log.warning("dropped %d messages of more than %s bytes", new - written, f"{MAX_RECORD_BYTES:,}")
         self.position.advance(step)
-        metrics.MESSAGES.labels(self._name).inc(len(fitting))
-        metrics.DROPPED.labels(self._name, "repeat").inc(len(messages) - len(fresh))
-        metrics.DROPPED.labels(self._name, "too_large").inc(too_large)
+        metrics.MESSAGES.labels(self._name).inc(written)
+        metrics.DROPPED.labels(self._name, "repeat").inc(len(messages) - new)
+        metrics.DROPPED.labels(self._name, "too_large").inc(new - written)
         if step:
             metrics.LAG.labels(self._name).set(max(time.time() - self.position.cursor / 1e6, 0))
         if time.monotonic() >= self._save_at:
@@ -52,6 +55,12 @@ class Sink:
             topic = self._connection.topic("feeds")
             self._producer.send(topic, self.position.to_bytes(), self._name.encode()).get(patience)
             self._save_at = time.monotonic() + _SAVE_SECONDS
+
+
+def _fitting(messages: list[Message]) -> list[tuple[bytes, bytes | None]]:
+    """The values and keys of those that fit in a record."""
+    records = ((message.value, message.id.encode() if message.id else None) for message in messages)
+    return [(value, key) for value, key in records if len(value) + len(key or b"") <= MAX_RECORD_BYTES]
 
 
 @contextmanager

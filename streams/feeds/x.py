@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 from datetime import datetime
+from itertools import takewhile
 
 import msgspec
 from aiohttp import ClientResponse, ClientSession
@@ -110,5 +111,6 @@ def _message(line: bytes, now: float) -> Message:
         written = min(datetime.fromisoformat(post.created_at).timestamp(), now)
     except ValueError:
         written = now
-    first_id = (post.edit_history_tweet_ids or post.edit_history_post_ids or [post.id])[0]
-    return Message(line, first_id, first_id, int(written * 1e6))
+    versions = post.edit_history_tweet_ids or post.edit_history_post_ids or [post.id]
+    earlier = list(takewhile(post.id.__ne__, versions))
+    return Message(line, versions[0], post.id, int(written * 1e6), earlier)

@@ -21,6 +21,7 @@ from skipstream.streams.feeds.ingest import ingest
 from skipstream.streams.feeds.x import X
 from skipstream.streams.kafka.apache import free_port
 from skipstream.streams.kafka.writer import BulkWriter
+from skipstream.streams.schemas import EDIT_HEADER
 from tests.feeds.servers import TOKEN, filtered_stream, jetstream, line, post, proxy
 from tests.streams.cluster import environment, new_connection, records, send, wait_until
 from tests.support import SKIPSTREAM, skipstream
@@ -141,7 +142,7 @@ def test_what_a_v2_server_repeats_after_a_restart_is_dropped(connection):
     assert records(connection, "raw")[7].key == b"at://did:plc:a/app.bsky.feed.post/7"
 
 
-def test_x_measures_a_gap_from_the_posts_and_counts_an_edit_once(connection):
+def test_x_measures_a_gap_from_the_posts_and_marks_an_edit(connection):
     def ago(seconds):
         return f"{datetime.now(UTC) - timedelta(seconds=seconds):%Y-%m-%dT%H:%M:%S}.000Z"
 
@@ -151,15 +152,27 @@ def test_x_measures_a_gap_from_the_posts_and_counts_an_edit_once(connection):
     # As after a stall: the last post that is read has waited for over three minutes.
     stalled = [line(1, created_at=ago(3000)), line(2, created_at=ago(181)), "close"]
     written = counter("messages", "x")
-    with filtered_stream([stalled, [], [edit(3, "1"), edit(4, "1", "3"), edit(6, "5"), line(7)]]) as server:
+    edited = [edit(3, "1"), edit(4, "1", "3"), edit(3, "1"), edit(6, "5"), line(5), line(7)]
+    with filtered_stream([stalled, [], edited]) as server:
         feed = X(TOKEN, f"{server.url}?tweet.fields=lang", backfill=True)
         with running(connection, feed):
             wait_until(lambda: len(server.requests) == 2)
         with running(connection, feed):
-            wait_until(lambda: written() >= 4)
+            wait_until(lambda: written() >= 6)
     assert server.requests[1].query["backfill_minutes"] == "4"
     assert server.requests[1].query["tweet.fields"] == "lang,created_at"
-    assert [record.key for record in records(connection, "raw")] == [b"1", b"2", b"5", b"7"]
+    versions = [
+        (int(record.key), int(json.loads(record.value)["data"]["id"]), EDIT_HEADER in record.headers)
+        for record in sorted(records(connection, "raw"), key=lambda record: (record.key, record.offset))
+    ]
+    assert versions == [
+        (1, 1, False),
+        (1, 3, True),
+        (1, 4, True),
+        (2, 2, False),
+        (5, 6, False),
+        (7, 7, False),
+    ]
 
 
 def test_both_feeds_go_through_https_proxy(connection, session_broker):
