@@ -2,6 +2,7 @@
 
 import threading
 import time
+from itertools import groupby
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -13,6 +14,7 @@ from ...core.trends.themes import find_themes
 from ...core.trends.topics import matching
 from ...core.trends.watchlist import Topic, WatchList, watch_list_of
 from ..kafka.connection import Connection
+from ..models.registry import BUNDLED_LANGUAGE
 from ..schemas import Text
 from ..trends.watchlist import get_watch_list, set_watch_list
 from . import figures, tweets
@@ -61,6 +63,7 @@ class Answers:
     def warm_up(self) -> None:
         """Load the compiled code and the word counts, which the first reader would otherwise wait for."""
         texts = [f"my {thing} was late again {number}" for number in range(20) for thing in ("train", "bus")]
+        self._models.words(self._models.active[BUNDLED_LANGUAGE].version, texts)
         find_themes(texts, np.arange(len(texts)) % 2, Topic(["bus"]))
         matching(Topic(query="lat*"), texts)
         self.classify(Texts(texts[0]))
@@ -75,10 +78,8 @@ class Answers:
             raise SkipstreamError("the period must end after it starts")
         start, end, least = view.start, view.end, 1
         if start < (detail_from := self._store.value("SELECT detail_from FROM store")):
-            start, least = (
-                start - start % QUARTER,
-                QUARTER,
-            )  # all that is left of those days is by the quarter
+            # All that is left of those days is by the quarter.
+            start, least = start - start % QUARTER, QUARTER
             end += -end % QUARTER * (end < detail_from)
         names = [view.topic] if view.topic else self._filler.watch_list.names
         totals = figures.series(self._store, [start, end], view.topic)
@@ -93,8 +94,10 @@ class Answers:
 
     def tweets(self, selection: Selection) -> dict[str, Any]:
         page = tweets.page(self._store, selection)
-        for tweet in page["tweets"]:
-            tweet["words"] = self._models.words(tweet["model"], tweet["text"])
+        for version, run in groupby(page["tweets"], lambda tweet: tweet["model"]):
+            own = list(run)
+            for tweet, words in zip(own, self._models.words(version, [t["text"] for t in own]), strict=True):
+                tweet["words"] = words
         return page
 
     def deleted(self, ids: list[str]) -> set[str]:
@@ -134,7 +137,7 @@ class Answers:
         if asked.text is None or asked.texts is not None:
             raise SkipstreamError('send either {"text": "..."} or {"texts": ["...", ...]}')
         (result,) = self._models.classify([asked.text], asked.lang)
-        return result | {"words": self._models.words(result["model"], asked.text)}
+        return result | {"words": self._models.words(result["model"], [asked.text])[0]}
 
 
 def _zone(name: str) -> ZoneInfo:

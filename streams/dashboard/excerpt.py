@@ -21,7 +21,7 @@ from .words import moving_words
 
 MOST_TWEETS = 20_000
 _BEHIND_EACH = 30  # tweets for an alert, and for a theme
-_EXPLAINED = 1_000  # texts, at about a millisecond each
+_EXPLAINED = 1_000  # texts
 _CANDIDATES = 60_000
 
 
@@ -63,7 +63,7 @@ def excerpt(
 
 
 def explain_first(tweets: list[dict[str, Any]], model: Model, budget: int) -> None:
-    """Mark the words of as many as there is time for: first those that top a list, then those behind them."""
+    """Mark the words that moved their labels: first in those that top a list, then in those below."""
     ranks: dict[tuple[str, str], int] = defaultdict(int)
     ranked = []
     for tweet in tweets:
@@ -71,13 +71,14 @@ def explain_first(tweets: list[dict[str, Any]], model: Model, budget: int) -> No
         ranked.append((min(ranks[name] for name in lists), tweet))
         for name in lists:
             ranks[name] += 1
-    explained: dict[str, dict[str, float]] = {}
-    for _, tweet in sorted(ranked, key=lambda pair: pair[0]):
-        if tweet["label"] and tweet["text"] not in explained and len(explained) < _EXPLAINED:
-            explained[tweet["text"]] = moving_words(model, tweet["text"])
-        if (words := explained.get(tweet["text"])) and (
-            budget := budget - len(embedded({"words": words}).encode())
-        ) > 0:
+    in_order = [tweet for _, tweet in sorted(ranked, key=lambda pair: pair[0]) if tweet["label"]]
+    texts = list(dict.fromkeys(tweet["text"] for tweet in in_order))[:_EXPLAINED]
+    explained = dict(zip(texts, moving_words(model, texts), strict=True))
+    for tweet in in_order:
+        if words := explained.get(tweet["text"]):
+            budget -= len(embedded({"words": words}).encode())
+            if budget <= 0:
+                return
             tweet["words"] = words
 
 

@@ -4,24 +4,24 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 from kafka import KafkaConsumer, TopicPartition
-from kafka.consumer.fetcher import ConsumerRecord
 
 from ...core.errors import ModelError, SkipstreamError
 from ...core.labels import LABELS
 from ...core.trends.watchlist import WatchList
 from ...core.tweet import account_of
+from ..kafka.bulk_reader import Record, bulk_consumer
 from ..kafka.connection import Connection
 from ..kafka.deletions import Deletions
 from ..kafka.reader import assign
 from ..kafka.records import OFFSET_HEADER, raw_timestamp
-from ..schemas import decode
+from ..schemas import EDIT_HEADER, decode
 from ..trends.watchlist import get_watch_list
 from .models import Models
 from .periods import LAST_SECOND
@@ -30,12 +30,16 @@ from .tables import SKIPPED
 
 FOLLOWED = ("labelled", "alerts", "feedback")
 _BATCH_SECONDS, _BATCH_RECORDS, _BATCH_BYTES = 1, 30_000, 16 << 20
-_PATIENCE_MS = 15_000
+_WAIT_MS, _PATIENCE_MS = 500, 15_000  # for a record, and for Kafka
+_REST_SECONDS = 0.25
 _PRUNE_SECONDS, _PRUNE_RECORDS = 60, 500_000
 _ASSIGN_SECONDS = 10  # between looks for partitions that were added
 _LABEL_NUMBERS = {label: number for number, label in enumerate(LABELS)}
 
 log = logging.getLogger(__name__)
+
+Positions = dict[TopicPartition, tuple[int, int]]  # the offset and the timestamp of a record in each
+Polled = dict[TopicPartition, list[Record]]
 
 
 class Limits(NamedTuple):
@@ -68,29 +72,29 @@ class Filler(threading.Thread):
 
     def _follow(self) -> None:
         with (
-            self._connection.consumer() as consumer,
-            self._connection.consumer() as for_deletions,
+            bulk_consumer(self._connection, fetch_max_wait_ms=_WAIT_MS) as consumer,
+            bulk_consumer(self._connection) as for_deletions,
             self._connection.consumer() as for_ends,
         ):
-            self.deleted = deleted = Deletions(for_deletions, self._connection.topic("deletions"))
-            resumed: dict[TopicPartition, tuple[int, int]] = {}
+            deleted = Deletions(for_deletions, self._connection.topic("deletions"))
+            resumed: Positions = {}
             assigned = 0.0
             while not self.stopping.is_set():
                 if time.time() > assigned + _ASSIGN_SECONDS:
                     resumed |= self._assign(consumer)
                     assigned = time.time()
-                records = list(self._poll(consumer, resumed)) if self.ready.is_set() else []
+                records = self._poll(consumer, resumed) if self.ready.is_set() else {}
                 self._follow_settings(for_ends)
                 for piece in deleted.pieces():
                     with self._store.transaction():
                         self._store.delete(piece, deleted.among)
                 self._add(records, deleted)
-                self._prune(len(records))
-                self.problem = ""
+                self._prune(sum(map(len, records.values())))
+                self.deleted, self.problem = deleted, ""
                 self.ready.set()
 
-    def _assign(self, consumer: KafkaConsumer) -> dict[TopicPartition, tuple[int, int]]:
-        """Go back to the last record that was stored from each partition, and return its offset and time."""
+    def _assign(self, consumer: KafkaConsumer) -> Positions:
+        """Go back to the last record that was stored from each partition, and return those."""
         before = set(consumer.assignment())
         partitions = set(assign(consumer, *map(self._connection.topic, FOLLOWED)))
         if partitions == before:
@@ -103,41 +107,46 @@ class Filler(threading.Thread):
             consumer.seek(partition, stored[partition][0])
         return stored
 
-    def _poll(
-        self, consumer: KafkaConsumer, resumed: dict[TopicPartition, tuple[int, int]]
-    ) -> Iterator[ConsumerRecord]:
+    def _poll(self, consumer: KafkaConsumer, resumed: Positions) -> Polled:
+        """What is new, for one transaction. A partition leaves `resumed` with its first record."""
+        gathered: Polled = defaultdict(list)
         deadline, count, size = time.monotonic() + _BATCH_SECONDS, 0, 0
         while time.monotonic() < deadline and count < _BATCH_RECORDS and size < _BATCH_BYTES:
-            polled = consumer.poll(timeout_ms=100, max_records=_BATCH_RECORDS)
+            polled = consumer.poll(timeout_ms=_WAIT_MS, max_records=_BATCH_RECORDS)
             for partition, records in polled.items():
                 offset, stamp = resumed.pop(partition, (-1, 0))
                 if records[0].offset == offset and records[0].timestamp != stamp:
                     consumer.seek_to_beginning(partition)  # the topic is a new one of the same name
-                    continue
-                yield from records[records[0].offset == offset :]
-                count += len(records)
-                size += sum(record.serialized_value_size for record in records)
+                elif new := records[1:] if records[0].offset == offset else records:
+                    gathered[partition] += new
+                    count += len(new)
+                    size += sum(len(record.value or b"") for record in new)
             # A fetch costs much the same however little it brings, so rest once caught up.
-            if all((consumer.highwater(each) or 0) <= last.offset + 1 for each, (*_, last) in polled.items()):
-                self.stopping.wait(0.1)
+            if polled and all(_is_at_end(consumer, partition) for partition in polled):
+                self.stopping.wait(_REST_SECONDS)
+        return gathered
 
-    def _add(self, records: list[ConsumerRecord], deleted: Deletions) -> None:
-        if not records:
+    def _add(self, polled: Polled, deleted: Deletions) -> None:
+        if not polled:
             return
-        by_topic = defaultdict(list)
-        for record in records:
-            by_topic[record.topic].append(record)
+        by_topic: dict[str, list[Record]] = defaultdict(list)
+        for partition, records in polled.items():
+            by_topic[partition.topic] += records
         labelled, alerts, feedback = (by_topic[self._connection.topic(name)] for name in FOLLOWED)
+        edits = [record for record in labelled if EDIT_HEADER in record.headers]
+        posts = [record for record in labelled if EDIT_HEADER not in record.headers] if edits else labelled
         with self._store.transaction():
-            if len(arriving := _arriving(labelled, deleted)):
+            if len(arriving := _arriving(posts, deleted)):
                 self._store.add(arriving)
+            if edits:
+                self._store.edit(_arriving(edits, deleted))
             for alert in filter(None, (decode("alerts", record.value) for record in alerts)):
                 self._store.add_alert(alert)
             answers = filter(None, (decode("feedback", record.value) for record in feedback))
             if labels := {answer.text: _LABEL_NUMBERS.get(answer.label) for answer in answers}:
                 self._store.correct(labels, int(time.time()))
-            for last in {(record.topic, record.partition): record for record in records}.values():
-                self._store.note_position(last.topic, last.partition, last.offset, last.timestamp)
+            lasts = (records[-1] for records in polled.values())
+            self._store.note_positions([(r.topic, r.partition, r.offset, r.timestamp) for r in lasts])
 
     def _follow_settings(self, consumer: KafkaConsumer) -> None:
         """The watch list and the models are read again when their topics grow."""
@@ -162,14 +171,19 @@ class Filler(threading.Thread):
             self._pruned, self._unpruned = time.time(), 0
 
 
-def _arriving(records: list[ConsumerRecord], deleted: Deletions) -> pa.Table:
+def _is_at_end(consumer: KafkaConsumer, partition: TopicPartition) -> bool:
+    return bool((consumer.highwater(partition) or 0) <= (consumer.position(partition, _PATIENCE_MS) or 0))
+
+
+def _arriving(records: list[Record], deleted: Deletions) -> pa.Table:
     """Records that no worker wrote are passed over."""
     read = [(tweet, record) for record in records if (tweet := decode("labelled", record.value))]
     tweets = [tweet for tweet, _ in read]
     gone = deleted.among(ids := [tweet.id for tweet in tweets])
+    millis = np.array([raw_timestamp(record) for _, record in read], np.int64)
     columns = {
-        "millis": [min(max(raw_timestamp(record), 0), 1000 * LAST_SECOND - 1) for _, record in read],
-        "origin": [f"{record.partition} {dict(record.headers).get(OFFSET_HEADER)}" for _, record in read],
+        "millis": millis.clip(0, 1000 * LAST_SECOND - 1),
+        "origin": [f"{record.partition} {dict(record.headers).get(OFFSET_HEADER)!r}" for _, record in read],
         "id": ids,
         "author": list(map(account_of, ids)),
         "text": [tweet.text for tweet in tweets],

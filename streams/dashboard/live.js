@@ -10,6 +10,7 @@ import { linkedFilter, topicView } from "./topic.js";
 import { watchListPage } from "./watchlist.js";
 
 const REFRESH_MS = 3000;
+const EMPTY_REFRESH_MS = 500; // until the first tweet
 const QUIET_SECONDS = 60;
 const source = liveSource(rangeInAddress, (start, end) => showRange({ start, end }));
 const refreshTurn = turns();
@@ -39,7 +40,7 @@ function chartPage(view, name) {
     fill(notice, unwatched && h("p.banner", "This topic is not on the watch list, so it gets no new tweets."));
     view.update(period);
   }
-  return { element: h("", head, notice, view.element), refresh };
+  return { element: h("", head, notice, view.element), refresh, charts: true };
 }
 
 function signInPage() {
@@ -79,9 +80,11 @@ async function dropDeleted() {
 async function refresh() {
   clearTimeout(refreshTimer);
   const current = refreshTurn();
+  let wait = REFRESH_MS;
   try {
     const state = await get("state");
     if (!current()) return;
+    if (!state.span && page.charts) wait = EMPTY_REFRESH_MS;
     drawNav(state);
     await page.refresh?.(state, current);
     await dropDeleted();
@@ -90,7 +93,7 @@ async function refresh() {
     if (error instanceof SignedOut) return fill(byId("main"), (page = signInPage()).element).querySelector("input").focus();
     warn(error.message);
   }
-  if (current()) refreshTimer = setTimeout(() => document.hidden || refresh(), REFRESH_MS);
+  if (current()) refreshTimer = setTimeout(() => document.hidden || refresh(), wait);
 }
 
 function open() {

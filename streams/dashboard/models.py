@@ -1,5 +1,6 @@
 """The models that the workers use, for trying a text and for explaining a stored tweet's label."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -8,9 +9,9 @@ import msgspec
 from ...core.errors import SkipstreamError
 from ...core.labelling import label_tweets
 from ...core.labels import LABELS
-from ...core.model import Model
+from ...core.model import Model, bundled_model
 from ...core.tweet import Tweet
-from ..models.registry import BUNDLED_LANGUAGE, Registry, bundled_model
+from ..models.registry import BUNDLED_LANGUAGE, Registry
 from ..schemas import Catalogue
 from .words import moving_words
 
@@ -30,14 +31,13 @@ class Models:
                 active[language] = self._loaded(entry.version) or self._registry.model(entry.version)
         self.catalogue, self.active = catalogue, active
 
-    def words(self, version: str | None, text: str) -> dict[str, float]:
+    def words(self, version: str | None, texts: list[str]) -> list[dict[str, float]]:
         """Only the version that gave a label can explain it, so there are none once that is gone."""
-        try:
-            stored = version in self.catalogue.entries
-            model = self._loaded(version) or (self._earlier(version) if stored else None)
-        except SkipstreamError:  # Kafka is away, and the tweets are still worth showing
-            return {}
-        return moving_words(model, text) if model else {}
+        model = self._loaded(version)
+        if not model and version in self.catalogue.entries:
+            with suppress(SkipstreamError):  # Kafka is away, and the tweets are still worth showing
+                model = self._earlier(version)
+        return moving_words(model, texts) if model else [{} for _ in texts]
 
     def classify(self, texts: list[str], lang: str | None) -> list[dict[str, Any]]:
         """What a worker would write for each, with all three probabilities."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import threading
 import zlib
 from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
@@ -60,13 +61,11 @@ def serve(connection: Connection, settings: Settings, announce: Callable[[str], 
     with closing(Store(settings.folder / f"{source}.duckdb", source)) as store:
         models = Models(Registry(connection))
         filler = Filler(connection, store, models, settings.limits)
-        answers, teaching = (
-            Answers(connection, store, filler, models),
-            Teaching(connection, models, settings.language),
-        )
+        answers = Answers(connection, store, filler, models)
+        teaching = Teaching(connection, filler, models, settings.language)
         filler.start()
+        threading.Thread(target=answers.warm_up, daemon=True).start()
         try:
-            answers.warm_up()
             asyncio.run(_run(_application(guard, store, answers, teaching), filler, settings, announce))
         finally:
             filler.stopping.set()
@@ -86,7 +85,7 @@ async def _run(
                 await _listen(runner, settings)
                 host = f"[{settings.host}]" if ":" in settings.host else settings.host
                 announce(f"http://{host}:{runner.addresses[0][1]}/")
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(0.5 if runner.addresses else 0.05)
     finally:
         await runner.cleanup()
     if not filler.stopping.is_set():

@@ -112,6 +112,13 @@ class Store:
         if from_stream and write("SELECT count(*) FROM fresh").fetchall()[0][0] >= SETTLED_AT_ONCE:
             write(tables.SETTLE)
 
+    def edit(self, arriving: pa.Table) -> None:
+        """Give stored posts the text and label of their last version here. Times, topics and counts stay."""
+        self._writer.register("arriving", arriving.append_column("number", [list(range(len(arriving)))]))
+        for table in ("fresh", "settled"):
+            self._writer.execute(tables.EDIT.format(table))
+        self._writer.unregister("arriving")
+
     def add_alert(self, alert: Alert) -> None:
         """Without its examples, so that a tweet's text is in one place when it has to be deleted."""
         record = msgspec.json.encode(msgspec.structs.replace(alert, examples=[])).decode()
@@ -150,9 +157,10 @@ class Store:
                 row = [name, time if name in known else 0, definition]
                 self._writer.execute("INSERT INTO changes VALUES (?, ?, ?)", row)
 
-    def note_position(self, topic: str, partition: int, offset: int, timestamp: int) -> None:
-        row = [topic, partition, offset, timestamp]
-        self._writer.execute("INSERT OR REPLACE INTO positions VALUES (?, ?, ?, ?)", row)
+    def note_positions(self, lasts: Sequence[tuple[str, int, int, int]]) -> None:
+        """The topic, partition, offset and timestamp of the last record stored from some partitions."""
+        rows = "SELECT unnest(?), unnest(?), unnest(?), unnest(?)"
+        self._writer.execute(f"INSERT OR REPLACE INTO positions {rows}", list(zip(*lasts, strict=True)))
 
     def size(self) -> int:
         """In bytes. The file uses its free blocks again before it grows."""

@@ -74,6 +74,13 @@ FROM (
 )
 """
 
+EDIT = """
+UPDATE {} AS old SET text = new.text, lang = new.lang, label = new.label, confidence = new.confidence,
+    model = new.model
+FROM (SELECT DISTINCT ON (id) * FROM arriving ORDER BY number DESC) AS new
+WHERE old.id_hash = md5_number_lower(new.id)
+"""
+
 # In this order a sample of one topic lies in a few blocks of the file, and not in all of them.
 SETTLE = "INSERT INTO settled FROM fresh ORDER BY topic, draw; TRUNCATE fresh"
 REWRITE = "CREATE OR REPLACE TABLE settled AS FROM tweets ORDER BY topic, draw; TRUNCATE fresh"

@@ -1,21 +1,23 @@
 """What the live page asks about the model: review, feedback, retraining and rollback."""
 
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from ...core.errors import SkipstreamError
 from ...core.labels import Label
-from ...core.teaching.gate import Comparison
 from ..kafka.connection import Connection
 from ..models.registry import Registry
 from ..review import feedback
 from ..review.check import check_active
-from ..review.retrain import Request, retrain
 from ..schemas import Question, Text
 from .answers import Nothing
+from .filling import Filler
 from .models import Models
+
+if TYPE_CHECKING:
+    from ...core.teaching.gate import Comparison
 
 _QUESTIONS = 200  # sent at once
 
@@ -40,13 +42,13 @@ class Retraining(msgspec.Struct):
 
 
 class Teaching:
-    def __init__(self, connection: Connection, models: Models, language: str) -> None:
-        self._connection, self._models, self._language = connection, models, language
+    def __init__(self, connection: Connection, filler: Filler, models: Models, language: str) -> None:
+        self._connection, self._filler, self._models, self._language = connection, filler, models, language
         self._job = Retraining()
         self._starting = threading.Lock()
 
     def questions(self, _: Nothing) -> list[Question]:
-        return feedback.open_questions(self._connection, self._language)[:_QUESTIONS]
+        return feedback.open_questions(self._connection, self._language, self._filler.deleted)[:_QUESTIONS]
 
     def answer(self, given: Answer) -> Nothing:
         with feedback.answering(self._connection) as answer:
@@ -83,15 +85,13 @@ class Teaching:
         return {"version": model.version if model else "no model"}
 
     def _retrain(self, job: Retraining) -> None:
+        from ..review.retrain import Request, retrain  # scikit-learn would double the time to start
+
         def report(line: str) -> None:
             job.said = line
 
-        def show(comparison: Comparison) -> None:
+        def show(comparison: "Comparison") -> None:
             job.comparison = {"active": comparison.active, "new": comparison.new}
-            if self._connection.embedded and not comparison.objection:
-                raise SkipstreamError(
-                    "the new model is better, but the demo's broker is too small to hold it"
-                )
 
         try:
             if model := retrain(self._connection, Request(language=self._language), report, show):

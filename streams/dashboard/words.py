@@ -1,36 +1,43 @@
 """Which of a tweet's own words moved its label."""
 
-from collections import Counter, defaultdict
+import re
+from collections.abc import Sequence
+from itertools import chain
 
-from ...core.model import Explanation, Model
-from ...core.text.batch import pack
-from ...core.text.scanner import scan
+import numpy as np
+
+from ...core.model import Model
 
 _SHOWN = 4
 _LEAST_PUSH = 0.1  # in log-odds
 _LONGEST = 1_000  # characters: the time to explain a text grows with the square of its length
+_WORD = re.compile(r"\S+")
+_SMALLEST = 1e-12  # probability
 
 
-def moving_words(model: Model, text: str) -> dict[str, float]:
-    """The strongest few, as they are written, each with its push toward the label."""
-    return pushes_by_word(model.explain(text), text) if len(text) <= _LONGEST else {}
+def moving_words(model: Model, texts: Sequence[str]) -> list[dict[str, float]]:
+    """Each text's strongest few, as they are written, with how far its label's log-odds fall without each.
+
+    >>> from skipstream.core import load_model
+    >>> [max(words, key=words.get) for words in moving_words(load_model(), ["The soup was lovely!"])]
+    ['lovely!']
+    """
+    omissions = [_omissions(text) if len(text) <= _LONGEST else {} for text in texts]
+    sizes = [len(own) for own in omissions]
+    probabilities = model.predict_proba([*texts, *chain.from_iterable(map(dict.values, omissions))])
+    probabilities = probabilities.astype(float).clip(_SMALLEST, 1 - _SMALLEST)
+    whole, partial = np.split(np.log(probabilities / (1 - probabilities)), [len(texts)])
+    owners = np.repeat(np.arange(len(texts)), sizes)
+    pushes = iter((whole[owners] - partial)[np.arange(len(owners)), whole.argmax(axis=1)[owners]].tolist())
+    return [_strongest(dict(zip(own, pushes, strict=False))) for own in omissions]
 
 
-def pushes_by_word(explanation: Explanation, text: str) -> dict[str, float]:
-    """A skipgram's push is shared out among its words."""
-    by_term: dict[str, float] = defaultdict(float)
-    for phrase, push in explanation.contributions:
-        for term in (terms := phrase.split()):
-            by_term[term] += push / len(terms)
-    uses = Counter(text.split())
-    words = list(uses)
-    tokens = scan(pack(words))
-    own = [{*terms, "".join(terms)} for terms in map(tokens.terms, range(len(words)))]
-    sharing = Counter(term for terms in own for term in terms)
-    pushes = [
-        sum(by_term[term] / sharing[term] for term in terms) / uses[word]
-        for word, terms in zip(words, own, strict=True)
-    ]
-    strongest = sorted(zip(words, pushes, strict=True), key=lambda pair: -abs(pair[1]))[:_SHOWN]
+def _omissions(text: str) -> dict[str, str]:
+    """For each word, the text without one use of it."""
+    return {word[0]: text[: word.start()] + text[word.end() :] for word in _WORD.finditer(text)}
+
+
+def _strongest(pushes: dict[str, float]) -> dict[str, float]:
+    strongest = sorted(pushes.items(), key=lambda pair: -abs(pair[1]))[:_SHOWN]
     least = max([_LEAST_PUSH, *(abs(push) / 4 for _, push in strongest)])
     return {word: round(push, 2) for word, push in strongest if abs(push) >= least}

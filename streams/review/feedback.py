@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import msgspec
 
@@ -19,10 +19,23 @@ from .records import read_latest, read_records
 _LOOK_BACK_SECONDS = 7 * 24 * 3600  # for deletions. The workers have erased those before
 
 
-def open_questions(connection: Connection, language: str | None = None) -> list[Question]:
-    """The tweets that nobody has answered for yet: in the order in which to ask."""
-    with _recent_deletions(connection) as deleted:
-        return _open_questions(connection, language, deleted)
+def open_questions(
+    connection: Connection, language: str | None = None, deleted: Deletions | None = None
+) -> list[Question]:
+    """The tweets that nobody has answered for yet, in the order in which to ask.
+
+    A caller that follows the deletions gives them as `deleted`, which spares reading them again.
+    """
+    with nullcontext(deleted) if deleted else _recent_deletions(connection) as gone:
+        questions, _ = read_latest(connection, "review", Question, gone)
+    answered, _ = read_latest(connection, "feedback", Feedback)
+    wanted = [
+        each for key, each in questions.items() if key not in answered and language in (None, each.lang)
+    ]
+    drawn = sum(
+        bool(each.random and each.label) for each in answered.values() if language in (None, each.lang)
+    )
+    return in_asking_order(wanted, drawn)
 
 
 @contextmanager
@@ -47,7 +60,7 @@ def labelling_reviews(connection: Connection, language: str | None) -> Iterator[
     """The open questions, for a sitting. A post that is deleted meanwhile is not shown."""
     with _recent_deletions(connection) as deleted, answering(connection) as answer:
         erase_deleted(connection, deleted, "review", "feedback")
-        questions = _open_questions(connection, language, deleted)
+        questions = open_questions(connection, language, deleted)
 
         def text(place: int) -> str | None:
             deleted.catch_up()
@@ -63,18 +76,6 @@ def labelling_reviews(connection: Connection, language: str | None) -> Iterator[
 
 def _recent_deletions(connection: Connection) -> AbstractContextManager[Deletions]:
     return follow_deletions(connection, since=time.time() - _LOOK_BACK_SECONDS)
-
-
-def _open_questions(connection: Connection, language: str | None, deleted: Deletions) -> list[Question]:
-    questions, _ = read_latest(connection, "review", Question, deleted)
-    answered, _ = read_latest(connection, "feedback", Feedback)
-    wanted = [
-        each for key, each in questions.items() if key not in answered and language in (None, each.lang)
-    ]
-    drawn = sum(
-        bool(each.random and each.label) for each in answered.values() if language in (None, each.lang)
-    )
-    return in_asking_order(wanted, drawn)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from skipstream.core.labels import LABELS
 from skipstream.core.trends.watchlist import read_watch_list
 from skipstream.core.tweet import Deletion
-from skipstream.streams.schemas import decode
+from skipstream.streams.schemas import EDIT_HEADER, decode
 from skipstream.streams.trends.closing import close_windows
 from skipstream.streams.trends.watchlist import get_watch_list, set_watch_list
 from tests.dashboard.running import Dashboard, chromium, tab
@@ -254,6 +254,22 @@ def test_review_by_key_then_retrain_and_roll_back(live, browser):
         live.worker.wait_for(lambda: live.worker.versions()["en"] == bundled)
 
 
+def test_an_edited_post_shows_its_last_text_and_counts_once(live):
+    def listed():
+        found = live.dashboard.get("tweets", topic="Voltmere", search="gearbox")["tweets"]
+        return [(tweet["text"], tweet["label"]) for tweet in found]
+
+    first, second, last = (f"The Voltmere gearbox is {word}" for word in ("wonderful", "here", "terrible"))
+    before = sum(live.dashboard.counts()["Voltmere"])
+    with live.connection.producer(linger_ms=50) as producer:
+        for text, headers in (first, []), (second, [EDIT_HEADER]), (last, [EDIT_HEADER]):
+            payload = json.dumps({"id": "edited", "text": text}).encode()
+            producer.send(live.connection.topic("raw"), payload, b"edited", headers)
+        producer.flush()
+    live.dashboard.wait_for(lambda: (last, "negative") in listed())
+    assert (len(listed()), sum(live.dashboard.counts()["Voltmere"])) == (1, before + 1)
+
+
 def test_other_sites_and_names_are_refused(live):
     ask = live.dashboard.request
     assert ask("api/state", headers={"Host": "rebound.example"})[0] == 403
@@ -310,5 +326,5 @@ def test_after_kill_9_nothing_is_lost_repeated_or_undeleted_and_a_token_guards_i
         expect(page.locator(".tweet", has_text="HYPERLINK")).to_have_count(0)
         again.headers = {"Authorization": f"Bearer {token}"}
         again.wait_for(lambda: again.get("tweets", search='"very last one"')["tweets"])
-        assert sum(again.counts()["all"]) == len(labelled) + 1
+        assert sum(again.counts()["all"]) == sum(EDIT_HEADER not in each.headers for each in labelled) + 1
         assert token not in again.log.read_text()
