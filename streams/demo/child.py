@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...core.errors import SkipstreamError
 from ..kafka.connection import Connection
+from ..models.layout import DEMO_FOLDER
 
 
 @contextmanager
@@ -24,7 +25,7 @@ def child(connection: Connection, folder: Path, *arguments: str) -> Iterator[Cal
         return said
 
     command = [sys.executable, "-P", "-m", "skipstream.streams.cli", "--end-with-stdin", *arguments]
-    environment = os.environ | connection.environment()
+    environment = os.environ | connection.environment() | {DEMO_FOLDER: str(folder)}
     with (
         log.open("wb") as output,
         subprocess.Popen(

@@ -5,12 +5,14 @@ and says which are active. It is written after the chunks, so a model takes effe
 """
 
 import hashlib
+import os
+from pathlib import Path
 from typing import Protocol
 
 import msgspec
 
 from ...core.errors import ModelError
-from ...core.model import Model
+from ...core.model import Model, load_model
 from ..schemas import CATALOGUE_FORMAT, Catalogue, Upload
 
 CHUNK_BYTES = 512 << 10  # Kafka's default limit on a request is 1 MB
@@ -19,6 +21,7 @@ SPARE_CATALOGUE = b"spare-catalogue"  # a copy, which compaction keeps if junk r
 CHUNK = b"chunk/"
 UPLOAD = b"upload"
 TICKET = b"ticket/"
+DEMO_FOLDER = "SKIPSTREAM_DEMO_FOLDER"  # a variable of the environment
 LEASE_SECONDS = 15  # how long a job that is changing the topic may stay silent before it counts as dead
 
 
@@ -43,6 +46,12 @@ class UnknownFormatError(ModelError):
 
 def chunk_key(checksum: str) -> bytes:
     return CHUNK + checksum.encode()
+
+
+def demo_file(version: str) -> Path | None:
+    """The demo's broker has no room for a model's chunks, so its processes share the file itself."""
+    folder = os.environ.get(DEMO_FOLDER)
+    return Path(folder, f"{version}.model") if folder else None
 
 
 def split(file: bytes) -> list[tuple[str, bytes]]:
@@ -91,6 +100,8 @@ def read_model(table: Table, version: str) -> Model:
     entry = read_catalogue(table).entries.get(version)
     if entry is None:
         raise ModelError(f"model {version} is not in the model topic")
+    if file := demo_file(version):
+        return load_model(file)
     chunks = []
     for number, checksum in enumerate(entry.chunks, 1):
         chunk = table.get(chunk_key(checksum))

@@ -176,7 +176,9 @@ def _active_model(log: ModelLog, catalogue: Catalogue, language: str) -> Model |
 
 
 def _store(log: ModelLog, catalogue: Catalogue, model: Model, examples: str = "", base: str = "") -> Entry:
-    chunks = layout.split(model.to_bytes())
+    if file := layout.demo_file(model.version):
+        model.save(file)
+    chunks = [] if file else layout.split(model.to_bytes())
     for checksum, chunk in chunks:
         key = layout.chunk_key(checksum)
         if log.table.get(key) != chunk:

@@ -9,11 +9,14 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
+from skipstream.core import load_model
 from skipstream.streams.demo.story import POSTS
 from skipstream.streams.kafka.embedded import PARTITION_BYTES
 from tests.feeds.servers import jetstream, post
 from tests.streams.cluster import wait_until
 from tests.support import SKIPSTREAM, skipstream
+
+NO_PROXY = urllib.request.ProxyHandler({})
 
 
 @contextmanager
@@ -107,11 +110,31 @@ def test_a_mistake_is_one_line(arguments, cause):
     assert cause in result.stderr
 
 
+def test_a_model_larger_than_the_brokers_memory_takes_over_and_is_rolled_back(tmp_path):
+    model, opener = (
+        load_model().with_corrections({"outage": "neutral"}),
+        urllib.request.build_opener(NO_PROXY),
+    )
+    assert len(model.to_bytes()) > PARTITION_BYTES
+    model.save(path := tmp_path / "mine.model")
+
+    def labelling():
+        return {tweet["model"] for tweet in json.load(opener.open(f"{address}api/tweets"))["tweets"]}
+
+    with demo(tmp_path) as process:
+        address = process.stdout.readline().removeprefix("The dashboard is at ").strip()
+        skipstream("models", "publish", path, env=process.children()[0].environ())
+        wait_until(lambda: labelling() == {model.version})
+        assert json.load(opener.open(f"{address}api/model"))["version"] == model.version
+        opener.open(f"{address}api/rollback", b"{}")
+        wait_until(lambda: labelling() == {load_model().version})
+
+
 def test_the_story_raises_its_alert_and_ctrl_c_leaves_nothing(story):
     process, folder = story
     address = process.stdout.readline().removeprefix("The dashboard is at ").strip()
     read_until(process, "Zephyrnet more negative")
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    opener = urllib.request.build_opener(NO_PROXY)
     wait_until(lambda: b'"outage"' in opener.open(f"{address}api/themes?topic=Zephyrnet").read())
     first, end = json.load(opener.open(f"{address}api/state"))["span"]
     newest = json.load(opener.open(f"{address}api/tweets?end={end - 1}"))["tweets"]
