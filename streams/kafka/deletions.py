@@ -17,6 +17,7 @@ from .connection import Connection, send_all
 from .reader import Follower
 from .topics import ensure_topics
 
+OVERTAKING_SECONDS = 24 * 3600  # a deletion can come before its post by as long as a worker lags
 _PIECE = 100_000
 _TID_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
 

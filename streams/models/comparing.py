@@ -9,7 +9,7 @@ import numpy as np
 from ...core.errors import SkipstreamError
 from ...core.labels import LABELS
 from ..kafka.connection import Connection, patiently
-from ..kafka.deletions import follow_deletions
+from ..kafka.deletions import OVERTAKING_SECONDS, follow_deletions
 from ..kafka.reader import read_topic
 from ..kafka.topics import ensure_topics
 from ..schemas import Difference, Trial, decode
@@ -59,8 +59,9 @@ def compare(connection: Connection, language: str | None, examples: int) -> list
     ids = [difference.id for trial in chain(*tried) for difference in trial.differences]
 
     def deleted() -> set[str]:
-        # A deletion can overtake its post by as long as a worker lags, so look back a day further.
-        with follow_deletions(connection, since=records[0].timestamp / 1000 - 24 * 3600) as deletions:
+        with follow_deletions(
+            connection, since=records[0].timestamp / 1000 - OVERTAKING_SECONDS
+        ) as deletions:
             return deletions.among(ids)
 
     gone = patiently(deleted)

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 
 from apprise import Apprise, NotifyFormat, NotifyType
 
@@ -11,6 +12,8 @@ from .message import Message
 # What these log about a failure can hold a part of the URL.
 for _library in ("apprise", "urllib3"):
     logging.getLogger(_library).setLevel(logging.CRITICAL + 1)
+
+_PASSWORD = re.compile(r"(://[^/:@]*):[^/]*(?=@)|([?&]pass(?:word)?=)[^&]*")
 
 
 class Destination:
@@ -23,8 +26,10 @@ class Destination:
             )
         self._service = self._apprise[0]
         self.name = f"URL {number} ({self._service.service_name})"
-        # It is stored in Kafka, so the hash is slow: the URL may hold a password that could be guessed.
-        self.id = hashlib.scrypt(url.encode(), salt=b"skipstream", n=2**14, r=8, p=1, dklen=8).hex().encode()
+        # Without the password, so that what an expired one held up is sent with the new one. It is stored in
+        # Kafka, so the hash is slow: the rest of the URL may hold a secret too.
+        place = _PASSWORD.sub(r"\1\2", url).encode()
+        self.id = hashlib.scrypt(place, salt=b"skipstream", n=2**14, r=8, p=1, dklen=8).hex().encode()
 
     def send(self, message: Message) -> bool:
         """Blocks. Whether the service took it."""

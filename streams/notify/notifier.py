@@ -6,19 +6,19 @@ written after the send, so a crash between the two repeats a message and never l
 
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain
 
 import msgspec
-from kafka import KafkaProducer
+from kafka import KafkaConsumer, KafkaProducer
 from kafka.consumer.fetcher import ConsumerRecord
 
 from ...core.errors import SkipstreamError
 from ...core.trends.events import Alert
-from ..kafka.connection import Connection
-from ..kafka.deletions import Deletions, follow_deletions
-from ..kafka.reader import assign, read_topic, read_until
+from ..kafka.connection import Connection, send_all
+from ..kafka.deletions import OVERTAKING_SECONDS, Deletions, follow_deletions
+from ..kafka.reader import Follower, read_topic
 from ..kafka.topics import ensure_topics
 from ..logs import log
 from ..schemas import decode
@@ -28,6 +28,7 @@ from .outbox import Outbox
 
 _ITSELF = b""  # in place of an alert's key: the destination has been here before
 _RECONNECT_SECONDS = 2
+_BUSY_MS, _IDLE_MS = 200, 1_000  # the longest wait for an alert, with others to send and without
 
 
 class Notifier:
@@ -55,24 +56,28 @@ class Notifier:
 
     def _follow(self, stop: threading.Event) -> None:
         connection = self._connection
-        with (
-            connection.consumer() as consumer,
-            connection.producer() as producer,
-            follow_deletions(connection) as deleted,
-        ):
-            partitions = assign(consumer, connection.topic("alerts"))
-            self._resume(_alerts(read_until(consumer, consumer.end_offsets(partitions))), producer)
-            log.info("sending the alerts of %s", connection.topic("alerts"))
-            while not stop.is_set() or any(box.is_sending for box in self._outboxes):
-                alerts = _alerts(chain.from_iterable(consumer.poll(timeout_ms=200).values()))
-                deleted.catch_up()
-                for box in self._outboxes:
-                    for key, alert in alerts.items():
-                        box.offer(key, alert)
-                    box.collect(time.monotonic())
-                    self._save(box, producer)
-                    if not stop.is_set():
-                        box.send_if_due(time.monotonic(), partial(self._compose, deleted))
+        with connection.consumer(fetch_max_wait_ms=_IDLE_MS) as consumer, connection.producer() as producer:
+            self._resume(_alerts(Follower(consumer, [connection.topic("alerts")]).news()), producer)
+            starts = [alert.start.timestamp() for box in self._outboxes for alert in box.waiting]
+            since = min([time.time(), *starts]) - OVERTAKING_SECONDS
+            with follow_deletions(connection, since=since) as deleted:
+                log.info("sending the alerts of %s", connection.topic("alerts"))
+                while not stop.is_set() or any(box.is_sending for box in self._outboxes):
+                    self._turn(consumer, producer, deleted, may_send=not stop.is_set())
+
+    def _turn(
+        self, consumer: KafkaConsumer, producer: KafkaProducer, deleted: Deletions, may_send: bool
+    ) -> None:
+        is_busy = any(box.waiting for box in self._outboxes)
+        alerts = _alerts(chain.from_iterable(consumer.poll(_BUSY_MS if is_busy else _IDLE_MS).values()))
+        deleted.catch_up()
+        for box in self._outboxes:
+            for key, alert in alerts.items():
+                box.offer(key, alert)
+            box.collect(time.monotonic())
+            self._save(box, producer)
+            if may_send:
+                box.send_if_due(time.monotonic(), partial(self._compose, deleted))
 
     def _resume(self, alerts: dict[bytes, Alert], producer: KafkaProducer) -> None:
         stored = {record.key or b"": record.value for record in read_topic(self._connection, "notified")}
@@ -88,16 +93,12 @@ class Notifier:
                 box.offer(key, alert)
             self._save(box, producer)
             expired = keys - alerts.keys() - {_ITSELF}
-            self._write(producer, {prefix + key: None for key in expired})
+            send_all(producer, self._connection.topic("notified"), ((prefix + key, None) for key in expired))
 
     def _save(self, box: Outbox, producer: KafkaProducer) -> None:
-        self._write(producer, {box.destination.id + b"/" + key: b"1" for key in box.unsaved})
+        records = ((box.destination.id + b"/" + key, b"1") for key in box.unsaved)
+        send_all(producer, self._connection.topic("notified"), records)
         box.unsaved = []
-
-    def _write(self, producer: KafkaProducer, records: Mapping[bytes, bytes | None]) -> None:
-        topic = self._connection.topic("notified")
-        for sent in [producer.send(topic, value, key, partition=0) for key, value in records.items()]:
-            sent.get()
 
     def _compose(self, deleted: Deletions, alerts: list[Alert]) -> Message:
         kept = ([example for example in alert.examples if example.id not in deleted] for alert in alerts)

@@ -29,6 +29,10 @@ class Outbox:
     def is_sending(self) -> bool:
         return self._sending is not None
 
+    @property
+    def waiting(self) -> list[Alert]:
+        return list(self._waiting.values())
+
     def offer(self, key: bytes, alert: Alert) -> None:
         """An alert can come again, after a worker's crash or without a deleted example."""
         if key not in self.settled:
@@ -46,7 +50,7 @@ class Outbox:
         if self._due is None:
             self._due = now + self._gather_seconds
         if now >= self._due:
-            message = compose(list(self._waiting.values()))
+            message = compose(self.waiting)
             self._sending = list(self._waiting), self._thread.submit(self.destination.send, message)
 
     def collect(self, now: float) -> None:

@@ -99,7 +99,7 @@ def test_no_alert_is_lost_or_repeated_through_a_dead_url_and_a_kill(connection, 
 
     publish(connection, "Past", "First", "Meanwhile")
     flaky.up = True
-    with notifying(connection, log, good.url, flaky.url) as process:
+    with notifying(connection, log, good.url, flaky.url.replace("hunter2", "renewed")) as process:
         assert (good.titles(2), flaky.titles(1)) == (["First", "Meanwhile"], ["2 alerts"])
         publish(connection, *(f"Storm {number}" for number in range(200)))
         assert good.titles(3)[2:] == flaky.titles(2)[1:] == ["200 alerts"]
