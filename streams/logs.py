@@ -1,4 +1,4 @@
-"""The worker's log: one line an event, on stderr."""
+"""The log of every command that keeps running: one line an event, on stderr."""
 
 import logging
 import time

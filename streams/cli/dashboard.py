@@ -1,12 +1,10 @@
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from ...core.errors import SkipstreamError
 from .kafka_options import kafka_options
-from .options import LANGUAGE, data_dir_option, option
+from .options import LANGUAGE, Number, data_dir_option, option
 
 if TYPE_CHECKING:
     from ..kafka.connection import Connection
@@ -16,11 +14,11 @@ if TYPE_CHECKING:
 @option("--host", default="127.0.0.1", help="Where to listen. Beyond loopback, set SKIPSTREAM_TOKEN.")
 @option("--port", default=8050, type=click.IntRange(0, 65535), help="0 is any free one.")
 @data_dir_option("The store is in a folder named dashboard inside it.")
-@option("--keep-days", default=90.0, type=click.FloatRange(0.01, 36_500), help="Drop all that is older.")
+@option("--keep-days", default=90.0, type=Number(0.01, 36_500), help="Drop all that is older.")
 @option(
     "--max-gigabytes",
     default=10.0,
-    type=click.FloatRange(0.01, 1e6),
+    type=Number(0.01, 1e6),
     help="Drop the oldest tweets beyond this size. Their counts stay.",
 )
 @option("--language", type=LANGUAGE, default="en", help="Whose model the Review page teaches.")
@@ -37,8 +35,6 @@ def command(
     connection: "Connection",
 ) -> None:
     """Serve a live page of what people are saying about your topics."""
-    if math.isnan(keep_days + max_gigabytes):
-        raise SkipstreamError("--keep-days and --max-gigabytes must be numbers")
     from ..dashboard.filling import Limits
     from ..dashboard.server import Settings, serve
     from ..logs import configure_logging

@@ -1,5 +1,4 @@
 import json
-import math
 import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +7,7 @@ import click
 
 from ...core.errors import SkipstreamError
 from .file_options import file_options
-from .options import option
+from .options import Number, option
 
 if TYPE_CHECKING:
     from ...core.files import FileOptions
@@ -21,9 +20,7 @@ if TYPE_CHECKING:
 @option("--live", type=click.Choice(["bluesky"]), help="Show the real firehose. It needs the network.")
 @option("--url", help="For --live: another server that speaks the same protocol.")
 @option("--watch", type=click.Path(path_type=Path), help="A watch list (TOML).  [default: the demo's own]")
-@option(
-    "--rate", type=click.FloatRange(0.001), help="Tweets a second.  [default: 400; a FILE --once flat out]"
-)
+@option("--rate", type=Number(0.001), help="Tweets a second.  [default: 400; a FILE --once flat out]")
 @file_options
 def command(
     file: Path | None,
@@ -41,8 +38,6 @@ def command(
     """
     if live and (file or once or rate):
         raise SkipstreamError("--live is endless and sets its own pace: leave out FILE, --once and --rate")
-    if rate and math.isnan(rate):
-        raise SkipstreamError("--rate must be a number")
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
     from ..demo.run import Demo, run_demo

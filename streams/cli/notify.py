@@ -6,7 +6,7 @@ import click
 
 from ...core.errors import SkipstreamError
 from .kafka_options import kafka_options
-from .options import option
+from .options import Number, option
 
 if TYPE_CHECKING:
     from ..kafka.connection import Connection
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @click.command("notify")
 @click.argument("urls", metavar="URL...", nargs=-1, required=True, envvar="SKIPSTREAM_NOTIFY_URLS")
 @option("--dashboard-url", default="http://127.0.0.1:8050", help="Where links lead.")
-@option("--gather", default=10.0, type=click.FloatRange(0, 86_400), help="Seconds of alerts in one message.")
+@option("--gather", default=10.0, type=Number(0, 86_400), help="Seconds of alerts in one message.")
 @option("--test", is_flag=True, help="Send one message to each URL now, and end. Needs no broker.")
 @kafka_options
 def command(

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import math
 import os
 import re
 from collections.abc import Callable
@@ -30,6 +31,15 @@ def data_dir_option(help: str) -> Callable[[Command], Command]:
 
 def _default_data_dir() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "skipstream"
+
+
+class Number(click.FloatRange):
+    """click's own lets "nan" through any range."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail(f"{value!r} is not a number", param, ctx)
+        return number
 
 
 class _Language(click.ParamType):

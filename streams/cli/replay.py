@@ -1,4 +1,3 @@
-import math
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +7,7 @@ import click
 from ...core.errors import SkipstreamError
 from .file_options import file_options
 from .kafka_options import kafka_options
-from .options import json_option, option
+from .options import Number, json_option, option
 from .scores import print_scores
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ _say = partial(click.echo, err=True)
 
 @click.command("replay")
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path, allow_dash=True))
-@option("--rate", type=click.FloatRange(0.001), help="Tweets a second.  [default: flat out]")
+@option("--rate", type=Number(0.001), help="Tweets a second.  [default: flat out]")
 @option("--loop", is_flag=True, help="Start again after the last file, until Ctrl-C.")
 @option("--score", is_flag=True, help="Read the labelled topic back, and print the SemEval measures.")
 @json_option
@@ -36,8 +35,6 @@ def command(
     connection: "Connection",
 ) -> None:
     """Send files of tweets to the raw topic."""
-    if rate is not None and math.isnan(rate):
-        raise SkipstreamError("--rate must be a number")
     if loop and score:
         raise SkipstreamError("--loop never ends, so it cannot go with --score")
     if score:

@@ -22,8 +22,8 @@ def command(connection: "Connection") -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     ensure_topics(connection, "labelled", "metrics", "trends", "alerts")
     title = f"skipstream · {connection.prefix} on {connection.broker} · Ctrl-C to stop"
-    with suppress(KeyboardInterrupt), follow(connection) as follower, screen(follower.board, title) as show:
+    with suppress(KeyboardInterrupt), follow(connection) as updater, screen(updater.board, title) as show:
         while True:
-            follower.update()
+            updater.update()
             show()
             time.sleep(FRAME_SECONDS)

@@ -10,7 +10,7 @@ from click.core import ParameterSource
 from ...core.errors import SkipstreamError
 from .file_options import field_options
 from .kafka_options import kafka_options
-from .options import data_dir_option, option
+from .options import Number, data_dir_option, option
 
 if TYPE_CHECKING:
     from ..kafka.connection import Connection
@@ -47,13 +47,13 @@ def _unix_time(_: click.Context, __: click.Parameter, text: str | None) -> float
 @option(
     "--session-timeout",
     default=10.0,
-    type=click.FloatRange(1, 600),
+    type=Number(1, 600),
     help="Seconds until others take over from a worker that died.",
 )
 @option(
     "--stall-timeout",
     default=120.0,
-    type=click.FloatRange(3),
+    type=Number(3),
     help="Exit with an error after this many seconds of lag without progress, while Kafka answers.",
 )
 @option("--exactly-once", is_flag=True, help="Write in Kafka transactions, so that no tweet is repeated.")

@@ -103,8 +103,8 @@ class _Pipeline:
             self._check_dashboard = parts.enter_context(
                 child(connection, folder, *dashboard, "--max-gigabytes=1")
             )
-        self._follower = parts.enter_context(follow(connection))
-        self.board = self._follower.board
+        self._updater = parts.enter_context(follow(connection))
+        self.board = self._updater.board
         self.run_until(lambda: any(report.partitions for report in self.board.workers))
         self.run_until(lambda: demo.once or self.address)
         if demo.live:
@@ -120,7 +120,7 @@ class _Pipeline:
         finished = False
         while not finished:
             time.sleep(FRAME_SECONDS)
-            self._follower.update()
+            self._updater.update()
             finished = bool(done())
             self._check_worker()
             if announced := re.search(r"is at (http://\S+)", self._check_dashboard()):

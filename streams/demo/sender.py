@@ -12,7 +12,7 @@ import numpy as np
 from ...core.tweet import Tweet
 from ..kafka.connection import Connection
 from ..kafka.embedded import PARTITION_BYTES
-from ..kafka.reader import assign
+from ..kafka.reader import assign, end_offsets
 from ..kafka.records import Spans
 from ..kafka.writer import BulkWriter
 
@@ -38,17 +38,13 @@ class Sender(threading.Thread):
     def _send(self) -> None:
         connection = self.connection
         with BulkWriter(connection) as writer, connection.consumer() as consumer:
-            outputs = [
-                *assign(consumer, connection.topic("labelled")),
-                *assign(consumer, connection.topic("rejected")),
-            ]
+            outputs = assign(consumer, connection.topic("labelled"), connection.topic("rejected"))
             # For each chunk: the tweets sent up to its end, and its bytes.
             ahead: deque[tuple[int, int]] = deque()
             size = 0
             for chunk in (chunk for tweets in self._batches for chunk in _chunks(tweets)):
                 while size > _AHEAD_BYTES and not self.stopping.wait(0.005):
-                    # One at a time: this broker garbles its answer about several.
-                    handled = sum(consumer.end_offsets([output])[output] for output in outputs)
+                    handled = sum(end_offsets(consumer, outputs).values())
                     while ahead and ahead[0][0] <= handled:
                         size -= ahead.popleft()[1]
                 if self.stopping.is_set():

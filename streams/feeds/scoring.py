@@ -3,20 +3,18 @@
 import itertools
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
-
-import msgspec
 
 from ...core.errors import SkipstreamError
 from ...core.evaluation import Scores, measure
 from ...core.files import Examples, FileOptions, read_examples
-from ...core.tweet import Labelled
+from ..kafka.bulk_reader import bulk_consumer
 from ..kafka.connection import Connection
 from ..kafka.reader import assign
 from ..kafka.records import raw_timestamp
 from ..kafka.topics import ensure_topics
 from ..kafka.writer import BulkWriter
+from ..schemas import decode
 from .replay import send
 
 
@@ -51,8 +49,7 @@ def label_by_stream(
     ensure_topics(connection, "raw", "labelled")
     keys = list(zip(examples.ids, examples.texts, strict=True))
     waiting, labels = set(keys), {}
-    decoder = msgspec.json.Decoder(Labelled)
-    with connection.consumer(max_poll_records=10_000) as consumer:
+    with bulk_consumer(connection, max_poll_records=10_000) as consumer:
         partitions = assign(consumer, connection.topic("labelled"))
         for partition, end in consumer.end_offsets(partitions).items():
             consumer.seek(partition, end)
@@ -63,15 +60,14 @@ def label_by_stream(
         deadline = time.monotonic() + patience
         while waiting:
             for record in itertools.chain.from_iterable(consumer.poll(timeout_ms=200).values()):
-                with suppress(ValueError, TypeError, RecursionError):  # not a worker's record
-                    tweet = decoder.decode(record.value)
-                    if raw_timestamp(record) >= started and (key := (tweet.id, tweet.text)) in waiting:
-                        waiting.remove(key)
-                        labels[key] = tweet.label
-                    if (
-                        raw_timestamp(record) < started or key in labels
-                    ):  # working through a backlog is progress
-                        deadline = time.monotonic() + patience
+                is_earlier = raw_timestamp(record) < started
+                if not (tweet := decode("labelled", record.value)):
+                    continue
+                if (key := (tweet.id, tweet.text)) in waiting and not is_earlier:
+                    waiting.remove(key)
+                    labels[key] = tweet.label
+                if is_earlier or key in labels:  # working through a backlog is progress
+                    deadline = time.monotonic() + patience
             if waiting and time.monotonic() > deadline:
                 raise SkipstreamError(
                     f"{len(waiting):,} tweets did not reach {connection.topic('labelled')} "

@@ -13,13 +13,11 @@ from ...core.model import bundled_model
 from ..kafka.connection import Connection, patiently
 from ..kafka.reader import read_topic
 from ..kafka.topics import ensure_topics
-from ..schemas import decode
+from ..schemas import SILENT_SECONDS, decode
 from .registry import BUNDLED_LANGUAGE, Registry
 
 if TYPE_CHECKING:
     from ...core.evaluation import Scores
-
-_SILENT_SECONDS = 10  # a worker reports every second
 
 
 class Version(msgspec.Struct):
@@ -78,7 +76,7 @@ def list_versions(
 def _serving_workers(connection: Connection) -> dict[tuple[str, str], list[str]]:
     """The live workers' names, by the language and version that they serve."""
     ensure_topics(connection, "metrics")
-    records = read_topic(connection, "metrics", since=time.time() - _SILENT_SECONDS)
+    records = read_topic(connection, "metrics", since=time.time() - SILENT_SECONDS)
     latest = {report.worker: report for record in records if (report := decode("metrics", record.value))}
     workers = defaultdict(list)
     for name, report in sorted(latest.items()):

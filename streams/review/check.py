@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def check_active(connection: Connection, language: str = BUNDLED_LANGUAGE) -> "Scores | None":
     """Its scores on the random tweets that people have labelled and it has not learnt. None if too few."""
-    random = [example for example in gather(connection, language, None, len) if example.random]
+    random = [example for example in gather(connection, language) if example.random]
     active = Registry(connection).active_model(language) if len(random) >= MIN_TWEETS else None
     if active is None or len(fair := unseen(random, active)) < MIN_TWEETS:
         return None

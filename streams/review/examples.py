@@ -22,8 +22,8 @@ _ENOUGH_QUESTIONS = 2000
 def gather(
     connection: Connection,
     language: str,
-    files: Examples | None,
-    report: Callable[[str], object],
+    files: Examples | None = None,
+    report: Callable[[str], object] = lambda _: None,
     deleted: Deletions | None = None,
 ) -> list[Example]:
     """The files' tweets and a language's feedback, which replaces a file's label for the same text."""
@@ -50,16 +50,13 @@ def stream_sample(connection: Connection, language: str, deleted: Deletions) -> 
         ensure_topics(connection, "labelled")
         records = read_topic(connection, "labelled", last=_STREAM_SAMPLE)
         tweets = [tweet for record in records if (tweet := decode("labelled", record.value))]
-        tokens, gone = (
-            scan(pack([tweet.text for tweet in tweets])),
-            deleted.among(tweet.id for tweet in tweets),
-        )
+        tokens = scan(pack([tweet.text for tweet in tweets]))
+        gone = deleted.among(tweet.id for tweet in tweets)
         readers = choose_readers([tweet.lang for tweet in tweets], tokens, (language,))
         texts += [
             each.text
             for each, reader in zip(tweets, readers, strict=True)
-            if not reader and each.id not in gone
+            if reader == 0 and each.id not in gone
         ]
-    return [text for _, text in sorted(dict(zip(text_keys(texts), texts, strict=True)).items())][
-        :_STREAM_SAMPLE
-    ]
+    by_key = dict(zip(text_keys(texts), texts, strict=True))
+    return [by_key[key] for key in sorted(by_key)[:_STREAM_SAMPLE]]

@@ -20,7 +20,7 @@ from ..kafka.erasing import erase_deleted
 from ..models.registry import BUNDLED_LANGUAGE, Registry
 from .examples import gather, stream_sample
 
-Report = Callable[[str], object]
+Say = Callable[[str], object]
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Request:
 
 
 def retrain(
-    connection: Connection, request: Request, report: Report, show: Callable[[Comparison], object]
+    connection: Connection, request: Request, report: Say, show: Callable[[Comparison], object]
 ) -> Model | None:
     """The model that is now active, or None if there was nothing new to learn. A refusal raises."""
     language = language_of_tag(request.language) or request.language or _language_of(request.files)
@@ -96,7 +96,7 @@ def _options(active: Model | None, language: str, request: Request) -> TrainOpti
 
 
 def _agree_on_labels(
-    active: Model | None, examples: list[Example], request: Request, report: Report
+    active: Model | None, examples: list[Example], request: Request, report: Say
 ) -> tuple[Model | None, list[Example]]:
     """The model to start from, and the examples. Only a file can replace the bundled model's three labels."""
     polar = [example for example in examples if example.label != "neutral"]

@@ -14,10 +14,9 @@ from ...core.tweet import Labelled
 from ..kafka.connection import Connection
 from ..kafka.deletions import follow_deletions
 from ..kafka.reader import assign, read_until
-from ..schemas import Report, decode
+from ..schemas import SILENT_SECONDS, Report, decode
 
 HISTORY = 60  # windows of a topic; also the tweets and alerts kept
-SILENT_SECONDS = 10  # after which a worker is taken for dead
 _LOOK_BACK = {"metrics": 200, "trends": 20_000, "alerts": HISTORY}  # records
 _ANSWER_MS = 5_000
 _DELETION_SECONDS = 3_600
@@ -68,7 +67,7 @@ class Board:
         )
 
 
-class Follower:
+class Updater:
     """Keeps a board up to date. It reads in no consumer group, and only a few of the labelled tweets."""
 
     def __init__(self, connection: Connection) -> None:
@@ -135,8 +134,8 @@ class Follower:
 
 
 @contextmanager
-def follow(connection: Connection) -> Iterator[Follower]:
+def follow(connection: Connection) -> Iterator[Updater]:
     """Kafka must be there at the start, so that a wrong address is an error."""
-    with closing(Follower(connection)) as follower:
-        follower.connect()
-        yield follower
+    with closing(Updater(connection)) as updater:
+        updater.connect()
+        yield updater
