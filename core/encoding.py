@@ -6,9 +6,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ..lexicons.native.compiled import at as index
-from ..lexicons.native.compiled import kernel, signed
-from ..lexicons.native.intrinsics import load, store
+from ..lexicons.native.compiled import kernel
+from ..lexicons.native.intrinsics import load, lowest_bit, store
 from .inert import UNSAFE_RANGES
 from .labels import LABELS, NEGATIVE, POSITIVE
 from .output_columns import Column, column_lines
@@ -51,7 +50,8 @@ def encode(
     nulls = np.zeros((len(texts), tweets.size), bool)
     nulls[2], nulls[3] = lacks_lang, lacks_time
     retweets, ends = np.frombuffer(tweets.retweets, np.uint8), np.empty(tweets.size, np.int64)
-    out = np.empty(sum(map(_most_bytes, texts)) + 2 * STRIDE * (tweets.size + 1), np.uint8)
+    text_bytes = sum(int((column.ends - column.starts).sum()) for column in texts)
+    out = np.empty(_ESCAPE_BYTES * text_bytes + 2 * STRIDE * (tweets.size + 1), np.uint8)
     size = _write_lines(
         texts, nulls, retweets, probabilities, labels, readers, is_empty, *_phrases(versions), out, ends
     )
@@ -90,18 +90,6 @@ def _verdict_pieces(**verdict: Any) -> list[bytes]:
     record = list(msgspec.structs.asdict(Labelled("", "", **verdict)).items())[len(Tweet.__struct_fields__) :]
     shown = {name: value for name, value in record if name not in _LEFT_OUT_IF_NULL or value is not None}
     return (b"," + msgspec.json.encode(shown)[1:] + b"\n").split(str(_GAP).encode(), 2)
-
-
-@kernel
-def _most_bytes(texts: TextBatch) -> int:
-    """That the texts can take once they are escaped."""
-    size = 0
-    for row in range(len(texts.starts)):
-        size += texts.ends[row] - texts.starts[row]
-    escapes = np.int32(0)
-    for read in range(len(texts.data)):
-        escapes = np.int32(escapes + _may_need_escape(texts.data[read]))
-    return size + (_ESCAPE_BYTES - 1) * signed(escapes)
 
 
 @kernel
@@ -145,7 +133,7 @@ def _write_string(data: np.ndarray, read: int, end: int, out: np.ndarray, at: in
     out[at] = _QUOTE
     at += 1
     while read < end:
-        plain = min(_plain_bytes(data, read), end - read)
+        plain = min(lowest_bit(_doubtful(data, read)), end - read)
         store(out, at, load(data, read, _LANES))
         read, at = read + plain, at + plain
         if read < end and plain < _LANES:
@@ -159,17 +147,12 @@ def _write_string(data: np.ndarray, read: int, end: int, out: np.ndarray, at: in
 
 
 @kernel
-def _plain_bytes(data: np.ndarray, read: int) -> int:
-    """How many of the next `_LANES` bytes come before one that may need an escape. It runs on vectors."""
-    first = np.uint8(_LANES)
-    for lane in range(_LANES):
-        first = min(first, np.uint8(lane if _may_need_escape(data[index(read + lane)]) else _LANES))
-    return signed(first)
-
-
-@kernel
-def _may_need_escape(byte: int) -> bool:
-    return (byte < 0x20) | (byte == _QUOTE) | (byte == _BACKSLASH) | (byte == 0x7F) | (byte | 0x20 == 0xE2)
+def _doubtful(data: np.ndarray, read: int) -> int:
+    """A bit for each of the next `_LANES` bytes that may need an escape."""
+    block = load(data, read, _LANES)
+    return (
+        (block < 0x20) | (block == _QUOTE) | (block == _BACKSLASH) | (block == 0x7F) | (block | 0x20 == 0xE2)
+    )
 
 
 @kernel

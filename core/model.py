@@ -27,7 +27,8 @@ from .text.tokens import Tokens, fingerprints
 from .texts import as_list, is_missing, require_texts
 
 BUNDLED_MODEL = Path(__file__).parent / "data" / "default.model"
-_CHUNK = 4096  # texts scanned at once: Python's share is then small, and their tokens still fit in the cache
+# Scanned at once: Python's share is then small, and the tokens still fit in the processor's cache.
+_CHUNK_CHARACTERS, _CHUNK_TEXTS = 120_000, 4096
 _NAMES = np.array(LABELS)
 _NEVER = -1e30  # a logit
 
@@ -200,22 +201,28 @@ class Model:
     @staticmethod
     def _in_chunks(score: Callable[[Tokens], np.ndarray], texts: Iterable[Any], threads: int) -> np.ndarray:
         listed = as_list(texts)
+        size = _chunk_size(listed)
 
         def score_from(start: int) -> np.ndarray:
             try:
-                batch = pack(listed[start : start + _CHUNK])
+                batch = pack(listed[start : start + size])
             except (TypeError, OverflowError):
                 require_texts(listed)
                 raise
             return score(scan(batch))
 
-        if len(listed) <= _CHUNK:
+        if len(listed) <= size:
             return score_from(0)
-        starts = range(0, len(listed), _CHUNK)
+        starts = range(0, len(listed), size)
         if threads == 1:
             return np.concatenate([score_from(start) for start in starts])
         with ThreadPoolExecutor(threads) as pool:
             return np.concatenate(list(pool.map(score_from, starts)))
+
+
+def _chunk_size(texts: list[Any]) -> int:
+    sample = [len(text) for text in texts[:: len(texts) // 32 + 1] if isinstance(text, str)]
+    return min(_CHUNK_CHARACTERS * len(sample) // (sum(sample) + 1) + 1, _CHUNK_TEXTS)
 
 
 def bundled_version() -> str:

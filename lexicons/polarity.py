@@ -7,8 +7,8 @@ import numpy as np
 
 from .arrays import checked
 from .native.compiled import compiled
-from .native.intrinsics import load, prefetch, splat, store
-from .native.keytable import KeyTable, build_table, by_frequency, find_all, find_at, slot_of
+from .native.intrinsics import load, splat, store
+from .native.keytable import KeyTable, build_table, by_frequency, find_all, find_into
 from .skipgrams import (
     UNKNOWN,
     Patterns,
@@ -160,7 +160,8 @@ def _weights(offsets: np.ndarray, ids: np.ndarray, image: _Image) -> np.ndarray:
     shapes, table, word_rows, scores = image
     weights = np.empty((len(offsets) - 1, _LANES), np.float32)
     tile = room_for_tile(offsets)
-    slots, sums = np.empty(len(tile.ids), np.uint64), np.empty((len(tile.ids), _LANES), np.float32)
+    scratch, rows = np.empty(len(tile.ids), np.uint64), np.empty(len(tile.ids), np.uint32)
+    sums = np.empty((len(tile.ids), _LANES), np.float32)
     zero, start = splat(np.float32(0), _LANES), 0
     while start < len(weights):
         end, longest = fill_tile(tile, offsets, ids, start)
@@ -172,14 +173,10 @@ def _weights(offsets: np.ndarray, ids: np.ndarray, image: _Image) -> np.ndarray:
             if max(shapes.seconds[shape], shapes.thirds[shape]) >= longest:
                 break
             count = form_skipgrams(tile, tokens, shapes.seconds[shape], shapes.thirds[shape])
-            # The first loop asks for the memory that the second will read.
-            for token in range(count):
-                slots[token] = slot_of(table, tile.keys[token])
-                prefetch(table.slots, slots[token])
+            find_into(rows, table, tile.keys[:count], scratch)
             skip = splat(shapes.skip_scores[shape], _LANES)
             for token in range(count):
-                row = find_at(table, tile.keys[token], slots[token])
-                share = load(scores, row * _LANES, _LANES) * skip
+                share = load(scores, rows[token] * _LANES, _LANES) * skip
                 store(sums, token * _LANES, load(sums, token * _LANES, _LANES) + share)
         for text in range(start, end):
             total = zero

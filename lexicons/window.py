@@ -28,7 +28,7 @@ UNKNOWN_ID, NUMBER_ID, APOSTROPHE_ID, FIRST_PLAIN_WORD = 1, 2, 3, 4
 
 _ROW = SPAN * WIDTH
 _WINDOWS_PER_SUM = 48  # their 16-bit sum cannot overflow: 48 * (SPAN + 1) * 128 < 2**15
-_LOOK_AHEAD = 12
+_LOOK_AHEAD = 32
 _CACHE_LINE = 64
 
 

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ...lexicons.native.compiled import at, kernel
+from ...lexicons.native.compiled import at, kernel, signed
 from ...lexicons.native.intrinsics import choose, load, store, widen
 from ...lexicons.native.keytable import find_all
 from ..text.characters import CODE_MASK, WORD
 from ..text.tokens import TokenArrays, Tokens, key_of
 from .borrowing import only_borrows
-from .table import BLOCK_SHIFT, ENGLISH, WIDTH, load_table
+from .table import BLOCK_SHIFT, ENGLISH, WIDTH, english_leads, load_table
 
 _HASH, _DOLLAR = key_of("#"), key_of("$")
 _MAX_TOKENS, _MAX_LETTERS = 120, 20  # of a text and of a word: plenty to tell by, and sums fit in 16 bits
@@ -18,11 +18,22 @@ _MAX_TOKENS, _MAX_LETTERS = 120, 20  # of a text and of a word: plenty to tell b
 
 def identify(tokens: Tokens, head_starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The likeliest language of each text, given its row of `head_starts`. A text at row -1 is not read."""
-    _, vocabulary, words, blocks = load_table()
-    found = np.zeros(len(rows), np.uint8)
+    _, vocabulary, words, blocks, leads = load_table()
+    found = np.full(len(rows), ENGLISH, np.uint8)
     scratch = np.empty(_MAX_TOKENS + 1, np.uint64), np.empty(WIDTH, np.int16)
     ids = find_all(vocabulary, tokens.keys)
-    _identify(tokens.arrays, ids, words, blocks, head_starts, rows, *scratch, found)
+    _identify(
+        tokens.arrays,
+        ids,
+        words,
+        blocks,
+        leads,
+        head_starts,
+        english_leads(head_starts),
+        rows,
+        *scratch,
+        found,
+    )
     return found
 
 
@@ -52,12 +63,32 @@ def _best(scores: Any, totals: np.ndarray) -> int:
 
 
 @kernel
+def _is_plainly_english(
+    tokens: TokenArrays, text: int, ids: np.ndarray, leads: np.ndarray, lead: int, unknown: np.ndarray
+) -> bool:
+    """Whether English would win even if each word's likeliest other language were one rival."""
+    start, unknowns = tokens.offsets[text], 0
+    for token in range(at(start), at(min(tokens.offsets[text + 1], start + _MAX_TOKENS))):
+        word, is_word = ids[token], tokens.kinds[token] == WORD
+        lead += signed(leads[word]) * is_word
+        unknown[at(unknowns)] = token
+        unknowns += is_word & (word == 0)
+    seen = 0
+    for place in range(unknowns):  # which speak through their scripts, unless that is ASCII
+        for position in range(tokens.spans[unknown[place], 2], tokens.spans[unknown[place], 3]):
+            seen |= tokens.letters[position]
+    return lead >= 0 and seen & CODE_MASK < 0x80
+
+
+@kernel
 def _identify(
     tokens: TokenArrays,
     ids: np.ndarray,
     words: np.ndarray,
     blocks: np.ndarray,
+    leads: np.ndarray,
     head_starts: np.ndarray,
+    english_starts: np.ndarray,
     rows: np.ndarray,
     unknown: np.ndarray,
     totals: np.ndarray,
@@ -66,7 +97,9 @@ def _identify(
     offsets, keys, kinds, spans, letters = tokens
     silent = len(words) - 1
     for text in range(len(rows)):
-        if rows[text] < 0:
+        if rows[text] < 0 or _is_plainly_english(
+            tokens, text, ids, leads, english_starts[rows[text]], unknown
+        ):
             continue
         scores = load(head_starts, rows[text] * WIDTH, WIDTH)
         unknowns = previous = at(0)

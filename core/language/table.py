@@ -35,18 +35,28 @@ class Table(NamedTuple):
 
     languages: list[str]
     vocabulary: KeyTable  # from a token's key to its row of `words`
-    words: (
-        np.ndarray
-    )  # the first row is for a word that is not in the table, and the last for what is no word
+    words: np.ndarray  # the first row is for a word that the table lacks, and the last for what is no word
     blocks: np.ndarray
+    leads: np.ndarray  # `english_leads` of the words
 
 
 @cache
 def load_table() -> Table:
     with np.load(_RESOURCE) as stored:
-        languages, words, blocks = (_padded(stored[name]) for name in ("languages", "words", "blocks"))
+        languages, words, blocks = (stored[name] for name in ("languages", "words", "blocks"))
         spellings = scan(pack([stored["spellings"].tobytes().decode()]))
-        return Table(languages.tolist(), build_table(spellings.keys), words, blocks)
+    return Table(
+        _padded(languages).tolist(),
+        build_table(spellings.keys),
+        _padded(words),
+        _padded(blocks),
+        english_leads(words.T),
+    )
+
+
+def english_leads(scores: np.ndarray) -> np.ndarray:
+    """How far English is ahead of the best other language, in each row."""
+    return scores[:, ENGLISH] - scores[:, ENGLISH + 1 :].max(axis=1)
 
 
 def _padded(by_language: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...lexicons.native.compiled import at, kernel, signed
+from ...lexicons.native.intrinsics import blend, load, lowest_bit, store, widen
 from .characters import (
     CODE_MASK,
     EMOJI,
@@ -25,21 +26,18 @@ from .tokens import is_tripled
 _USERNAME = np.array([HANDLE << KIND_SHIFT | code for code in b"USERNAME"], np.uint32)
 _URL = np.array([LINK << KIND_SHIFT | code for code in b"URL"], np.uint32)
 MOST_LETTERS_PER_BYTE = 4  # "@a" becomes USERNAME
-_AT, _AMPERSAND, _SLASH, _W = b"@&/w"
+_AT, _AMPERSAND, _SLASH, _W, _A, _CAPITAL_A, _ZERO, _UNDERSCORE = b"@&/waA0_"
 TEXT_START = SPACE << KIND_SHIFT | CODE_MASK
-_NEEDS_CARE = 0
+BLOCK = 64  # bytes that are read at once, and letters that may be written past the last
 
 # The columns of `groups`, which has a row for each run of one kind in the text, spaces included.
-# Row 0 marks the text's start. TAIL is the last eight letters so far, a byte each, 128 if not ASCII.
-# KEPT lists the rows that come before a token.
-TAIL, SOURCE_END, LETTER_END, KEPT = range(4)
-NOT_ASCII = 0x8080808080808080 - 2**64
+# A text's first row is a space that marks its start.
+SOURCE_END, LETTER_END = range(2)
 
 
 class Rules(NamedTuple):
     offsets: np.ndarray  # the character table
     letters: np.ndarray
-    plain_letters: np.ndarray  # for each byte: its letter, if it needs no care
     for_matching: bool
 
 
@@ -52,12 +50,39 @@ def rules_for(for_matching: bool) -> Rules:
         letters = np.where(joins_words, codes | WORD << KIND_SHIFT, letters)
         kept = (codes < 0x300) | (codes > 0x36F)
         offsets, letters = np.concatenate(([0], kept.cumsum()))[offsets].astype(np.uint32), letters[kept]
-    plain = np.full(256, _NEEDS_CARE, np.uint32)
-    plain[:128] = letters[:128]
-    plain[[_AT, _AMPERSAND, _SLASH]] = _NEEDS_CARE
-    if for_matching:
-        plain[plain >> KIND_SHIFT == PUNCTUATION] = _NEEDS_CARE
-    return Rules(offsets, letters, plain, for_matching)
+    return Rules(offsets, letters, for_matching)
+
+
+@kernel
+def _read_block(
+    data: np.ndarray, position: int, for_matching: bool, letters: np.ndarray, written: int
+) -> tuple[int, int]:
+    """Write a block's bytes as the letters that the table has for ASCII.
+
+    Returns a bit for each byte that opens a group, and one for each that needs care. That voids the rest.
+    """
+    block = load(data, position, BLOCK)
+    lowered = block | 32
+    alphabetic, digits = lowered - _A < 26, block - _ZERO < 10
+    words = alphabetic | (digits | (block == _UNDERSCORE) if for_matching else 0)
+    digits &= ~words
+    marks = (block - 33 < 94) & ~(words | digits)
+    kinds = blend(words, WORD, blend(digits, NUMBER, blend(marks, PUNCTUATION, block & SPACE)))
+    tops = (kinds << 1) | blend(block - _CAPITAL_A < 26, 1, block & 0)
+    store(
+        letters,
+        written,
+        widen(tops, np.uint32) << KIND_SHIFT - 1 | widen(blend(alphabetic, lowered, block), np.uint32),
+    )
+
+    change = signed(letters[at(written)] ^ letters[at(written - 1)])
+    opens = (words ^ words << 1 | digits ^ digits << 1 | marks ^ marks << 1) & ~1 | (
+        change >= 1 << KIND_SHIFT
+    )
+    twins = lowered == load(data, position + 1, BLOCK) | 32
+    thirds = (twins & twins >> 1) << 2 | (change & CODE_MASK == 0)  # or what may be one
+    markup = (block == _AT) | (block == _AMPERSAND) | (block == _SLASH)
+    return opens | (marks if for_matching else 0), ~(block < 128) | markup | thirds
 
 
 @kernel
@@ -65,31 +90,26 @@ def _plain_stretch(
     data: np.ndarray,
     position: int,
     end: int,
-    plain: np.ndarray,
+    for_matching: bool,
     groups: np.ndarray,
     group: int,
     letters: np.ndarray,
 ) -> tuple[int, int]:
-    """Read on until a byte needs care or a letter comes a third time. Returns where, and the last group.
+    """Read on, a block at a time, until a byte needs care. Returns where, and the last group.
 
-    Nearly every byte passes through here, so nothing branches on where a token ends.
+    Nearly every byte passes through here.
     """
-    tail, written = groups[at(group), TAIL], groups[at(group), LETTER_END]
-    previous = signed(letters[at(written - 1)])
-    while position < end:
-        letter = signed(plain[data[at(position)]])
-        longer = tail << 8 | letter & 0xFF
-        if letter == _NEEDS_CARE or (longer ^ tail) & 0xFFFF == 0:
-            break
-        group += (letter ^ previous) >= 1 << KIND_SHIFT
-        tail, previous = longer, letter
-        letters[at(written)] = letter
-        position, written = position + 1, written + 1
-        groups[at(group), TAIL], groups[at(group), SOURCE_END], groups[at(group), LETTER_END] = (
-            tail,
-            position,
-            written,
-        )
+    written, count = groups[at(group), LETTER_END], BLOCK - 1
+    while count == BLOCK - 1 and position < end and position + BLOCK < len(data):
+        opens, care = _read_block(data, position, for_matching, letters, written)
+        count = min(lowest_bit(care), min(end - position, BLOCK - 1))
+        opens &= ~(-1 << count)
+        while opens:
+            place = lowest_bit(opens)
+            groups[at(group), SOURCE_END], groups[at(group), LETTER_END] = position + place, written + place
+            group, opens = group + 1, opens & opens - 1
+        position, written = position + count, written + count
+        groups[at(group), SOURCE_END], groups[at(group), LETTER_END] = position, written
     return position, group
 
 
@@ -97,10 +117,9 @@ def _plain_stretch(
 def _append(
     letter: int, opens: bool, position: int, groups: np.ndarray, group: int, letters: np.ndarray
 ) -> int:
-    tail, written = groups[at(group), TAIL], groups[at(group), LETTER_END]
+    written = groups[at(group), LETTER_END]
     letters[at(written)] = letter
     group += opens
-    groups[at(group), TAIL] = tail << 8 | min(letter & CODE_MASK, 128)
     groups[at(group), SOURCE_END], groups[at(group), LETTER_END] = position, written + 1
     return group
 
@@ -134,14 +153,14 @@ def _append_term(term: np.ndarray, position: int, groups: np.ndarray, group: int
 
 
 @kernel
-def _take_back(position: int, groups: np.ndarray, group: int) -> int:
+def _take_back(position: int, groups: np.ndarray, first: int, group: int) -> int:
     """Forget the ASCII from `position` on, which turned out to be the start of a link."""
-    while group and groups[group - 1, SOURCE_END] >= position:
+    while group > first and groups[group - 1, SOURCE_END] >= position:
         group -= 1
     excess = groups[group, SOURCE_END] - position
     if excess > 0:  # the link was glued to a word
         groups[group, LETTER_END] = max(groups[group, LETTER_END] - excess, groups[group - 1, LETTER_END] + 1)
-        groups[group, TAIL], groups[group, SOURCE_END] = NOT_ASCII, position
+        groups[group, SOURCE_END] = position
     return group
 
 
@@ -161,12 +180,18 @@ def _code_point(data: np.ndarray, position: int, end: int) -> tuple[int, int]:
 
 @kernel
 def group_text(
-    data: np.ndarray, position: int, end: int, rules: Rules, groups: np.ndarray, letters: np.ndarray
+    data: np.ndarray,
+    position: int,
+    end: int,
+    rules: Rules,
+    groups: np.ndarray,
+    first: int,
+    letters: np.ndarray,
 ) -> int:
-    """Normalise one text into `letters` and `groups`. Returns its last group."""
-    group, floor = 0, position  # a link cannot start below the floor
+    """Normalise one text into `letters`, and `groups` from `first` on. Returns its last group."""
+    group, floor = first, position  # a link cannot start below the floor
     while True:
-        position, group = _plain_stretch(data, position, end, rules.plain_letters, groups, group, letters)
+        position, group = _plain_stretch(data, position, end, rules.for_matching, groups, group, letters)
         if position == end:
             return group
         byte, previous = data[at(position)], letters[at(groups[at(group), LETTER_END] - 1)]
@@ -174,7 +199,7 @@ def group_text(
             start = link_start(data, floor, position, end)
             if start >= 0:
                 floor = position = link_end(data, position, end)
-                group = _append_term(_URL, position, groups, _take_back(start, groups, group), letters)
+                group = _append_term(_URL, position, groups, _take_back(start, groups, first, group), letters)
                 continue
         elif byte == _AT and not WORD <= previous >> KIND_SHIFT <= NUMBER:
             start, position = position, handle_end(data, position, end)

@@ -17,15 +17,26 @@ import numpy as np
 
 from ...lexicons.errors import LexiconError
 from ...lexicons.native.compiled import at, compiled, kernel
-from ...lexicons.native.keytable import KeyTable, build_table, find, find_all
+from ...lexicons.native.keytable import KeyTable, build_table, by_frequency, find, find_all
 from ...lexicons.window import UNKNOWN_ID
 from .batch import pack
 from .characters import WORD
 from .scanner import scan
-from .tokens import EMPTY_KEY, TokenArrays, Tokens, extend_phrase_key, is_capitalised, key_of, keys_of
+from .tokens import (
+    EMPTY_KEY,
+    TokenArrays,
+    Tokens,
+    extend_phrase_key,
+    is_capitalised,
+    key_of,
+    keys_of,
+    prefetch_letters,
+)
 
 _DATA = Path(__file__).parents[1] / "data"
 _REPLACED, _CAPITALISED_NAME, _TITLE, _ENDS_PHRASE, _NOT_AFTER_NAME = 1, 2, 4, 8, 16
+_ROLE_SHIFT, _ID_MASK = 24, 2**24 - 1
+_NEEDS_CONTEXT = _CAPITALISED_NAME | _TITLE | _ENDS_PHRASE
 _FLAGS = {"capitalised name": _CAPITALISED_NAME, "title": _TITLE, "not after a name": _NOT_AFTER_NAME}
 _LONGEST_PHRASE = 5  # tokens
 _HYPHEN, _COMMA, _FULL_STOP, _APOSTROPHE = (key_of(mark) for mark in "-,.'")
@@ -55,7 +66,7 @@ class People(NamedTuple):
 
     table: KeyTable
     reads_as: np.ndarray
-    roles: np.ndarray
+    entries: np.ndarray  # what each id reads as, with its roles in the top byte
     phrases: KeyTable  # of their tokens, last first
 
     @classmethod
@@ -70,25 +81,32 @@ class People(NamedTuple):
             flag: keys_of([term for line in roles[role] for term in line]) for role, flag in _FLAGS.items()
         } | {_ENDS_PHRASE: last_words[lengths > 1]}
         alike = [_word_keys(line) for line in roles["same"]]
-        listed_words = np.unique(np.concatenate((last_words, *flagged.values(), *alike)))
-        table = build_table(np.concatenate((words, listed_words[~np.isin(listed_words, words)])))
+        listed_words = by_frequency(np.concatenate((last_words, *flagged.values(), *alike)))
+        table = build_table(np.concatenate((words, listed_words[~_among(listed_words, words)])))
 
         own = np.arange(find_all(table, listed_words).max(initial=len(words)) + 1, dtype=np.uint32)
         reads_as = np.where(own <= len(words), own, np.uint32(UNKNOWN_ID))
         for ids in (find_all(table, keys) for keys in alike):
             reads_as[ids] = reads_as[ids.min()]
         reads_as[find_all(table, last_words[lengths == 1])] = UNKNOWN_ID
-        flags = (reads_as != own) * np.uint8(_REPLACED)
+        flags = (reads_as != own) * np.uint32(_REPLACED)
         for flag, keys in flagged.items():
             flags[find_all(table, keys)] |= flag
         phrases = _phrase_keys(unknown.offsets, unknown.keys)[lengths > 1]
-        return cls(table, reads_as, flags, build_table(np.unique(phrases)))
+        return cls(table, reads_as, reads_as | flags << _ROLE_SHIFT, build_table(by_frequency(phrases)))
 
     def ids(self, tokens: Tokens) -> np.ndarray:
         """Each token's id, which is UNKNOWN_ID if it says who someone is."""
         ids = find_all(self.table, tokens.keys)
-        _replace(ids, tokens.arrays, self)
+        _replace(ids, tokens.arrays, self, np.empty(len(ids) + 1, np.int64))
         return ids
+
+
+def _among(keys: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """`np.isin`, which would take a tenth of the time that a model takes to load."""
+    found = np.zeros(len(keys) + 1, bool)
+    found[find_all(build_table(keys), words)] = True
+    return found[1:]
 
 
 def _word_keys(words: list[str]) -> np.ndarray:
@@ -133,33 +151,51 @@ def _stands_as_name(text: TokenArrays, token: int, first: int, end: int, role_of
 
 
 @kernel
-def _apply_role(ids: np.ndarray, text: TokenArrays, token: int, first: int, end: int, people: People) -> None:
-    role, start = people.roles[ids[token]], token
-    ids[token] = people.reads_as[ids[token]]
+def _role(text: TokenArrays, token: int, people: People) -> int:
+    return people.entries[find(people.table, text.keys[token])] >> _ROLE_SHIFT
+
+
+@kernel
+def _apply_role(ids: np.ndarray, text: TokenArrays, token: int, first: int, end: int, people: People) -> int:
+    """Returns the place of the surname that the token is the title of, or -1."""
+    role, start, surname = _role(text, token, people), token, -1
     if role & _ENDS_PHRASE:
         start = _phrase_start(text, token, first, people.phrases)
         for inside in range(start, token + 1):
             ids[inside] = UNKNOWN_ID
         start = min(start, token)
     if role & _CAPITALISED_NAME and _is_capitalised(text, token):
-        role_of_next = people.roles[ids[min(token + 1, end - 1)]]
+        role_of_next = _role(text, min(token + 1, end - 1), people)
         if _stands_as_name(text, token, first, end, role_of_next):
             ids[token] = UNKNOWN_ID
     if role & _TITLE and token + 1 < end:
         abbreviated = text.keys[token + 1] == _FULL_STOP and text.spans[token, 3] - text.spans[token, 2] <= 3
-        surname = token + 1 + abbreviated
-        if surname < end and _is_capitalised(text, token) and _is_capitalised(text, surname):
-            ids[surname] = UNKNOWN_ID
+        after = token + 1 + abbreviated
+        if after < end and _is_capitalised(text, token) and _is_capitalised(text, after):
+            ids[after], surname = UNKNOWN_ID, after
     if start - 2 >= first and text.keys[start - 1] == _HYPHEN and ids[start - 2] == ids[token] == UNKNOWN_ID:
         ids[start - 1] = UNKNOWN_ID
+    return surname
 
 
 @kernel
-def _replace(ids: np.ndarray, text: TokenArrays, people: People) -> None:
-    # One loop over the whole batch: a loop for each text would end in a branch that is guessed wrong.
-    index = 0
+def _replace(ids: np.ndarray, text: TokenArrays, people: People, noted: np.ndarray) -> None:
+    # With no branch to guess: replace the words, and note the few whose neighbours matter.
     for token in range(len(ids)):
-        if people.roles[ids[token]] & (_NOT_AFTER_NAME - 1):
-            while text.offsets[at(index + 1)] <= token:
-                index += 1
-            _apply_role(ids, text, token, text.offsets[index], text.offsets[index + 1], people)
+        ids[token] = people.entries[ids[token]]
+    count, after_hyphen = 0, False
+    for token in range(len(ids)):
+        entry = ids[token]
+        ids[token], noted[at(count)] = entry & _ID_MASK, token
+        count += entry >> _ROLE_SHIFT & (_NEEDS_CONTEXT | _REPLACED * after_hyphen) != 0
+        after_hyphen = text.keys[token] == _HYPHEN
+    prefetch_letters(text.spans, text.letters, noted[:count])
+    index, surname = 0, -1
+    for place in range(count):
+        token = noted[place]
+        while text.offsets[at(index + 1)] <= token:
+            index += 1
+        if token != surname:
+            surname = max(
+                surname, _apply_role(ids, text, token, text.offsets[index], text.offsets[index + 1], people)
+            )

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...lexicons.native.compiled import at, compiled, kernel, signed
+from ...lexicons.native.intrinsics import choose
 from ...lexicons.native.keytable import KeyTable, find
 from ...lexicons.window import APOSTROPHE_ID, NUMBER_ID, SPAN, UNKNOWN_ID
-from .characters import CODE_MASK, NUMBER, PUNCTUATION, WORD
+from .characters import CODE_MASK, KIND_SHIFT, NUMBER, PUNCTUATION, WORD
 from .segment import Pieces, room_for_pieces, segment
-from .tokens import EMPTY_KEY, Tokens, extend_key, is_capitalised, is_tripled
+from .tokens import EMPTY_KEY, Tokens, extend_key, is_capitalised, is_tripled, prefetch_letters
 
 _HASH = ord("#")
 _SHORTEST_STEM = 5
@@ -22,8 +23,8 @@ _COST_OF_A_WORD = 4.0
 
 class _Text(NamedTuple):
     offsets: np.ndarray
+    keys: np.ndarray
     ids: np.ndarray
-    kinds: np.ndarray
     spans: np.ndarray
     letters: np.ndarray
 
@@ -47,7 +48,7 @@ class Vocabulary(NamedTuple):
 
     def read(self, tokens: Tokens, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each text's words, from its tokens' ids in `table`, laid out for `WindowLexicon.features`."""
-        return _read(_Text(tokens.offsets, ids, tokens.kinds, tokens.spans, tokens.letters), self)
+        return _read(_Text(tokens.offsets, tokens.keys, ids, tokens.spans, tokens.letters), self)
 
 
 @kernel
@@ -55,7 +56,7 @@ def _word(table: KeyTable, size: int, letters: np.ndarray, start: int, end: int,
     """The word that these letters spell once runs of three are cut to `most_repeats`, or 0."""
     key, index = EMPTY_KEY, signed(start)
     while index < end:
-        tripled = most_repeats < 3 and index + 2 < end and is_tripled(letters, index)
+        tripled = index + 2 < end and is_tripled(letters, index)
         index += 3 - most_repeats if tripled else 0
         key = extend_key(key, letters[at(index)])
         index += 1
@@ -87,8 +88,15 @@ def _contraction(text: _Text, token: int, vocabulary: Vocabulary) -> tuple[int, 
     spans, table, size = text.spans, vocabulary.table, len(vocabulary.costs)
     if spans[token - 1, 3] != spans[token, 2] or spans[token + 1, 2] != spans[token, 3]:
         return 0, False
-    whole = _word(table, size, text.letters, spans[token - 1, 2], spans[token + 1, 3], 3)
-    return whole or _word(table, size, text.letters, spans[token, 2], spans[token + 1, 3], 3), whole > 0
+    whole_key, end_key = text.keys[token - 1], EMPTY_KEY
+    for index in range(spans[token, 2], spans[token + 1, 3]):
+        whole_key, end_key = (
+            extend_key(whole_key, text.letters[index]),
+            extend_key(end_key, text.letters[index]),
+        )
+    whole, ending = signed(find(table, whole_key)), signed(find(table, end_key))
+    takes_both = 0 < whole < size
+    return choose(takes_both, whole, choose(ending < size, ending, 0)), takes_both
 
 
 @kernel
@@ -96,7 +104,8 @@ def _add_unknown(
     text: _Text, token: int, vocabulary: Vocabulary, pieces: Pieces, words: np.ndarray, count: int
 ) -> int:
     """Add the words that stand for a token which the vocabulary lacks. Returns the new count."""
-    start, end, kind = signed(text.spans[token, 2]), signed(text.spans[token, 3]), text.kinds[token]
+    start, end = signed(text.spans[token, 2]), signed(text.spans[token, 3])
+    kind = text.letters[start] >> KIND_SHIFT
     is_hashtag = kind == WORD and text.letters[start - 1] & CODE_MASK == _HASH
     if end - start > _LONGEST_SPLIT:
         words[count] = UNKNOWN_ID
@@ -127,9 +136,20 @@ def _replace_people(words: np.ndarray, start: int, end: int, reads_as: np.ndarra
 
 @kernel
 def _read_into(
-    words: np.ndarray, begins: np.ndarray, text: _Text, vocabulary: Vocabulary, pieces: Pieces
+    words: np.ndarray,
+    begins: np.ndarray,
+    text: _Text,
+    vocabulary: Vocabulary,
+    pieces: Pieces,
+    odd: np.ndarray,
 ) -> int:
     offsets, ids, size, count = text.offsets, text.ids, len(vocabulary.costs), 0
+    for token in range(len(ids)):  # note those that are not simply a word, with no branch to guess
+        odd[at(count)] = token
+        count += (at(ids[token] - 1) >= at(size - 1)) | (ids[token] == APOSTROPHE_ID)
+    odd[count] = len(ids)
+    prefetch_letters(text.spans, text.letters, odd[:count])
+    count = next_odd = 0
     for index in range(len(offsets)):
         begins[index] = count
         for _ in range(SPAN - 1):
@@ -137,29 +157,30 @@ def _read_into(
             count += 1
         token, end = offsets[index], offsets[min(index + 1, len(offsets) - 1)]
         while True:
-            previous = words[at(count - 1)]
-            while token < end and (at(ids[at(token)] - 1) < at(size - 1)) & (ids[at(token)] != APOSTROPHE_ID):
-                plain = words[at(count)] = ids[at(token)]
+            previous, stop = words[at(count - 1)], min(odd[at(next_odd)], end)
+            for place in range(at(token), at(stop)):
+                plain = words[at(count)] = ids[place]
                 count += (plain != UNKNOWN_ID) | (previous != UNKNOWN_ID)
-                token, previous = token + 1, plain
-            if token == end:
+                previous = plain
+            if stop == end:
                 break
             start = count
-            if ids[token] == APOSTROPHE_ID:
+            if ids[stop] == APOSTROPHE_ID:
                 word, takes_last = (
-                    _contraction(text, token, vocabulary) if offsets[index] < token < end - 1 else (0, False)
+                    _contraction(text, stop, vocabulary) if offsets[index] < stop < end - 1 else (0, False)
                 )
                 start -= takes_last
-                words[start] = word or ids[token]
-                count, token = start + 1, token + 1 + (word > 0)
+                words[start] = word or ids[stop]
+                count, token = start + 1, stop + 1 + (word > 0)
             else:
-                count, token = _add_unknown(text, token, vocabulary, pieces, words, count), token + 1
+                count, token = _add_unknown(text, stop, vocabulary, pieces, words, count), stop + 1
             count = _replace_people(words, start, count, vocabulary.reads_as)
+            next_odd += 1 + (odd[at(next_odd + 1)] < token)
     return count
 
 
 @compiled
 def _read(text: _Text, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
-    begins = np.empty(len(text.offsets), np.int64)
+    begins, odd = np.empty(len(text.offsets), np.int64), np.empty(len(text.ids) + 1, np.int64)
     words = np.empty(len(text.letters) + SPAN * len(begins), np.uint32)
-    return begins, words[: _read_into(words, begins, text, vocabulary, room_for_pieces(_LONGEST_SPLIT))]
+    return begins, words[: _read_into(words, begins, text, vocabulary, room_for_pieces(_LONGEST_SPLIT), odd)]

@@ -6,16 +6,15 @@ times at most. A token is then a run of letters, of digits or of punctuation, or
 
 import numpy as np
 
-from ...lexicons.native.compiled import at, compiled, kernel
+from ...lexicons.native.compiled import at, compiled, kernel, signed
+from ...lexicons.native.intrinsics import bytes_of, load, minimum
 from .batch import TextBatch
-from .characters import KIND_SHIFT
+from .characters import CODE_MASK, KIND_SHIFT
 from .groups import (
-    KEPT,
+    BLOCK,
     LETTER_END,
     MOST_LETTERS_PER_BYTE,
-    NOT_ASCII,
     SOURCE_END,
-    TAIL,
     TEXT_START,
     Rules,
     group_text,
@@ -23,7 +22,10 @@ from .groups import (
 )
 from .tokens import EMPTY_KEY, TokenArrays, Tokens, extend_key
 
-_LOW_BYTES = np.array([2 ** (8 * count) - 1 for count in range(8)] + [-1], np.int64)
+_TILE_GROUPS = (
+    512  # become tokens in one loop, which for each text would end in a branch that is guessed wrong
+)
+_NOT_ASCII = np.uint64(0x8080808080808080)
 
 
 def scan(batch: TextBatch, *, for_matching: bool = False) -> Tokens:
@@ -36,48 +38,75 @@ def scan(batch: TextBatch, *, for_matching: bool = False) -> Tokens:
 
 
 @kernel
-def _key(tail: int, start: int, end: int, letters: np.ndarray) -> np.uint64:
-    key = tail & _LOW_BYTES[at(min(end - start, 8))]
-    if (key & NOT_ASCII) | (end - start - 1) >> 3 == 0:
-        return np.uint64(key)
-    long_key = EMPTY_KEY
-    for index in range(start, end):
-        long_key = extend_key(long_key, letters[at(index)])
-    return long_key
+def _add_keys(found: TokenArrays, first: int, end: int, noted: np.ndarray) -> None:
+    """Up to eight ASCII letters are their own key. The few others are noted, so that nothing branches."""
+    letters, spans, keys, count = found.letters, found.spans, found.keys, 0
+    for token in range(at(first), at(end)):
+        length = signed(spans[token, 3] - spans[token, 2])
+        head = bytes_of(minimum(load(letters, spans[token, 2], 8) & CODE_MASK, 128))
+        keys[token] = key = head >> np.uint64(64 - 8 * min(length, 8))
+        noted[at(count)] = token
+        count += (length > 8) | (key & _NOT_ASCII != 0)
+    for place in range(count):
+        token = at(noted[place])
+        key, start = (EMPTY_KEY, 0) if keys[token] & _NOT_ASCII else (keys[token], 8)
+        for index in range(spans[token, 2] + start, spans[token, 3]):
+            key = extend_key(key, letters[at(index)])
+        keys[token] = key
 
 
 @kernel
-def _add_tokens(groups: np.ndarray, last: int, found: TokenArrays, count: int) -> int:
-    """Make a token of each group that is not space. Returns the new count of tokens."""
-    kept, letters = 0, found.letters
-    for group in range(last):
-        groups[at(kept), KEPT] = group
-        kept += letters[at(groups[group, LETTER_END])] >= 1 << KIND_SHIFT
-    for index in range(kept):
-        before, token = at(groups[index, KEPT]), at(count + index)
-        group = before + at(1)
-        start, end = groups[before, LETTER_END], groups[group, LETTER_END]
-        found.spans[token, 0], found.spans[token, 1] = groups[before, SOURCE_END], groups[group, SOURCE_END]
+def _add_tokens(
+    groups: np.ndarray, kept: np.ndarray, found: TokenArrays, first_text: int, end_text: int
+) -> None:
+    """Make a token of each group that is not space. Until now, the texts' offsets have counted groups."""
+    letters, offsets, count = found.letters, found.offsets, 0
+    counts, before = kept[0], kept[1]
+    for group in range(offsets[end_text]):
+        before[at(count)] = group
+        count += letters[at(groups[group, LETTER_END])] >= 1 << KIND_SHIFT
+        counts[group] = count
+    for text in range(first_text, end_text):
+        offsets[text + 1] = offsets[first_text] + counts[offsets[text + 1] - 1]
+    first = offsets[first_text]
+    for index in range(count):
+        token, previous = at(first + index), at(before[at(index)])
+        start, end = groups[previous, LETTER_END], groups[previous + at(1), LETTER_END]
+        found.spans[token, 0], found.spans[token, 1] = (
+            groups[previous, SOURCE_END],
+            groups[previous + at(1), SOURCE_END],
+        )
         found.spans[token, 2], found.spans[token, 3] = start, end
         found.kinds[token] = letters[at(start)] >> KIND_SHIFT
-        found.keys[token] = _key(groups[group, TAIL], start, end, letters)
-    return count + kept
+    _add_keys(found, first, first + count, before)
 
 
 @kernel
-def _scan_into(found: TokenArrays, batch: TextBatch, rules: Rules, groups: np.ndarray) -> int:
+def _scan_into(
+    found: TokenArrays, batch: TextBatch, rules: Rules, groups: np.ndarray, kept: np.ndarray
+) -> int:
     """Returns the number of letters, or -1 if `found` might be too small."""
-    letters, count, written = found.letters, 0, 2
+    letters, offsets, text, written = found.letters, found.offsets, 0, 2
     letters[0] = letters[1] = TEXT_START
-    found.offsets[0] = 0
-    for text in range(len(batch.starts)):
-        if count + len(groups) > len(found.keys) or written + len(groups) > len(letters):
+    offsets[0] = 0
+    while text < len(batch.starts):
+        first_text, group = text, 0
+        if offsets[text] + len(groups) > len(found.keys):
             return -1
+        while text < len(batch.starts) and group < _TILE_GROUPS:
+            if written + len(groups) + BLOCK > len(letters):
+                return -1
+            start, end = batch.starts[text], batch.ends[text]
+            letters[written], groups[group, SOURCE_END], groups[group, LETTER_END] = (
+                TEXT_START,
+                start,
+                written + 1,
+            )
+            group = group_text(batch.data, start, end, rules, groups, group, letters)
+            written, group, text = groups[group, LETTER_END], group + 1, text + 1
+            offsets[text] = group
         letters[written] = TEXT_START
-        groups[0, TAIL], groups[0, SOURCE_END], groups[0, LETTER_END] = 0, batch.starts[text], written + 1
-        last = group_text(batch.data, batch.starts[text], batch.ends[text], rules, groups, letters)
-        count, written = _add_tokens(groups, last, found, count), groups[last, LETTER_END]
-        found.offsets[text + 1] = count
+        _add_tokens(groups, kept, found, first_text, text)
     return written
 
 
@@ -87,9 +116,10 @@ def _scan(batch: TextBatch, rules: Rules) -> tuple:
     for text in range(len(batch.starts)):
         length = batch.ends[text] - batch.starts[text] + 1
         size, longest = size + length, max(longest, length)
-    groups = np.empty((MOST_LETTERS_PER_BYTE * longest, 4), np.int64)
+    groups = np.empty((MOST_LETTERS_PER_BYTE * longest + _TILE_GROUPS, 2), np.int64)
+    kept = np.empty((2, len(groups)), np.int64)
     # Room for the worst case would be so large that the allocator maps fresh pages for every batch.
-    room, letter_room = size // 4 + len(groups), size + size // 8 + 2 * len(groups)
+    room, letter_room = size // 4 + len(groups), size + size // 8 + 2 * len(groups) + BLOCK
     while True:
         offsets, letters = np.empty(len(batch.starts) + 1, np.int64), np.empty(letter_room, np.uint32)
         keys, kinds, spans = (
@@ -97,7 +127,7 @@ def _scan(batch: TextBatch, rules: Rules) -> tuple:
             np.empty(room, np.uint8),
             np.empty((room, 4), np.uint32),
         )
-        written = _scan_into(TokenArrays(offsets, keys, kinds, spans, letters), batch, rules, groups)
+        written = _scan_into(TokenArrays(offsets, keys, kinds, spans, letters), batch, rules, groups, kept)
         if written >= 0:
             count = offsets[len(batch.starts)]
             return offsets, keys[:count], kinds[:count], spans[:count], letters[:written]

@@ -6,10 +6,10 @@ import numpy as np
 
 from ...lexicons.native.compiled import at, compiled, kernel
 from ...lexicons.native.intrinsics import choose
-from ...lexicons.native.keytable import KeyTable, find
+from ...lexicons.native.keytable import KeyTable, find_into
 from .tokens import EMPTY_KEY, extend_key
 
-LONGEST_WORD = 20
+LONGEST_WORD, _STARTS_AT_ONCE = 20, 32
 _UNKNOWN_LETTER_COST = np.float32(30)
 _NOT_A_WORD = np.array([0, np.inf], np.float32)
 
@@ -20,12 +20,28 @@ class Pieces(NamedTuple):
     ids: np.ndarray
     ends: np.ndarray
     costs: np.ndarray
+    keys: np.ndarray  # of every stretch that may be a word
+    words: np.ndarray
+    scratch: np.ndarray
 
 
 @compiled
 def room_for_pieces(letter_count: int) -> Pieces:
-    size = letter_count + 1
-    return Pieces(np.empty(size, np.uint32), np.empty(size, np.int64), np.empty(size, np.float32))
+    size, tried = letter_count + 1, _STARTS_AT_ONCE * LONGEST_WORD
+    found = np.empty(size, np.uint32), np.empty(size, np.int64), np.empty(size, np.float32)
+    return Pieces(*found, np.empty(tried, np.uint64), np.empty(tried, np.uint32), np.empty(tried, np.uint64))
+
+
+@kernel
+def _look_up_from(last_start: int, letters: np.ndarray, table: KeyTable, pieces: Pieces) -> None:
+    """The word of each stretch that starts here or a little earlier, in the order of `segment`."""
+    tried = 0
+    for start in range(last_start, max(last_start - _STARTS_AT_ONCE, -1), -1):
+        key = EMPTY_KEY
+        for end in range(start, min(start + LONGEST_WORD, len(letters))):
+            pieces.keys[at(tried)] = key = extend_key(key, letters[at(end)])
+            tried += 1
+    find_into(pieces.words, table, pieces.keys[:tried], pieces.scratch)
 
 
 @kernel
@@ -35,17 +51,17 @@ def segment(letters: np.ndarray, table: KeyTable, word_costs: np.ndarray, pieces
     `word_costs[id]` is about minus the log of a word's frequency; ids past its end are not words.
     A letter that no word covers becomes a piece with id 0.
     """
-    length = len(letters)
+    length, tried = len(letters), 0
     pieces.costs[length] = 0
     for start in range(length - 1, -1, -1):
+        if (length - 1 - start) % _STARTS_AT_ONCE == 0:
+            _look_up_from(start, letters, table, pieces)
+            tried = 0
         best, best_id, best_end = pieces.costs[start + 1] + _UNKNOWN_LETTER_COST, np.uint32(0), start + 1
-        key = EMPTY_KEY
         for end in range(start + 1, min(start + LONGEST_WORD, length) + 1):
-            key = extend_key(key, letters[at(end - 1)])
-            word = find(table, key)
+            word, tried = pieces.words[at(tried)], tried + 1
             word = choose(word < len(word_costs), word, 0)
             cost = word_costs[word] + pieces.costs[at(end)] + _NOT_A_WORD[at(word == 0)]
-            # No branch, so that the look-ups, which mostly miss the cache, overlap.
             best_id, best_end = choose(cost < best, word, best_id), choose(cost < best, end, best_end)
             best = min(best, cost)
         pieces.costs[start], pieces.ids[start], pieces.ends[start] = best, best_id, best_end

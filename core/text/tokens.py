@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.native.compiled import compiled, kernel
+from ...lexicons.native.compiled import at, compiled, kernel
+from ...lexicons.native.intrinsics import prefetch
 from .batch import TextBatch
 from .characters import CAPITAL, CODE_MASK
 
@@ -76,6 +77,13 @@ def is_tripled(letters: np.ndarray, start: int) -> bool:
 def is_capitalised(letters: np.ndarray, start: int, end: int) -> bool:
     """Whether a word is written as a name is: "Joy", and neither "joy" nor "JOY"."""
     return end - start > 1 and letters[start] & ~letters[end - 1] & CAPITAL != 0
+
+
+@kernel
+def prefetch_letters(spans: np.ndarray, letters: np.ndarray, tokens: np.ndarray) -> None:
+    """Before these tokens are read one by one, so that the waits for memory overlap."""
+    for index in range(len(tokens)):
+        prefetch(letters, spans[at(tokens[index]), 2])
 
 
 @kernel

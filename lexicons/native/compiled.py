@@ -9,6 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding as llvm
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.cgutils import unpack_tuple
@@ -26,6 +27,10 @@ _RELATIVE_IMPORT = re.compile(rb"^from (\.+)([\w.]+) import", re.MULTILINE)
 # Casts for compiled code. An unsigned index spares each access the test for a negative one.
 at = cast(Callable[[Any], int], np.uint64)
 signed = cast(Callable[[Any], int], np.int64)
+
+# glibc hands freed memory back to the system unless it has once seen a larger block freed. Without this
+# untouched one, each batch's buffers are fresh pages, and faulting them in takes longer than scanning.
+bytes(30 << 20)
 
 
 def compiled(function: Function) -> Function:
@@ -84,6 +89,15 @@ class _Whole(JITCodeLibrary):
     def _optimize_functions(self, ll_module: Any) -> None:
         """They are optimised as a module, once their parts are inlined."""
         ll_module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        """One run of LLVM's usual passes, where numba makes two."""
+        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+        tuning.loop_vectorization = True
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        passes.run(self._final_module, builder)
 
 
 class _Part(_Whole):

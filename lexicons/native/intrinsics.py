@@ -5,13 +5,14 @@ check on, they check their bounds too.
 """
 
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 _INT = ir.IntType(32)
 
@@ -35,6 +36,15 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, start: Any
         for index in (start, builder.add(start, start.type(vector.lanes - 1))):
             cgutils.do_boundscheck(context, builder, index, array.nitems)
     return builder.bitcast(builder.gep(array.data, [start]), context.get_value_type(vector).as_pointer())
+
+
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    """A number stands for the vector that has it in every lane."""
+    if kind == vector:
+        return value
+    blank = context.get_value_type(vector)(ir.Undefined)
+    first = builder.insert_element(blank, context.cast(builder, value, kind, vector.dtype), _INT(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(_INT, vector.lanes)(None))
 
 
 @intrinsic
@@ -87,9 +97,7 @@ def splat(_: Any, number: Any, lanes: Any) -> Any:
     vector = Vector(number, lanes.literal_value)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        blank = context.get_value_type(vector)(ir.Undefined)
-        first = builder.insert_element(blank, values[0], _INT(0))
-        return builder.shuffle_vector(first, blank, ir.VectorType(_INT, vector.lanes)(None))
+        return _as_vector(context, builder, values[0], number, vector)
 
     return vector(number, lanes), generate
 
@@ -106,24 +114,75 @@ def widen(_: Any, vector: Any, dtype: Any) -> Any:
     return wide(vector, dtype), generate
 
 
-def _lane_by_lane(function: Callable, on_integers: Callable, on_floats: Callable) -> None:
-    @intrinsic
-    def operate(_: Any, left: Any, right: Any) -> Any:
-        emit = on_floats if isinstance(left.dtype, types.Float) else on_integers
-        return left(left, left), lambda context, builder, _, values: emit(builder, *values)
+@intrinsic
+def bytes_of(_: Any, vector: Any) -> Any:
+    """The low bytes of eight lanes as one number, with the first lane's highest."""
 
-    overload(function)(
-        lambda left, right: (lambda left, right: operate(left, right)) if isinstance(left, Vector) else None
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        narrow = builder.trunc(values[0], ir.VectorType(ir.IntType(8), 8))
+        number = builder.bitcast(narrow, ir.IntType(64))
+        return builder.bswap(number) if sys.byteorder == "little" else number
+
+    return types.uint64(vector), generate
+
+
+@intrinsic
+def blend(_: Any, bits: Any, if_set: Any, if_clear: Any) -> Any:
+    """Each lane from one vector or the other, by its bit. `if_set` may be a number."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        mask = builder.bitcast(values[0], ir.VectorType(ir.IntType(1), if_clear.lanes))
+        return builder.select(mask, _as_vector(context, builder, values[1], if_set, if_clear), values[2])
+
+    return if_clear(types.int64, if_set, if_clear), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set, or 64."""
+    return types.int64(types.int64), lambda context, builder, _, values: builder.cttz(
+        values[0], cgutils.false_bit
     )
 
 
 def maximum(left: Any, right: Any) -> Any:
-    """The greater of two vectors, lane by lane."""
+    """The greater of two signed vectors, lane by lane."""
     raise NotImplementedError("vectors exist only in compiled code")
 
 
+def minimum(left: Any, right: Any) -> Any:
+    raise NotImplementedError("vectors exist only in compiled code")
+
+
+def _lane_by_lane(
+    function: Callable, on_integers: Callable, on_floats: Any = None, result: Any = None
+) -> None:
+    """Define `function` of a vector, and of another or a number."""
+    type_callable(function)(
+        lambda _: lambda left, right: (result or left) if isinstance(left, Vector) else None
+    )
+
+    @lower_builtin(function, Vector, types.Any)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector, other = signature.args
+        emit = on_floats if isinstance(vector.dtype, types.Float) else on_integers
+        return emit(builder, values[0], _as_vector(context, builder, values[1], other, vector))
+
+
+def _comparison(sign: str) -> Callable:
+    """Of 64 unsigned lanes. It gives a number, with a bit for each."""
+    return lambda builder, a, b: builder.bitcast(builder.icmp_unsigned(sign, a, b), ir.IntType(64))
+
+
 _lane_by_lane(operator.add, ir.IRBuilder.add, ir.IRBuilder.fadd)
+_lane_by_lane(operator.sub, ir.IRBuilder.sub)
 _lane_by_lane(operator.mul, ir.IRBuilder.mul, ir.IRBuilder.fmul)
+_lane_by_lane(operator.and_, ir.IRBuilder.and_)
+_lane_by_lane(operator.or_, ir.IRBuilder.or_)
+_lane_by_lane(operator.lshift, ir.IRBuilder.shl)
+_lane_by_lane(operator.lt, _comparison("<"), result=types.int64)
+_lane_by_lane(operator.eq, _comparison("=="), result=types.int64)
+_lane_by_lane(minimum, lambda builder, a, b: builder.select(builder.icmp_signed("<", a, b), a, b))
 _lane_by_lane(
     maximum,
     lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b),

@@ -70,9 +70,6 @@ def main() -> None:
     # Start-up makes many objects and little garbage, and at exit there is no point in collecting it.
     gc.set_threshold(100_000, 50, 100)
     atexit.register(gc.freeze)
-    # glibc hands freed memory back to the system unless it has once seen a larger block freed. Without this
-    # untouched one, each batch's buffers are fresh pages, and faulting them in takes longer than scanning.
-    bytes(30 << 20)
     try:
         skipstream(prog_name="skipstream")
     except (SkipstreamError, LexiconError) as error:

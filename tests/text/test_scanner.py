@@ -57,6 +57,25 @@ def test_equals_the_plain_statement(seed):
 
 
 @pytest.mark.parametrize("for_matching", [False, True])
+def test_a_block_at_a_time_reads_as_the_table_does(for_matching):
+    """The end of a buffer is too short for a block, so a short text that is alone goes letter by letter."""
+    rng, pieces = (
+        random.Random(0),
+        [*map(chr, range(128)), *"www. aaaa AaA http://x.y @ann é 😀 &amp;".split()],
+    )
+    texts = ["".join(rng.choices(pieces, k=12)).encode()[:60].decode(errors="ignore") for _ in range(1000)]
+    together = scan(pack(texts), for_matching=for_matching)
+    for index, text in enumerate(texts):
+        alone = scan(pack([text]), for_matching=for_matching)
+        own = range(together.offsets[index], together.offsets[index + 1])
+        assert together.keys[own].tolist() == alone.keys.tolist(), text
+        assert [*map(together.source, own)] == [*map(alone.source, range(len(own)))], text
+        assert [together.letters[a:b].tolist() for a, b in together.spans[own, 2:]] == [
+            alone.letters[a:b].tolist() for a, b in alone.spans[:, 2:]
+        ], text
+
+
+@pytest.mark.parametrize("for_matching", [False, True])
 def test_every_character_stays_in_bounds(for_matching):
     characters = [chr(code) for code in range(0x110000) if code < 0x21000 or code % 97 == 0]
     for texts in (characters, ["".join(characters)], ["@a" * 999], ["½" * 999]):
