@@ -6,7 +6,7 @@ import { labelTag, markedText } from "./mentions.js";
 import { LABEL_COLOURS } from "./traces.js";
 
 function verdictOf(text, answer) {
-  if (!answer.label) return empty("No label", h("p", "No model reads this language, so a worker would skip it."));
+  if (!answer.label) return empty("No label", h("p", "No model reads this text, so a worker would skip it."));
   const row = (label, index) => h("li", h(".theme", { "--share": answer.probabilities[label], "--colour": LABEL_COLOURS[index] },
     capital(label), h("span.note", percent(answer.probabilities[label]))));
   return h(".fields.result", labelTag(answer.label), markedText({ text, ...answer }), h("ol", LABELS.map(row)),

@@ -58,7 +58,7 @@ function headline(name, value, difference, note, onclick) {
 /** `choose(label)` makes them buttons. */
 export function headlines(topic, title, choose) {
   const of = measure(topic.counts);
-  const skipped = topic.counts[3] ? `${number(topic.counts[3])} in other languages` : "";
+  const skipped = topic.counts[3] ? `${number(topic.counts[3])} blank or in other languages` : "";
   const few = of.few && of.labelled > 0 && "Too few tweets to be sure";
   const share = (label) =>
     headline(capital(LABELS[label]), shareValue(of, label), shareChange(topic, label),

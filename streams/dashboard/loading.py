@@ -10,13 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from ...core.files import FileOptions, read_batches
-from ...core.labelling import label_tweets
+from ...core.labelling import label_columns
 from ...core.model import Model
 from ...core.payloads import epoch_seconds
 from ...core.text.scanner import scan
 from ...core.trends.topics import TopicMatcher
 from ...core.trends.watchlist import WatchList
-from ...core.tweet import Deletion, Tweet, account_of
+from ...core.tweet import Deletion, account_of
+from ...core.tweet_columns import TweetColumns, unpacked
 from .periods import LAST_SECOND
 from .store import ARRIVING, Store
 from .tables import QUARTER, SKIPPED
@@ -39,8 +40,8 @@ def load(
     with ThreadPoolExecutor(1) as labeller:  # it works while this thread reads and stores
         for batch in read_batches(paths, replace(reading, needs_time=True)):
             deletions += batch.deletions
-            if batch.tweets:
-                labelling.append(labeller.submit(_arriving, batch.tweets, model, matcher, names))
+            if batch.size:
+                labelling.append(labeller.submit(_arriving, batch.to_columns(), model, matcher, names))
             if len(labelling) == 2 * _AT_ONCE:
                 add(_AT_ONCE)
         if labelling:
@@ -48,25 +49,26 @@ def load(
     store.delete(deletions)
 
 
-def _arriving(tweets: list[Tweet], model: Model, matcher: TopicMatcher, names: pa.Array) -> pa.Table:
-    labelled = label_tweets(model, tweets)
-    rows, topics = matcher.find(scan(labelled.tokens.batch, for_matching=True))
-    offsets = rows.searchsorted(np.arange(len(tweets) + 1)).astype(np.int32)
-    seconds = epoch_seconds([tweet.created_at for tweet in tweets])
-    ids, skipped = [tweet.id for tweet in tweets], labelled.labels < 0
+def _arriving(tweets: TweetColumns, model: Model, matcher: TopicMatcher, names: pa.Array) -> pa.Table:
+    labelled, size = label_columns(model, tweets), tweets.size
+    rows = topics = np.empty(0, np.int64)
+    if len(names) > 1:  # the first is all traffic
+        rows, topics = matcher.find(scan(labelled.tokens.batch, for_matching=True))
+    offsets = rows.searchsorted(np.arange(size + 1)).astype(np.int32)
+    seconds = epoch_seconds(tweets.times)
+    is_dated = (seconds >= QUARTER) & (seconds < LAST_SECOND)
+    ids, skipped, unknown = unpacked(tweets.ids), labelled.labels < 0, pa.nulls(size, pa.string())
     columns = {
-        "millis": np.where((seconds >= QUARTER) & (seconds < LAST_SECOND), seconds * 1000, 0).astype(
-            np.int64
-        ),
-        "origin": pa.nulls(len(tweets), pa.string()),
+        "millis": np.where(is_dated, seconds * 1000, 0).astype(np.int64),
+        "origin": unknown,
         "id": ids,
         "author": list(map(account_of, ids)),
-        "text": [tweet.text for tweet in tweets],
-        "lang": pa.nulls(len(tweets), pa.string()),
+        "text": unpacked(tweets.texts),
+        "lang": unknown,
         "label": np.where(skipped, SKIPPED, labelled.labels).astype(np.int8),
         "confidence": pa.array(labelled.probabilities.max(axis=1).astype(np.float32), mask=skipped),
-        "model": pa.nulls(len(tweets), pa.string()),
+        "model": unknown,
         "topics": pa.ListArray.from_arrays(offsets, names.take(topics)),
-        "deleted": np.zeros(len(tweets), bool),
+        "deleted": np.zeros(size, bool),
     }
     return pa.table(columns, schema=ARRIVING)

@@ -14,7 +14,7 @@ export function markedText({ text, label, words = {} }) {
   return h("p.text", { dir: "auto" }, text.split(/(\s+)/).map(piece));
 }
 
-export const labelTag = (label, ...more) => h(`span.tag.${label ?? "skipped"}`, label ? capital(label) : "Other language", ...more);
+export const labelTag = (label, ...more) => h(`span.tag.${label ?? "skipped"}`, label ? capital(label) : "Not labelled", ...more);
 
 export function tweetItem(tweet, correct) {
   const element = h("li.tweet", { "data-id": tweet.id });

@@ -31,10 +31,8 @@ from .tweets import Selection, iso
 MAX_BYTES = 10_000_000
 _WORDS_BYTES = 700_000  # set aside for the words that moved labels
 _MOST_WINDOWS = 200
-_TWEETS_A_WINDOW = (
-    20  # of the busiest topic, on average; a small file gets longer windows, down to _FEWEST_WINDOWS
-)
 _FEWEST_WINDOWS = 16
+_TWEETS_A_WINDOW = 20  # of the busiest topic, on average: a small file gets longer windows
 _EXPLAINED_ALERTS = 100
 _ALERT_SAMPLE = 1_000
 _CALM_WINDOWS = 30

@@ -1,7 +1,7 @@
 """The store's tables, and the statements that add a batch to them."""
 
 FORMAT = 1
-SKIPPED = 3  # the label of a tweet in a language that no model reads
+SKIPPED = 3  # the label of a tweet that is blank, or in a language that no model reads
 QUARTER = 900  # seconds; every time zone's hours and days start on one
 # A tweet's `place` is its Unix milliseconds and then its number, so one integer orders and pages the tweets.
 PLACE_BITS = 20

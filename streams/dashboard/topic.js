@@ -68,7 +68,7 @@ export function topicView(source, name) {
     fill(steps, `per ${duration(period.step)}`);
     fill(key, legend([
       ...LABEL_LEGEND(),
-      ...(topic.counts[3] ? [[swatch(LABEL_COLOURS[3]), "Other languages"]] : []),
+      ...(topic.counts[3] ? [[swatch(LABEL_COLOURS[3]), "Not labelled"]] : []),
       ...(own.length ? [["▼ ", "Alert"]] : []),
       ...(topic.changed.length ? [["┆ ", "Query edited"]] : []),
     ]));

@@ -29,6 +29,7 @@ THEME_SAMPLE = 10_000
 _STRETCH = 8_192  # tweets read at once, in a search or an export
 _SEARCH_SECONDS = 0.15  # after which a search answers with what it has, and says where to go on from
 _LONGEST_SAMPLED = 1_000  # characters of a text that themes are looked for in
+_NEARLY_ALL = 1.02  # a count this near to the tweets read differs only by deleted ones
 COLUMNS = f"place, place >> {PLACE_BITS} AS millis, id, text, lang, label, confidence, model"
 
 Second = Annotated[int, msgspec.Meta(ge=0, le=LAST_SECOND)]
@@ -148,22 +149,12 @@ def themes(store: Store, selection: Selection, topic: Topic | None) -> dict[str,
     labels = rows["label"].to_numpy()
     totals = series(store, [selection.start, selection.end], selection.topic)[selection.topic][0]
     scales = totals[: len(LABELS)] / np.maximum(np.bincount(labels, minlength=len(LABELS)), 1)
-    estimated = bool(
-        totals[: len(LABELS)].sum() > 1.02 * len(rows) > 0
-    )  # and not just short of a few deleted
+    estimated = bool(totals[: len(LABELS)].sum() > _NEARLY_ALL * len(rows) > 0)
     found: dict[str, Any] = {"estimated": estimated, "read": len(rows)}
     for label, listed in find_themes(rows["text"].to_pylist(), labels, topic).items():
         scale = scales[LABELS.index(label)] if estimated else 1
         found[label] = [theme._asdict() | {"tweets": round(theme.tweets * scale)} for theme in listed]
     return found
-
-
-def iso(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
-
-
-def _name(label: int | None) -> str | None:
-    return LABELS[label] if label is not None and label < len(LABELS) else None
 
 
 def count_matches(store: Store, selection: Selection, queries: list[str]) -> list[int]:
@@ -174,3 +165,11 @@ def count_matches(store: Store, selection: Selection, queries: list[str]) -> lis
         matched = matcher.find(scan(pack(rows["text"].to_pylist()), for_matching=True))[1]
         counts += np.bincount(matched, minlength=len(queries))
     return counts.tolist()
+
+
+def iso(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _name(label: int | None) -> str | None:
+    return LABELS[label] if label is not None and label < len(LABELS) else None

@@ -29,7 +29,7 @@ def score(
     examples = read_examples(paths, reading)
     labels = label_by_stream(connection, examples, rate, report)
     if skipped := labels.count(None):
-        report(f"{skipped:,} tweets were skipped for their language, and are not scored")
+        report(f"{skipped:,} tweets were skipped as blank or for their language, and are not scored")
     true = [truth for truth, label in zip(examples.labels, labels, strict=True) if label]
     return measure(true, filter(None, labels))
 
