@@ -12,7 +12,7 @@ _SHOWN = 4
 _LEAST_PUSH = 0.1  # in log-odds
 _LONGEST = 1_000  # characters: the time to explain a text grows with the square of its length
 _WORD = re.compile(r"\S+")
-_SMALLEST = 1e-12  # probability
+_SMALLEST = 1e-30  # probability
 
 
 def moving_words(model: Model, texts: Sequence[str]) -> list[dict[str, float]]:
@@ -25,8 +25,8 @@ def moving_words(model: Model, texts: Sequence[str]) -> list[dict[str, float]]:
     omissions = [_omissions(text) if len(text) <= _LONGEST else {} for text in texts]
     sizes = [len(own) for own in omissions]
     probabilities = model.predict_proba([*texts, *chain.from_iterable(map(dict.values, omissions))])
-    probabilities = probabilities.astype(float).clip(_SMALLEST, 1 - _SMALLEST)
-    whole, partial = np.split(np.log(probabilities / (1 - probabilities)), [len(texts)])
+    others = probabilities @ (1 - np.eye(probabilities.shape[1]))  # 1 - p would round to 0 for a sure label
+    whole, partial = np.split(np.log((probabilities + _SMALLEST) / (others + _SMALLEST)), [len(texts)])
     owners = np.repeat(np.arange(len(texts)), sizes)
     pushes = iter((whole[owners] - partial)[np.arange(len(owners)), whole.argmax(axis=1)[owners]].tolist())
     return [_strongest(dict(zip(own, pushes, strict=False))) for own in omissions]
