@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -14,11 +13,13 @@ from typing import NamedTuple
 
 from rich.console import Console
 
+from ...core.errors import SkipstreamError
 from ...core.files import FileOptions
 from ...core.labels import LABELS
 from ...core.trends.watchlist import ALL, read_watch_list
 from ...core.tweet import Tweet
 from ..feeds.replay import paced, tweet_batches
+from ..kafka.apache import free_port
 from ..kafka.embedded import embedded_broker
 from ..trends.closing import close_windows
 from ..watch.board import Board, follow
@@ -28,6 +29,7 @@ from .sender import Sender
 from .story import DATA, RATE, in_real_time, story
 
 _STARTING = "Starting a broker, a worker and the dashboard"
+_START_FRAME_SECONDS = 0.1
 _USUAL_PORT = 8050
 _REVIEWS_AN_HOUR = 7_200  # so that the Review page soon has enough to retrain on
 
@@ -103,23 +105,23 @@ class _Pipeline:
             self._check_dashboard = parts.enter_context(
                 child(connection, folder, *dashboard, "--max-gigabytes=1")
             )
-        self._updater = parts.enter_context(follow(connection))
-        self.board = self._updater.board
-        self.run_until(lambda: any(report.partitions for report in self.board.workers))
-        self.run_until(lambda: demo.once or self.address)
-        if demo.live:
-            feed = ["ingest", demo.live, "--metrics-port=0", *([f"--url={demo.url}"] if demo.url else [])]
-            self._check_feed = parts.enter_context(child(connection, folder, *feed))
         self.sender = Sender(connection, tweets)
         self.sender.start()
         parts.callback(self.sender.join, 2)
-        parts.callback(self.sender.stopping.set)
+        parts.callback(self.sender.stop)
+        self._updater = parts.enter_context(follow(connection))
+        self.board = self._updater.board
+        self.run_until(lambda: self._is_ready(demo), _START_FRAME_SECONDS)
+        if demo.live:
+            feed = ["ingest", demo.live, "--metrics-port=0", *([f"--url={demo.url}"] if demo.url else [])]
+            self._check_feed = parts.enter_context(child(connection, folder, *feed))
+        self.sender.released.set()
         return self.sender
 
-    def run_until(self, done: Callable[[], object]) -> None:
+    def run_until(self, done: Callable[[], object], pause: float = FRAME_SECONDS) -> None:
         finished = False
         while not finished:
-            time.sleep(FRAME_SECONDS)
+            time.sleep(pause)
             self._updater.update()
             finished = bool(done())
             self._check_worker()
@@ -130,11 +132,14 @@ class _Pipeline:
                 raise self.sender.failure
             self.show()
 
+    def _is_ready(self, demo: Demo) -> bool:
+        return any(report.partitions for report in self.board.workers) and bool(demo.once or self.address)
+
 
 def _free_port() -> int:
     """The dashboard's usual one if it is free, or else 0, which is any."""
-    with suppress(OSError), socket.create_server(("127.0.0.1", _USUAL_PORT)):
-        return _USUAL_PORT
+    with suppress(SkipstreamError):
+        return free_port(_USUAL_PORT)
     return 0
 
 

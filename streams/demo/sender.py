@@ -21,13 +21,19 @@ _CHUNK_BYTES = PARTITION_BYTES // 10
 
 
 class Sender(threading.Thread):
+    """It gets ready while the other parts do, and sends once it is `released`."""
+
     def __init__(self, connection: Connection, batches: Iterable[list[Tweet]]) -> None:
         super().__init__(daemon=True)  # it may be waiting for standard input when the demo ends
         self.connection, self._batches = connection, batches
         self.sent = 0
         self.last_sent = 0.0  # Unix time, no later than the last record's
         self.failure: Exception | None = None
-        self.stopping = threading.Event()
+        self.released, self._stopping = threading.Event(), threading.Event()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.released.set()
 
     def run(self) -> None:
         try:
@@ -39,15 +45,17 @@ class Sender(threading.Thread):
         connection = self.connection
         with BulkWriter(connection) as writer, connection.consumer() as consumer:
             outputs = assign(consumer, connection.topic("labelled"), connection.topic("rejected"))
+            writer.write_tweets([])  # loads the compiled code
+            self.released.wait()
             # For each chunk: the tweets sent up to its end, and its bytes.
             ahead: deque[tuple[int, int]] = deque()
             size = 0
             for chunk in (chunk for tweets in self._batches for chunk in _chunks(tweets)):
-                while size > _AHEAD_BYTES and not self.stopping.wait(0.005):
+                while size > _AHEAD_BYTES and not self._stopping.wait(0.005):
                     handled = sum(end_offsets(consumer, outputs).values())
                     while ahead and ahead[0][0] <= handled:
                         size -= ahead.popleft()[1]
-                if self.stopping.is_set():
+                if self._stopping.is_set():
                     return
                 self.last_sent = time.time() - 0.001
                 written = writer.write_tweets(chunk)
