@@ -6,9 +6,9 @@ from ..lexicons.native.compiled import compiled, kernel, signed
 
 
 @kernel
-def _winner(logits: np.ndarray, text: int) -> int:
-    winner = signed(logits[text, 1] > logits[text, 0])
-    return winner + (2 - winner) * (logits[text, 2] > logits[text, winner])
+def winner(logits: np.ndarray, text: int) -> int:
+    best = signed(logits[text, 1] > logits[text, 0])
+    return best + (2 - best) * (logits[text, 2] > logits[text, best])
 
 
 @compiled
@@ -16,7 +16,7 @@ def winners(logits: np.ndarray) -> np.ndarray:
     """The index of each row's highest logit."""
     labels = np.empty(len(logits), np.int64)
     for text in range(len(logits)):
-        labels[text] = _winner(logits, text)
+        labels[text] = winner(logits, text)
     return labels
 
 
@@ -25,11 +25,11 @@ def softmax(logits: np.ndarray, inverse_temperatures: np.ndarray) -> np.ndarray:
     """Each row as probabilities, once it is multiplied by the inverse temperature of its winning label."""
     probabilities = np.empty((len(logits), 3))
     for text in range(len(logits)):
-        winner = _winner(logits, text)
+        best = winner(logits, text)
         total = 0.0
         for label in range(3):
             probabilities[text, label] = np.exp(
-                (logits[text, label] - logits[text, winner]) * inverse_temperatures[winner]
+                (logits[text, label] - logits[text, best]) * inverse_temperatures[best]
             )
             total += probabilities[text, label]
         for label in range(3):

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..lexicons.native.compiled import compiled
+from ..lexicons.native.compiled import compiled, kernel
+from .decisions import winner
 from .encoding import encode
 from .labels import LABELS
 from .language import choose_readers
@@ -21,8 +22,7 @@ _MOST = 0.85  # a model with this share of a batch scores it all, which is quick
 
 
 class LabelledBatch(NamedTuple):
-    tweets: list[Tweet]  # empty if they came as columns
-    columns: TweetColumns
+    tweets: TweetColumns
     tokens: Tokens
     probabilities: np.ndarray  # (tweets, 3); zeros for a skipped tweet
     labels: np.ndarray  # int8 index into LABELS; -1 for a skipped tweet
@@ -38,13 +38,13 @@ class LabelledBatch(NamedTuple):
         versions = tuple(model.version for model in self.models)
         optional = {"topics": topics, "source": source}
         return encode(
-            self.columns, self.probabilities, self.labels, self.readers, self.is_empty, versions, optional
+            self.tweets, self.probabilities, self.labels, self.readers, self.is_empty, versions, optional
         )
 
 
 def label_tweets(models: Model | Mapping[str, Model], tweets: list[Tweet]) -> LabelledBatch:
     """Label with one model, or with one for each language. Blank and foreign tweets are skipped."""
-    return label_columns(models, TweetColumns.of(tweets))._replace(tweets=tweets)
+    return label_columns(models, TweetColumns.of(tweets))
 
 
 def label_columns(models: Model | Mapping[str, Model], tweets: TweetColumns) -> LabelledBatch:
@@ -53,17 +53,26 @@ def label_columns(models: Model | Mapping[str, Model], tweets: TweetColumns) -> 
     readers = choose_readers(tweets.langs, tokens, tuple(by_language))
     is_empty = tokens.offsets[1:] == tokens.offsets[:-1]
     readers[is_empty] = -1
-    probabilities = np.zeros((tweets.size, len(LABELS)))
+    probabilities, labels = np.zeros((tweets.size, len(LABELS))), np.full(tweets.size, -1, np.int8)
     for index, model in enumerate(by_language.values()):
-        own = readers == index
-        if np.count_nonzero(own) > _MOST * len(own):
-            np.copyto(probabilities, model.probabilities(tokens), where=own[:, None])
-        elif own.any():
-            probabilities[own] = model.probabilities(_only(tokens, np.flatnonzero(own)))
-    labels = np.where(readers < 0, -1, probabilities.argmax(axis=1)).astype(np.int8)
+        own = np.flatnonzero(readers == index)
+        if len(own) > _MOST * tweets.size:
+            _place(model.probabilities(tokens), own, own, probabilities, labels)
+        elif len(own):
+            _place(model.probabilities(_only(tokens, own)), np.arange(len(own)), own, probabilities, labels)
     return LabelledBatch(
-        [], tweets, tokens, probabilities, labels, tuple(by_language.values()), readers, is_empty
+        tweets, tokens, probabilities, labels, tuple(by_language.values()), readers, is_empty
     )
+
+
+@kernel
+def _place(
+    scored: np.ndarray, rows: np.ndarray, texts: np.ndarray, probabilities: np.ndarray, labels: np.ndarray
+) -> None:
+    for index in range(len(rows)):
+        for label in range(3):
+            probabilities[texts[index], label] = scored[rows[index], label]
+        labels[texts[index]] = winner(scored, rows[index])
 
 
 def _only(tokens: Tokens, texts: np.ndarray) -> Tokens:

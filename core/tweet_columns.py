@@ -41,6 +41,9 @@ class TweetColumns(NamedTuple):
     def size(self) -> int:
         return len(self.retweets)
 
+    def id_and_text(self, row: int) -> tuple[str, str]:
+        return _text_at(self.ids, row), _text_at(self.texts, row)
+
     def tweets(self) -> list[Tweet]:
         fields = unpacked(self.ids), unpacked(self.texts), self.langs, self.times, map(bool, self.retweets)
         return list(map(Tweet, *fields))
@@ -52,6 +55,10 @@ def packed(texts: Texts) -> TextBatch:
 
 def unpacked(texts: Texts) -> list[str]:
     return msgspec.msgpack.decode(_as_msgpack(*padded(texts)).data) if isinstance(texts, TextBatch) else texts
+
+
+def _text_at(texts: Texts, row: int) -> str:
+    return texts.source(texts.starts[row], texts.ends[row]) if isinstance(texts, TextBatch) else texts[row]
 
 
 def with_nulls(values: list[str | None]) -> tuple[TextBatch, np.ndarray]:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
 from itertools import chain, compress
 
-import msgspec
 import numpy as np
 
 from ...lexicons.native.compiled import compiled, kernel
 from ..payloads import MAX_PAYLOAD_BYTES
+from ..payloads.messages import plain_tweets
 from ..tweet import Tweet
 from .rows import FileFault
 from .source import CHUNK_BYTES, whole_lines
@@ -16,14 +16,13 @@ from .source import CHUNK_BYTES, whole_lines
 Values = tuple[Sequence[int], list[bytes]]
 _QUOTE, _BACKSLASH, _NEWLINE, _COMMA, _SEMICOLON, _SPACE = b'"\\\n,; '
 _OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT = b"[]{}"
-_decode_plain_lines = msgspec.json.Decoder(Tweet).decode_lines
 
 
 def values_by_line(chunks: Iterable[bytes], as_tweets: bool) -> Iterator[Values | list[Tweet]]:
     """With `as_tweets`, a block that has a plain payload on every line is decoded whole, and not split."""
     count = 0
     for block in whole_lines(chunks):
-        if as_tweets and (tweets := _plain_tweets(block)):
+        if as_tweets and (tweets := plain_tweets(block, _count_lines(block))):
             count += len(tweets)
             yield tweets
             continue
@@ -35,12 +34,8 @@ def values_by_line(chunks: Iterable[bytes], as_tweets: bool) -> Iterator[Values 
         yield numbers, lines
 
 
-def _plain_tweets(block: bytes) -> list[Tweet]:
-    try:
-        tweets = _decode_plain_lines(block)
-    except ValueError:
-        return []
-    return tweets if len(tweets) == np.count_nonzero(np.frombuffer(block, np.uint8) == _NEWLINE) else []
+def _count_lines(block: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == _NEWLINE))
 
 
 def values_by_brackets(chunks: Iterable[bytes], in_object: bool = False) -> Iterator[Values]:

@@ -44,7 +44,7 @@ class Table(NamedTuple):
 
 
 def table_of(batch: LabelledBatch, kept: Kept | None) -> Table:
-    tweets, probabilities = batch.columns, batch.probabilities
+    tweets, probabilities = batch.tweets, batch.probabilities
     is_skipped = batch.labels < 0
     confidence = probabilities[np.arange(tweets.size), batch.labels]
     own: dict[str, Column] = {

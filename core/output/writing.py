@@ -66,7 +66,7 @@ def _file_class(format: str) -> Any:
 
 def _json_lines(batch: LabelledBatch, kept: Kept | None) -> memoryview:
     if isinstance(kept, dict):
-        rows = zip(*map(unpacked, kept.values()), strict=True) if kept else [()] * batch.columns.size
+        rows = zip(*map(unpacked, kept.values()), strict=True) if kept else [()] * batch.tweets.size
         kept = [dict(zip(kept, row, strict=True)) for row in rows]
     return batch.encoded(source=kept)[0].data
 

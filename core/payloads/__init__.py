@@ -4,6 +4,7 @@ from .decoder import MAX_PAYLOAD_BYTES, Decoded, Rejection, decode_batch
 from .fields import Fields
 from .formats import NOTICES
 from .found import REASONS
+from .messages import Messages
 from .times import epoch_seconds
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "REASONS",
     "Decoded",
     "Fields",
+    "Messages",
     "Rejection",
     "decode_batch",
     "epoch_seconds",

@@ -13,6 +13,7 @@ from .formats import Reader
 from .found import NotATweet
 from .kept import kept_from_messages
 from .mending import is_avro_or_protobuf, mended, unframed
+from .messages import Messages
 from .posts import Post, as_fault, posts_of
 from .shapes import Runs
 from .times import iso_time
@@ -41,24 +42,27 @@ def decode_batch(
     values: Sequence[bytes | None],
     missing_id: Callable[[int], str] | None = None,
     fields: Fields = _USUAL,
-    longest: int | None = None,
 ) -> Decoded:
     """Decode messages of any format.
 
-    `missing_id` names a tweet that has no id, by its index in the batch. `longest` is any bound on the
-    messages' sizes that the caller has to hand, which spares measuring each.
+    `missing_id` names a tweet that has no id, by its index in the batch.
 
     >>> decode_batch([b'{"tweet_id": 77, "body": "hate it"}']).tweets
     [Tweet(id='77', text='hate it', lang=None, created_at=None, retweet=False)]
     """
+    are_small = isinstance(values, Messages) and values.sizes.max(initial=0) <= MAX_PAYLOAD_BYTES
+    if isinstance(values, Messages):
+        if are_small and fields == _USUAL and (tweets := values.plain_tweets()):
+            return Decoded(tweets, None, [], Counter(), [], None)
+        values = list(values)
     if values and unframed(values[0]) is not values[0]:
         values = list(map(unframed, values))
-    too_large = _too_large(values) if longest is None or longest > MAX_PAYLOAD_BYTES else ()
+    too_large = () if are_small else _too_large(values)
     small = [None if n in too_large else value for n, value in enumerate(values)] if too_large else values
     runs = Runs(small, missing_id, fields)
     decoded = Decoded(runs.read(0), None, [], Counter(), [], None)
     if len(decoded.tweets) < len(values):
-        decoded = _with_the_rest(decoded, values, runs, missing_id, fields)
+        decoded = _with_the_rest(decoded, values, small, runs, missing_id, fields)
     elif fields.keeps:
         decoded = decoded._replace(kept=kept_from_messages(values, fields))
     if fields.date_order:
@@ -77,6 +81,7 @@ def _too_large(values: Sequence[Any]) -> Container[int]:
 def _with_the_rest(
     decoded: Decoded,
     values: Sequence[bytes | None],
+    small: Sequence[bytes | None],
     runs: Runs,
     missing_id: Callable[[int], str] | None,
     fields: Fields,
@@ -100,6 +105,8 @@ def _with_the_rest(
             tweets += run
             sources += range(index, index + len(run))
             index += len(run)
+        elif type(found) is not list and not fields.paths:
+            index = reader.read_alike(small, index, tweets, sources, decoded.notices)
     if fields.keeps:
         whole = iter(
             kept_from_messages([values[at] for n, at in enumerate(sources) if n not in kept], fields)

@@ -1,6 +1,10 @@
 """The payload formats, and which of them reads a message."""
 
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
+from typing import Any
 
 import msgspec
 
@@ -62,6 +66,34 @@ class Reader:
             self._likely = None
             return record
         return found or NotATweet(*NO_TEXT)
+
+    def read_alike(
+        self,
+        values: Sequence[Any],
+        start: int,
+        tweets: list[Tweet],
+        sources: list[int],
+        notices: Counter[str],
+    ) -> int:
+        """Add the messages from `start` on, while each is a tweet or a notice in the likely format.
+
+        Returns the index of the first that is not, which is for `read`.
+        """
+        index = start
+        if self._likely:
+            decode = self._likely.decode
+            with suppress(ValueError, TypeError, RecursionError, NotATweet):
+                for index in range(start, len(values)):
+                    found = decode(values[index]).read()
+                    if type(found) is Tweet and found.id:
+                        tweets.append(found)
+                        sources.append(index)
+                    elif type(found) is str:
+                        notices[found] += 1
+                    else:
+                        return index
+                return len(values)
+        return index
 
     def read_known(self, value: Json, members: Members) -> Found | None:
         """None if the message has none of the formats."""

@@ -73,9 +73,13 @@ def checked_tweet(id: Id, text: str | None, lang: str | None, time: Time, retwee
         id = _spell_id(id)
     if len(id) > MAX_ID_LENGTH:
         raise NotATweet("bad_id", f"its id is longer than {MAX_ID_LENGTH:,} characters")
-    if not (time is None or isinstance(time, str)):
-        time = from_epoch(time)
-    return Tweet(id, text, lang and lang[:MAX_TAG_LENGTH], time and time[:MAX_TAG_LENGTH], retweet)
+    if lang and len(lang) > MAX_TAG_LENGTH:
+        lang = lang[:MAX_TAG_LENGTH]
+    if not isinstance(time, str):
+        time = None if time is None else from_epoch(time)
+    elif len(time) > MAX_TAG_LENGTH:
+        time = time[:MAX_TAG_LENGTH]
+    return Tweet(id, text, lang, time, retweet)
 
 
 def checked_deletion(id: Id, kind: str, time: Time) -> Deletion:

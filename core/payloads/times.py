@@ -60,8 +60,9 @@ def from_epoch(count: float) -> str | None:
         return None
     if count > 10**17:
         count //= 1000
-    whole = int(count // 1000 if count > 10**14 else count if count > 10**11 else count * 1000)
-    return _spell_second(whole // 1000) + _MILLISECONDS[whole % 1000]
+    milliseconds = count // 1000 if count > 10**14 else count if count > 10**11 else count * 1000
+    second, rest = divmod(int(milliseconds), 1000)
+    return _spell_second(second) + _MILLISECONDS[rest]
 
 
 def date_order_of(time: str) -> str | None:

@@ -1,7 +1,9 @@
 """Reduces labelled batches to digests. This is the part of monitoring that every tweet pays for."""
 
+from bisect import bisect
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
@@ -10,6 +12,7 @@ from msgspec.structs import replace
 
 from ...lexicons.native.compiled import compiled
 from ..labelling import LabelledBatch
+from ..tweet_columns import TweetColumns
 from .clock import Clock
 from .digest import COLUMNS, Digest, Part, Sampled, positions_of, to_bytes
 from .matching import Matched, Watched
@@ -31,6 +34,7 @@ class Source(NamedTuple):
     partitions: np.ndarray
     offsets: np.ndarray
     timestamps: np.ndarray  # Unix milliseconds
+    edits: np.ndarray | None = None  # whether each is a later version of a post, which has been counted
 
 
 class _Begun(NamedTuple):
@@ -42,6 +46,12 @@ class _Begun(NamedTuple):
     digests: dict[int, Digest]  # by partition
     batches: list[Rows]
     partitions: list[np.ndarray]
+    tweets: list[tuple[int, TweetColumns]]  # each batch's, after the place of its first
+
+    def sampled(self, place: int, draw: float) -> Sampled:
+        first, tweets = self.tweets[bisect(self.tweets, place, key=itemgetter(0)) - 1]
+        id, text = tweets.id_and_text(place - first)
+        return Sampled(draw, id, text[:MAX_EXAMPLE_LENGTH])
 
 
 class Digester:
@@ -68,18 +78,22 @@ class Digester:
                     partition, None, begun.models, start=start, lineages=begun.lineages
                 )
             begun.digests[partition].time, begun.digests[partition].end = now, end
-        if labelled.tweets:
-            times, grace = source.timestamps, matched.watched.watch_list.grace_seconds
-            for partition, first, stop in _runs(source.partitions):
+        places = np.arange(self._begun_tweets, self._begun_tweets + labelled.tweets.size)
+        rows = Rows(places, source.offsets, labelled.labels, labelled.readers, source.timestamps, matched)
+        partitions = source.partitions
+        if source.edits is not None and source.edits.any():
+            rows, partitions = rows.take(np.flatnonzero(~source.edits)), partitions[~source.edits]
+        if len(partitions):
+            grace = matched.watched.watch_list.grace_seconds
+            for partition, first, stop in _runs(partitions):
                 begun.digests[partition].watermark = self._clock.after_tweets(
-                    partition, times[first:stop], grace, now
+                    partition, rows.times[first:stop], grace, now
                 )
-            begun.batches.append(
-                Rows(labelled.tweets, source.offsets, labelled.labels, labelled.readers, times, matched)
-            )
-            begun.partitions.append(source.partitions)
-            self._begun_tweets += len(labelled.tweets)
-            self._begun_bytes += len(labelled.tokens.batch.data) + _BYTES_A_TWEET * len(labelled.tweets)
+            begun.batches.append(rows)
+            begun.partitions.append(partitions)
+            begun.tweets.append((self._begun_tweets, labelled.tweets))
+            self._begun_tweets += len(places)
+            self._begun_bytes += len(labelled.tokens.batch.data) + _BYTES_A_TWEET * len(places)
         if self._begun_bytes > _MAX_BEGUN_BYTES or self._begun_tweets >= _ENOUGH_TWEETS * len(begun.digests):
             self._finish_all()
 
@@ -94,7 +108,7 @@ class Digester:
                 return begun
             self._finish_all()
         lineages = {model.language: model.lineage for model in labelled.models}
-        self._begun = _Begun(models, lineages, watched, {}, [], [])
+        self._begun = _Begun(models, lineages, watched, {}, [], [], [])
         return self._begun
 
     def heartbeat(self, idle: Mapping[int, tuple[float, int]], grace: int, now: float) -> None:
@@ -126,11 +140,11 @@ class Digester:
             rows, partitions = Rows.joined(begun.batches), np.concatenate(begun.partitions)
             if len(runs := _runs(partitions)) > len({partition for partition, _, _ in runs}):
                 order = partitions.argsort(kind="stable")
-                rows, runs = rows.reordered(order), _runs(partitions[order])
+                rows, runs = rows.take(order), _runs(partitions[order])
             for partition, first, stop in runs:
                 own = rows.slice(first, stop) if len(runs) > 1 else rows
                 own = own._replace(positions=positions_of(own.positions))
-                for encoded in self._digests(begun.digests.pop(partition), own):
+                for encoded in self._digests(begun, begun.digests.pop(partition), own):
                     self._queue(encoded, begun.watched)
         for without_tweets in begun.digests.values():
             self._queue(_encode(without_tweets))
@@ -151,23 +165,25 @@ class Digester:
             self._full.append(_encode(self._waiting))
         self._waiting, self._size, self._announced = [], 0, None
 
-    def _digests(self, digest: Digest, rows: Rows) -> Iterator[bytes]:
-        parts = [self._part(window, len(digest.lineages)) for window in rows.by_window()]
-        encoded, size = _encode(replace(digest, parts=parts)), len(rows.tweets)
+    def _digests(self, begun: _Begun, digest: Digest, rows: Rows) -> Iterator[bytes]:
+        parts = [self._part(begun, window) for window in rows.by_window()]
+        encoded, size = _encode(replace(digest, parts=parts)), len(rows.places)
         if len(encoded) <= MAX_RECORD_BYTES:
             yield encoded
             return
-        yield from self._digests(replace(digest, watermark=None, end=digest.start), rows.slice(0, size // 2))
-        yield from self._digests(digest, rows.slice(size // 2, size))
+        yield from self._digests(
+            begun, replace(digest, watermark=None, end=digest.start), rows.slice(0, size // 2)
+        )
+        yield from self._digests(begun, digest, rows.slice(size // 2, size))
 
-    def _part(self, rows: Rows, languages: int) -> Part:
+    def _part(self, begun: _Begun, rows: Rows) -> Part:
         watched, _, mention_rows, topics, hashtag_rows, hashtags = rows.matched
-        tweets, seconds = rows.tweets, watched.watch_list.window_seconds
+        seconds = watched.watch_list.window_seconds
         start, columns = (
             int(rows.times[0]) // (1000 * seconds) * seconds,
             rows.labels.astype(np.int64) % len(COLUMNS),
         )
-        draws = self._random.random(len(tweets))
+        draws = self._random.random(len(columns))
         offered, kept = self._offered(watched, start), watched.watch_list.examples_kept
         drawn = _worth_sending(draws, columns, mention_rows, topics, offered, kept)
         return Part(
@@ -180,11 +196,8 @@ class Digester:
             hashtag_rows=to_bytes(hashtag_rows),
             hashtags=hashtags,
             sample_rows=to_bytes(drawn),
-            sample=[
-                Sampled(draw, tweets[row].id, tweets[row].text[:MAX_EXAMPLE_LENGTH])
-                for row, draw in zip(drawn.tolist(), draws[drawn].tolist(), strict=True)
-            ],
-            readers=to_bytes(rows.readers) if languages > 1 else b"",
+            sample=list(map(begun.sampled, rows.places[drawn].tolist(), draws[drawn].tolist())),
+            readers=to_bytes(rows.readers) if len(begun.lineages) > 1 else b"",
         )
 
 

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..tweet import Tweet
 from .matching import Matched
 
 
 class Rows(NamedTuple):
     """Tweets, with their mentions and hashtags."""
 
-    tweets: Sequence[Tweet]
+    places: np.ndarray  # among all the tweets that were joined
     positions: np.ndarray  # rising
     labels: np.ndarray
     readers: np.ndarray
@@ -25,7 +24,7 @@ class Rows(NamedTuple):
         """Consecutive batches that were matched against one list."""
         if len(batches) == 1:
             return batches[0]
-        tweets, *arrays, matched = zip(*batches, strict=True)
+        *arrays, matched = zip(*batches, strict=True)
         watched, sizes, rows, topics, hashtag_rows, hashtags = zip(*matched, strict=True)
         firsts = np.cumsum([0, *sizes[:-1]])
         mention_rows, tag_rows = (
@@ -33,7 +32,7 @@ class Rows(NamedTuple):
         )
         found = mention_rows, np.concatenate(topics), tag_rows, list(chain(*hashtags))
         together = Matched(watched[0], sum(sizes), *found)
-        return Rows._make([list(chain(*tweets)), *map(np.concatenate, arrays), together])
+        return Rows._make([*map(np.concatenate, arrays), together])
 
     def slice(self, first: int, stop: int) -> "Rows":
         watched, _, rows, topics, hashtag_rows, hashtags = self.matched
@@ -47,16 +46,18 @@ class Rows(NamedTuple):
         if not steps.any():
             return [self]
         if steps.min() < 0:
-            return self.reordered(windows.argsort(kind="stable")).by_window()
-        bounds = [0, *(np.flatnonzero(steps) + 1).tolist(), len(self.tweets)]
+            return self.take(windows.argsort(kind="stable")).by_window()
+        bounds = [0, *(np.flatnonzero(steps) + 1).tolist(), len(self.places)]
         return [self.slice(first, stop) for first, stop in pairwise(bounds)]
 
-    def reordered(self, order: np.ndarray) -> "Rows":
+    def take(self, order: np.ndarray) -> "Rows":
+        """Those of these rows, each once at most."""
         watched, size, rows, topics, hashtag_rows, hashtags = self.matched
-        places = order.argsort()
-        rows, hashtag_rows = places[rows], places[hashtag_rows]
-        mentions, tags = rows.argsort(kind="stable"), hashtag_rows.argsort(kind="stable")
+        new_rows = np.full(size, -1)
+        new_rows[order] = np.arange(len(order))
+        rows, hashtag_rows = new_rows[rows], new_rows[hashtag_rows]
+        mentions, tags = (
+            own.argsort(kind="stable")[np.count_nonzero(own < 0) :] for own in (rows, hashtag_rows)
+        )
         found = rows[mentions], topics[mentions], hashtag_rows[tags], [hashtags[tag] for tag in tags.tolist()]
-        arrays = (own[order] for own in (self.positions, self.labels, self.readers, self.times))
-        tweets = [self.tweets[row] for row in order.tolist()]
-        return Rows._make([tweets, *arrays, Matched(watched, size, *found)])
+        return Rows._make([*(own[order] for own in self[:-1]), Matched(watched, len(order), *found)])

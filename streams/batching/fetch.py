@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...core.payloads import Messages
 from ..kafka.records import CONTROL, TRANSACTIONAL, Spans
 from ..kafka.unpacking import Headers, Records, Stretch, read_headers, unpack
 
@@ -19,8 +20,7 @@ class Batch:
 
     topic: str
     spans: dict[int, tuple[int, int]]  # for each partition: where reading began, and where it goes on
-    values: list[bytes | None]
-    sizes: np.ndarray  # of the values as they were written: a huge one is cut
+    values: Messages
     partitions: np.ndarray
     offsets: np.ndarray
     timestamps: np.ndarray  # Unix milliseconds

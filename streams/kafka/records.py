@@ -138,6 +138,13 @@ def with_numbers(headers: Spans, name: str, numbers: np.ndarray) -> Spans:
     return Spans(buffer, starts, ends)
 
 
+def rows_with_header(headers: Spans, name: str) -> np.ndarray:
+    """Whether each record has a header of this name."""
+    found = np.zeros(len(headers.starts), bool)
+    _find_header(headers, np.frombuffer(name.encode(), np.uint8), found)
+    return found
+
+
 def raw_timestamp(record: Any) -> int:
     """When a labelled record's tweet was written to the raw topic, in milliseconds. For kafka-python."""
     for name, value in reversed(record.headers):
@@ -223,6 +230,20 @@ def _add_numbers(
             at = _write_decimal(output, at, np.uint64(numbers[row]))
         ends[row] = at
     return output, starts, ends
+
+
+@kernel
+def _find_header(headers: Spans, name: np.ndarray, found: np.ndarray) -> None:
+    for row in range(len(found)):
+        _, at = read_varint(headers.buffer, headers.starts[row])
+        while at < headers.ends[row]:
+            size, at = read_varint(headers.buffer, at)
+            same = size == len(name) and at + size <= headers.ends[row]
+            for index in range(size if same else 0):
+                same &= headers.buffer[at + index] == name[index]
+            found[row] |= same
+            size, at = read_varint(headers.buffer, at + max(size, 0))
+            at += max(size, 0)
 
 
 @kernel

@@ -16,7 +16,7 @@ from aiokafka.codec import snappy_decode
 from crc32c import crc32c
 
 from ...core.errors import SkipstreamError
-from ...core.payloads import MAX_PAYLOAD_BYTES
+from ...core.payloads import MAX_PAYLOAD_BYTES, Messages
 from ...lexicons.native.compiled import compiled, kernel, signed
 from .records import CODEC, LOG_APPEND_TIME, MAX_BATCH_BYTES, Spans
 from .varints import read_varint
@@ -60,8 +60,7 @@ class Headers(NamedTuple):
 
 
 class Records(NamedTuple):
-    values: list[bytes | None]
-    sizes: np.ndarray  # of the values, which for one over LARGEST_RECORD is more than is kept
+    values: Messages  # one over LARGEST_RECORD may be cut, but has its whole size
     partitions: np.ndarray
     offsets: np.ndarray
     timestamps: np.ndarray  # Unix milliseconds
@@ -98,16 +97,16 @@ def unpack(fetched: bytes, batches: Headers) -> Generator[tuple[Records, bool], 
         )
         count, done, at, wanted = _read_records(buffer, at, in_place, batches, counts, done, columns)
         if count or done == total:
-            yield _records(data, buffer, columns[:, :count]), done == total
+            yield _records(data, buffer, columns[:, :count].copy()), done == total
         if done == total:
             return
 
 
 def _records(data: bytes, buffer: np.ndarray, columns: np.ndarray) -> Records:
     partitions, offsets, timestamps, starts, sizes, header_starts, ends = columns
-    spans = zip(starts.tolist(), (starts + sizes).tolist(), strict=True)
-    values = [data[start:end] if start <= end else None for start, end in spans]
-    return Records(values, sizes, partitions, offsets, timestamps, Spans(buffer, header_starts, ends))
+    return Records(
+        Messages(data, starts, sizes), partitions, offsets, timestamps, Spans(buffer, header_starts, ends)
+    )
 
 
 def _top_up(data: bytes, at: int, pieces: Iterator[Buffer], wanted: int) -> tuple[bytes, int]:

@@ -58,17 +58,15 @@ class Shadow:
 
     def _try(self, batch: LabelledBatch, rows: np.ndarray, active: Model, candidate: Model) -> None:
         sample = self._rng.choice(rows, min(len(rows), SAMPLE_TWEETS), replace=False)
-        tweets = [batch.tweets[row] for row in sample.tolist()]
-        before, after = batch.labels[sample], _labels(candidate, [tweet.text for tweet in tweets])
+        ids, texts = zip(*map(batch.tweets.id_and_text, sample.tolist()), strict=True)
+        before, after = batch.labels[sample], _labels(candidate, list(texts))
         counts = np.bincount(before * len(LABELS) + after, minlength=len(LABELS) ** 2)
         trial = self._trial(active, candidate)
         trial.sampled += len(sample)
         trial.tweets = (trial.tweets + counts.reshape(len(LABELS), -1) * len(rows) / len(sample)).tolist()
         for index in np.flatnonzero(before != after)[: DIFFERENCES - len(trial.differences)]:
             old, new = (cast(Label, LABELS[labels[index]]) for labels in (before, after))
-            trial.differences.append(
-                Difference(tweets[index].id, tweets[index].text[:_MAX_TEXT_LENGTH], old, new)
-            )
+            trial.differences.append(Difference(ids[index], texts[index][:_MAX_TEXT_LENGTH], old, new))
 
     def _trial(self, active: Model, candidate: Model) -> Trial:
         pair = active.version, candidate.version

@@ -113,10 +113,14 @@ def open_queue(connection: Connection, budget_per_hour: float, strategy: str = M
 
 
 def _question(batch: LabelledBatch, row: int, priority: float, random: bool) -> Question:
-    tweet, model, label = batch.tweets[row], batch.models[batch.readers[row]], batch.labels[row]
+    (id, text), model, label = (
+        batch.tweets.id_and_text(row),
+        batch.models[batch.readers[row]],
+        batch.labels[row],
+    )
     return Question(
-        id=tweet.id,
-        text=tweet.text,
+        id=id,
+        text=text,
         lang=model.language,
         label=cast(Label, LABELS[label]),
         confidence=round(float(batch.probabilities[row, label]), 4),

@@ -3,10 +3,13 @@
 import faust
 import numpy as np
 
-from ...core.labelling import label_tweets
+from ...core.labelling import label_columns
 from ...core.payloads import Decoded, Fields, decode_batch
 from ...core.trends.digester import Source
+from ...core.tweet_columns import TweetColumns
 from ..batching.fetch import Batch
+from ..kafka.records import rows_with_header
+from ..schemas import EDIT_HEADER
 from ..seen import Seen
 from ..trends.following import WatchTable
 from . import metrics
@@ -19,23 +22,25 @@ def add_classifier(app: WorkerApp, fields: Fields, watch: WatchTable, output: Ou
     async def classify(stream: faust.StreamT) -> None:
         async for batch in app.batches(stream):
             with metrics.BATCH_SECONDS.time():
-                decoded, rows = decode(batch, fields)
-                labelled = label_tweets(app.models, decoded.tweets)
+                tweets, decoded, rows = decode(batch, fields)
+                labelled = label_columns(app.models, tweets)
                 matched = watch.match(labelled)
                 topics = matched.column() if matched else None
                 records = output.records(batch, rows, labelled, decoded.kept, topics)
             await output.write(app, batch, decoded, records)
-            source = Source(batch.spans, batch.partitions[rows], batch.offsets[rows], batch.timestamps[rows])
+            edits = rows_with_header(batch.headers, EDIT_HEADER[0])[rows] if matched else None
+            source = Source(
+                batch.spans, batch.partitions[rows], batch.offsets[rows], batch.timestamps[rows], edits
+            )
             seen = Seen(source, labelled, matched, decoded.deletions)
             for observe in app.observers:
                 await observe(seen)
 
 
-def decode(batch: Batch, fields: Fields) -> tuple[Decoded, np.ndarray]:
-    """The batch's tweets, and the row of the batch that each came from."""
-    longest = int(batch.sizes.max(initial=0))
-    decoded = decode_batch(
-        batch.values, lambda row: f"{batch.partitions[row]}-{batch.offsets[row]}", fields, longest
-    )
+def decode(batch: Batch, fields: Fields) -> tuple[TweetColumns, Decoded, np.ndarray]:
+    """The batch's tweets, what else it held, and the row of the batch that each tweet came from."""
+    decoded = decode_batch(batch.values, lambda row: f"{batch.partitions[row]}-{batch.offsets[row]}", fields)
     rows = np.arange(len(batch.values)) if decoded.sources is None else np.array(decoded.sources, np.int64)
-    return decoded, rows
+    tweets = TweetColumns.of(decoded.tweets)
+    decoded.tweets.clear()  # freeing them is cheap while they are still in the processor's cache
+    return tweets, decoded, rows

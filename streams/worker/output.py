@@ -8,7 +8,7 @@ import numpy as np
 from ...core.labelling import LabelledBatch
 from ...core.output_columns import Column
 from ...core.payloads import MAX_PAYLOAD_BYTES, Decoded, Rejection
-from ...core.text.batch import pack
+from ...core.tweet_columns import packed
 from ..batching.app import BatchApp
 from ..batching.fetch import Batch
 from ..kafka.records import (
@@ -51,7 +51,7 @@ class Output(NamedTuple):
         self, batch: Batch, rows: np.ndarray, labelled: LabelledBatch, source: Column, topics: Column
     ) -> Records:
         """Each tweet's id and JSON, with the timestamp and the headers of its row of the raw batch."""
-        keys = Spans(*pack([tweet.id for tweet in labelled.tweets]))
+        keys = Spans(*packed(labelled.tweets.ids))
         lines, ends = labelled.encoded(source, topics)
         values = Spans(lines, np.concatenate(([0], ends))[:-1], ends - 1)
         raw, headers, now = batch.timestamps[rows], batch.headers.take(rows), int(time.time() * 1000)
@@ -92,7 +92,7 @@ def _rejected_records(
     records = [_rejected_record(batch, rejection, max_bytes) for rejection in rejections]
     keys, values, headers = map(Spans.of, zip(*records, strict=True))
     rows = [rejection.source for rejection in rejections]
-    nulls = batch.sizes[rows] < 0
+    nulls = batch.values.sizes[rows] < 0
     values = values._replace(starts=values.starts + nulls)  # a length of -1 stands for null
     return keys, values, np.full(len(records), int(time.time() * 1000)), headers, batch.partitions[rows]
 
@@ -104,7 +104,7 @@ def _rejected_record(batch: Batch, rejection: Rejection, max_bytes: int) -> tupl
         "detail": rejection.detail,
         "partition": batch.partitions[row],
         "offset": batch.offsets[row],
-        "size": max(batch.sizes[row], 0),
+        "size": max(batch.values.sizes[row], 0),
     }
     added = {name: str(fact).encode(errors="replace")[:_MAX_FACT_BYTES] for name, fact in facts.items()}
     own = batch.headers.buffer[batch.headers.starts[row] : batch.headers.ends[row]]

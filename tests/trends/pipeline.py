@@ -12,6 +12,7 @@ from skipstream.core.trends.matching import Watched
 from skipstream.core.trends.tracker import Stragglers, Tracker
 from skipstream.core.trends.watchlist import Topic, WatchList
 from skipstream.core.tweet import Tweet
+from skipstream.core.tweet_columns import TweetColumns
 
 WATCH = WatchList({"tea": Topic(["tea"], ["tea party"]), "cake": Topic(["cake", "#bake"])})
 NOW = 6 * 10**5
@@ -39,7 +40,9 @@ class Pipeline:
         offsets, seconds, texts, labels = zip(*records, strict=True) if records else [()] * 4
         start, self.offsets[partition] = span or (offsets[0], offsets[-1] + 1)
         labelled = SimpleNamespace(
-            tweets=[Tweet(str(offset), text) for offset, text in zip(offsets, texts, strict=True)],
+            tweets=TweetColumns.of(
+                [Tweet(str(offset), text) for offset, text in zip(offsets, texts, strict=True)]
+            ),
             labels=np.array(labels, np.int8),
             readers=np.full(len(labels), reader, np.int8),
             models=self.models,

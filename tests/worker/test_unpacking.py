@@ -51,7 +51,7 @@ def test_what_another_client_wrote_comes_back_in_bounded_batches(seed):
     assert [last for _, last in parts] == [False] * (len(parts) - 1) + [True]
     for part, _ in parts:
         assert len(part.values) <= BATCH_RECORDS
-        assert part.sizes[:-1].sum() <= BATCH_BYTES
+        assert part.values.sizes[:-1].sum() <= BATCH_BYTES
         empty = Spans.of([b""] * len(part.values))
         again = encode_batches(None, empty, part.timestamps, headers=part.headers)
         headers = [record.headers for each in again for record in MemoryRecords(each.to_bytes()).next_batch()]
@@ -70,7 +70,7 @@ def test_memory_is_bounded_however_far_a_batch_decompresses(codec):
             (len(value), size, header_size)
             for part, _ in unpack(*batches)
             for value, size, header_size in zip(
-                part.values, part.sizes, part.headers.ends - part.headers.starts, strict=True
+                part.values, part.values.sizes, part.headers.ends - part.headers.starts, strict=True
             )
         ]
         peak = tracemalloc.get_traced_memory()[1]

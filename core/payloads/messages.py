@@ -1,0 +1,70 @@
+"""Messages that lie in one buffer. Most batches are decoded from there, with no object for each message."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ...lexicons.native.compiled import at, compiled
+from ..tweet import Tweet
+
+_OPEN, _CLOSE, _NEWLINE, _SPACE = b"{}\n "
+_PLAIN = msgspec.json.Decoder(Tweet)
+
+
+class Messages(Sequence[bytes | None]):
+    def __init__(self, data: bytes, starts: np.ndarray, sizes: np.ndarray) -> None:
+        """A size of -1 stands for null. A message that runs past the end of `data` is cut there."""
+        self.data, self.starts, self.sizes = data, starts, sizes
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, row: Any) -> Any:
+        return (
+            None if self.sizes[row] < 0 else self.data[self.starts[row] : self.starts[row] + self.sizes[row]]
+        )
+
+    def __iter__(self) -> Iterator[bytes | None]:
+        data, spans = self.data, zip(self.starts.tolist(), (self.starts + self.sizes).tolist(), strict=True)
+        return iter([data[start:end] if start <= end else None for start, end in spans])
+
+    def plain_tweets(self) -> list[Tweet]:
+        """A tweet for each, if every one is a plain payload. Else none."""
+        with suppress(ValueError, IndexError, TypeError):
+            _PLAIN.decode(self[0])  # spares other formats the copy
+            return plain_tweets(
+                _as_lines(np.frombuffer(self.data, np.uint8), self.starts, self.sizes).data, len(self)
+            )
+        return []
+
+
+def plain_tweets(lines: bytes | memoryview, count: int) -> list[Tweet]:
+    """The tweets of `count` lines, if each line is a plain payload. Else none."""
+    try:
+        tweets = _PLAIN.decode_lines(lines)
+    except ValueError:
+        return []
+    return tweets if len(tweets) == count else []
+
+
+@compiled
+def _as_lines(data: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Empty unless each is in braces. Then none can run on into the next: no JSON value has `}\\n{` in it."""
+    size = 0
+    for row in range(len(starts)):
+        size += sizes[row] + 1
+    lines, written = np.empty(size, np.uint8), 0
+    for row in range(len(starts)):
+        start, end = starts[row], starts[row] + sizes[row]
+        while start < end <= len(data) and data[end - 1] <= _SPACE:
+            end -= 1
+        if not start < end <= len(data) or data[start] != _OPEN or data[end - 1] != _CLOSE:
+            return lines[:0]
+        for index in range(sizes[row]):
+            lines[at(written + index)] = data[at(start + index)]
+        lines[written + sizes[row]] = _NEWLINE
+        written += sizes[row] + 1
+    return lines
