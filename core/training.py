@@ -68,15 +68,15 @@ def train(
     )
     if lesson.random.shape != (len(listed),):
         raise SkipstreamError("random must be one flag for each text")
-    if WORD not in lesson.tokens.kinds:
+    if not (words := _commonest_words(lesson.tokens)):
         raise SkipstreamError("the training texts have no words in them")
 
     recipe, trained_on = recipe_class(options.recipe), fingerprints(lesson.tokens)
     progress = progress or (lambda step, done: None)
     if start := start or _usual_start(options, listed):
         is_general = start.lineage == bundled_model().lineage
-        news = news_for(start, lesson, listed, unlabelled)
-        arrays = adapt(start.arrays, news, options, progress, is_general)
+        lesson = news_for(start, lesson, listed, unlabelled)
+        arrays = adapt(start.arrays, lesson, options, progress, is_general)
         trained_on = np.r_[trained_on, start.arrays["trained_on"]]
         credits = "; ".join(dict.fromkeys(filter(None, [credits, *start.card.credits.split("; ")])))
     else:
@@ -84,7 +84,7 @@ def train(
     header = modelfile.Header(
         options=options,
         card=modelfile.Card(tweets=len(listed), label_counts=counts, credits=credits),
-        stand_ins=_stand_ins(recipe(arrays, options), lesson.tokens, start),
+        stand_ins=_stand_ins(recipe(arrays, options), words, start),
         two_labels=two_labels,
     )
     return Model(modelfile.encode(header, {**arrays, "trained_on": np.unique(trained_on)}))
@@ -134,10 +134,13 @@ def _validated(options: TrainOptions, texts: Sequence[str], start: Model | None)
         raise SkipstreamError(f"bad training option: {error}") from error
 
 
-def _stand_ins(recipe: Recipe, tokens: Tokens, start: Model | None) -> dict[Label, str]:
-    """The common words that are most surely negative and positive. A name is what is neutral."""
-    words = spell(by_frequency(tokens.keys[tokens.kinds == WORD])[:_COMMON_WORDS], tokens)
+def _commonest_words(tokens: Tokens) -> list[str]:
+    return spell(by_frequency(tokens.keys[tokens.kinds == WORD])[:_COMMON_WORDS], tokens)
+
+
+def _stand_ins(recipe: Recipe, words: list[str], start: Model | None) -> dict[Label, str]:
+    """Those of the words that are most surely negative and positive. A name is what is neutral."""
     if start:
-        words += [word for label, word in start.header.stand_ins.items() if label != "neutral"]
+        words = words + [word for label, word in start.header.stand_ins.items() if label != "neutral"]
     surest = softmax(recipe.logits(scan(pack(words))), np.ones(len(LABELS), np.float32)).argmax(axis=0)
     return {"negative": words[surest[NEGATIVE]], "neutral": "@name", "positive": words[surest[POSITIVE]]}

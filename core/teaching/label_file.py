@@ -1,14 +1,13 @@
 """Labelling a file's tweets, into a file that `train` reads."""
 
 import fcntl
-import heapq
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, compress
-from operator import itemgetter
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from ..destination import check_destination
 from ..errors import SkipstreamError
@@ -91,19 +90,23 @@ def _read(out: Path) -> dict[int, list[_Saved]]:
 def _sample(
     paths: Sequence[Path], options: FileOptions, language: str | None, done: set[int]
 ) -> list[tuple[int, Tweet]]:
+    """The tweets whose texts have the lowest hashes, as a file is often sorted by time or by topic."""
     chosen: dict[int, Tweet] = {}
+    highest = np.inf  # that can still be among them
     for tweets in read_tweets(paths, options):
         tokens = scan(pack([tweet.text for tweet in tweets]))
-        found: Iterator[tuple[int, Tweet]] = zip(fingerprints(tokens).tolist(), tweets, strict=True)
+        keys = fingerprints(tokens)
+        wanted = keys <= highest
         if language:
-            readers = choose_readers([tweet.lang for tweet in tweets], tokens, (language,))
-            found = compress(found, readers == 0)
-        chosen = {key: tweet for key, tweet in found if key not in done and tweet.text.strip()} | chosen
-        if len(chosen) > 5 * MOST_AT_A_SITTING:
-            chosen = dict(_first(chosen))
-    return _first(chosen)
+            wanted &= choose_readers([tweet.lang for tweet in tweets], tokens, (language,)) == 0
+        for key, tweet in zip(keys[wanted].tolist(), compress(tweets, wanted.tolist()), strict=True):
+            if key not in done and tweet.text.strip():
+                chosen.setdefault(key, tweet)
+        if len(chosen) > 2 * MOST_AT_A_SITTING:
+            chosen = dict(_lowest(chosen))
+            highest = max(chosen)
+    return _lowest(chosen)
 
 
-def _first(tweets: dict[int, Tweet]) -> list[tuple[int, Tweet]]:
-    """By a hash of the text, as a file is often sorted by time or by topic."""
-    return heapq.nsmallest(MOST_AT_A_SITTING, tweets.items(), key=itemgetter(0))
+def _lowest(tweets: dict[int, Tweet]) -> list[tuple[int, Tweet]]:
+    return [(key, tweets[key]) for key in sorted(tweets)[:MOST_AT_A_SITTING]]

@@ -5,7 +5,8 @@ import pytest
 
 from skipstream.core import SkipstreamError
 from skipstream.core.files import FileOptions, read_examples
-from skipstream.core.teaching.label_file import labelling_files
+from skipstream.core.teaching.examples import text_keys
+from skipstream.core.teaching.label_file import MOST_AT_A_SITTING, labelling_files
 from tests.support import skipstream
 
 TEXTS = [f"@shop tweet {number}, with =a comma" for number in range(40)]
@@ -62,3 +63,11 @@ def test_another_file_is_never_overwritten(tweets, tmp_path, content):
         ):
             pass
     assert out.read_text() == content
+
+
+def test_a_sitting_draws_from_the_whole_of_a_long_file(tmp_path):
+    texts, path = [f"tweet {number}" for number in range(60_000)], tmp_path / "long.csv"
+    path.write_text("\n".join(["text", *texts]))
+    with labelling_files([path], tmp_path / "out.jsonl", FileOptions()) as questions:
+        asked = list(map(questions.text, range(questions.total)))
+    assert text_keys(asked) == sorted(set(text_keys(texts)))[:MOST_AT_A_SITTING]
