@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...core.errors import SkipstreamError
+from ...core.destination import check_destination
 from ...core.inert import printable
 from .file_options import file_options
 from .options import model_option, option
@@ -41,10 +41,8 @@ def command(
     from ..dashboard.report import open_report
 
     out = out or (None if as_json else Path("report.html"))
-    if out and out.resolve() in [path.resolve() for path in (*files, watch, model_path) if path]:
-        raise SkipstreamError(f"--out would overwrite {out}, which the report is made from")
-    if out and not out.parent.is_dir():
-        raise SkipstreamError(f"cannot write {out}: there is no folder {out.parent}")
+    if out:
+        check_destination(out, [*files, watch, model_path])
     watch_list = read_watch_list(watch) if watch else WatchList()
     with open_report(files, reading, load_model(model_path), watch_list) as report:
         for note in report.notes():
