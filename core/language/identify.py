@@ -10,7 +10,7 @@ from ...lexicons.native.keytable import find_all
 from ..text.characters import CODE_MASK, WORD
 from ..text.tokens import TokenArrays, Tokens, key_of
 from .borrowing import only_borrows
-from .table import BLOCK_SHIFT, ENGLISH, WIDTH, english_leads, load_table
+from .table import BLOCK_SHIFT, ENGLISH, WIDTH, load_table
 
 _HASH, _DOLLAR = key_of("#"), key_of("$")
 _MAX_TOKENS, _MAX_LETTERS = 120, 20  # of a text and of a word: plenty to tell by, and sums fit in 16 bits
@@ -29,7 +29,6 @@ def identify(tokens: Tokens, head_starts: np.ndarray, rows: np.ndarray) -> np.nd
         blocks,
         leads,
         head_starts,
-        english_leads(head_starts),
         rows,
         *scratch,
         found,
@@ -88,18 +87,21 @@ def _identify(
     blocks: np.ndarray,
     leads: np.ndarray,
     head_starts: np.ndarray,
-    english_starts: np.ndarray,
     rows: np.ndarray,
     unknown: np.ndarray,
     totals: np.ndarray,
     found: np.ndarray,
 ) -> None:
     offsets, keys, kinds, spans, letters = tokens
-    silent = len(words) - 1
+    silent, last_row, head_lead = len(words) - 1, -1, 0
     for text in range(len(rows)):
-        if rows[text] < 0 or _is_plainly_english(
-            tokens, text, ids, leads, english_starts[rows[text]], unknown
-        ):
+        if rows[text] < 0:
+            continue
+        if rows[text] != last_row:
+            last_row, head_lead = rows[text], 2**15
+            for rival in range(ENGLISH + 1, WIDTH):
+                head_lead = min(head_lead, head_starts[last_row, ENGLISH] - head_starts[last_row, rival])
+        if _is_plainly_english(tokens, text, ids, leads, head_lead, unknown):
             continue
         scores = load(head_starts, rows[text] * WIDTH, WIDTH)
         unknowns = previous = at(0)

@@ -37,7 +37,7 @@ class Table(NamedTuple):
     vocabulary: KeyTable  # from a token's key to its row of `words`
     words: np.ndarray  # the first row is for a word that the table lacks, and the last for what is no word
     blocks: np.ndarray
-    leads: np.ndarray  # `english_leads` of the words
+    leads: np.ndarray  # for each word, how far English is ahead of the best other language
 
 
 @cache
@@ -50,13 +50,8 @@ def load_table() -> Table:
         build_table(spellings.keys),
         _padded(words),
         _padded(blocks),
-        english_leads(words.T),
+        words[ENGLISH] - words[ENGLISH + 1 :].max(axis=0),
     )
-
-
-def english_leads(scores: np.ndarray) -> np.ndarray:
-    """How far English is ahead of the best other language, in each row."""
-    return scores[:, ENGLISH] - scores[:, ENGLISH + 1 :].max(axis=1)
 
 
 def _padded(by_language: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from aiokafka import errors
+from aiokafka import TopicPartition, errors
 from aiokafka.client import AIOKafkaClient, ConnectionGroup
 from aiokafka.cluster import ClusterMetadata
 from aiokafka.conn import AIOKafkaConnection, create_conn
@@ -83,6 +83,10 @@ class WatchfulClient(AIOKafkaClient):
             return await super().coordinator_lookup(coordinator_type, coordinator_key)
         except errors.KafkaConnectionError as error:
             raise errors.NodeNotReadyError from error
+
+    def leader_of(self, topic: str, partition: int) -> int | None:
+        leader = self.cluster.leader_for_partition(TopicPartition(topic, partition))
+        return None if leader == -1 else leader
 
     def lacks_a_topic(self) -> bool:
         """Whether the cluster has denied knowing a topic that is in use."""

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 # Between two fetches: as long as it takes a few tweets to come, within these bounds.
 LEAST_GATHER_SECONDS, MOST_GATHER_SECONDS, _FEW_TWEETS = 0.03, 0.1, 30
-_NO_LEADER = (None, -1)
 
 log = logging.getLogger(__name__)
 
@@ -61,9 +60,7 @@ class Fetcher:
             loop.cancel()
 
     def _follow_leaders(self, *_: object) -> None:
-        self._leaders = {
-            source: self._client.cluster.leader_for_partition(source) for source in self._ledger.positions
-        }
+        self._leaders = {source: self._client.leader_of(*source) for source in self._ledger.positions}
         for node in set(self._leaders.values()):
             if node not in self._loops or self._loops[node].done():
                 self._loops[node] = asyncio.create_task(self._keep_fetching(node))
@@ -87,7 +84,7 @@ class Fetcher:
 
     async def _fetch(self, node: int | None) -> int | None:
         """Returns how many records came, or None if more are waiting."""
-        if node in _NO_LEADER:
+        if node is None:
             await self._client.force_metadata_update()
             return 0
         wanted = await self._ledger.wanted()

@@ -3,17 +3,18 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaTimeoutError, UnknownTopicOrPartitionError
 from aiokafka.producer import producer as producer_module
-from aiokafka.producer.message_accumulator import MessageAccumulator
 from aiokafka.producer.transaction_manager import TransactionManager
 from faust.transport.drivers import aiokafka as driver
 
 from ..kafka.records import RecordBatch
 from .client import WatchfulClient
+from .sender import SEQUENCES, Sender
 
 if TYPE_CHECKING:
     from .app import BatchApp
@@ -22,49 +23,9 @@ FOREVER = 10.0**9  # seconds
 
 
 class Sequences(TransactionManager):
-    """Numbers a producer's batches, and leaves the rest of a transaction to `Transactions`."""
-
     def increment_sequence_number(self, tp: TopicPartition, increment: int) -> None:
         """Kafka goes on from 0 after the largest number, where aiokafka goes on from the smallest."""
-        self._sequence_numbers[tp] = (self._sequence_numbers[tp] + increment) % 2**31
-
-    def maybe_add_partition_to_txn(self, tp: TopicPartition) -> None:
-        pass
-
-
-class Sealed:
-    """A finished batch, in the shape of aiokafka's BatchBuilder."""
-
-    def __init__(self, batch: RecordBatch) -> None:
-        self._batch = batch
-
-    def _set_producer_state(self, *state: int) -> None:
-        self._state = state
-
-    def _build(self) -> bytes:
-        return self._batch.to_bytes(*self._state)
-
-    def append(self, **record: Any) -> None:
-        """There is no room."""
-
-    def closed(self) -> bool:
-        return True
-
-    def record_count(self) -> int:
-        return self._batch.size
-
-
-async def queue_batches(
-    client: WatchfulClient, queue: MessageAccumulator, topic: str, batches: Iterable[RecordBatch]
-) -> asyncio.Future:
-    """Waits while a partition has an unsent batch, which slows the input to the output's pace."""
-    await client._wait_on_metadata(topic)
-    deliveries = []
-    for batch in batches:
-        deliveries.append(
-            await queue.add_batch(Sealed(batch), TopicPartition(topic, batch.partition), FOREVER)
-        )
-    return asyncio.gather(*deliveries)
+        self._sequence_numbers[tp] = (self._sequence_numbers[tp] + increment) % SEQUENCES
 
 
 class CheckedProducer(driver.Producer):
@@ -99,8 +60,13 @@ class CheckedProducer(driver.Producer):
 
     async def send_batches(self, topic: str, batches: Iterable[RecordBatch]) -> asyncio.Future:
         """The future is done once all are delivered."""
-        queue = self._ensure_producer()._message_accumulator
-        return await self._enqueue(topic, lambda: queue_batches(self.client, queue, topic, batches))
+        return await self._enqueue(topic, lambda: self._sender.send(topic, batches))
+
+    @cached_property
+    def _sender(self) -> Sender:
+        """It shares the producer's id, so no topic may get both single records and batches."""
+        identity = self._ensure_producer()._txn_manager
+        return Sender(self.client, (identity.producer_id, identity.producer_epoch))
 
     async def _enqueue(self, topic: str, send: Callable[[], Awaitable[Any]]) -> asyncio.Future:
         def settle(error: object) -> None:

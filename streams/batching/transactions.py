@@ -6,17 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 from aiokafka import errors
 from aiokafka.client import ConnectionGroup, CoordinationType
-from aiokafka.producer.message_accumulator import MessageAccumulator
-from aiokafka.producer.sender import Sender
 from aiokafka.protocol import transaction as protocol
 from faust.types import TP
 
-from ..kafka.records import TRANSACTIONAL, RecordBatch
+from ..kafka.records import RecordBatch
 from ..logs import log
 from .client import BACKOFF_SECONDS, patiently
 from .group import Member
-from .producer import FOREVER, Sequences, queue_batches
 from .requests import CommitAsMember, by_topic
+from .sender import Sender
 
 if TYPE_CHECKING:
     from .app import BatchApp
@@ -69,20 +67,13 @@ class Transactions:
         if self._closed.done():
             return
         self._name, self._producer = names[0], (first.producer_id, first.producer_epoch)
-        sequences = Sequences(self._name, _TIMEOUT_MS)
-        sequences.set_pid_and_epoch(*self._producer)
-        self._queue = MessageAccumulator(self._client.cluster, 0, 0, FOREVER, txn_manager=sequences)
-        timing = {"retry_backoff_ms": BACKOFF_SECONDS * 1000, "request_timeout_ms": 40_000}
-        self._sender = Sender(
-            self._client, acks=-1, txn_manager=sequences, message_accumulator=self._queue, **timing
-        )
-        await self._sender.start()
+        self._sender = Sender(self._client, self._producer, self._name)
 
     def close(self) -> None:
         self._closed.cancel()
         self._committed.cancel()
         if self._sender:
-            self._sender.sender_task.cancel()
+            self._sender.close()
 
     async def send_batches(self, topic: str, batches: Iterable[RecordBatch]) -> asyncio.Future:
         """Returns a future that is done when they are committed, and cancelled if they never will be."""
@@ -122,8 +113,8 @@ class Transactions:
             )
             self._added |= wanted
         self._written |= targets
-        marked = [batch._replace(attributes=batch.attributes | TRANSACTIONAL) for batch in batches]
-        delivery = await patiently(lambda: queue_batches(self._client, self._queue, topic, marked))
+        assert self._sender
+        delivery = await self._sender.send(topic, batches)
         delivery.add_done_callback(self._check)
         self._deliveries.append(delivery)
 

@@ -5,17 +5,25 @@ https://kafka.apache.org/protocol gives their layouts.
 
 import asyncio
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from io import BytesIO
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from aiokafka.conn import AIOKafkaConnection
+from aiokafka.protocol.api import RequestStruct
 from aiokafka.protocol.fetch import FetchRequest
+from aiokafka.protocol.types import Int16, Int32, Schema, String
 
-_INT, _ABORTED = struct.Struct(">i"), struct.Struct(">qq")
+from ..kafka.unpacking import Buffer
+
+_TEXT = String("utf-8")
+_INT, _TWO_INTS, _ABORTED = struct.Struct(">i"), struct.Struct(">ii"), struct.Struct(">qq")
 # Partition, error, high watermark, last stable offset, from version 5 the log's start, aborted transactions.
 _PARTITION_V4, _PARTITION = struct.Struct(">ih8xqi"), struct.Struct(">ih8xq8xi")
-_NEWEST_FETCH = 10  # the first that may bring zstd
+# Partition, error, offset, time, and from version 5 the log's start.
+_WRITTEN_V3, _WRITTEN = struct.Struct(">ih16x"), struct.Struct(">ih24x")
+_NEWEST_FETCH, _NEWEST_PRODUCE = 10, 7  # the first that may carry zstd
+_ALL_ACKS, _PRODUCE_TIMEOUT_MS = Int16.encode(-1), 40_000
 _READ_COMMITTED = 1
 MAX_FETCH_BYTES, _MAX_PARTITION_BYTES = 4 << 20, 1 << 20
 
@@ -79,6 +87,45 @@ class _Response(NamedTuple):
                     at += _ABORTED.size
                 start, at = at + 4, at + 4 + max(_INT.unpack_from(response, at)[0], 0)
                 yield Answer(topic, partition, error, readable_end, aborted, start, at)
+
+
+class BatchProduce(RequestStruct):
+    """A request to write a batch to each of some partitions. Its response gives any errors, by partition."""
+
+    API_KEY, API_VERSION, SCHEMA = 0, _NEWEST_PRODUCE, Schema()
+    RESPONSE_TYPE: Any = None
+
+    def __init__(
+        self, transactional_id: str | None, batches: Mapping[tuple[str, int], Sequence[Buffer]]
+    ) -> None:
+        """A batch is given as its header and its records."""
+        self._transactional_id, self._batches, self.RESPONSE_TYPE = transactional_id, batches, self
+
+    def prepare(self, versions: Mapping[int, tuple[int, int]]) -> Self:
+        self.API_VERSION = min(versions[self.API_KEY][1], _NEWEST_PRODUCE)
+        return self
+
+    def encode(self) -> bytes:
+        topics: dict[str, list[Buffer]] = {}
+        for (topic, partition), (header, records) in self._batches.items():
+            topics.setdefault(topic, []).extend(
+                (_TWO_INTS.pack(partition, len(header) + len(records)) + header, records)
+            )
+        pieces: list[Buffer] = [
+            _TEXT.encode(self._transactional_id),
+            _ALL_ACKS,
+            _TWO_INTS.pack(_PRODUCE_TIMEOUT_MS, len(topics)),
+        ]
+        for topic, own in topics.items():
+            pieces += _TEXT.encode(topic), _INT.pack(len(own) // 2), *own
+        return b"".join(pieces)
+
+    def decode(self, frame: BytesIO) -> dict[tuple[str, int], int]:
+        layout, faults = _WRITTEN if self.API_VERSION >= 5 else _WRITTEN_V3, {}
+        for _ in range(Int32.decode(frame)):
+            topic, rows = _TEXT.decode(frame), frame.read(Int32.decode(frame) * layout.size)
+            faults |= {(topic, partition): error for partition, error in layout.iter_unpack(rows) if error}
+        return faults
 
 
 class Frames(asyncio.BufferedProtocol):

@@ -70,12 +70,15 @@ class RecordBatch(NamedTuple):
 
     def to_bytes(self, producer_id: int = -1, producer_epoch: int = -1, sequence: int = -1) -> bytes:
         """The batch as it is sent. The defaults are those of a producer that is not idempotent."""
+        return self.header(producer_id, producer_epoch, sequence) + self.records
+
+    def header(self, producer_id: int, producer_epoch: int, sequence: int) -> bytes:
         times = self.base_timestamp, self.max_timestamp
         producer = producer_id, producer_epoch, sequence
         checked = _CHECKED_HEADER.pack(self.attributes, self.size - 1, *times, *producer, self.size)
         length = _UNCHECKED_HEADER.size - 12 + len(checked) + len(self.records)
         unchecked = _UNCHECKED_HEADER.pack(0, length, -1, 2, crc32c(self.records, crc32c(checked)))
-        return b"".join((unchecked, checked, self.records))
+        return unchecked + checked
 
 
 def encode_batches(
@@ -115,13 +118,6 @@ def encode_batches(
         if not size:
             raise ValueError(f"a record is larger than {max_bytes} bytes")
         yield RecordBatch(compress(written[start:end]), size, attributes, *times_and_partition)
-
-
-def record_sizes(keys: Spans, values: Spans, headers: Spans) -> np.ndarray:
-    """The `max_bytes` that each record needs."""
-    return (
-        keys.ends - keys.starts + values.ends - values.starts + headers.ends - headers.starts + FRAMING_BYTES
-    )
 
 
 def add_headers(encoded: bytes, added: Mapping[str, bytes]) -> bytes:
@@ -165,9 +161,10 @@ def _write_span(output: np.ndarray, at: int, spans: Spans, row: int) -> int:
 
 
 @kernel
-def _payload(keys: Spans, values: Spans, headers: Spans, row: int) -> int:
+def record_size(keys: Spans, values: Spans, headers: Spans, row: int) -> int:
+    """The `max_bytes` that a record needs."""
     key_size, value_size = keys.ends[row] - keys.starts[row], values.ends[row] - values.starts[row]
-    return max(key_size, 0) + max(value_size, 0) + headers.ends[row] - headers.starts[row]
+    return max(key_size, 0) + max(value_size, 0) + headers.ends[row] - headers.starts[row] + FRAMING_BYTES
 
 
 @kernel
@@ -179,7 +176,7 @@ def _write_record(
     varints += varint_size(keys.ends[row] - keys.starts[row]) + varint_size(
         values.ends[row] - values.starts[row]
     )
-    at = write_varint(output, at, 1 + varints + _payload(keys, values, headers, row))
+    at = write_varint(output, at, 1 + varints + record_size(keys, values, headers, row) - FRAMING_BYTES)
     output[at] = 0  # attributes
     at = write_varint(output, write_varint(output, at + 1, delay), place)
     at = _write_span(output, _write_span(output, at, keys, row), values, row)
@@ -196,14 +193,14 @@ def _write_batches(
     """
     room = 0
     for row in range(len(timestamps)):
-        room += _payload(keys, values, headers, row) + FRAMING_BYTES
+        room += record_size(keys, values, headers, row)
     output, batches = np.empty(room, np.uint8), np.empty((len(timestamps), 6), np.int64)
     count = first = at = 0
     while first < len(timestamps):
         stop, latest = first, timestamps[first]
         start = at
         while stop < len(timestamps) and partitions[stop] == partitions[first]:
-            if at - start + _payload(keys, values, headers, stop) + FRAMING_BYTES > max_bytes:
+            if at - start + record_size(keys, values, headers, stop) > max_bytes:
                 break
             at = _write_record(
                 output, at, keys, values, headers, stop, stop - first, timestamps[stop] - timestamps[first]

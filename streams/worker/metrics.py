@@ -11,6 +11,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from ...core import payloads
+from ...core.encoding import SKIP_REASONS
 from ...core.labels import LABELS
 
 disable_created_metrics()
@@ -64,7 +65,7 @@ MODEL_SWAPS = Counter("skipstream_model_swaps_total", "Models that took over fro
 MODEL_FAILURES = Counter("skipstream_model_load_failures_total", "Published models that could not be loaded.")
 
 # A series must exist before its first event, or `rate` and `increase` would miss that event.
-_BY_LABEL = [SKIPPED.labels("language"), *map(LABELLED.labels, LABELS)]
+_BY_LABEL = [*map(SKIPPED.labels, reversed(SKIP_REASONS)), *map(LABELLED.labels, LABELS)]
 _BY_REASON = {reason: REJECTED.labels(reason) for reason in payloads.REASONS}
 _BY_KIND = {kind: NOTICES.labels(kind) for kind in payloads.NOTICES}
 
@@ -78,12 +79,15 @@ def count_input(messages: int, rejections: list[payloads.Rejection], notices: Ma
 
 
 def count_output_on(delivery: asyncio.Future, labels: np.ndarray, timestamps: np.ndarray) -> None:
-    """Count tweets, by their label's index or -1 if skipped, once `delivery` has succeeded."""
+    """Count tweets, by their label's index or from -1 down if skipped, once `delivery` has succeeded."""
 
     def count(_: asyncio.Future) -> None:
         if not delivery.cancelled() and not delivery.exception():
-            for counter, tweets in zip(_BY_LABEL, np.bincount(labels + 1).tolist(), strict=False):
-                counter.inc(tweets)
+            for counter, tweets in zip(
+                _BY_LABEL, np.bincount(labels + len(SKIP_REASONS)).tolist(), strict=False
+            ):
+                if tweets:
+                    counter.inc(tweets)
             END_TO_END_SECONDS.observe(np.maximum(time.time() - timestamps[timestamps >= 0] / 1000, 0))
 
     delivery.add_done_callback(count)

@@ -9,6 +9,7 @@ from ...core.labelling import LabelledBatch
 from ...core.output_columns import Column
 from ...core.payloads import MAX_PAYLOAD_BYTES, Decoded, Rejection
 from ...core.tweet_columns import packed
+from ...lexicons.native.compiled import kernel
 from ..batching.app import BatchApp
 from ..batching.fetch import Batch
 from ..kafka.records import (
@@ -17,7 +18,7 @@ from ..kafka.records import (
     TIMESTAMP_HEADER,
     Spans,
     add_headers,
-    record_sizes,
+    record_size,
     with_numbers,
 )
 from . import metrics
@@ -38,7 +39,7 @@ class Records(NamedTuple):
     timestamps: np.ndarray
     headers: Spans
     raw_partitions: np.ndarray
-    labels: np.ndarray
+    labels: np.ndarray  # with -1 for a foreign tweet, and -2 for a blank one
     raw_timestamps: np.ndarray
     too_large: list[Rejection]
 
@@ -54,25 +55,30 @@ class Output(NamedTuple):
         keys = Spans(*packed(labelled.tweets.ids))
         lines, ends = labelled.encoded(source, topics)
         values = Spans(lines, np.concatenate(([0], ends))[:-1], ends - 1)
-        raw, headers, now = batch.timestamps[rows], batch.headers.take(rows), int(time.time() * 1000)
-        untimely = (raw < now - MAX_BEHIND_MS) | (raw > now + MAX_AHEAD_MS)
-        timestamps, too_large = np.where(untimely, now, raw), []
-        fit = record_sizes(keys, values, headers) + _ADDED_BYTES <= self.labelled.max_bytes
-        # Each of a message's posts gets a copy of its headers, and that must not fill the memory.
-        fit &= (headers.ends - headers.starts) * np.bincount(rows)[rows] <= MAX_PAYLOAD_BYTES
+        raw, headers = batch.timestamps[rows], batch.headers.take(rows)
+        timestamps, untimely, fit = np.empty((3, len(rows)), np.int64)
+        now, room, too_large = int(time.time() * 1000), self.labelled.max_bytes - _ADDED_BYTES, []
+        misfits, strays = _check(keys, values, headers, rows, raw, now, room, timestamps, untimely, fit)
         kept: np.ndarray | slice = slice(None)
-        if not fit.all():
-            kept = fit
+        if misfits:
+            kept = fit > 0
             detail = f"labelled, and with its headers, it is too large for {self.labelled.name}"
-            too_large = [Rejection(row, "too_large", detail) for row in np.unique(rows[~fit]).tolist()]
-        keys, values, headers = keys.take(kept), values.take(kept), headers.take(kept)
-        if untimely.any():
-            headers = with_numbers(headers, TIMESTAMP_HEADER, np.where(untimely, raw, -1)[kept])
+            too_large = [Rejection(row, "too_large", detail) for row in np.unique(rows[fit == 0]).tolist()]
+            keys, values, headers = keys.take(kept), values.take(kept), headers.take(kept)
+        if strays:
+            headers = with_numbers(headers, TIMESTAMP_HEADER, untimely[kept])
         if topics is not None:
             headers = with_numbers(headers, OFFSET_HEADER, batch.offsets[rows][kept])
         partitions = batch.partitions[rows][kept]
         return Records(
-            keys, values, timestamps[kept], headers, partitions, labelled.labels[kept], raw[kept], too_large
+            keys,
+            values,
+            timestamps[kept],
+            headers,
+            partitions,
+            (labelled.labels - labelled.is_empty)[kept],
+            raw[kept],
+            too_large,
         )
 
     async def write(self, app: BatchApp, batch: Batch, decoded: Decoded, records: Records) -> None:
@@ -84,6 +90,39 @@ class Output(NamedTuple):
         if rejections:
             target = self.rejected
             await send(target.name, target.batches(*_rejected_records(batch, rejections, target.max_bytes)))
+
+
+@kernel
+def _check(
+    keys: Spans,
+    values: Spans,
+    headers: Spans,
+    rows: np.ndarray,
+    raw_timestamps: np.ndarray,
+    now: int,
+    room: int,
+    timestamps: np.ndarray,
+    untimely: np.ndarray,
+    fit: np.ndarray,
+) -> tuple[int, int]:
+    """Set each record's timestamp, its raw one if that would not do (else -1), and whether it fits.
+
+    Returns how many do not fit, and how many are untimely.
+    """
+    misfits = strays = first = stop = 0
+    for tweet in range(len(rows)):
+        if tweet == stop:  # the first of a message's posts
+            first = stop
+            while stop < len(rows) and rows[stop] == rows[first]:
+                stop += 1
+        # Each gets a copy of the message's headers, and that must not fill the memory.
+        copied = (headers.ends[tweet] - headers.starts[tweet]) * (stop - first)
+        fit[tweet] = record_size(keys, values, headers, tweet) <= room and copied <= MAX_PAYLOAD_BYTES
+        raw = raw_timestamps[tweet]
+        is_timely = now - MAX_BEHIND_MS <= raw <= now + MAX_AHEAD_MS
+        timestamps[tweet], untimely[tweet] = (raw, -1) if is_timely else (now, raw)
+        misfits, strays = misfits + 1 - fit[tweet], strays + (not is_timely)
+    return misfits, strays
 
 
 def _rejected_records(

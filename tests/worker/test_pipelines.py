@@ -1,6 +1,5 @@
 """A worker among other people's topics."""
 
-import asyncio
 import dataclasses
 import json
 import re
@@ -13,17 +12,16 @@ import duckdb
 import msgspec
 import pytest
 import zstandard
-from aiokafka import AIOKafkaProducer
 from confluent_kafka import Producer
 from kafka import OffsetAndMetadata, TopicPartition
 
 from skipstream.core.errors import SkipstreamError
 from skipstream.core.tweet import Deletion, Labelled
-from skipstream.streams.batching.producer import Sealed
 from skipstream.streams.kafka.apache import free_port
 from skipstream.streams.kafka.reader import assign
 from skipstream.streams.kafka.records import RecordBatch, raw_timestamp, varint
 from skipstream.streams.kafka.topics import TOPICS
+from skipstream.streams.kafka.writer import BulkWriter
 from skipstream.streams.worker.reprocessing import for_reprocessing
 from tests.faults.chaos import configure_topic
 from tests.faults.feed import Feed
@@ -145,16 +143,11 @@ def padded_batch(count, huge):
 
 
 def test_a_batch_of_gigabytes_neither_fills_the_memory_nor_stops_other_partitions(connection, tmp_path):
-    async def send_padded():
-        async with AIOKafkaProducer(bootstrap_servers=connection.broker, enable_idempotence=True) as producer:
-            await (
-                await producer.send_batch(Sealed(padded_batch(1000, 5)), connection.topic("raw"), partition=0)
-            )
-
     configure_topic(connection, "labelled", {"message.timestamp.type": "LogAppendTime"})
     with Worker(connection, tmp_path) as worker, connection.producer() as live:
         live.partitions_for(connection.topic("raw"))
-        asyncio.run(send_padded())
+        with BulkWriter(connection) as writer:
+            writer._enqueue(TopicPartition(connection.topic("raw"), 0), padded_batch(1000, 5))
         worker.wait_for(lambda: worker.metric("skipstream_messages_received_total"))
         live.send(connection.topic("raw"), tweet("live"), partition=1).get(60)
         wait_committed(connection, worker)

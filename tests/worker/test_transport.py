@@ -4,9 +4,11 @@ import asyncio
 import inspect
 import io
 import random
+import time
 from importlib.metadata import version
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import uvloop
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
@@ -14,7 +16,6 @@ from aiokafka.cluster import ClusterMetadata
 from aiokafka.consumer import consumer as consumer_module
 from aiokafka.consumer.subscription_state import SubscriptionState
 from aiokafka.producer import producer as producer_module
-from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.protocol import fetch as fetch_protocol
 from aiokafka.protocol.metadata import MetadataRequest
 from faust.types import TP
@@ -23,7 +24,9 @@ from skipstream.streams.batching import app as application
 from skipstream.streams.batching import client, consumer, group, producer, tables, thread, wire
 from skipstream.streams.batching.fetch import Fetch
 from skipstream.streams.batching.ledger import LONG_FETCH, Ledger
+from skipstream.streams.batching.sender import Sender
 from skipstream.streams.kafka.connection import Connection
+from skipstream.streams.kafka.records import Spans, encode_batches
 from skipstream.streams.kafka.unpacking import BATCH_RECORDS, Stretch
 from skipstream.streams.worker.app import WorkerApp
 from tests.streams.cluster import records
@@ -40,7 +43,7 @@ OVERRIDES = {
         "on_partitions_assigned wait_empty commit"
     ),
     producer.CheckedProducer: "__post_init__ _new_producer _settings_extra flush",
-    producer.Sequences: "increment_sequence_number maybe_add_partition_to_txn",
+    producer.Sequences: "increment_sequence_number",
     application._KeepingFlowControl: "clear",
     tables._PatientRecovery: "_wait",
     tables.PromptTables: "on_start",
@@ -69,10 +72,6 @@ def test_each_override_still_overrides_something_of_its_shape(kind):
         assert shape(vars(kind)[name]) == shape(getattr(kind.__base__, name)), name
 
 
-def test_a_sealed_batch_has_the_methods_of_aiokafkas_builder():
-    assert {name for name in vars(producer.Sealed) if not name.startswith("__")} <= set(vars(BatchBuilder))
-
-
 @pytest.mark.parametrize("module", REPLACED)
 def test_each_replaced_class_is_still_made_by_that_name(module):
     assert all(f"= {name}(" in inspect.getsource(module) for name in REPLACED[module].split())
@@ -89,6 +88,33 @@ def test_sequence_numbers_wrap_as_kafka_expects(connection, monkeypatch):
 
     asyncio.run(scenario())
     assert len(records(connection, "raw")) == 6
+
+
+def test_batches_are_written_once_and_in_order_though_connections_break_and_numbers_wrap(connection):
+    topic = connection.topic("raw")
+
+    async def scenario():
+        watchful = client.WatchfulClient(bootstrap_servers=connection.broker)
+        await watchful.bootstrap()
+        async with AIOKafkaProducer(bootstrap_servers=connection.broker, enable_idempotence=True) as identity:
+            sender = Sender(
+                watchful, (identity._txn_manager.producer_id, identity._txn_manager.producer_epoch)
+            )
+        sender._sequences[topic, 0] = 2**31 - 7
+        deliveries = []
+        for turn in range(20):
+            values, partitions = Spans.of([b"%d" % (3 * turn + n) for n in range(3)]), np.array([0, 1, 0])
+            batches = encode_batches(None, values, np.full(3, int(time.time() * 1000)), partitions=partitions)
+            deliveries.append(await sender.send(topic, batches))
+            await asyncio.sleep(0.003)
+            for link in [link for link in watchful._conns.values() if link._requests and turn % 4 == 0]:
+                link.close()  # with a request that Kafka may or may not have taken
+        await asyncio.gather(*deliveries)
+        await watchful.close()
+
+    uvloop.run(scenario())
+    found = sorted(records(connection, "raw"), key=lambda record: (record.partition, record.offset))
+    assert [int(record.value) for record in found] == sorted(range(60), key=lambda number: number % 3 == 1)
 
 
 def test_a_socket_that_is_closing_is_replaced_before_it_is_written_to(kafka):
