@@ -50,7 +50,7 @@ def is_gone(process):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def story(tmp_path_factory):
+def story(tmp_path_factory, demo_port):
     """It mostly waits for its plot, so it runs beside the other tests."""
     folder = tmp_path_factory.mktemp("story")
     with demo(folder) as process:

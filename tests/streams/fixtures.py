@@ -1,4 +1,6 @@
+import fcntl
 import os
+from pathlib import Path
 
 import pytest
 
@@ -29,3 +31,11 @@ def connection(kafka):
 def secure_connection(session_broker):
     """The same, through TLS and SASL/SCRAM."""
     return session_broker.secure_connection()
+
+
+@pytest.fixture(scope="module")
+def demo_port():
+    """One test file at a time starts demos: two that start together both find the usual port free."""
+    with Path(__file__).open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
