@@ -6,6 +6,9 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/pyth
 # Which build of torch uv installs: cpu, auto, one such as cu128, or nothing for PyPI's, which on Linux brings CUDA.
 TORCH_BACKEND ?= cpu
 TORCH := $(addprefix --torch-backend=,$(TORCH_BACKEND))
+# Tests often wait for Kafka, so three processes suit two cores. A file's tests stay together and in order.
+JOBS ?= 3
+PARALLEL := --numprocesses=$(JOBS) --dist=loadfile --no-loadscope-reorder
 
 .PHONY: demo test test-distill test-lowest lint system bench soak model window-lexicon
 
@@ -13,7 +16,7 @@ demo: .venv/installed
 	$(BIN)/skipstream demo
 
 test: lint system
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL)
 
 # The few tests that need torch. `make test` skips them until it is installed.
 test-distill: .venv/installed-dev .venv/installed-distill
@@ -31,7 +34,7 @@ test-lowest: system | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[distill,excel]" $(TORCH)
 	$(BIN)/uv pip install --quiet --python .venv/lowest --editable ".[dev]" uv
-	.venv/lowest/bin/pytest $(TESTS)
+	.venv/lowest/bin/pytest $(PARALLEL) $(TESTS)
 
 system:
 	.ci/install-system-packages

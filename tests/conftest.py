@@ -1,5 +1,6 @@
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -13,9 +14,25 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Some images turn bytecode off, and then each of hundreds of commands would compile the project again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-from tests.support import DATA
+from skipstream.streams.kafka.jars import kafka_jars
+from tests.support import DATA, skipstream
 
 pytest_plugins = ["tests.streams.fixtures"]
+
+# These start first, so that none is left to run alone at the end.
+SLOWEST = ("faults/", "test_wheel", "worker/", "trends/", "dashboard/", "test_docs", "demo/", "kafka/")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(f"tests/{path}") for path in SLOWEST])
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """Fetch Kafka and compile the loops once, not in every process. If either fails, the tests say why."""
+    with ThreadPoolExecutor() as pool:
+        pool.submit(kafka_jars)
+        pool.submit(skipstream, "demo", "--once", "--json", timeout=300)
 
 
 @pytest.fixture(scope="session")

@@ -170,9 +170,11 @@ def records(connection, name):
 
 
 def wait_until(condition, seconds=120):
-    """Return the first true value of `condition()`."""
+    """Return the first true value of `condition()`. A slow one is asked less often, to spare the CPU."""
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
+    while True:
+        asked = time.monotonic()
+        if value := condition():
+            return value
         assert time.monotonic() < deadline, f"waited {seconds} s in vain"
-        time.sleep(0.05)
-    return value
+        time.sleep(min(0.05 + 2 * (time.monotonic() - asked), 0.3))

@@ -13,6 +13,9 @@ from skipstream.streams.kafka.reader import assign
 from tests.streams.cluster import environment, wait_until
 from tests.support import SKIPSTREAM
 
+# The shortest --stall-timeout for a test: a worker must start within it, on a busy machine too.
+STALL_SECONDS = 20
+
 
 class Worker:
     """Starts at once. As a context manager it waits until it is ready, and is killed at the end.

@@ -15,7 +15,7 @@ from tests.core.examples import write_examples
 from tests.faults.chaos import configure_topic
 from tests.faults.feed import Feed, read_fast
 from tests.streams.cluster import PASSWORD, environment, new_connection, records, send, wait_until
-from tests.streams.workers import Worker, wait_committed, wait_shared
+from tests.streams.workers import STALL_SECONDS, Worker, wait_committed, wait_shared
 from tests.support import skipstream
 
 
@@ -164,13 +164,13 @@ def test_a_metrics_port_in_use_is_one_line(connection, tmp_path):
 def test_tweets_behind_an_open_transaction_are_lag_and_no_stall(connection, tmp_path):
     producer = Producer({"bootstrap.servers": connection.broker, "transactional.id": connection.prefix})
     producer.init_transactions(60)
-    with Worker(connection, tmp_path, "--stall-timeout", 8) as worker:
+    with Worker(connection, tmp_path, "--stall-timeout", STALL_SECONDS) as worker:
         producer.begin_transaction()
         producer.produce(connection.topic("raw"), tweet("open"), partition=0)
         producer.flush(60)
         send(connection, "raw", [tweet("behind")], partition=0)
         worker.wait_for(lambda: worker.metric("skipstream_lag_messages") == 2)
-        time.sleep(9)
+        time.sleep(STALL_SECONDS + 1)
         assert worker.get("/readyz")[0] == 200
         producer.commit_transaction(60)
         worker.wait_for(lambda: worker.metric("skipstream_lag_messages") == 0)
