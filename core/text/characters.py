@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 SPACE, WORD, NUMBER, PUNCTUATION, EMOJI, HANDLE, LINK = range(7)
+UNSPACED = 7  # only for matching: a letter of a script that puts no spaces between its words
 
 # A "letter" is a normalised character: its kind in the top byte, a bit for a capital, and its code point.
 KIND_SHIFT = 24

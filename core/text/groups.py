@@ -1,5 +1,6 @@
 """Normalises one text (section 3.1 of the skipgram paper), and groups its letters into runs of one kind."""
 
+import unicodedata
 from functools import cache
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from .characters import (
     PUNCTUATION,
     SPACE,
     TABLE_END,
+    UNSPACED,
     WORD,
     characters,
 )
@@ -28,6 +30,22 @@ _URL = np.array([LINK << KIND_SHIFT | code for code in b"URL"], np.uint32)
 MOST_LETTERS_PER_BYTE = 4  # "@a" becomes USERNAME
 _AT, _AMPERSAND, _SLASH, _W, _A, _CAPITAL_A, _ZERO, _UNDERSCORE = b"@&/waA0_"
 TEXT_START = SPACE << KIND_SHIFT | CODE_MASK
+# Where each starts and ends: Thai and Lao, Burmese, Khmer, and ideographs and kana around Korean.
+_UNSPACED_RANGES = (
+    0xE00,
+    0xF00,
+    0x1000,
+    0x10A0,
+    0x1780,
+    0x1800,
+    0x2E80,
+    0x3130,
+    0x3190,
+    0xA000,
+    0xF900,
+    0xFB00,
+)
+_JOINS = 1 << 22  # in a letter: it is a vowel or a tone mark of the one before
 BLOCK = 64  # bytes that are read at once, and letters that may be written past the last
 
 # The columns of `groups`, which has a row for each run of one kind in the text, spaces included.
@@ -48,6 +66,14 @@ def rules_for(for_matching: bool) -> Rules:
         codes = letters & CODE_MASK
         joins_words = (letters >> KIND_SHIFT == NUMBER) | (codes == ord("_"))
         letters = np.where(joins_words, codes | WORD << KIND_SHIFT, letters)
+        is_unspaced = (letters >> KIND_SHIFT == WORD) & (
+            np.searchsorted(_UNSPACED_RANGES, codes, "right") % 2 == 1
+        )
+        unspaced = codes[is_unspaced]
+        marks = [code for code in set(unspaced.tolist()) if unicodedata.category(chr(code))[0] == "M"]
+        letters[is_unspaced] = (
+            unspaced | UNSPACED << KIND_SHIFT | np.isin(unspaced, marks) * np.uint32(_JOINS)
+        )
         kept = (codes < 0x300) | (codes > 0x36F)
         offsets, letters = np.concatenate(([0], kept.cumsum()))[offsets].astype(np.uint32), letters[kept]
     return Rules(offsets, letters, for_matching)
@@ -129,16 +155,16 @@ def _append_character(
     code: int, position: int, rules: Rules, groups: np.ndarray, group: int, letters: np.ndarray
 ) -> int:
     """Append what one character normalises to: it may be no letter, or several."""
-    listed = code < TABLE_END
+    listed, ideograph = code < TABLE_END, UNSPACED if rules.for_matching else WORD
     start, end = (
         (rules.offsets[at(code)], rules.offsets[at(code + 1)]) if listed else (0, code < 2 * TABLE_END)
     )
     for index in range(start, end):
-        letter = signed(rules.letters[at(index)]) if listed else WORD << KIND_SHIFT | code
+        letter = signed(rules.letters[at(index)]) if listed else ideograph << KIND_SHIFT | code
         written, kind = groups[at(group), LETTER_END], letter >> KIND_SHIFT
         fourth = (letter ^ letters[at(written - 1)]) & CODE_MASK == 0 and is_tripled(letters, written - 3)
         if not fourth or rules.for_matching:
-            alone = kind >= (PUNCTUATION if rules.for_matching else EMOJI)
+            alone = kind >= (PUNCTUATION if rules.for_matching else EMOJI) and not letter & _JOINS
             opens = alone or kind != letters[at(written - 1)] >> KIND_SHIFT
             group = _append(letter, opens, position, groups, group, letters)
     groups[at(group), SOURCE_END] = position

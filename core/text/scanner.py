@@ -32,7 +32,8 @@ def scan(batch: TextBatch, *, for_matching: bool = False) -> Tokens:
     """Tokenise a batch.
 
     `for_matching` gives the tokens that a search expects: accents are dropped, repeats and handles are
-    kept, digits and underscores belong to words, and each punctuation mark stands alone.
+    kept, digits and underscores belong to words, and each punctuation mark stands alone. So does each
+    letter of Chinese, Japanese or Thai, which makes a word of theirs a phrase.
     """
     return Tokens(batch, *_scan(batch, rules_for(for_matching)))
 

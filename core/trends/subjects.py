@@ -11,7 +11,7 @@ import numpy as np
 
 from ...lexicons.native.keytable import build_table, find_all
 from ...lexicons.skipgrams import ID_BITS, MAX_WORDS
-from ..text.characters import WORD
+from ..text.characters import UNSPACED, WORD
 from ..text.tokens import Tokens, key_of
 
 BREAK, JOINING, VAGUE, SUBJECT = range(4)
@@ -86,7 +86,7 @@ def _usual_role(word: str) -> int:
 
 def distinct_texts(tokens: Tokens) -> np.ndarray:
     """Whether each text is the first with its words. A retweet, with its own handles and links, is not."""
-    said = (tokens.kinds == WORD) & (tokens.keys != key_of("rt"))
+    said = np.isin(tokens.kinds, (WORD, UNSPACED)) & (tokens.keys != key_of("rt"))
     mixed = tokens.keys * np.uint64(0x9FB21C651E98DF25)
     sums = np.concatenate((np.zeros(1, np.uint64), ((mixed ^ mixed >> np.uint64(29)) * said).cumsum()))
     first = np.zeros(tokens.text_count, bool)

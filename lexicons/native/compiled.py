@@ -22,6 +22,7 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 COMPILING = "skipstream: compiling for this machine. It takes a few seconds, the first time only."
+_ENVIRONMENT = "_ZN08NumbaEnv"
 _RELATIVE_IMPORT = re.compile(rb"^from (\.+)([\w.]+) import", re.MULTILINE)
 
 # Casts for compiled code. An unsigned index spares each access the test for a negative one.
@@ -85,13 +86,27 @@ class _Dispatcher(CPUDispatcher):
         return self.typingctx.resolve_value_type(part)
 
 
-class _Whole(JITCodeLibrary):
+class _Library(JITCodeLibrary):
+    _own_variables: frozenset[str] = frozenset()
+
     def _optimize_functions(self, ll_module: Any) -> None:
         """They are optimised as a module, once their parts are inlined."""
         ll_module.data_layout = self._codegen._data_layout
+        self._own_variables |= {variable.name for variable in ll_module.global_variables}
+
+
+class _Whole(_Library):
+    def _get_module_for_linking(self) -> Any:
+        """Nothing is linked with it, so the cache needs only its names, and not code that is slow to parse."""
+        names = (function.name for function in self.get_defined_functions())
+        return llvm.parse_assembly("".join(f'define void @"{name}"() {{ ret void }}' for name in names))
 
     def _optimize_final_module(self) -> None:
         """One run of LLVM's usual passes, where numba makes two."""
+        for variable in self._final_module.global_variables:
+            # Else loading it would import each part's module, for an environment that is never used.
+            if variable.name.startswith(_ENVIRONMENT) and variable.name not in self._own_variables:
+                variable.linkage = "internal"
         tuning = llvm.create_pipeline_tuning_options(speed_level=2)
         tuning.loop_vectorization = True
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
@@ -100,7 +115,7 @@ class _Whole(JITCodeLibrary):
         passes.run(self._final_module, builder)
 
 
-class _Part(_Whole):
+class _Part(_Library):
     def _optimize_final_module(self) -> None:
         pass
 

@@ -121,7 +121,8 @@ class BatchProduce(RequestStruct):
         return b"".join(pieces)
 
     def decode(self, frame: BytesIO) -> dict[tuple[str, int], int]:
-        layout, faults = _WRITTEN if self.API_VERSION >= 5 else _WRITTEN_V3, {}
+        layout = _WRITTEN if self.API_VERSION >= 5 else _WRITTEN_V3
+        faults: dict[tuple[str, int], int] = {}
         for _ in range(Int32.decode(frame)):
             topic, rows = _TEXT.decode(frame), frame.read(Int32.decode(frame) * layout.size)
             faults |= {(topic, partition): error for partition, error in layout.iter_unpack(rows) if error}

@@ -66,8 +66,11 @@ class DigestWriter:
 
     async def _send(self, everything: bool) -> None:
         async with self._in_order:
-            for value in self._digester.records(everything=everything):
-                await self._app.write("digests", None, value)
+            if values := self._digester.records(everything=everything):
+                batches = encode_batches(
+                    None, Spans.of(values), np.full(len(values), int(time.time() * 1000))
+                )
+                await self._app.producer.send_batches(self._app.connection.topic("digests"), batches)
 
 
 class TrendsAgent:

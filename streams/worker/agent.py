@@ -8,6 +8,7 @@ from ...core.payloads import Decoded, Fields, decode_batch
 from ...core.trends.digester import Source
 from ...core.tweet_columns import TweetColumns
 from ..batching.fetch import Batch
+from ..kafka.deletions import Deletions
 from ..kafka.records import rows_with_header
 from ..schemas import EDIT_HEADER
 from ..seen import Seen
@@ -15,14 +16,17 @@ from ..trends.following import WatchTable
 from . import metrics
 from .app import WorkerApp
 from .output import Output
+from .reprocessing import without
 
 
-def add_classifier(app: WorkerApp, fields: Fields, watch: WatchTable, output: Output) -> None:
+def add_classifier(
+    app: WorkerApp, fields: Fields, watch: WatchTable, output: Output, deleted: Deletions | None
+) -> None:
     @app.agent(app.batch_topic(app.connection.topic("raw")), name="classify")
     async def classify(stream: faust.StreamT) -> None:
         async for batch in app.batches(stream):
             with metrics.BATCH_SECONDS.time():
-                tweets, decoded, rows = decode(batch, fields)
+                tweets, decoded, rows = decode(batch, fields, deleted)
                 labelled = label_columns(app.models, tweets)
                 matched = watch.match(labelled)
                 topics = matched.column() if matched else None
@@ -37,9 +41,12 @@ def add_classifier(app: WorkerApp, fields: Fields, watch: WatchTable, output: Ou
                 await observe(seen)
 
 
-def decode(batch: Batch, fields: Fields) -> tuple[TweetColumns, Decoded, np.ndarray]:
+def decode(
+    batch: Batch, fields: Fields, deleted: Deletions | None
+) -> tuple[TweetColumns, Decoded, np.ndarray]:
     """The batch's tweets, what else it held, and the row of the batch that each tweet came from."""
     decoded = decode_batch(batch.values, lambda row: f"{batch.partitions[row]}-{batch.offsets[row]}", fields)
+    decoded = decoded if deleted is None else without(deleted, decoded)
     rows = np.arange(len(batch.values)) if decoded.sources is None else np.array(decoded.sources, np.int64)
     tweets = TweetColumns.of(decoded.tweets)
     decoded.tweets.clear()  # freeing them is cheap while they are still in the processor's cache

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ...core.model import Model
 from ...core.payloads import Fields
 from ..kafka.connection import Connection, patiently
+from ..kafka.deletions import Deletions
 from ..kafka.topics import ensure_topics
 from ..models.naming import model_named
 from ..models.registry import BUNDLED_LANGUAGE
@@ -22,7 +23,7 @@ from .app import WorkerApp
 from .images import warmed
 from .observers import add_deletions, add_reviews, add_shadow
 from .output import Output
-from .reprocessing import for_reprocessing
+from .reprocessing import deleted_so_far, for_reprocessing
 from .table import ModelTable, announce
 from .target import describe_target
 
@@ -55,6 +56,7 @@ class Plan(NamedTuple):
     output: Output
     origin: str  # of its tables
     model: Model | None  # in place of the active ones
+    deleted: Deletions | None  # posts to leave out
 
     @property
     def folder_name(self) -> str:
@@ -73,9 +75,9 @@ def make_plan(connection: Connection, settings: Settings) -> Plan:
     if settings.watch:
         offer_file(connection, settings.watch)
     output = Output(*(describe_target(connection, name, settings.compression) for name in Output._fields))
-    return Plan(
-        connection, settings, partitions, output, patiently(lambda: _origin(connection, tables)), model
-    )
+    origin = patiently(lambda: _origin(connection, tables))
+    deleted = None if settings.start_time is None else deleted_so_far(connection)
+    return Plan(connection, settings, partitions, output, origin, model, deleted)
 
 
 def assemble(plan: Plan, folder: Path) -> tuple[WorkerApp, list[Coroutine]]:
@@ -96,7 +98,7 @@ def assemble(plan: Plan, folder: Path) -> tuple[WorkerApp, list[Coroutine]]:
     else:
         app.tables.add(models := ModelTable(app, shadow))
         work.append(models.prepare())
-    add_classifier(app, settings.fields, watch, plan.output)
+    add_classifier(app, settings.fields, watch, plan.output, plan.deleted)
     if shadow:
         add_shadow(app, shadow)
     if app.is_live:

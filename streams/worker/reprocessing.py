@@ -1,11 +1,14 @@
-"""The checks that keep a worker with --from away from the live stream."""
+"""What keeps a worker with --from away from the live stream, and from deleted posts."""
 
 import dataclasses
+from itertools import compress, count
 
 from kafka import TopicPartition
 
 from ...core.errors import SkipstreamError
+from ...core.payloads import Decoded
 from ..kafka.connection import Connection, patiently
+from ..kafka.deletions import Deletions, follow_deletions
 from ..logs import log
 
 
@@ -27,3 +30,20 @@ def for_reprocessing(connection: Connection) -> Connection:
 def _committed(connection: Connection, group: str) -> list[TopicPartition]:
     with connection.admin() as admin:
         return list(admin.list_group_offsets(group)[group])
+
+
+def deleted_so_far(connection: Connection) -> Deletions:
+    """The raw topic still has their texts, which must not be written to a new topic."""
+    with follow_deletions(connection) as deleted:
+        return deleted
+
+
+def without(deleted: Deletions, decoded: Decoded) -> Decoded:
+    if not (gone := deleted.among(tweet.id for tweet in decoded.tweets)):
+        return decoded
+    stays = [tweet.id not in gone for tweet in decoded.tweets]
+    return decoded._replace(
+        tweets=list(compress(decoded.tweets, stays)),
+        sources=list(compress(decoded.sources or count(), stays)),
+        kept=decoded.kept and list(compress(decoded.kept, stays)),
+    )

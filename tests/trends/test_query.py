@@ -8,6 +8,7 @@ import pytest
 from skipstream.core import SkipstreamError
 from skipstream.core.text.batch import pack
 from skipstream.core.text.scanner import scan
+from skipstream.core.trends.hashtags import find_hashtags
 from skipstream.core.trends.query import MAX_LENGTH, MAX_NESTING, parse
 from skipstream.core.trends.topics import TopicMatcher, matching, search
 from skipstream.core.trends.watchlist import Topic, WatchList, read_watch_list, watch_list_of
@@ -141,3 +142,24 @@ def test_a_watch_list_survives_json_and_toml(tmp_path):
     assert read_watch_list(tmp_path / "watch.toml") == watch_list
     assert msgspec.json.decode(msgspec.json.encode(watch_list), type=WatchList) == watch_list
     assert matching(topics['A "b"'], ["a", "a d"]).tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("query", "found", "missed"),
+    [
+        ("トヨタ", "今日トヨタの車を買った", "トヨダさんに会った"),
+        ("iphone", "新しいiPhoneが届いた", "新しいiPhonesが届いた"),
+        ("华为 NOT 手机", "我喜欢华为电脑", "我喜欢华为手机"),
+        ("ガ", "これはガス", "これはカス"),
+        ("กิน*", "ฉันกินข้าว", "ฉันกันข้าว"),
+        ("#東京", "雨だ #東京", "東京は雨"),
+    ],
+)
+def test_a_word_is_found_in_scripts_that_have_no_spaces(query, found, missed):
+    assert search(query, [found, missed]).tolist() == [True, False]
+
+
+def test_a_hashtag_is_whole_in_those_scripts():
+    tokens = scan(pack(["#東京タワー2025 #東京タワー2025 #東京 と#大阪", "#ข้าว"]), for_matching=True)
+    rows, hashtags = find_hashtags(tokens)
+    assert (rows.tolist(), hashtags) == ([0, 0, 1], ["東京タワー2025", "東京", "ข้าว"])

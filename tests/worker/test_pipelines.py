@@ -87,7 +87,8 @@ def test_reprocessing_relabels_from_a_time_and_touches_nothing_live(connection, 
     times = {f"{days} days ago": now - days * DAY_MS for days in (6, 5, 3, 1)}
     produce(connection, [{"value": tweet(n), "timestamp": at, "partition": 0} for n, at in times.items()])
     produce(connection, [{"value": tweet("old"), "timestamp": now - 6 * DAY_MS, "partition": 1}])
-    send(connection, "raw", [b"no tweet"], partition=0)
+    send(connection, "raw", [tweet("deleted"), b"no tweet"], partition=0)
+    send(connection, "deletions", [b"{}"], [b"deleted"])
     again = dataclasses.replace(
         connection, group=f"{connection.prefix}-again", output_topic=f"{connection.prefix}-v2"
     )
@@ -105,9 +106,13 @@ def test_reprocessing_relabels_from_a_time_and_touches_nothing_live(connection, 
         == 1
     )
     with connection.consumer() as consumer:
-        others = [p for name in TOPICS.keys() - {"raw"} for p in assign(consumer, connection.topic(name))]
+        others = [
+            p
+            for name in TOPICS.keys() - {"raw", "deletions"}
+            for p in assign(consumer, connection.topic(name))
+        ]
         assert not any(consumer.end_offsets(others).values())
-    assert group_lag(connection) == 6
+    assert group_lag(connection) == 7
     with again.consumer(group_id=again.group) as consumer:  # as a live worker would
         consumer.commit({TopicPartition(connection.topic("digests"), 0): OffsetAndMetadata(0, "", -1)})
     with pytest.raises(SkipstreamError, match="is a group of live workers"):
