@@ -97,7 +97,7 @@ class _Library(JITCodeLibrary):
 
 class _Whole(_Library):
     def _get_module_for_linking(self) -> Any:
-        """Nothing is linked with it, so the cache needs only its names, and not code that is slow to parse."""
+        """Nothing is linked with it, so the cache needs only its names, not code that is slow to parse."""
         names = (function.name for function in self.get_defined_functions())
         return llvm.parse_assembly("".join(f'define void @"{name}"() {{ ret void }}' for name in names))
 
