@@ -12,7 +12,7 @@ SKIPSTREAM = [str(Path(sys.executable).with_name("skipstream"))]
 
 def skipstream(*arguments, check=True, **options):
     """Run the command as a user would, and return the finished process."""
-    from skipstream.lexicons.native.compiled import COMPILING
+    from skipstream.lexicons.native.caching import COMPILING
 
     process = subprocess.run([*SKIPSTREAM, *map(str, arguments)], capture_output=True, text=True, **options)
     process.stderr = process.stderr.replace(f"{COMPILING}\n", "")  # only on a machine's first run

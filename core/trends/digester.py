@@ -34,7 +34,7 @@ class Source(NamedTuple):
     partitions: np.ndarray
     offsets: np.ndarray
     timestamps: np.ndarray  # Unix milliseconds
-    edits: np.ndarray | None = None  # whether each is a later version of a post, which has been counted
+    edits: np.ndarray  # whether each is a later version of a post, which has been counted
 
 
 class _Begun(NamedTuple):
@@ -81,7 +81,7 @@ class Digester:
         places = np.arange(self._begun_tweets, self._begun_tweets + labelled.tweets.size)
         rows = Rows(places, source.offsets, labelled.labels, labelled.readers, source.timestamps, matched)
         partitions = source.partitions
-        if source.edits is not None and source.edits.any():
+        if source.edits.any():
             rows, partitions = rows.take(np.flatnonzero(~source.edits)), partitions[~source.edits]
         if len(partitions):
             grace = matched.watched.watch_list.grace_seconds

@@ -73,9 +73,8 @@ class Fetcher:
                 records = await self._fetch(node)
                 if records is not None:
                     enough = (began - last) * _FEW_TWEETS / max(records, 1)
-                    await asyncio.sleep(
-                        began + min(max(enough, LEAST_GATHER_SECONDS), MOST_GATHER_SECONDS) - clock()
-                    )
+                    gather = min(max(enough, LEAST_GATHER_SECONDS), MOST_GATHER_SECONDS)
+                    await asyncio.sleep(began + gather - clock())
                 last = began
         except (SkipstreamError, errors.KafkaError) as error:
             self._app.fail(str(error))
@@ -114,16 +113,14 @@ class Fetcher:
         """Put in the ledger what it still needs: it may have moved while the broker was answering."""
         topics: dict[str, tuple[list[Stretch], dict[int, list[tuple[int, int]]]]] = {}
         for topic, partition, error, _, aborted, start, end in fetched.answers:
-            if (
-                start < end
-                and not error
-                and self._ledger.is_current(source := TP(topic, partition), asked[source])
-            ):
+            source = TP(topic, partition)
+            if start < end and not error and self._ledger.is_current(source, asked[source]):
                 stretches, transactions = topics.setdefault(topic, ([], {}))
                 stretches.append(Stretch(partition, asked[source], start, end))
                 transactions[partition] = aborted
         fetches = [Fetch(topic, fetched.response, *parts) for topic, parts in topics.items()]
-        for fetch in (fetches := [fetch for fetch in fetches if fetch.spans]):
+        fetches = [fetch for fetch in fetches if fetch.spans]  # else it has only the start of a large batch
+        for fetch in fetches:
             self._ledger.add(fetch)
         return fetches
 

@@ -32,11 +32,7 @@ def add_classifier(
                 topics = matched.column() if matched else None
                 records = output.records(batch, rows, labelled, decoded.kept, topics)
             await output.write(app, batch, decoded, records)
-            edits = rows_with_header(batch.headers, EDIT_HEADER[0])[rows] if matched else None
-            source = Source(
-                batch.spans, batch.partitions[rows], batch.offsets[rows], batch.timestamps[rows], edits
-            )
-            seen = Seen(source, labelled, matched, decoded.deletions)
+            seen = Seen(source_of(batch, rows), labelled, matched, decoded.deletions)
             for observe in app.observers:
                 await observe(seen)
 
@@ -51,3 +47,10 @@ def decode(
     tweets = TweetColumns.of(decoded.tweets)
     decoded.tweets.clear()  # freeing them is cheap while they are still in the processor's cache
     return tweets, decoded, rows
+
+
+def source_of(batch: Batch, rows: np.ndarray) -> Source:
+    edits = rows_with_header(batch.headers, EDIT_HEADER[0])
+    return Source(
+        batch.spans, batch.partitions[rows], batch.offsets[rows], batch.timestamps[rows], edits[rows]
+    )

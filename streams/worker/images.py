@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import msgspec
 import numpy as np
 
 from ...core.errors import ModelError
@@ -12,7 +13,7 @@ from ...core.model import Model, bundled_version, load_model
 from ...core.tweet import Tweet
 from ..batching.fetch import Fetch
 from ..batching.tables import LocalTable
-from ..kafka.records import Spans, encode_batches
+from ..kafka.records import Spans, encode_batches, rows_with_header
 from ..kafka.unpacking import Stretch
 from ..logs import log
 from ..models import layout
@@ -99,9 +100,12 @@ def warmed(model: Model) -> Model:
     """Compile or load the code that the model needs, which would otherwise hold up its first batch."""
     tweets = [Tweet("1", "Not a bad day :) #warm", model.language), Tweet("2", "¿Qué tal? 😀 @you")]
     rows, target = np.arange(len(tweets)), Target("warm-up")
-    ids = Spans.of([b"1", b"2"])
-    stored = next(encode_batches(None, ids, rows)).to_bytes()
+    values = Spans.of([msgspec.json.encode(tweet) for tweet in tweets])
+    stored = next(encode_batches(None, values, rows)).to_bytes()
     batch = Fetch(target.name, stored, [Stretch(0, 0, 0, len(stored))], {}).take()
-    records = Output(target, target).records(batch, rows, label_tweets(model, tweets), None, None)
+    records = Output(target, target).records(
+        batch, rows, label_tweets(model, batch.values.plain_tweets()), None, None
+    )
+    rows_with_header(batch.headers, "warm-up")
     next(target.batches(*records[:5]))
     return model

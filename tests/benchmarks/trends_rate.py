@@ -37,6 +37,7 @@ def digests(watched, batches, tweets):
                 np.full(size, partition),
                 offsets,
                 np.full(size, 1000 * second),
+                np.zeros(size, bool),
             )
             digesters[partition % WORKERS].add(source, labelled, watched.match(labelled.tokens.batch), second)
         seconds.append([record for digester in digesters for record in digester.records(everything=True)])

@@ -5,9 +5,11 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
 
-from skipstream.lexicons.native import compiled
+from skipstream.lexicons.native import caching, keytable, linking
 from tests.support import ROOT
 
 KERNELS = {
@@ -32,8 +34,19 @@ def run():
 
 
 def test_the_cache_overrides_a_method_of_its_shape():
-    ours, theirs = (inspect.signature(kind.load_overload) for kind in (compiled._Cache, FunctionCache))
+    ours, theirs = (inspect.signature(kind.load_overload) for kind in (caching.Cache, FunctionCache))
     assert len(ours.parameters) == len(theirs.parameters)
+
+
+def test_each_method_of_a_library_overrides_one_of_numbas():
+    for kind in linking._Library, linking._Whole, linking._Part:
+        assert {name for name, value in vars(kind).items() if callable(value)} <= set(dir(JITCodeLibrary))
+
+
+def test_a_kernel_is_not_assembled_for_compiled_callers_alone():
+    keys = np.array([7, 9], np.uint64)
+    assert keytable.find_all(keytable.build_table(keys), keys).tolist() == [1, 2]
+    assert (len(keytable._place.signatures), keytable._slot.signatures) == (1, [])
 
 
 def test_only_a_change_to_what_a_kernel_imports_compiles_it_again(tmp_path):
@@ -47,7 +60,7 @@ def test_only_a_change_to_what_a_kernel_imports_compiles_it_again(tmp_path):
         done = subprocess.run(
             command, cwd=tmp_path, env=variables, capture_output=True, text=True, check=True
         )
-        return int(done.stdout), compiled.COMPILING in done.stderr
+        return int(done.stdout), caching.COMPILING in done.stderr
 
     assert run() == (2, True)
     (package / "help.py").write_text("TEXT = 'new'")

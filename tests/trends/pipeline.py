@@ -37,8 +37,15 @@ class Pipeline:
 
     def digest(self, records, partition=0, span=None, reader=0):
         """A record is (offset, second, text, label), and `span` the offsets of the batch."""
-        offsets, seconds, texts, labels = zip(*records, strict=True) if records else [()] * 4
-        start, self.offsets[partition] = span or (offsets[0], offsets[-1] + 1)
+        span = span or (records[0][0], records[-1][0] + 1)
+        self.digest_together({partition: records}, {partition: span}, reader)
+
+    def digest_together(self, records, spans, reader=0, edited=()):
+        """One batch of several partitions. Texts in `edited` are later versions of posts."""
+        rows = [(partition, *record) for partition, own in records.items() for record in own]
+        partitions, offsets, seconds, texts, labels = zip(*rows, strict=True) if rows else [()] * 5
+        for partition, (_, end) in spans.items():
+            self.offsets[partition] = end
         labelled = SimpleNamespace(
             tweets=TweetColumns.of(
                 [Tweet(str(offset), text) for offset, text in zip(offsets, texts, strict=True)]
@@ -49,12 +56,8 @@ class Pipeline:
             tokens=SimpleNamespace(batch=pack(texts)),
         )
         times = (np.array(seconds) * 1000).astype(np.int64)
-        source = Source(
-            {partition: (start, self.offsets[partition])},
-            np.full(len(times), partition),
-            np.array(offsets),
-            times,
-        )
+        edits = np.array([text in edited for text in texts], bool)
+        source = Source(spans, np.array(partitions), np.array(offsets), times, edits)
         self.digester.add(source, labelled, self.watched.match(pack(texts)), self.now)
 
     def flush(self):

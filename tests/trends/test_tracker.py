@@ -128,3 +128,20 @@ def test_a_table_and_digests_of_format_1_still_open():
     found = [(trend.topic, trend.tweets, trend.hashtags) for trend in pipeline.trends]
     assert found == [("all", 3, [("hot", 2)]), ("tea", 1, [("hot", 1)]), ("cake", 2, [("hot", 1)])]
     assert not pipeline.partial()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_batches_of_several_partitions_count_each_post_once_and_no_edit(seed):
+    chance, pipeline, expected = random.Random(seed), Pipeline(partitions=3), Counter()
+    for second in range(600, 780, 2):
+        records, spans = {}, {}
+        for partition in chance.sample(range(3), chance.randint(1, 3)):
+            start = pipeline.offsets[partition]
+            texts = chance.choices(["tea #hot", "cake", "tea, edited #typo"], k=chance.randint(0, 60))
+            records[partition] = [(offset, second, text, 2) for offset, text in enumerate(texts, start)]
+            spans[partition] = start, start + len(texts) + 1
+            expected[second // 60 * 60] += texts.count("tea #hot")
+        pipeline.digest_together(records, spans, edited={"tea, edited #typo"})
+    pipeline.idle(40)
+    assert pipeline.volumes("tea") == sorted(expected.items())
+    assert {tag for trend in pipeline.trends for tag, _ in trend.hashtags} == {"hot"}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from skipstream.core import load_model
-from skipstream.core.payloads import MAX_PAYLOAD_BYTES, decode_batch
+from skipstream.core.payloads import MAX_PAYLOAD_BYTES, Messages, decode_batch
 from skipstream.core.tweet import MAX_TEXT_LENGTH, Tweet
 from tests.tweets.generators import damaged, random_payload, random_text, serialise, with_odd_value
 from tests.tweets.properties import check_decoding, check_labelling
@@ -130,3 +130,28 @@ def test_output_is_the_tweets_with_the_models_own_scores():
     assert np.allclose([row.confidence for row in rows], probabilities.max(axis=1), atol=6e-5)
     assert np.allclose([row.score for row in rows], probabilities[:, 2] - probabilities[:, 0], atol=6e-5)
     assert check_labelling(model, []) == []
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_messages_in_one_buffer_decode_as_each_does_alone(seed):
+    rng, plain = random.Random(seed), b'{"id":"1","text":"a }"}'
+    odd = [
+        plain * 2,
+        plain[:-3],
+        b'"}',
+        b'{"id":"2",',
+        b'"text":"b"}',
+        b"",
+        None,
+        b" " + plain,
+        b"{}",
+        b'{"text":"c"}',
+    ]
+    for _ in range(50):
+        values = rng.choices([plain, plain + b"\r\n", plain.replace(b",", b",\n")], k=4) + rng.sample(
+            odd, rng.randint(0, 3)
+        )
+        sizes = np.array([-1 if value is None else len(value) for value in values])
+        starts = np.cumsum(sizes.clip(0)) - sizes.clip(0)
+        together = Messages(b"".join(filter(None, values)), starts, sizes)
+        assert decode_batch(together, str) == decode_batch(values, str)

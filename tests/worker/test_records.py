@@ -11,6 +11,7 @@ from skipstream.streams.kafka.records import (
     add_headers,
     encode_batches,
     raw_timestamp,
+    rows_with_header,
     with_numbers,
 )
 
@@ -60,5 +61,7 @@ def test_headers_and_the_raw_timestamp_reach_another_client():
     (batch,) = encode_batches(None, Spans.of([b"v"] * 4), np.full(4, 77), headers=headers)
     records = list(MemoryRecords(batch.to_bytes()).next_batch())
     assert [raw_timestamp(record) for record in records] == [0, 1_700_000_000_123, 9, 77]
+    assert rows_with_header(headers, "h1").tolist() == [False, False, True, True]
+    assert rows_with_header(headers, TIMESTAMP_HEADER).tolist() == [True, True, True, False]
     assert [len(record.headers) for record in records] == [1, 2, 64, 70]
     assert records[3].headers == [(f"h{n}", bytes(n)) for n in range(70)]
