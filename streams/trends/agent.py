@@ -19,6 +19,7 @@ from ...core.trends.digest import FORMAT, Digest
 from ...core.trends.digester import Digester
 from ...core.trends.events import KEY_TIME, Trend
 from ...core.trends.matching import Watched
+from ...core.trends.swaps import Models
 from ...core.trends.tracker import Tracker
 from ...core.trends.watchlist import WatchList
 from ..batching.app import BatchApp
@@ -35,9 +36,11 @@ _BATCH_BYTES = 256 << 10
 _PAUSE_SECONDS = 0.1  # for labelling, between two helpings of a backlog's windows
 
 
-def add_trends(app: BatchApp, watch: WatchTable) -> Callable[[Seen], Awaitable[None]]:
+def add_trends(
+    app: BatchApp, watch: WatchTable, models: Callable[[], Models]
+) -> Callable[[Seen], Awaitable[None]]:
     """Returns the observer that must be shown each labelled batch."""
-    digests, trends = DigestWriter(app, watch), TrendsAgent(app, watch)
+    digests, trends = DigestWriter(app, watch), TrendsAgent(app, watch, models)
     app.before_commit += [digests.beat, trends.checkpoint]
     app.agent(app.batch_topic(app.connection.topic("digests")), name="trends")(trends.run)
     return digests.observe
@@ -74,8 +77,8 @@ class DigestWriter:
 
 
 class TrendsAgent:
-    def __init__(self, app: BatchApp, watch: WatchTable) -> None:
-        self._app, self._watch = app, watch
+    def __init__(self, app: BatchApp, watch: WatchTable, models: Callable[[], Models]) -> None:
+        self._app, self._watch, self._models = app, watch, models
         self._table = TopicTable(app, "windows", on_recover=self._forget)
         app.tables.add(self._table)
         app.on_partitions_revoked.connect(self._forget)  # after the last checkpoint
@@ -114,7 +117,7 @@ class TrendsAgent:
     def _current_tracker(self) -> Tracker:
         watched = self._watch.watched or _all_traffic()  # another worker may have a new list a moment sooner
         if not self._tracker:
-            self._tracker = Tracker(watched, self._app.partitions, self._table.get)
+            self._tracker = Tracker(watched, self._app.partitions, self._table.get, self._models)
         elif self._watch.watched and self._tracker.watched is not watched:
             self._tracker.follow(watched)
         return self._tracker

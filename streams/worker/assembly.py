@@ -102,7 +102,7 @@ def assemble(plan: Plan, folder: Path) -> tuple[WorkerApp, list[Coroutine]]:
     if shadow:
         add_shadow(app, shadow)
     if app.is_live:
-        app.observers.append(add_trends(app, watch))
+        app.observers.append(add_trends(app, watch, lambda: app.models))
         add_reviews(app, open_queue(connection, settings.review_budget, settings.review_strategy))
         add_deletions(app)
     return app, work
