@@ -57,7 +57,7 @@ def _tested(split: Split, options: TrainOptions) -> float:
 def _cross_validated(examples: Examples, options: TrainOptions) -> float:
     texts, labels = np.array(examples.texts, object), np.array(examples.labels, object)
     predicted = np.empty_like(labels)
-    for kept, held_out in folds(np.array(label_indices(labels)), options.seed):
+    for kept, held_out in folds(np.array(label_indices(labels)), options.seed, np.arange(len(labels))):
         predicted[held_out] = train(texts[kept], labels[kept], options).predict(texts[held_out])
     return measure(labels, predicted).macro_f1
 

@@ -68,7 +68,16 @@ class Default(Recipe):
     @staticmethod
     def fit(lesson: Lesson, options: TrainOptions, progress: Progress) -> Arrays:
         from . import shares
-        from .learning import FOLDS, balance, barred, calibrate, fit_inverse_temperatures, fit_linear, folds
+        from .learning import (
+            FOLDS,
+            balance,
+            barred,
+            calibrate,
+            first_copies,
+            fit_inverse_temperatures,
+            fit_linear,
+            folds,
+        )
         from .sparse import SkipgramColumns
 
         tokens, labels, weights = lesson.tokens, lesson.labels, lesson.weights
@@ -81,13 +90,14 @@ class Default(Recipe):
         corpus = Corpus(offsets, ids, *shape_of(options), MIN_COUNT, MOST_SKIPGRAMS)
         skipgrams = SkipgramColumns(corpus, length_scale(offsets), labels, weights, options)
         # The classifier must judge the skipgrams by how they do on tweets that they were not learnt from.
-        unseen = np.empty((len(labels), skipgrams.WIDTH), np.float32)
-        for fold, (kept, held_out) in enumerate(folds(labels, options.seed)):
+        unseen, firsts = np.empty((len(labels), skipgrams.WIDTH), np.float32), first_copies(lesson)
+        for fold, (kept, held_out) in enumerate(folds(labels, options.seed, firsts)):
             progress(f"Scoring skipgrams, fold {fold + 1} of {FOLDS}", 0.2 + 0.6 * fold / FOLDS)
             unseen[held_out] = skipgrams.matrix[held_out] @ skipgrams.learn(kept)
         rows = skipgrams.learn(np.arange(len(labels)))
 
         progress("Fitting the classifier", 0.9)
+        weights = weights / np.bincount(firsts)[firsts]  # a text and its copies are one piece of evidence
         features, balanced = np.hstack((window_features, unseen)), balance(labels, weights)
         least_scale = np.r_[[window_features.std(axis=0).max()] * FEATURES, [0] * skipgrams.WIDTH]
         classifier = fit_linear(features, labels, balanced, options.classifier, _COST, least_scale)

@@ -3,6 +3,8 @@
 scikit-learn takes longer to import than a few hundred labels take to learn, so it waits until it is needed.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
@@ -28,11 +30,14 @@ def first_copies(lesson: Lesson) -> np.ndarray:
     return firsts[places] if matters and by_label.min() >= FOLDS else np.arange(len(places))
 
 
-def folds(labels: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The (kept, held out) texts of each fold."""
+def folds(labels: np.ndarray, seed: int, firsts: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The (kept, held out) texts of each fold. Text i is in the fold of text `firsts[i]`."""
     from sklearn.model_selection import StratifiedKFold
 
-    return list(StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(labels, labels))
+    distinct = np.flatnonzero(np.bincount(firsts))
+    for _, part in StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(distinct, labels[distinct]):
+        held_out = np.isin(firsts, distinct[part])
+        yield np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
 
 def balance(labels: np.ndarray, weights: np.ndarray, strength: float = 1) -> np.ndarray:

@@ -30,7 +30,7 @@ class Skipgram(Recipe):
 
     @staticmethod
     def fit(lesson: Lesson, options: TrainOptions, progress: Progress) -> Arrays:
-        from .learning import balance, calibrate, fit_inverse_temperatures, fit_linear, folds
+        from .learning import balance, calibrate, first_copies, fit_inverse_temperatures, fit_linear, folds
 
         tokens, labels, weights = lesson.tokens, lesson.labels, lesson.weights
         progress("Counting skipgrams", 0)
@@ -50,8 +50,8 @@ class Skipgram(Recipe):
         # In the paper a training tweet is weighed by scores that already hold its own label, which
         # no new tweet will enjoy. Here each is weighed by a lexicon made without its fold.
         progress("Weighing tweets", 0.4)
-        unseen = np.empty((len(labels), POLARITIES), np.float32)
-        for _, held_out in folds(labels, options.seed):
+        unseen, firsts = np.empty((len(labels), POLARITIES), np.float32), first_copies(lesson)
+        for _, held_out in folds(labels, options.seed, firsts):
             others = tally.without(corpus.tally(held_out, labels, weights))
             unseen[held_out] = corpus.matrix[held_out] @ others.scores(corpus.min_count)
 
@@ -59,6 +59,7 @@ class Skipgram(Recipe):
         if options.as_published:
             features, emphasis = corpus.matrix @ scores, weights
         else:
+            weights = weights / np.bincount(firsts)[firsts]  # a text and its copies are one piece of evidence
             features, emphasis = unseen, balance(labels, weights)
         classifier = fit_linear(features, labels, emphasis, options.classifier)
         classifier = calibrate(

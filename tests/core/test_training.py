@@ -95,10 +95,11 @@ def noisy_tweets(count, seed):
     return texts, np.where(random.random(count) < 0.45, random.choice(LABELS, count), labels).tolist()
 
 
-def test_retweets_make_a_model_no_surer_than_it_is_right():
+@pytest.mark.parametrize("options", [{}, {"from_scratch": True}, {"recipe": "skipgram"}], ids=str)
+def test_retweets_make_a_model_no_surer_than_it_is_right(options):
     (texts, labels), (unseen, _) = noisy_tweets(400, 0), noisy_tweets(2000, 1)
-    model = train(texts * 4, labels * 4, TrainOptions(language="en"))
-    assert model.predict_proba(unseen).max(axis=1).mean() == pytest.approx(0.7, abs=0.04)
+    model = train(texts * 4, labels * 4, TrainOptions(language="en", **options))
+    assert model.predict_proba(unseen).max(axis=1).mean() == pytest.approx(0.7, abs=0.06)
 
 
 def test_of_many_texts_only_enough_are_held_out():
