@@ -11,6 +11,8 @@ import pytest
 
 from skipstream.core.errors import SkipstreamError
 from skipstream.core.trends.watchlist import Topic, WatchList, read_watch_list
+from skipstream.streams.models.corrections import correct
+from skipstream.streams.models.registry import Registry
 from skipstream.streams.trends.closing import close_windows
 from skipstream.streams.trends.watchlist import LIST, get_watch_list, offer_file, set_watch_list
 from tests.benchmarks import trends_backlog
@@ -145,3 +147,27 @@ def test_a_backlog_with_a_thousand_topics_leaves_room_for_live_tweets(connection
     result = trends_backlog.run(connection, tmp_path, hours=2, a_minute=5)
     assert result.sent == result.counted == result.mentions
     assert result.peak_megabytes < 700 and result.live_while_publishing > 0
+
+
+def test_a_shift_that_comes_with_a_correction_is_judged_against_the_corrected_level(connection, tmp_path):
+    def send_windows(count, mood):
+        tweets = [json.dumps({"id": "1", "text": text}).encode() for text in mood.elements()]
+        first = int(time.time()) + 2
+        for second in range(first, first + count):
+            for tweet in tweets:
+                producer.send(connection.topic("raw"), tweet, partition=0, timestamp_ms=second * 1000)
+        producer.flush()
+        worker.wait_for(lambda: first + count - 1 in map(start_of, values(connection, "trends")))
+
+    (tmp_path / "watch.toml").write_text(QUICK + TEA)
+    with (
+        Worker(connection, tmp_path, "--watch", tmp_path / "watch.toml") as worker,
+        connection.producer() as producer,
+    ):
+        send_windows(7, Counter({"I hate tea": 40, "the tea is oolong": 60, "I love tea": 100}))
+        version = correct(Registry(connection), "en", "oolong", "negative").version
+        worker.wait_for(lambda: version in worker.log)
+        send_windows(2, Counter({"I hate tea": 130, "the tea is oolong": 60, "I love tea": 10}))
+        (alert,) = worker.wait_for(lambda: [a for a in values(connection, "alerts") if a["topic"] == "Tea"])
+    assert (alert["kind"], alert["observed"]) == ("more_negative", 0.95)
+    assert alert["expected"] == pytest.approx(0.5, abs=0.1)
