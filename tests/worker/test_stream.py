@@ -1,4 +1,5 @@
 import json
+import signal
 import socket
 import time
 
@@ -175,3 +176,19 @@ def test_tweets_behind_an_open_transaction_are_lag_and_no_stall(connection, tmp_
         producer.commit_transaction(60)
         worker.wait_for(lambda: worker.metric("skipstream_lag_messages") == 0)
         assert worker.metric("skipstream_messages_received_total") == 2
+
+
+def test_records_that_retention_takes_from_a_running_worker_are_reported_and_the_rest_read(kafka, tmp_path):
+    connection = new_connection(kafka, partitions=1)
+    feed = Feed(connection)
+    with Worker(connection, tmp_path, session_timeout=60) as worker, connection.admin() as admin:
+        worker.process.send_signal(signal.SIGSTOP)
+        feed.write(10)  # which the fetch that was under way may still bring
+        time.sleep(1)
+        feed.write(90)
+        admin.delete_records({TopicPartition(connection.topic("raw"), 0): 40})
+        worker.process.send_signal(signal.SIGCONT)
+        wait_committed(connection, worker)
+        expired = worker.metric("skipstream_messages_expired_total")
+    assert expired in (30, 40)
+    assert feed.audit()[1:3] == (expired, 0)
