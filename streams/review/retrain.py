@@ -45,10 +45,11 @@ def retrain(
         erase_deleted(connection, deleted, "review", "feedback")
         examples = gather(connection, language, request.files, report, deleted)
         stream = stream_sample(connection, language, deleted) if active and examples else []
-    if not examples:
-        raise SkipstreamError(
-            f"nothing to learn from: give a FILE, or fill {connection.topic('feedback')} with `label`"
-        )
+    if not examples and request.files:
+        raise SkipstreamError("nothing to learn from: every post in the files has been deleted")
+    if not examples:  # which is no failure of a nightly job
+        report(f"Nothing new: give a FILE, or fill {connection.topic('feedback')} with `label`")
+        return None
 
     # Otherwise cron would add a version at every run, and bring back one that was rolled back.
     made_from = options.recipe, language, request.balanced, sorted(examples)

@@ -201,3 +201,8 @@ def test_a_deleted_post_is_not_trained_on_and_gets_a_tombstone(connection, regis
     model, _ = run(connection, files=files([gone[2], "kept in the file"], ["neutral"] * 2))
     assert model.was_trained_on([*gone, "kept in the file"]).tolist() == [False, False, False, True]
     assert [record.value for record in records(connection, "feedback") if record.key == b"77"][-1] is None
+
+
+def test_a_nightly_job_with_no_labels_yet_is_no_failure(connection):
+    assert "Nothing new" in skipstream("retrain", env=environment(connection)).stderr
+    assert not records(connection, "models")

@@ -13,6 +13,7 @@ from skipstream.core.errors import SkipstreamError
 from skipstream.core.trends.watchlist import Topic, WatchList, read_watch_list
 from skipstream.streams.models.corrections import correct
 from skipstream.streams.models.registry import Registry
+from skipstream.streams.schemas import EDIT_HEADER
 from skipstream.streams.trends.closing import close_windows
 from skipstream.streams.trends.watchlist import LIST, get_watch_list, offer_file, set_watch_list
 from tests.benchmarks import trends_backlog
@@ -45,6 +46,23 @@ def test_the_commands_set_show_and_clear_the_list(connection, tmp_path):
     assert read_watch_list(shown) == read_watch_list(given)
     assert watchlist("clear").returncode == 0
     assert b"no watch list" in watchlist("show").stderr
+
+
+def test_an_edit_is_labelled_and_its_post_counts_once(connection, tmp_path):
+    set_watch_list(connection, WatchList({"Tea": Topic(["tea"])}))
+    with connection.producer(linger_ms=50) as producer:
+        for headers in [], [EDIT_HEADER], [("skipstream-else", b"1")], [EDIT_HEADER]:
+            producer.send(connection.topic("raw"), TWEET, b"1", headers)
+        producer.flush()
+
+    def counted():
+        return sum(trend["tweets"] for trend in values(connection, "trends") if trend["topic"] == "Tea")
+
+    with Worker(connection, tmp_path) as worker:
+        close_windows(connection)
+        worker.wait_for(lambda: counted() >= 2)
+        wait_committed(connection, worker)
+    assert (counted(), len(records(connection, "labelled"))) == (2, 4)
 
 
 def test_a_restart_keeps_an_edited_list_until_the_file_changes(connection, tmp_path):
