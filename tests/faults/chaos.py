@@ -182,9 +182,23 @@ class Chaos:
 
 
 def configure_topic(connection, name, settings):
-    values = {key: str(value) for key, value in settings.items()}
+    """Returns once the settings hold. A broker shows a change before it applies it, but applies it before it
+    shows the next, so a harmless one follows.
+    """
+    topic = connection.topic(name)
+
+    def alter(changes):
+        values = {key: str(value) for key, value in changes.items()}
+        admin.alter_configs([ConfigResource("topic", topic, values)])
+        wait_until(lambda: values.items() <= shown().items())
+
+    def shown():
+        configs = admin.describe_configs([ConfigResource("topic", topic)])["topic"][topic]
+        return {key: each["value"] for key, each in configs.items()}
+
     with connection.admin() as admin:
-        admin.alter_configs([ConfigResource("topic", connection.topic(name), values)])
+        alter(settings)
+        alter({"flush.ms": time.time_ns()})  # which is never
 
 
 def _is_ready(worker):

@@ -134,7 +134,7 @@ def stored_keys(worker):
 
 def test_the_table_is_pruned_kept_recovered_and_never_mistaken_for_another(session_broker, tmp_path):
     connection = new_connection(session_broker.address)  # this broker's log cleaner is quick
-    configure_topic(connection, "models", {"segment.ms": 1, "min.cleanable.dirty.ratio": 0})
+    configure_topic(connection, "models", {"segment.ms": 1, "min.cleanable.dirty.ratio": 0.0})
     registry, models = (
         Registry(connection),
         [toy_model(n) for n in range(KEPT_VERSIONS + 2)],
