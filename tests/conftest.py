@@ -20,7 +20,7 @@ from tests.support import DATA, skipstream
 pytest_plugins = ["tests.streams.fixtures"]
 
 # These start first, so that none is left to run alone at the end.
-SLOWEST = ("faults/", "test_wheel", "worker/", "trends/", "dashboard/", "test_docs", "demo/", "kafka/")
+SLOWEST = "faults test_wheel worker trends dashboard test_docs demo review kafka models notify".split()
 
 
 def pytest_collection_modifyitems(items):

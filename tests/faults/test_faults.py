@@ -9,7 +9,7 @@ from skipstream.streams.kafka.unpacking import BATCH_RECORDS
 from tests.faults.chaos import FAULTS, Chaos, limit_workers_output
 from tests.faults.feed import Feed, QuickFeed
 from tests.streams.cluster import ThreeBrokers, new_broker, new_connection, wait_until
-from tests.streams.workers import STALL_SECONDS, Worker, wait_committed, wait_shared
+from tests.streams.workers import STALL_SECONDS, Worker, impatient_worker, wait_committed, wait_shared
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def test_on_three_brokers_a_leader_kill_ends_no_worker_and_repeats_nothing(tmp_p
 
 def test_workers_wait_for_kafka_unready_however_long_it_is_away(broker, tmp_path):
     connection = new_connection(broker.address)
-    with Worker(connection, tmp_path, "--stall-timeout", STALL_SECONDS) as busy:
+    with impatient_worker(connection, tmp_path) as busy:
         with Feed(connection) as feed:
             for leave, come_back in (broker.freeze, broker.thaw), (broker.kill, broker.start):
                 busy.wait_labelled(1000)

@@ -13,8 +13,7 @@ from skipstream.streams.kafka.reader import assign
 from tests.streams.cluster import environment, wait_until
 from tests.support import SKIPSTREAM
 
-# The shortest --stall-timeout for a test: a worker must start within it, on a busy machine too.
-STALL_SECONDS = 20
+STALL_SECONDS = 15
 
 
 class Worker:
@@ -105,6 +104,13 @@ class Worker:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+
+def impatient_worker(connection, folder):
+    """It stalls after STALL_SECONDS, even while starting, so another first compiles and fills its tables."""
+    with Worker(connection, folder) as first:
+        first.stop()
+    return Worker(connection, folder, "--data-dir", first.data_dir, "--stall-timeout", STALL_SECONDS)
 
 
 def group_lag(connection):

@@ -16,7 +16,7 @@ from tests.core.examples import write_examples
 from tests.faults.chaos import configure_topic
 from tests.faults.feed import Feed, read_fast
 from tests.streams.cluster import PASSWORD, environment, new_connection, records, send, wait_until
-from tests.streams.workers import STALL_SECONDS, Worker, wait_committed, wait_shared
+from tests.streams.workers import STALL_SECONDS, Worker, impatient_worker, wait_committed, wait_shared
 from tests.support import skipstream
 
 
@@ -165,7 +165,7 @@ def test_a_metrics_port_in_use_is_one_line(connection, tmp_path):
 def test_tweets_behind_an_open_transaction_are_lag_and_no_stall(connection, tmp_path):
     producer = Producer({"bootstrap.servers": connection.broker, "transactional.id": connection.prefix})
     producer.init_transactions(60)
-    with Worker(connection, tmp_path, "--stall-timeout", STALL_SECONDS) as worker:
+    with impatient_worker(connection, tmp_path) as worker:
         producer.begin_transaction()
         producer.produce(connection.topic("raw"), tweet("open"), partition=0)
         producer.flush(60)
