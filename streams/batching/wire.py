@@ -57,11 +57,11 @@ class BatchFetch:
     def prepare(self, versions: Mapping[int, tuple[int, int]]) -> Any:
         oldest, newest = versions[FetchRequest.API_KEY]
         request = self._request.prepare({FetchRequest.API_KEY: (oldest, min(newest, _NEWEST_FETCH))})
-        request.RESPONSE_TYPE = _Response(request.API_VERSION)
+        request.RESPONSE_TYPE = _Read(request.API_VERSION)
         return request
 
 
-class _Response(NamedTuple):
+class _Read(NamedTuple):
     version: int
 
     def decode(self, frame: BytesIO) -> Fetched:
@@ -99,10 +99,11 @@ class BatchProduce(RequestStruct):
         self, transactional_id: str | None, batches: Mapping[tuple[str, int], Sequence[Buffer]]
     ) -> None:
         """A batch is given as its header and its records."""
-        self._transactional_id, self._batches, self.RESPONSE_TYPE = transactional_id, batches, self
+        self._transactional_id, self._batches = transactional_id, batches
 
     def prepare(self, versions: Mapping[int, tuple[int, int]]) -> Self:
         self.API_VERSION = min(versions[self.API_KEY][1], _NEWEST_PRODUCE)
+        self.RESPONSE_TYPE = _Written(self.API_VERSION)
         return self
 
     def encode(self) -> bytes:
@@ -120,8 +121,11 @@ class BatchProduce(RequestStruct):
             pieces += _TEXT.encode(topic), _INT.pack(len(own) // 2), *own
         return b"".join(pieces)
 
+class _Written(NamedTuple):
+    version: int
+
     def decode(self, frame: BytesIO) -> dict[tuple[str, int], int]:
-        layout = _WRITTEN if self.API_VERSION >= 5 else _WRITTEN_V3
+        layout = _WRITTEN if self.version >= 5 else _WRITTEN_V3
         faults: dict[tuple[str, int], int] = {}
         for _ in range(Int32.decode(frame)):
             topic, rows = _TEXT.decode(frame), frame.read(Int32.decode(frame) * layout.size)

@@ -84,7 +84,7 @@ def measure(address, folder, load, seconds, peer, program):
     options = (*load.options, watch_list(folder)) if "--watch" in load.options else load.options
     with topics(address, load.partitions) as connection:
         if peer:
-            child = start_peer(connection, PEER)
+            child = start_peer(connection, folder, PEER)
         else:
             child = Worker(connection, folder, *options, session_timeout=None, program=program).process
         try:

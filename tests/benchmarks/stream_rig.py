@@ -1,5 +1,6 @@
 """What the worker's benchmarks share: a broker, real tweets and models."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -45,7 +46,7 @@ def topics(address, partitions=PARTITIONS):
             admin.delete_topics(list(map(connection.topic, TOPICS)))
 
 
-def start_peer(connection, name, *arguments):
+def start_peer(connection, folder, name, *arguments):
     command = [
         sys.executable,
         "-m",
@@ -54,4 +55,4 @@ def start_peer(connection, name, *arguments):
         connection.broker,
         connection.prefix,
     ]
-    return subprocess.Popen([*command, *arguments], cwd=ROOT)
+    return subprocess.Popen([*command, *arguments], cwd=folder, env=os.environ | {"PYTHONPATH": str(ROOT), "SKIPSTREAM_DATA": str(DATA.resolve())})

@@ -111,7 +111,7 @@ CASES = {
 
 def start(case, connection, folder, program):
     if case.peer:
-        return start_peer(connection, *case.peer)
+        return start_peer(connection, folder, *case.peer)
     if case.recipe:
         Registry(connection).publish(trained(case.recipe))
     options = (*case.options, "--watch", watch_list(folder)) if case.watch else case.options
