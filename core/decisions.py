@@ -20,10 +20,15 @@ def winners(logits: np.ndarray) -> np.ndarray:
     return labels
 
 
-@compiled
 def softmax(logits: np.ndarray, inverse_temperatures: np.ndarray) -> np.ndarray:
     """Each row as probabilities, once it is multiplied by the inverse temperature of its winning label."""
     probabilities = np.empty((len(logits), 3))
+    _softmax(probabilities, logits, inverse_temperatures)
+    return probabilities
+
+
+@kernel
+def _softmax(probabilities: np.ndarray, logits: np.ndarray, inverse_temperatures: np.ndarray) -> None:
     for text in range(len(logits)):
         best = winner(logits, text)
         total = 0.0
@@ -34,4 +39,3 @@ def softmax(logits: np.ndarray, inverse_temperatures: np.ndarray) -> np.ndarray:
             total += probabilities[text, label]
         for label in range(3):
             probabilities[text, label] /= total
-    return probabilities

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import checked
-from .native.compiled import compiled
+from .native.compiled import kernel
 from .native.intrinsics import load, splat, store
 from .native.keytable import KeyTable, build_table, by_frequency, find_all, find_into
 from .skipgrams import (
     UNKNOWN,
     Patterns,
+    Tile,
     fill_tile,
     form_skipgrams,
     key_for,
@@ -135,7 +136,12 @@ class SkipgramLexicon:
 
     def weights(self, offsets: np.ndarray, ids: np.ndarray) -> np.ndarray:
         """Equation 5: each text's weight for each polarity."""
-        return _weights(offsets, ids, self._image)[:, :POLARITIES]
+        weights, tile = np.empty((len(offsets) - 1, _LANES), np.float32), room_for_tile(len(ids))
+        sums = np.empty(len(ids) * _LANES, np.float32)
+        _weigh(
+            weights, offsets, ids, self._image, tile, np.empty_like(tile.keys), np.empty_like(tile.ids), sums
+        )
+        return weights[:, :POLARITIES]
 
     def row(self, ids: np.ndarray) -> int:
         """The row of one skipgram, or 0."""
@@ -155,13 +161,18 @@ class SkipgramLexicon:
         return shares
 
 
-@compiled
-def _weights(offsets: np.ndarray, ids: np.ndarray, image: _Image) -> np.ndarray:
+@kernel
+def _weigh(
+    weights: np.ndarray,
+    offsets: np.ndarray,
+    ids: np.ndarray,
+    image: _Image,
+    tile: Tile,
+    scratch: np.ndarray,
+    rows: np.ndarray,
+    sums: np.ndarray,
+) -> None:
     shapes, table, word_rows, scores = image
-    weights = np.empty((len(offsets) - 1, _LANES), np.float32)
-    tile = room_for_tile(offsets)
-    scratch, rows = np.empty(len(tile.ids), np.uint64), np.empty(len(tile.ids), np.uint32)
-    sums = np.empty((len(tile.ids), _LANES), np.float32)
     zero, start = splat(np.float32(0), _LANES), 0
     while start < len(weights):
         end, longest = fill_tile(tile, offsets, ids, start)
@@ -184,4 +195,3 @@ def _weights(offsets: np.ndarray, ids: np.ndarray, image: _Image) -> np.ndarray:
                 total = total + load(sums, token * _LANES, _LANES)
             store(weights, text * _LANES, total)
         start = end
-    return weights

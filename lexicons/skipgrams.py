@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .native.compiled import at, compiled, kernel
+from .native.compiled import at, kernel
 from .native.intrinsics import splat, store
 
 ID_BITS = 21
@@ -54,12 +54,8 @@ def patterns(n: int, k: int) -> Patterns:
     return Patterns(np.array(seconds), np.array(thirds), np.array(skip_scores, np.float32))
 
 
-@compiled
-def room_for_tile(offsets: np.ndarray) -> Tile:
-    size = 0
-    for text in range(len(offsets) - 1):
-        size = max(size, offsets[text + 1] - offsets[text])
-    size += _TILE_TOKENS + _STRIDE
+def room_for_tile(tokens: int) -> Tile:
+    size = tokens + _STRIDE  # most of it is never touched
     return Tile(np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size, np.uint64))
 
 

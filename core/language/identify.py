@@ -19,20 +19,13 @@ _MAX_TOKENS, _MAX_LETTERS = 120, 20  # of a text and of a word: plenty to tell b
 def identify(tokens: Tokens, head_starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The likeliest language of each text, given its row of `head_starts`. A text at row -1 is not read."""
     _, vocabulary, words, blocks, leads = load_table()
-    found = np.full(len(rows), ENGLISH, np.uint8)
-    scratch = np.empty(_MAX_TOKENS + 1, np.uint64), np.empty(WIDTH, np.int16)
-    ids = find_all(vocabulary, tokens.keys)
-    _identify(
-        tokens.arrays,
-        ids,
-        words,
-        blocks,
-        leads,
-        head_starts,
-        rows,
-        *scratch,
-        found,
-    )
+    found, doubtful = np.full(len(rows), ENGLISH, np.uint8), np.empty(len(rows), np.int64)
+    ids, unknown = find_all(vocabulary, tokens.keys), np.empty(_MAX_TOKENS + 1, np.uint64)
+    if count := _find_doubtful(tokens.arrays, ids, leads, head_starts, rows, unknown, doubtful):
+        totals = np.empty(WIDTH, np.int16)
+        _identify(
+            tokens.arrays, ids, words, blocks, head_starts, rows, doubtful[:count], unknown, totals, found
+        )
     return found
 
 
@@ -80,29 +73,45 @@ def _is_plainly_english(
 
 
 @kernel
+def _find_doubtful(
+    tokens: TokenArrays,
+    ids: np.ndarray,
+    leads: np.ndarray,
+    head_starts: np.ndarray,
+    rows: np.ndarray,
+    unknown: np.ndarray,
+    doubtful: np.ndarray,
+) -> int:
+    """Note the texts that are to be read and are not plainly English, and return how many they are."""
+    count, last_row, lead = 0, -1, 0
+    for text in range(len(rows)):
+        if rows[text] < 0:
+            continue
+        if rows[text] != last_row:
+            last_row, lead = rows[text], 2**15
+            for rival in range(ENGLISH + 1, WIDTH):
+                lead = min(lead, head_starts[last_row, ENGLISH] - head_starts[last_row, rival])
+        doubtful[count] = text
+        count += not _is_plainly_english(tokens, text, ids, leads, lead, unknown)
+    return count
+
+
+@kernel
 def _identify(
     tokens: TokenArrays,
     ids: np.ndarray,
     words: np.ndarray,
     blocks: np.ndarray,
-    leads: np.ndarray,
     head_starts: np.ndarray,
     rows: np.ndarray,
+    texts: np.ndarray,
     unknown: np.ndarray,
     totals: np.ndarray,
     found: np.ndarray,
 ) -> None:
     offsets, keys, kinds, spans, letters = tokens
-    silent, last_row, head_lead = len(words) - 1, -1, 0
-    for text in range(len(rows)):
-        if rows[text] < 0:
-            continue
-        if rows[text] != last_row:
-            last_row, head_lead = rows[text], 2**15
-            for rival in range(ENGLISH + 1, WIDTH):
-                head_lead = min(head_lead, head_starts[last_row, ENGLISH] - head_starts[last_row, rival])
-        if _is_plainly_english(tokens, text, ids, leads, head_lead, unknown):
-            continue
+    silent = len(words) - 1
+    for text in texts:
         scores = load(head_starts, rows[text] * WIDTH, WIDTH)
         unknowns = previous = at(0)
         # Nothing here branches on the text: which words are known is too hard to guess.

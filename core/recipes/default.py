@@ -8,7 +8,6 @@ tweets, and carry what is particular to their domain or language. This file trai
 import numpy as np
 
 from ...lexicons.arrays import checked
-from ...lexicons.native.compiled import compiled
 from ...lexicons.polarity import POLARITIES, Corpus, SkipgramLexicon
 from ...lexicons.rows import Fields, Skipgrams
 from ...lexicons.window import BUNDLED_WINDOW_LEXICON, FEATURES, SPAN, read_window_lexicon
@@ -34,21 +33,9 @@ def shape_of(options: TrainOptions) -> tuple[int, int]:
     return options.n or 2, 1 if options.k is None else options.k
 
 
-@compiled
 def length_scale(offsets: np.ndarray) -> np.ndarray:
     """What a text's sum over skipgrams is multiplied by, so that a long text is no surer for its length."""
-    scales = np.empty((len(offsets) - 1, 1), np.float32)
-    for text in range(len(scales)):
-        scales[text, 0] = np.float32(1) / np.sqrt(np.float32(offsets[text + 1] - offsets[text] + SPAN))
-    return scales
-
-
-@compiled
-def _add_scaled(logits: np.ndarray, sums: np.ndarray, offsets: np.ndarray) -> None:
-    scales = length_scale(offsets)
-    for text in range(len(logits)):
-        for label in range(POLARITIES):
-            logits[text, label] += sums[text, label] * scales[text, 0]
+    return 1 / np.sqrt(offsets[1:, None] - offsets[:-1, None] + SPAN, dtype=np.float32)
 
 
 class Default(Recipe):
@@ -125,9 +112,9 @@ class Default(Recipe):
 
     def logits(self, tokens: Tokens) -> np.ndarray:
         offsets, ids, features = self._reader.read(tokens)
-        logits = self._classifier.logits(features)
-        _add_scaled(logits, self._skipgrams.weights(offsets, ids), offsets)
-        return logits
+        return self._classifier.logits(features) + self._skipgrams.weights(offsets, ids) * length_scale(
+            offsets
+        )
 
     def explain(self, tokens: Tokens, label: int) -> list[Contribution]:
         """A skipgram's push is its exact share. A word also has what the windows lose when it is left out."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...lexicons.arrays import checked
-from ...lexicons.native.compiled import compiled
+from ...lexicons.native.compiled import kernel
 from ..labels import LABELS, NEGATIVE
 from .base import Arrays
 
@@ -25,7 +25,9 @@ class Linear(NamedTuple):
         return {"classifier_weights": self.weights, "classifier_bias": self.bias}
 
     def logits(self, features: np.ndarray) -> np.ndarray:
-        return _logits(features, self.weights, self.bias)
+        logits = np.empty((len(features), len(LABELS)), np.float32)
+        _multiply(logits, features, self.weights, self.bias)
+        return logits
 
 
 def one_hot(labels: np.ndarray) -> np.ndarray:
@@ -38,10 +40,9 @@ def neutral_between(array: np.ndarray) -> np.ndarray:
     return np.stack((negative, (negative + positive) / 2, positive), axis=-1)
 
 
-@compiled
-def _logits(features: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
+@kernel
+def _multiply(logits: np.ndarray, features: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> None:
     """Not a BLAS product, whose rounding depends on the size of the batch."""
-    logits = np.empty((len(features), 3), np.float32)
     for text in range(len(features)):
         negative, neutral, positive = bias[0], bias[1], bias[2]
         for feature in range(len(weights)):
@@ -49,4 +50,3 @@ def _logits(features: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> np.n
             neutral += features[text, feature] * weights[feature, 1]
             positive += features[text, feature] * weights[feature, 2]
         logits[text, 0], logits[text, 1], logits[text, 2] = negative, neutral, positive
-    return logits

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...lexicons.arrays import checked
-from ...lexicons.native.compiled import at, compiled
+from ...lexicons.native.compiled import at, kernel
 from ...lexicons.native.intrinsics import choose
 from ...lexicons.native.keytable import by_frequency, find_all
 from ...lexicons.skipgrams import MAX_WORDS
@@ -78,7 +78,9 @@ class Reader:
     def read(self, tokens: Tokens) -> Reading:
         ids = self._people.ids(tokens)
         features = self.windows.features(*self.vocabulary.read(tokens, ids))
-        offsets = _merge_unknown(tokens.offsets, ids) if self._merges else tokens.offsets
+        offsets = tokens.offsets.copy()
+        if self._merges:
+            _merge_unknown(offsets, ids)
         return Reading(offsets, ids[: offsets[-1]], features)
 
     def terms(self, tokens: Tokens) -> list[str]:
@@ -91,17 +93,16 @@ class Reader:
         ]
 
 
-@compiled
-def _merge_unknown(offsets: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    """Make each run of unknown words one 0, in place. Returns the texts' new offsets."""
-    merged, count = np.zeros_like(offsets), 0
+@kernel
+def _merge_unknown(offsets: np.ndarray, ids: np.ndarray) -> None:
+    """Make each run of unknown words one 0, in place, and move the texts' offsets to match."""
+    start = count = 0
     for text in range(len(offsets) - 1):
         after_known = True
-        for token in range(offsets[text], offsets[text + 1]):
+        for token in range(start, offsets[text + 1]):
             word = ids[at(token)]
             known = word > UNKNOWN_ID
             ids[at(count)] = choose(known, word, 0)
             count += known | after_known
             after_known = known
-        merged[text + 1] = count
-    return merged
+        start, offsets[text + 1] = offsets[text + 1], count

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ...lexicons.native.compiled import compiled, signed
+from ...lexicons.native.compiled import kernel, signed
 from ..errors import SkipstreamError
 
 # Positions in a batch are 32-bit, and normalising can make a text four times as long.
@@ -33,7 +33,8 @@ def pack(texts: Sequence[str]) -> TextBatch:
     if len(packed) > MAX_BATCH_BYTES:
         raise SkipstreamError("more than 1 GiB of text in one batch")
     data = np.frombuffer(packed, np.uint8)
-    starts, ends, strings = _string_spans(data, len(texts))
+    starts, ends = np.empty((2, len(texts)), np.int64)
+    strings = _string_spans(data, starts, ends)
     if strings < len(texts):
         _well_formed(texts[strings])
     return TextBatch(data, starts, ends)
@@ -45,10 +46,10 @@ def _well_formed(text: object) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-@compiled
-def _string_spans(data: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, int]:
-    """Walk a MessagePack array as far as it holds strings."""
-    starts, ends = np.empty(count, np.int64), np.empty(count, np.int64)
+@kernel
+def _string_spans(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> int:
+    """Walk a MessagePack array as far as it holds strings, and return how many it has."""
+    count = len(starts)
     position = 1 if count < 16 else 3 if count < 65536 else 5
     for index in range(count):
         marker = signed(data[position])
@@ -61,8 +62,8 @@ def _string_spans(data: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray,
                 length = length * 256 + signed(data[position])
                 position += 1
         else:
-            return starts, ends, index
+            return index
         starts[index] = position
         position += length
         ends[index] = position
-    return starts, ends, count
+    return count

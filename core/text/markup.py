@@ -102,4 +102,4 @@ def entity(data: np.ndarray, ampersand: int, end: int) -> tuple[int, int]:
             for index in range(len(_ENTITIES)):
                 if name == _ENTITIES[index]:
                     return _ENTITY_CODES[index], semicolon + 1
-    return ord("&"), ampersand + 1
+    return _ENTITY_CODES[0], ampersand + 1

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...lexicons.errors import LexiconError
-from ...lexicons.native.compiled import at, compiled, kernel
+from ...lexicons.native.compiled import at, kernel
 from ...lexicons.native.keytable import KeyTable, build_table, by_frequency, find, find_all
 from ...lexicons.window import UNKNOWN_ID
 from .batch import pack
@@ -92,8 +92,11 @@ class People(NamedTuple):
         flags = (reads_as != own) * np.uint32(_REPLACED)
         for flag, keys in flagged.items():
             flags[find_all(table, keys)] |= flag
-        phrases = _phrase_keys(unknown.offsets, unknown.keys)[lengths > 1]
-        return cls(table, reads_as, reads_as | flags << _ROLE_SHIFT, build_table(by_frequency(phrases)))
+        phrases = np.full(len(lengths), EMPTY_KEY)
+        _phrase_keys(phrases, unknown.offsets, unknown.keys)
+        return cls(
+            table, reads_as, reads_as | flags << _ROLE_SHIFT, build_table(by_frequency(phrases[lengths > 1]))
+        )
 
     def ids(self, tokens: Tokens) -> np.ndarray:
         """Each token's id, which is UNKNOWN_ID if it says who someone is."""
@@ -115,13 +118,11 @@ def _word_keys(words: list[str]) -> np.ndarray:
     return keys_of(["".join(tokens.terms(word)) for word in range(len(words))])
 
 
-@compiled
-def _phrase_keys(offsets: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    phrases = np.zeros(len(offsets) - 1, np.uint64)
+@kernel
+def _phrase_keys(phrases: np.ndarray, offsets: np.ndarray, keys: np.ndarray) -> None:
     for phrase in range(len(phrases)):
         for token in range(offsets[phrase + 1] - 1, offsets[phrase] - 1, -1):
             phrases[phrase] = extend_phrase_key(phrases[phrase], keys[token])
-    return phrases
 
 
 @kernel

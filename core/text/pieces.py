@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.native.compiled import at, compiled, kernel, signed
+from ...lexicons.native.compiled import at, kernel, signed
 from ...lexicons.native.intrinsics import choose
 from ...lexicons.native.keytable import KeyTable, find
 from ...lexicons.window import APOSTROPHE_ID, NUMBER_ID, SPAN, UNKNOWN_ID
@@ -48,7 +48,10 @@ class Vocabulary(NamedTuple):
 
     def read(self, tokens: Tokens, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each text's words, from its tokens' ids in `table`, laid out for `WindowLexicon.features`."""
-        return _read(_Text(tokens.offsets, tokens.keys, ids, tokens.spans, tokens.letters), self)
+        text = _Text(tokens.offsets, tokens.keys, ids, tokens.spans, tokens.letters)
+        begins, odd = np.empty(len(text.offsets), np.int64), np.empty(len(ids) + 1, np.int64)
+        words = np.empty(len(text.letters) + SPAN * len(begins), np.uint32)
+        return begins, words[: _read_into(words, begins, text, self, room_for_pieces(_LONGEST_SPLIT), odd)]
 
 
 @kernel
@@ -177,10 +180,3 @@ def _read_into(
             count = _replace_people(words, start, count, vocabulary.reads_as)
             next_odd += 1 + (odd[at(next_odd + 1)] < token)
     return count
-
-
-@compiled
-def _read(text: _Text, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
-    begins, odd = np.empty(len(text.offsets), np.int64), np.empty(len(text.ids) + 1, np.int64)
-    words = np.empty(len(text.letters) + SPAN * len(begins), np.uint32)
-    return begins, words[: _read_into(words, begins, text, vocabulary, room_for_pieces(_LONGEST_SPLIT), odd)]

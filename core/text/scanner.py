@@ -6,7 +6,7 @@ times at most. A token is then a run of letters, of digits or of punctuation, or
 
 import numpy as np
 
-from ...lexicons.native.compiled import at, compiled, kernel, signed
+from ...lexicons.native.compiled import at, kernel, signed
 from ...lexicons.native.intrinsics import bytes_of, load, minimum
 from .batch import TextBatch
 from .characters import CODE_MASK, KIND_SHIFT
@@ -35,7 +35,32 @@ def scan(batch: TextBatch, *, for_matching: bool = False) -> Tokens:
     kept, digits and underscores belong to words, and each punctuation mark stands alone. So does each
     letter of Chinese, Japanese or Thai, which makes a word of theirs a phrase.
     """
-    return Tokens(batch, *_scan(batch, rules_for(for_matching)))
+    size, longest = _measure(batch)
+    groups, kept = np.empty((2, MOST_LETTERS_PER_BYTE * longest + _TILE_GROUPS, 2), np.int64)
+    # Room for the worst case would be so large that the allocator maps fresh pages for every batch.
+    room, letter_room = size // 4 + len(groups), size + size // 8 + 2 * len(groups) + BLOCK
+    while True:
+        offsets, letters = np.empty(len(batch.starts) + 1, np.int64), np.empty(letter_room, np.uint32)
+        keys, kinds, spans = (
+            np.empty(room, np.uint64),
+            np.empty(room, np.uint8),
+            np.empty((room, 4), np.uint32),
+        )
+        found = TokenArrays(offsets, keys, kinds, spans, letters)
+        count, written = _scan_into(found, batch, rules_for(for_matching), groups, kept.reshape(2, -1))
+        if count >= 0:
+            return Tokens(batch, offsets, keys[:count], kinds[:count], spans[:count], letters[:written])
+        room, letter_room = 3 * room, 2 * letter_room
+
+
+@kernel
+def _measure(batch: TextBatch) -> tuple[int, int]:
+    """The bytes of all the texts, and of the longest, with one more for each."""
+    size = longest = 1
+    for text in range(len(batch.starts)):
+        length = batch.ends[text] - batch.starts[text] + 1
+        size, longest = size + length, max(longest, length)
+    return size, longest
 
 
 @kernel
@@ -85,18 +110,18 @@ def _add_tokens(
 @kernel
 def _scan_into(
     found: TokenArrays, batch: TextBatch, rules: Rules, groups: np.ndarray, kept: np.ndarray
-) -> int:
-    """Returns the number of letters, or -1 if `found` might be too small."""
+) -> tuple[int, int]:
+    """Returns the numbers of tokens and letters, or -1 if `found` might be too small."""
     letters, offsets, text, written = found.letters, found.offsets, 0, 2
     letters[0] = letters[1] = TEXT_START
     offsets[0] = 0
     while text < len(batch.starts):
         first_text, group = text, 0
         if offsets[text] + len(groups) > len(found.keys):
-            return -1
+            return -1, -1
         while text < len(batch.starts) and group < _TILE_GROUPS:
             if written + len(groups) + BLOCK > len(letters):
-                return -1
+                return -1, -1
             start, end = batch.starts[text], batch.ends[text]
             letters[written], groups[group, SOURCE_END], groups[group, LETTER_END] = (
                 TEXT_START,
@@ -108,28 +133,4 @@ def _scan_into(
             offsets[text] = group
         letters[written] = TEXT_START
         _add_tokens(groups, kept, found, first_text, text)
-    return written
-
-
-@compiled
-def _scan(batch: TextBatch, rules: Rules) -> tuple:
-    size = longest = 1
-    for text in range(len(batch.starts)):
-        length = batch.ends[text] - batch.starts[text] + 1
-        size, longest = size + length, max(longest, length)
-    groups = np.empty((MOST_LETTERS_PER_BYTE * longest + _TILE_GROUPS, 2), np.int64)
-    kept = np.empty((2, len(groups)), np.int64)
-    # Room for the worst case would be so large that the allocator maps fresh pages for every batch.
-    room, letter_room = size // 4 + len(groups), size + size // 8 + 2 * len(groups) + BLOCK
-    while True:
-        offsets, letters = np.empty(len(batch.starts) + 1, np.int64), np.empty(letter_room, np.uint32)
-        keys, kinds, spans = (
-            np.empty(room, np.uint64),
-            np.empty(room, np.uint8),
-            np.empty((room, 4), np.uint32),
-        )
-        written = _scan_into(TokenArrays(offsets, keys, kinds, spans, letters), batch, rules, groups, kept)
-        if written >= 0:
-            count = offsets[len(batch.starts)]
-            return offsets, keys[:count], kinds[:count], spans[:count], letters[:written]
-        room, letter_room = 3 * room, 2 * letter_room
+    return offsets[text], written

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.native.compiled import at, compiled, kernel
+from ...lexicons.native.compiled import at, kernel
 from ...lexicons.native.intrinsics import choose
 from ...lexicons.native.keytable import KeyTable, find_into
 from .tokens import EMPTY_KEY, extend_key
@@ -25,7 +25,6 @@ class Pieces(NamedTuple):
     scratch: np.ndarray
 
 
-@compiled
 def room_for_pieces(letter_count: int) -> Pieces:
     size, tried = letter_count + 1, _STARTS_AT_ONCE * LONGEST_WORD
     found = np.empty(size, np.uint32), np.empty(size, np.int64), np.empty(size, np.float32)

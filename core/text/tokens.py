@@ -105,31 +105,34 @@ def key_of(term: str) -> np.uint64:
 def keys_of(terms: list[str]) -> np.ndarray:
     """`key_of` each."""
     letters = np.frombuffer("".join(terms).encode("utf-32-le"), np.uint32)
-    return _keys(letters, np.fromiter(map(len, terms), np.int64, len(terms)))
+    keys = np.empty(len(terms), np.uint64)
+    _spell_keys(keys, letters, np.fromiter(map(len, terms), np.int64, len(terms)))
+    return keys
 
 
-@compiled
-def _keys(letters: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    keys, start = np.empty(len(lengths), np.uint64), 0
+@kernel
+def _spell_keys(keys: np.ndarray, letters: np.ndarray, lengths: np.ndarray) -> None:
+    start = 0
     for term in range(len(keys)):
         key = EMPTY_KEY
         for index in range(start, start + lengths[term]):
             key = extend_key(key, letters[index])
         keys[term], start = key, start + lengths[term]
-    return keys
 
 
-def fingerprints(tokens: Tokens) -> np.ndarray:
-    """A 32-bit hash of each normalised text."""
-    return _fingerprints(tokens.offsets, tokens.keys)
+def fingerprints(tokens: Tokens, texts: np.ndarray | None = None) -> np.ndarray:
+    """A 32-bit hash of each normalised text, or of these."""
+    return _fingerprints(
+        tokens.offsets, tokens.keys, np.arange(tokens.text_count) if texts is None else texts
+    )
 
 
 @compiled
-def _fingerprints(offsets: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    prints = np.empty(len(offsets) - 1, np.uint32)
-    for text in range(len(prints)):
-        key = EMPTY_KEY
+def _fingerprints(offsets: np.ndarray, keys: np.ndarray, texts: np.ndarray) -> np.ndarray:
+    prints = np.empty(len(texts), np.uint32)
+    for place in range(len(texts)):
+        text, key = texts[place], EMPTY_KEY
         for token in range(offsets[text], offsets[text + 1]):
             key = extend_phrase_key(key, keys[token])
-        prints[text] = key
+        prints[place] = key
     return prints

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .app import BatchApp
 
 # Between two fetches: as long as it takes a few tweets to come, within these bounds.
-LEAST_GATHER_SECONDS, MOST_GATHER_SECONDS, _FEW_TWEETS = 0.03, 0.1, 30
+LEAST_GATHER_SECONDS, MOST_GATHER_SECONDS, _FEW_TWEETS = 0.032, 0.1, 30
 
 log = logging.getLogger(__name__)
 

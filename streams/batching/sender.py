@@ -7,6 +7,7 @@ import asyncio
 import logging
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from aiokafka import errors
 
@@ -83,7 +84,8 @@ class Sender:
             by_leader: dict[int | None, dict[Target, Encoded]] = {}
             for target, queue in queues.items():
                 by_leader.setdefault(self._client.leader_of(*target), {})[target] = queue[0]
-            failed = set().union(*await asyncio.gather(*map(self._request, by_leader, by_leader.values())))
+            first, *others = map(self._request, by_leader, by_leader.values())
+            failed = set(chain(*await asyncio.gather(first, *others)) if others else await first)
             for target in queues.keys() - failed:
                 queues[target].popleft()
                 if not queues[target]:

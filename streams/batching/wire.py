@@ -121,6 +121,7 @@ class BatchProduce(RequestStruct):
             pieces += _TEXT.encode(topic), _INT.pack(len(own) // 2), *own
         return b"".join(pieces)
 
+
 class _Written(NamedTuple):
     version: int
 

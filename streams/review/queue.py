@@ -20,6 +20,7 @@ from .records import read_latest
 POOL_SIZE = 1000
 RANDOM_FIRST = 200  # labels. So few, no way of picking that was tried does better than chance
 REMEMBERED_TEXTS = 200_000  # two weeks of the default budget
+_MOST_OFFERED_BYTES = 1 << 20
 _SAVED_SECONDS = 10  # of unspent budget; more would let a quiet hour be followed by a double one
 
 
@@ -57,24 +58,36 @@ class ReviewQueue:
         self._turns = cycle(self._pools)
         self._rng = np.random.default_rng(seed)
         self._asked = OrderedDict.fromkeys(asked)
-        self._allowance = 0.0
+        self._offered: list[LabelledBatch] = []
+        self._offered_bytes, self._allowance = 0, 0.0
         self._last_due: float | None = None
 
     def offer(self, batch: LabelledBatch) -> None:
-        """Consider a batch. Once the pools are full, few batches cost more than a priority for each tweet."""
-        if not self._per_second:
-            return
-        keys = None
+        """Small batches wait for each other, since a run of them costs far less than each would alone."""
+        if self._per_second:
+            self._offered.append(batch)
+            self._offered_bytes += batch.tokens.letters.nbytes
+            if self._offered_bytes > _MOST_OFFERED_BYTES:
+                self._consider_offered()
+
+    def _consider_offered(self) -> None:
+        for batch in self._offered:
+            self._consider(batch)
+        self._offered, self._offered_bytes = [], 0
+
+    def _consider(self, batch: LabelledBatch) -> None:
+        """Once the pools are full, few batches cost more than a priority for each tweet."""
         for place, pool in enumerate(self._pools):
             priorities = pool.strategy(batch.probabilities, self._rng)
             rows = np.flatnonzero((priorities > pool.threshold()) & (batch.labels >= 0))
             if not len(rows):
                 continue
-            keys = fingerprints(batch.tokens) if keys is None else keys
+            keys = fingerprints(batch.tokens, rows)
             # Each pool has its own part of the texts, or picking would thin the random one of hard tweets.
-            rows = rows[keys[rows] % len(self._pools) == place]
-            for row in rows[np.argsort(-priorities[rows])].tolist():
-                priority, key = float(priorities[row]), int(keys[row])
+            found = zip(priorities[rows].tolist(), rows.tolist(), keys.tolist(), strict=True)
+            for priority, row, key in sorted(
+                (each for each in found if each[2] % len(self._pools) == place), reverse=True
+            ):
                 if priority <= pool.threshold():
                     break
                 if key not in pool.keys and key not in self._asked:
@@ -82,6 +95,7 @@ class ReviewQueue:
 
     def due(self, now: float, share: float = 1) -> list[tuple[bytes, bytes]]:
         """The records that the budget allows by `now`. Workers split it by their `share` of the stream."""
+        self._consider_offered()
         seconds = 0 if self._last_due is None else now - self._last_due
         self._last_due = now
         rate = self._per_second * share

@@ -55,4 +55,8 @@ def start_peer(connection, folder, name, *arguments):
         connection.broker,
         connection.prefix,
     ]
-    return subprocess.Popen([*command, *arguments], cwd=folder, env=os.environ | {"PYTHONPATH": str(ROOT), "SKIPSTREAM_DATA": str(DATA.resolve())})
+    return subprocess.Popen(
+        [*command, *arguments],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": str(ROOT), "SKIPSTREAM_DATA": str(DATA.resolve())},
+    )
