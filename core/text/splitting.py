@@ -1,4 +1,4 @@
-"""Normalises one text (section 3.1 of the skipgram paper), and groups its letters into runs of one kind."""
+"""Normalises one text (section 3.1 of the skipgram paper), and splits it into runs of letters of one kind."""
 
 import unicodedata
 from functools import cache
@@ -48,9 +48,9 @@ _UNSPACED_RANGES = (
 _JOINS = 1 << 22  # in a letter: it is a vowel or a tone mark of the one before
 BLOCK = 64  # bytes that are read at once, and letters that may be written past the last
 
-# The columns of `groups`, which has a row for each run of one kind in the text, spaces included.
-# A text's first row is a space that marks its start.
-SOURCE_END, LETTER_END = range(2)
+# The columns of `spans`. A `Cursor` is how many tokens and letters there are so far.
+_SOURCE_START, _SOURCE_END, _LETTER_START, _LETTER_END = range(4)
+Cursor = tuple[int, int]
 
 
 class Rules(NamedTuple):
@@ -82,10 +82,11 @@ def rules_for(for_matching: bool) -> Rules:
 @kernel
 def _read_block(
     data: np.ndarray, position: int, for_matching: bool, letters: np.ndarray, written: int
-) -> tuple[int, int]:
+) -> tuple[int, int, int]:
     """Write a block's bytes as the letters that the table has for ASCII.
 
-    Returns a bit for each byte that opens a group, and one for each that needs care. That voids the rest.
+    Returns a bit for each byte: whether it is no space, whether it opens a run, and whether it needs care,
+    which voids the rest.
     """
     block = load(data, position, BLOCK)
     lowered = block | 32
@@ -108,7 +109,7 @@ def _read_block(
     twins = lowered == load(data, position + 1, BLOCK) | 32
     thirds = (twins & twins >> 1) << 2 | (change & CODE_MASK == 0)  # or what may be one
     markup = (block == _AT) | (block == _AMPERSAND) | (block == _SLASH)
-    return opens | (marks if for_matching else 0), ~(block < 128) | markup | thirds
+    return words | digits | marks, opens | (marks if for_matching else 0), ~(block < 128) | markup | thirds
 
 
 @kernel
@@ -117,77 +118,86 @@ def _plain_stretch(
     position: int,
     end: int,
     for_matching: bool,
-    groups: np.ndarray,
-    group: int,
+    spans: np.ndarray,
     letters: np.ndarray,
-) -> tuple[int, int]:
-    """Read on, a block at a time, until a byte needs care. Returns where, and the last group.
-
-    Nearly every byte passes through here.
-    """
-    written, count = groups[at(group), LETTER_END], BLOCK - 1
-    while count == BLOCK - 1 and position < end and position + BLOCK < len(data):
-        opens, care = _read_block(data, position, for_matching, letters, written)
-        count = min(lowest_bit(care), min(end - position, BLOCK - 1))
-        opens &= ~(-1 << count)
-        while opens:
-            place = lowest_bit(opens)
-            groups[at(group), SOURCE_END], groups[at(group), LETTER_END] = position + place, written + place
-            group, opens = group + 1, opens & opens - 1
-        position, written = position + count, written + count
-        groups[at(group), SOURCE_END], groups[at(group), LETTER_END] = position, written
-    return position, group
+    cursor: Cursor,
+) -> tuple[int, Cursor]:
+    """Read on, a block at a time, until a byte needs care. Nearly every byte passes through here."""
+    (count, written), size = cursor, BLOCK - 1
+    while size == BLOCK - 1 and position < end and position + BLOCK < len(data):
+        filled, opens, care = _read_block(data, position, for_matching, letters, written)
+        size = min(lowest_bit(care), min(end - position, BLOCK - 1))
+        filled, stops = filled & ~(-1 << size), opens | 1 << size
+        # The last token may go on. If it does not, this writes to the next one's row.
+        going_on, stop = at(count - (filled & ~opens & 1)), lowest_bit(stops)
+        spans[going_on, _SOURCE_END], spans[going_on, _LETTER_END] = position + stop, written + stop
+        starts = opens & filled
+        while starts:
+            start, token = lowest_bit(starts), at(count)
+            stop = lowest_bit(stops & (starts ^ -starts))
+            spans[token, _SOURCE_START], spans[token, _SOURCE_END] = position + start, position + stop
+            spans[token, _LETTER_START], spans[token, _LETTER_END] = written + start, written + stop
+            count, starts = count + 1, starts & starts - 1
+        position, written = position + size, written + size
+    return position, (count, written)
 
 
 @kernel
 def _append(
-    letter: int, opens: bool, position: int, groups: np.ndarray, group: int, letters: np.ndarray
-) -> int:
-    written = groups[at(group), LETTER_END]
+    letter: int, opens: bool, start: int, end: int, spans: np.ndarray, letters: np.ndarray, cursor: Cursor
+) -> Cursor:
+    """Add a letter that stands for the source from `start` to `end`."""
+    count, written = cursor
     letters[at(written)] = letter
-    group += opens
-    groups[at(group), SOURCE_END], groups[at(group), LETTER_END] = position, written + 1
-    return group
+    if letter >> KIND_SHIFT != SPACE:
+        spans[at(count), _SOURCE_START], spans[at(count), _LETTER_START] = start, written
+        count += opens
+        spans[at(count - 1), _SOURCE_END], spans[at(count - 1), _LETTER_END] = end, written + 1
+    return count, written + 1
 
 
 @kernel
 def _append_character(
-    code: int, position: int, rules: Rules, groups: np.ndarray, group: int, letters: np.ndarray
-) -> int:
+    code: int, start: int, end: int, rules: Rules, spans: np.ndarray, letters: np.ndarray, cursor: Cursor
+) -> Cursor:
     """Append what one character normalises to: it may be no letter, or several."""
     listed, ideograph = code < TABLE_END, UNSPACED if rules.for_matching else WORD
-    start, end = (
+    first, stop = (
         (rules.offsets[at(code)], rules.offsets[at(code + 1)]) if listed else (0, code < 2 * TABLE_END)
     )
-    for index in range(start, end):
+    for index in range(first, stop):
         letter = signed(rules.letters[at(index)]) if listed else ideograph << KIND_SHIFT | code
-        written, kind = groups[at(group), LETTER_END], letter >> KIND_SHIFT
-        fourth = (letter ^ letters[at(written - 1)]) & CODE_MASK == 0 and is_tripled(letters, written - 3)
+        previous, kind = letters[at(cursor[1] - 1)], letter >> KIND_SHIFT
+        fourth = (letter ^ previous) & CODE_MASK == 0 and is_tripled(letters, cursor[1] - 3)
         if not fourth or rules.for_matching:
             alone = kind >= (PUNCTUATION if rules.for_matching else EMOJI) and not letter & _JOINS
-            opens = alone or kind != letters[at(written - 1)] >> KIND_SHIFT
-            group = _append(letter, opens, position, groups, group, letters)
-    groups[at(group), SOURCE_END] = position
-    return group
+            opens = alone or kind != previous >> KIND_SHIFT
+            cursor, start = _append(letter, opens, start, end, spans, letters, cursor), end
+    if letters[at(cursor[1] - 1)] >> KIND_SHIFT != SPACE:
+        spans[at(cursor[0] - 1), _SOURCE_END] = end
+    return cursor
 
 
 @kernel
-def _append_term(term: np.ndarray, position: int, groups: np.ndarray, group: int, letters: np.ndarray) -> int:
+def _append_term(
+    term: np.ndarray, start: int, end: int, spans: np.ndarray, letters: np.ndarray, cursor: Cursor
+) -> Cursor:
     for index in range(len(term)):
-        group = _append(signed(term[index]), index == 0, position, groups, group, letters)
-    return group
+        cursor = _append(signed(term[index]), index == 0, start, end, spans, letters, cursor)
+    return cursor
 
 
 @kernel
-def _take_back(position: int, groups: np.ndarray, first: int, group: int) -> int:
+def _take_back(position: int, first: int, spans: np.ndarray, cursor: Cursor) -> Cursor:
     """Forget the ASCII from `position` on, which turned out to be the start of a link."""
-    while group > first and groups[group - 1, SOURCE_END] >= position:
-        group -= 1
-    excess = groups[group, SOURCE_END] - position
-    if excess > 0:  # the link was glued to a word
-        groups[group, LETTER_END] = max(groups[group, LETTER_END] - excess, groups[group - 1, LETTER_END] + 1)
-        groups[group, SOURCE_END] = position
-    return group
+    count, written = cursor
+    while count > first and spans[count - 1, _SOURCE_START] >= position:
+        count, written = count - 1, signed(spans[count - 1, _LETTER_START])
+    if count > first and spans[count - 1, _SOURCE_END] > position:  # the link was glued to a word
+        excess = spans[count - 1, _SOURCE_END] - position
+        written = max(written - excess, spans[count - 1, _LETTER_START] + 1)
+        spans[count - 1, _SOURCE_END], spans[count - 1, _LETTER_END] = position, written
+    return count, written
 
 
 @kernel
@@ -205,38 +215,40 @@ def _code_point(data: np.ndarray, position: int, end: int) -> tuple[int, int]:
 
 
 @kernel
-def group_text(
+def split_text(
     data: np.ndarray,
     position: int,
     end: int,
     rules: Rules,
-    groups: np.ndarray,
-    first: int,
+    spans: np.ndarray,
     letters: np.ndarray,
-) -> int:
-    """Normalise one text into `letters`, and `groups` from `first` on. Returns its last group."""
-    group, floor = first, position  # a link cannot start below the floor
+    cursor: Cursor,
+) -> Cursor:
+    """Add one text to `letters`, and its tokens to `spans`."""
+    first, floor = cursor[0], position  # a link cannot start below the floor
     while True:
-        position, group = _plain_stretch(data, position, end, rules.for_matching, groups, group, letters)
+        position, cursor = _plain_stretch(data, position, end, rules.for_matching, spans, letters, cursor)
         if position == end:
-            return group
-        byte, previous = data[at(position)], letters[at(groups[at(group), LETTER_END] - 1)]
+            return cursor
+        start, byte, previous = position, data[at(position)], letters[at(cursor[1] - 1)]
         if byte == _SLASH or byte | 32 == _W:
-            start = link_start(data, floor, position, end)
-            if start >= 0:
+            link = link_start(data, floor, position, end)
+            if link >= 0:
                 floor = position = link_end(data, position, end)
-                group = _append_term(_URL, position, groups, _take_back(start, groups, first, group), letters)
+                cursor = _append_term(
+                    _URL, link, position, spans, letters, _take_back(link, first, spans, cursor)
+                )
                 continue
         elif byte == _AT and not WORD <= previous >> KIND_SHIFT <= NUMBER:
-            start, position = position, handle_end(data, position, end)
+            position = handle_end(data, position, end)
             if start < position:
                 floor = position
                 if rules.for_matching:
                     for index in range(start, position):
                         letter = HANDLE << KIND_SHIFT | signed(rules.letters[data[index]]) & CODE_MASK
-                        group = _append(letter, index == start, position, groups, group, letters)
+                        cursor = _append(letter, index == start, start, position, spans, letters, cursor)
                 else:
-                    group = _append_term(_USERNAME, position, groups, group, letters)
+                    cursor = _append_term(_USERNAME, start, position, spans, letters, cursor)
                 continue
         code, position = _code_point(data, position, end)
-        group = _append_character(code, position, rules, groups, group, letters)
+        cursor = _append_character(code, start, position, rules, spans, letters, cursor)
