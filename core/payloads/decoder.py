@@ -54,8 +54,8 @@ def decode_batch(
     if isinstance(values, Messages):
         if are_small and fields == _USUAL and (tweets := values.plain_tweets()):
             return Decoded(tweets, None, [], Counter(), [], None)
-        values = list(values)
-    if values and unframed(values[0]) is not values[0]:
+        values = values.one_by_one()
+    if values and unframed(first := values[0]) is not first:
         values = list(map(unframed, values))
     too_large = () if are_small else _too_large(values)
     small = [None if n in too_large else value for n, value in enumerate(values)] if too_large else values

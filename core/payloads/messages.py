@@ -1,7 +1,8 @@
 """Messages that lie in one buffer. Most batches are decoded from there, with no object for each message."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from ...lexicons.native.compiled import at, compiled
 from ..tweet import Tweet
 
 _OPEN, _CLOSE, _NEWLINE, _SPACE = b"{}\n "
+_LONG = 2048  # bytes
 _PLAIN = msgspec.json.Decoder(Tweet)
 
 
@@ -23,18 +25,26 @@ class Messages(Sequence[bytes | None]):
         return len(self.starts)
 
     def __getitem__(self, row: Any) -> Any:
-        return (
-            None if self.sizes[row] < 0 else self.data[self.starts[row] : self.starts[row] + self.sizes[row]]
-        )
+        start, end = self._spans[row]
+        return self.data[start:end] if start <= end else None
 
-    def __iter__(self) -> Iterator[bytes | None]:
+    @cached_property
+    def _spans(self) -> list[tuple[int, int]]:
+        return list(zip(self.starts.tolist(), (self.starts + self.sizes).tolist(), strict=True))
+
+    def one_by_one(self) -> Sequence[bytes | None]:
+        """Long ones are copied out only as each is read, so that it is then in the processor's cache."""
+        if self.sizes.sum() > _LONG * len(self):
+            return self
         data, spans = self.data, zip(self.starts.tolist(), (self.starts + self.sizes).tolist(), strict=True)
-        return iter([data[start:end] if start <= end else None for start, end in spans])
+        return [data[start:end] if start <= end else None for start, end in spans]
 
     def plain_tweets(self) -> list[Tweet]:
         """A tweet for each, if every one is a plain payload. Else none."""
-        with suppress(ValueError, IndexError, TypeError):
-            _PLAIN.decode(self[0])  # spares other formats the copy
+        with suppress(ValueError, IndexError):
+            _PLAIN.decode(
+                self.data[self.starts[0] : self.starts[0] + self.sizes[0]]
+            )  # spares other formats the copy
             return plain_tweets(
                 _as_lines(np.frombuffer(self.data, np.uint8), self.starts, self.sizes).data, len(self)
             )

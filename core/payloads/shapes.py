@@ -66,7 +66,7 @@ class Runs:
         return tweets
 
     def _add_records(self, tweets: list[Tweet], start: int, shape: _Shape) -> None:
-        values = islice(self._values, start + len(tweets), None)
+        values = map(self._values.__getitem__, range(start + len(tweets), len(self._values)))
         respells_time = shape.respells_time
         for record in shape.records(values):
             id, time = record.id, record.created_at

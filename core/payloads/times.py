@@ -39,8 +39,8 @@ def iso_time(time: str | float | None, date_order: str | None = None) -> str | N
             return None if time is None else from_epoch(time)
         spelled = iso_time(str(time))  # such as 20240131, or no time at all
         return None if spelled == str(time) else spelled
-    if time[19:26] == " +0000 " and len(time) == 30 and (month := _MONTHS.get(time[4:7])):  # Twitter's
-        return f"{time[26:]}-{month}-{time[8:10]}T{time[11:19]}Z"
+    if len(time) == 30 and (spelled := _from_twitters(time)):
+        return spelled
     if time[4:17:3] == "--T::" and time[-1] == "Z":  # the commonest ISO, spared the pattern
         return time
     time = time.strip()
@@ -86,6 +86,12 @@ def seconds_of(time: str | None) -> float:
     except ValueError:
         return math.nan if (spelled := iso_time(time)) == time else seconds_of(spelled)
     return (moment - (_1970_UTC if moment.tzinfo else _1970)).total_seconds()
+
+
+@lru_cache(maxsize=64)  # a stream has many posts in each second
+def _from_twitters(time: str) -> str | None:
+    month = time[19:26] == " +0000 " and _MONTHS.get(time[4:7])
+    return f"{time[26:]}-{month}-{time[8:10]}T{time[11:19]}Z" if month else None
 
 
 def _from_words(time: str, date_order: str | None) -> str | None:

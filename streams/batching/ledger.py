@@ -9,7 +9,7 @@ from ..logs import log
 from .fetch import Batch, Fetch
 
 READ_AHEAD = 2  # fetches
-LONG_FETCH = 16  # batches of one partition, after which a fetch takes turns with others
+LONG_FETCH = 6  # batches of one partition, after which a fetch takes turns with others
 EXPIRED = Counter(
     "skipstream_messages_expired_total", "Records that retention deleted before they were read."
 )

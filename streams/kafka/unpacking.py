@@ -22,7 +22,7 @@ from .records import CODEC, LOG_APPEND_TIME, MAX_BATCH_BYTES, Spans
 from .varints import read_varint
 
 # Large enough to spread a batch's fixed costs, and small enough to stay in the processor's cache.
-BATCH_RECORDS, BATCH_BYTES = 6000, 2 << 20
+BATCH_RECORDS, BATCH_BYTES = 6000, 8 << 20
 LARGEST_RECORD = MAX_PAYLOAD_BYTES + MAX_BATCH_BYTES  # the rest of a larger one is passed over
 _PIECE_BYTES = 256 << 10
 _LENGTH_END, _CHECKED_HEADER_BYTES, _HEADER_BYTES = 12, 40, 61

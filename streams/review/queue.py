@@ -82,16 +82,17 @@ class ReviewQueue:
             rows = np.flatnonzero((priorities > pool.threshold()) & (batch.labels >= 0))
             if not len(rows):
                 continue
+            rows = rows[priorities[rows].argsort()]
             keys = fingerprints(batch.tokens, rows)
             # Each pool has its own part of the texts, or picking would thin the random one of hard tweets.
-            found = zip(priorities[rows].tolist(), rows.tolist(), keys.tolist(), strict=True)
-            for priority, row, key in sorted(
-                (each for each in found if each[2] % len(self._pools) == place), reverse=True
-            ):
+            own = keys % len(self._pools) == place
+            best_rows = dict(zip(keys[own].tolist(), rows[own].tolist(), strict=True))
+            new = [(float(priorities[best_rows[key]]), key) for key in best_rows.keys() - pool.keys]
+            for priority, key in sorted(new, reverse=True):
                 if priority <= pool.threshold():
                     break
-                if key not in pool.keys and key not in self._asked:
-                    pool.add(priority, key, _question(batch, row, priority, pool.is_random))
+                if key not in self._asked:
+                    pool.add(priority, key, _question(batch, best_rows[key], priority, pool.is_random))
 
     def due(self, now: float, share: float = 1) -> list[tuple[bytes, bytes]]:
         """The records that the budget allows by `now`. Workers split it by their `share` of the stream."""
