@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..lexicons.native.compiled import compiled, kernel
+from ..lexicons.native.compiled import at, compiled, kernel
+from ..lexicons.native.intrinsics import load, store
 from .decisions import winner
 from .encoding import encode
 from .labels import LABELS
@@ -95,7 +96,6 @@ def _gather(
     for row in range(len(texts)):
         shift = offsets[texts[row]] - new_offsets[row]
         for token in range(new_offsets[row], new_offsets[row + 1]):
-            new_keys[token], new_kinds[token] = keys[token + shift], kinds[token + shift]
-            for column in range(4):
-                new_spans[token, column] = spans[token + shift, column]
+            new_keys[at(token)], new_kinds[at(token)] = keys[at(token + shift)], kinds[at(token + shift)]
+            store(new_spans, 4 * token, load(spans, 4 * (token + shift), 4))
     return new_offsets, new_keys, new_kinds, new_spans

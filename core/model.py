@@ -28,7 +28,7 @@ from .texts import as_list, is_missing, require_texts
 
 BUNDLED_MODEL = Path(__file__).parent / "data" / "default.model"
 # Scanned at once: Python's share is then small, and the tokens still fit in the processor's cache.
-_CHUNK_CHARACTERS, _CHUNK_TEXTS = 120_000, 4096
+_CHUNK_CHARACTERS, _CHUNK_TEXTS = 240_000, 4096
 _NAMES = np.array(LABELS)
 _NEVER = -1e30  # a logit
 
@@ -201,7 +201,7 @@ class Model:
     @staticmethod
     def _in_chunks(score: Callable[[Tokens], np.ndarray], texts: Iterable[Any], threads: int) -> np.ndarray:
         listed = as_list(texts)
-        size = _chunk_size(listed)
+        size = _chunk_size(listed) if len(listed) > 1 else 1
 
         def score_from(start: int) -> np.ndarray:
             try:

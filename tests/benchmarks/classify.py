@@ -14,7 +14,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import namedtuple
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -25,7 +24,6 @@ from tests.support import DATA, SKIPSTREAM
 
 OUTPUTS = {"CSV out": ["--csv"], "Parquet out": ["--parquet"]}
 RUNS = 3
-Seconds = namedtuple("Seconds", "wall cpu")
 
 
 def write_inputs(folder, texts):
@@ -51,6 +49,7 @@ def write_inputs(folder, texts):
         return lines("captured.jsonl", itertools.islice(itertools.cycle(posts), count)), count
 
     count = len(texts)
+    yield "one line", lines("one.txt", texts[:1]), 1
     for name in ("JSON Lines", "JSON Lines, CSV out", "JSON Lines, Parquet out"):
         yield name, lines("plain.jsonl", map(dumps, records)), count
     yield "JSON Lines, gzip", lines("a.gz", map(dumps, records), partial(gzip.open, compresslevel=1)), count
@@ -63,14 +62,12 @@ def write_inputs(folder, texts):
     yield "TSV", table("table.tsv", "\t"), count
     yield "Twitter v1.1 payloads", *captured("v1-stream.jsonl.gz", count // 10)
     yield "Jetstream posts", *captured("jetstream-v1.jsonl", count // 2)
-    yield "one line", lines("one.txt", texts[:1]), 1
 
 
-def run(*arguments):
-    started, before = time.perf_counter(), os.times()
+def cpu_seconds(*arguments):
+    before = os.times()
     subprocess.run([*SKIPSTREAM, "classify", *arguments], stdout=subprocess.DEVNULL, check=True)
-    after = os.times()
-    return Seconds(time.perf_counter() - started, sum(after[2:4]) - sum(before[2:4]))
+    return sum(os.times()[2:4]) - sum(before[2:4])
 
 
 def predict_seconds(model, texts):
@@ -94,17 +91,19 @@ def main(count=1_000_000):
     model = load_model()
     with one_core():
         predict = min(predict_seconds(model, texts) for _ in range(RUNS))
-    print("| Input | Tweets | CPU seconds on one core | Share of `predict`'s rate | Seconds on all cores |")
+    print(
+        "| Input | Tweets | CPU seconds on one core | Share of `predict`'s rate | The same, less start-up |"
+    )
     print("| --- | ---: | ---: | ---: | ---: |")
     print(f"| `predict`, in memory | {count:,} | {predict:.2f} | | |")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, one_core():
         for name, path, size in write_inputs(Path(folder), texts):
-            arguments = [path, *OUTPUTS.get(name.rpartition(", ")[2], ())]
-            with one_core():
-                cpu = min(run(*arguments).cpu for _ in range(RUNS))
-            wall = min(run(*arguments).wall for _ in range(RUNS))
-            share = f"{size / cpu * predict / count:.0%}" if size > 1 else ""
-            print(f"| {name} | {size:,} | {cpu:.2f} | {share} | {wall:.2f} |", flush=True)
+            cpu = min(cpu_seconds(path, *OUTPUTS.get(name.rpartition(", ")[2], ())) for _ in range(RUNS))
+            if size == 1:
+                start_up, shares = cpu, " | "
+            else:
+                shares = " | ".join(f"{size / each * predict / count:.0%}" for each in (cpu, cpu - start_up))
+            print(f"| {name} | {size:,} | {cpu:.2f} | {shares} |", flush=True)
             path.unlink()
 
 

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from skipstream.core import load_model
 from skipstream.core.distill.pool import read_pool
+from skipstream.core.labelling import label_tweets
 from skipstream.core.labels import LABELS
+from skipstream.core.tweet import Tweet
 from tests.benchmarks import peers
 from tests.support import DATA, SKIPSTREAM
 
@@ -41,7 +43,7 @@ def predicting(pool):
 
     def row(name, count, ours, peer, theirs):
         ours, theirs = (seconds / count * 1e6 for seconds in best_seconds(ours, theirs))
-        print(f"| {name} | {ours:.2f} | {peer} | {theirs:.2f} | {theirs / ours:.1f}x |")
+        print(f"| {name} | {ours:.2f} | {peer} | {theirs:.2f} | {theirs / ours:.2f}x |")
 
     for name, texts in kinds.items():
         tokenised = [*map(peers.tokenise, texts)]
@@ -53,6 +55,25 @@ def predicting(pool):
         lambda: [model.predict([text]) for text in few],
         "VADER",
         lambda: [*map(vader, few)],
+    )
+    # Only a tag can name the last two languages, so the same texts serve for all three.
+    models = {language: load_model() for language in ("en", "eo", "eu")}
+    one, three = (
+        [Tweet("1", text, rng.choice(tags)) for text in sample[:6000]] for tags in (["en"], list(models))
+    )
+    row(
+        "A batch in three languages",
+        6000,
+        partial(label_tweets, models, three),
+        "in one",
+        partial(label_tweets, models, one),
+    )
+    row(
+        "`model.label`",
+        len(sample),
+        partial(model.label, sample),
+        "`predict`",
+        partial(model.predict, sample),
     )
     many = sample * 4
     row(
