@@ -84,6 +84,11 @@ class WatchfulClient(AIOKafkaClient):
         except errors.KafkaConnectionError as error:
             raise errors.NodeNotReadyError from error
 
+    async def _wait_on_metadata(self, topic: str) -> set[int]:
+        """aiokafka does not follow a topic that it happens to know, and forgets it at the next update."""
+        self.add_topic(topic)
+        return await super()._wait_on_metadata(topic)
+
     def leader_of(self, topic: str, partition: int) -> int | None:
         leader = self.cluster.leader_for_partition(TopicPartition(topic, partition))
         return None if leader == -1 else leader

@@ -35,7 +35,7 @@ from tests.worker.test_unpacking import stored
 RAW = TP("tweets.raw", 0)
 OVERRIDES = {
     thread.ChangelogFetcher: "_get_actions_per_node",
-    client.WatchfulClient: "bootstrap send coordinator_lookup _get_conn _metadata_update",
+    client.WatchfulClient: "bootstrap send coordinator_lookup _get_conn _metadata_update _wait_on_metadata",
     group.PersistentCoordinator: "_on_join_complete _send_req",
     thread.ConsumerThread: "_create_worker_consumer call_thread highwaters earliest_offsets seek_wait",
     consumer.BatchConsumer: (
@@ -115,6 +115,23 @@ def test_batches_are_written_once_and_in_order_though_connections_break_and_numb
     uvloop.run(scenario())
     found = sorted(records(connection, "raw"), key=lambda record: (record.partition, record.offset))
     assert [int(record.value) for record in found] == sorted(range(60), key=lambda number: number % 3 == 1)
+
+
+def test_a_topic_that_was_known_by_chance_when_first_written_to_stays_known(connection):
+    raw, labelled = connection.topic("raw"), connection.topic("labelled")
+
+    async def scenario():
+        watchful = client.WatchfulClient(bootstrap_servers=connection.broker)
+        await watchful.bootstrap()
+        while watchful.leader_of(labelled, 0) is None:
+            await watchful.force_metadata_update()  # with no topic in use, this brings them all
+        await watchful._wait_on_metadata(labelled)
+        await watchful.add_topic(raw)
+        await watchful.force_metadata_update()
+        await watchful.close()
+        return watchful.leader_of(labelled, 0)
+
+    assert uvloop.run(scenario()) is not None
 
 
 def test_a_socket_that_is_closing_is_replaced_before_it_is_written_to(kafka):
