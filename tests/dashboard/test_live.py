@@ -159,6 +159,8 @@ def test_a_phone_needs_no_sideways_scrolling(live, browser, view):
     with tab(browser, f"{live.dashboard.address}#/{view}", viewport={"width": 360, "height": 740}) as page:
         expect(page.locator(".topics, .tweet, .rows, .answers, pre").first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == 360
+        page.evaluate("document.documentElement.style.fontFamily = 'monospace'")  # wider than any phone's own
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def test_a_topic_added_in_the_page_is_followed_by_the_worker(live, browser):
