@@ -27,6 +27,7 @@ class Record(msgspec.Struct, gc=False):
 
 class Post(Format):
     marks: ClassVar = frozenset({"record", "value"})
+    may_be_thinned: ClassVar = True
 
     uri: str
     record: Record | None = None

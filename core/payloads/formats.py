@@ -12,8 +12,10 @@ from ..tweet import Deletion, Tweet
 from . import bluesky, jetstream, mastodon, pages, snscrape, twitter, twitter_archive, twitter_notices
 from .fields import Fields
 from .found import NO_TEXT, Format, Found, NotATweet, page
+from .messages import Messages
 from .paths import Json, Members, decode_members, elements, is_array
 from .records import read_record
+from .thinning import thinned
 
 FORMATS: tuple[type[Format], ...] = (
     twitter.Message,
@@ -41,6 +43,7 @@ class Reader:
     def __init__(self, fields: Fields) -> None:
         self._fields = fields
         self._likely: msgspec.json.Decoder | None = _DECODERS[FORMATS[0]]
+        self._thinned: dict[type[Format], list[bytes]] = {}
 
     def read(self, value: Json) -> Found:
         if self._likely:
@@ -81,7 +84,7 @@ class Reader:
         """
         index = start
         if self._likely:
-            decode = self._likely.decode
+            decode, values = self._likely.decode, self._least_of(values, self._likely.type)
             with suppress(ValueError, TypeError, RecursionError, NotATweet):
                 for index in range(start, len(values)):
                     found = decode(values[index]).read()
@@ -94,6 +97,14 @@ class Reader:
                         return index
                 return len(values)
         return index
+
+    def _least_of(self, values: Sequence[Any], format: Any) -> Sequence[Any]:
+        """A message is read again for the fields that are kept, so then all of it must be checked now."""
+        if not isinstance(values, Messages) or not format.may_be_thinned or self._fields.keeps:
+            return values
+        if format not in self._thinned:
+            self._thinned[format] = thinned(values, format)
+        return self._thinned[format]
 
     def read_known(self, value: Json, members: Members) -> Found | None:
         """None if the message has none of the formats."""

@@ -48,6 +48,7 @@ class Format(msgspec.Struct, gc=False):
 
     marks: ClassVar[frozenset[str]] = frozenset()  # if it has any, a message must also have one of these keys
     notices: ClassVar[tuple[str, ...]] = ()
+    may_be_thinned: ClassVar[bool] = False  # only if a tweet is read from nothing but its structs' own fields
 
     def read(self) -> Found | None:
         """None, or a ValidationError, if the message is of some other format after all."""

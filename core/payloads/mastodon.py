@@ -12,6 +12,7 @@ from .times import iso_time
 
 class Status(Format):
     marks: ClassVar = frozenset({"spoiler_text", "reblog", "reblogs_count"})
+    may_be_thinned: ClassVar = True
 
     content: str
     id: Id = None

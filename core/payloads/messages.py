@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -25,12 +24,8 @@ class Messages(Sequence[bytes | None]):
         return len(self.starts)
 
     def __getitem__(self, row: Any) -> Any:
-        start, end = self._spans[row]
-        return self.data[start:end] if start <= end else None
-
-    @cached_property
-    def _spans(self) -> list[tuple[int, int]]:
-        return list(zip(self.starts.tolist(), (self.starts + self.sizes).tolist(), strict=True))
+        start, size = self.starts.item(row), self.sizes.item(row)
+        return self.data[start : start + size] if size >= 0 else None
 
     def one_by_one(self) -> Sequence[bytes | None]:
         """Long ones are copied out only as each is read, so that it is then in the processor's cache."""

@@ -11,6 +11,7 @@ from .times import iso_time
 
 class Scraped(Format, rename="camel"):
     marks: ClassVar = frozenset({"rawContent", "renderedContent", "tcooutlinks", "retweetedTweet", "_type"})
+    may_be_thinned: ClassVar = True
 
     id: Id = None
     date: Time = None

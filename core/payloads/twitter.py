@@ -76,6 +76,7 @@ class Message(Post):
     """A post, or v2's envelope of one or of a page."""
 
     marks: ClassVar = frozenset({*_TWITTER_ONLY, "__twarc", "data"})
+    may_be_thinned: ClassVar = True
 
     data: Post | list[msgspec.Raw] | None = None
     includes: Includes | None = None

@@ -1,0 +1,131 @@
+"""Cuts long messages down to the members that their format reads, so that msgspec has a tenth to parse.
+
+Strings are told from the rest 64 bytes at a time, as in simdjson (Langdale and Lemire, 2019). Of what is cut,
+only the count of quotes and brackets is checked.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from msgspec import inspect
+
+from ...lexicons.native.compiled import at, kernel, signed
+from ...lexicons.native.intrinsics import load, lowest_bit, store
+from .found import Format
+from .messages import Messages
+
+_BLOCK = 64
+_QUOTE, _BACKSLASH, _COMMA, _COLON, _SPACE, _OPEN, _CLOSE = b'"\\,: {}'
+_ODD_BITS = ~0x5555_5555_5555_5555
+
+
+def thinned(messages: Messages, format: type[Format]) -> list[bytes]:
+    """Each message with less in it, or empty if it must be read whole."""
+    data, ends = np.frombuffer(messages.data, np.uint8), np.empty(len(messages), np.int64)
+    out = np.empty(len(data) + _BLOCK, np.uint8)
+    size = _thin_all(data, messages.starts, messages.sizes, _key_filter(format), out, ends)
+    joined, stops = out[:size].tobytes(), ends.tolist()
+    return [joined[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
+
+
+@cache
+def _key_filter(format: type[Format]) -> np.ndarray:
+    """By its length, and its first and last bytes, whether a key may be one that is read, at any depth."""
+    wanted = np.zeros((_BLOCK + 1, 256), bool)
+    for key in _keys_in(inspect.type_info(format), set()):
+        wanted[len(key), key[0] ^ key[-1]] = True
+    return wanted
+
+
+def _keys_in(kind: inspect.Type, seen: set[type]) -> Iterator[bytes]:
+    if isinstance(kind, inspect.StructType) and kind.cls not in seen:
+        seen.add(kind.cls)
+        for field in kind.fields:
+            yield field.encode_name.encode()
+            yield from _keys_in(field.type, seen)
+    elif isinstance(kind, inspect.UnionType):
+        for member in kind.types:
+            yield from _keys_in(member, seen)
+    elif isinstance(kind, inspect.ListType):
+        yield from _keys_in(kind.item_type, seen)
+
+
+@kernel
+def _strings(quotes: int, backslashes: int, first_escaped: int, before: int) -> tuple[int, int]:
+    """A bit for each byte of a block that is in a string, and whether the next block's first is escaped.
+
+    `before` is those bits of the block before.
+    """
+    backslashes &= ~first_escaped
+    # The subtraction carries through each run of backslashes, and flips every second one.
+    alternate = signed(at(backslashes << 1 | _ODD_BITS) - at(backslashes)) ^ _ODD_BITS
+    inside = quotes & ~(alternate ^ (backslashes | first_escaped))
+    for shift in (1, 2, 4, 8, 16, 32):
+        inside ^= inside << shift
+    return inside ^ before >> 63, (alternate & backslashes) >> 63 & 1
+
+
+@kernel
+def _is_unread(data: np.ndarray, position: int, wanted: np.ndarray) -> bool:
+    """Whether a member starts here whose key is plainly not wanted."""
+    position += data[at(position)] == _SPACE
+    key = load(data, position + 1, _BLOCK)
+    length = lowest_bit((key == _QUOTE) | (key == _BACKSLASH))
+    last = position + length
+    is_key = data[at(position)] == data[at(last + 1)] == _QUOTE and data[at(last + 2)] == _COLON
+    return is_key and not wanted[at(length), data[at(position + 1)] ^ data[at(last)]]
+
+
+@kernel
+def _copy(data: np.ndarray, start: int, end: int, out: np.ndarray, written: int) -> int:
+    for offset in range(0, end - start, _BLOCK):
+        store(out, written + offset, load(data, start + offset, _BLOCK))
+    return written + end - start
+
+
+@kernel
+def _thin(data: np.ndarray, start: int, end: int, wanted: np.ndarray, out: np.ndarray, written: int) -> int:
+    """Returns where the thinned message ends in `out`, or 0 if it stops inside what is being cut."""
+    inside = first_escaped = 0
+    kept_from, depth = start, -1  # the depth counts from 0 inside a member that is being cut
+    for base in range(start, end, _BLOCK):
+        block = load(data, base, _BLOCK)
+        inside, first_escaped = _strings(block == _QUOTE, block == _BACKSLASH, first_escaped, inside)
+        outside = ~inside if end - base >= _BLOCK else ~inside & ~(-1 << end - base)
+        opens, closes = (block | 32 == _OPEN) & outside, (block | 32 == _CLOSE) & outside
+        commas, ahead = (block == _COMMA) & outside, signed(-1)
+        while True:
+            marks = (opens | closes | (commas if depth <= 0 else 0)) & ahead
+            if not marks:
+                break
+            bit, position, ahead = marks & -marks, base + lowest_bit(marks), marks ^ -marks
+            if depth > 0 or (depth == 0 and bit & opens):
+                depth += 1 if bit & opens else -1
+            elif bit & closes:
+                if depth == 0:
+                    written -= out[at(written - 1)] == _COMMA
+                    kept_from, depth = position, -1
+            elif _is_unread(data, position + 1, wanted):
+                written, depth = _copy(data, kept_from, position + 1, out, written) if depth else written, 0
+            elif depth == 0:
+                kept_from, depth = position + 1, -1
+    return _copy(data, kept_from, end, out, written) if depth < 0 else 0
+
+
+@kernel
+def _thin_all(
+    data: np.ndarray,
+    starts: np.ndarray,
+    sizes: np.ndarray,
+    wanted: np.ndarray,
+    out: np.ndarray,
+    ends: np.ndarray,
+) -> int:
+    written = 0
+    for row in range(len(starts)):
+        start, end = starts[row], starts[row] + sizes[row]
+        if end + 2 * _BLOCK <= len(data):  # blocks are read past its end
+            written = max(written, _thin(data, start, end, wanted, out, written))
+        ends[row] = written
+    return written
