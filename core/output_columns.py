@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from ..lexicons.native.compiled import compiled
+from .tweet_columns import STRIDE, copy_bytes
 
 _encode_lines = msgspec.json.Encoder().encode_lines
 _LAYOUT = re.compile(rb"[\n\r\t][ \n\r\t]*")  # never inside a JSON string
@@ -40,30 +41,26 @@ def column_lines(column: Matches | Sequence[Any], count: int) -> bytes:
 
 @lru_cache(maxsize=4)
 def _spelled(names: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    strings = list(map(msgspec.json.encode, names))
-    return np.frombuffer(b"".join(strings), np.uint8), np.cumsum([0, *map(len, strings)])
+    strings = [msgspec.json.encode(name) + b"," for name in names]
+    return np.frombuffer(b"".join(strings) + bytes(STRIDE), np.uint8), np.cumsum([0, *map(len, strings)])
 
 
 @compiled
 def _list_lines(
     names: np.ndarray, offsets: np.ndarray, rows: np.ndarray, numbers: np.ndarray, count: int
 ) -> np.ndarray:
-    size = 3 * count
+    size = 3 * count + STRIDE
     for number in numbers:
-        size += offsets[number + 1] - offsets[number] + 1
+        size += offsets[number + 1] - offsets[number]
     out = np.empty(size, np.uint8)
     at = match = 0
     for row in range(count):
         out[at] = _OPEN
         at += 1
         while match < len(rows) and rows[match] == row:
-            for read in range(offsets[numbers[match]], offsets[numbers[match] + 1]):
-                out[at] = names[read]
-                at += 1
-            out[at] = _COMMA
-            at, match = at + 1, match + 1
-        if out[at - 1] == _COMMA:
-            at -= 1
+            at = copy_bytes(names, offsets[numbers[match]], offsets[numbers[match] + 1], out, at)
+            match += 1
+        at -= out[at - 1] == _COMMA
         out[at], out[at + 1] = _CLOSE, _NEWLINE
         at += 2
     return out[:at]

@@ -12,8 +12,10 @@ PLACE_BITS = 20
 
 def positions_of(offsets: np.ndarray) -> np.ndarray:
     """A rising number for each tweet: its record's offset, then its place among that record's tweets."""
-    places = np.arange(len(offsets)) - offsets.searchsorted(offsets)
-    return (offsets << PLACE_BITS) + places
+    positions = offsets << PLACE_BITS
+    if (offsets[1:] == offsets[:-1]).any():
+        positions += np.arange(len(offsets)) - offsets.searchsorted(offsets)
+    return positions
 
 
 class Sampled(msgspec.Struct, array_like=True, gc=False):

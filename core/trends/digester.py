@@ -23,6 +23,7 @@ MAX_EXAMPLE_LENGTH = 300
 _ENOUGH_TWEETS = 1_500  # for a digest
 _MAX_BEGUN_BYTES, _BYTES_A_TWEET = 16 << 20, 300  # besides its text
 _encode = msgspec.msgpack.Encoder().encode
+_decode_members = msgspec.msgpack.Decoder(dict[str, msgspec.Raw]).decode
 
 
 class Source(NamedTuple):
@@ -153,10 +154,8 @@ class Digester:
         if self._size + len(digest) > MAX_RECORD_BYTES:
             self._seal()
         if watched and watched is not self._announced:
-            named = replace(
-                msgspec.msgpack.decode(digest, type=Digest), definitions=to_bytes(watched.definitions)
-            )
-            digest, self._announced = _encode(named), watched
+            members = _decode_members(digest) | {"definitions": to_bytes(watched.definitions)}
+            digest, self._announced = _encode(members), watched
         self._waiting.append(msgspec.Raw(digest))
         self._size += len(digest)
 

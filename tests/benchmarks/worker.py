@@ -24,6 +24,7 @@ from tests.streams.workers import Worker
 from tests.support import DATA
 
 FIRST_ID = 1_600_000_000_000_000_000
+COMMON, RARE = 200, 5000  # the rank of the first watched word
 
 
 def plain_payloads():
@@ -68,10 +69,10 @@ def write_one_at_a_time(connection, payloads):
     producer.flush()
 
 
-def watch_list(folder):
-    """100 topics of 10 terms, from the tweets' own words after the 200 commonest."""
+def watch_list(folder, passed_over=COMMON):
+    """100 topics of 10 terms, from the tweets' own words after the commonest."""
     counts = Counter(word for text in real_texts() for word in re.findall(r"\b[a-z]{3,}\b", text.lower()))
-    terms = [word for word, _ in counts.most_common(1200)[200:]]
+    terms = [word for word, _ in counts.most_common(passed_over + 1000)[passed_over:]]
     path = folder / "watch.toml"
     path.write_text("".join(f"[topics.t{n}]\nterms = {json.dumps(terms[n::100])}\n" for n in range(100)))
     return path
@@ -82,7 +83,7 @@ class Case(NamedTuple):
     share: float = 1  # of --tweets, so that slow cases do not take longer
     peer: tuple = ()
     recipe: str | None = None
-    watch: bool = False
+    watch: int = 0
     options: tuple = ()
     payloads: object = plain_payloads
     write: object = write_in_bulk
@@ -94,7 +95,8 @@ CASES = {
     "peer": Case("confluent-kafka batch loop, msgspec, fastText", 0.4, (PEER,)),
     "quix": Case("Quix Streams, fastText", 0.1, ("quix_streams",)),
     "faust": Case("skipstream's model in a per-message Faust agent", 0.01, ("faust_per_message",)),
-    "watch": Case("worker, watching 1,000 terms", watch=True),
+    "watch": Case("worker, watching 1,000 common words", watch=COMMON),
+    "watch-rare": Case("worker, watching 1,000 rarer words", watch=RARE),
     "skipgram": Case("worker, recipe skipgram", recipe="skipgram"),
     "stem": Case("worker, recipe stem", 0.5, recipe="stem"),
     "lz4": Case("worker, lz4 output", options=("--compression", "lz4")),
@@ -114,7 +116,7 @@ def start(case, connection, folder, program):
         return start_peer(connection, folder, *case.peer)
     if case.recipe:
         Registry(connection).publish(trained(case.recipe))
-    options = (*case.options, "--watch", watch_list(folder)) if case.watch else case.options
+    options = (*case.options, "--watch", watch_list(folder, case.watch)) if case.watch else case.options
     return Worker(connection, folder, *options, program=program).process
 
 
