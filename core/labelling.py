@@ -52,8 +52,6 @@ def label_columns(models: Model | Mapping[str, Model], tweets: TweetColumns) -> 
     by_language = models if isinstance(models, Mapping) else {models.language: models}
     tokens = scan(packed(tweets.texts))
     readers = choose_readers(tweets.langs, tokens, tuple(by_language))
-    is_empty = tokens.offsets[1:] == tokens.offsets[:-1]
-    readers[is_empty] = -1
     probabilities, labels = np.zeros((tweets.size, len(LABELS))), np.full(tweets.size, -1, np.int8)
     for index, model in enumerate(by_language.values()):
         own = np.flatnonzero(readers == index)
@@ -62,7 +60,7 @@ def label_columns(models: Model | Mapping[str, Model], tweets: TweetColumns) -> 
         elif len(own):
             _place(model.probabilities(_only(tokens, own)), np.arange(len(own)), own, probabilities, labels)
     return LabelledBatch(
-        tweets, tokens, probabilities, labels, tuple(by_language.values()), readers, is_empty
+        tweets, tokens, probabilities, labels, tuple(by_language.values()), readers, tokens.are_empty
     )
 
 

@@ -115,7 +115,7 @@ class Model:
         return self._in_chunks(self.probabilities, texts, threads)[:, self._columns]
 
     def label(self, texts: Iterable[str | None], *, threads: int = 1) -> dict[str, list[Any]]:
-        """The columns `label`, `confidence` and `score`, with None for a missing or foreign text.
+        """The columns `label`, `confidence` and `score`, with None for a missing, blank or foreign text.
 
         >>> load_model().label(["love it", None, "no me gusta nada esta película"])["label"]
         ['positive', None, None]
@@ -127,7 +127,7 @@ class Model:
 
         listed = ["" if is_missing(text) else text for text in as_list(texts)]
         probabilities = self._in_chunks(own_language, listed, threads)
-        read = probabilities.any(axis=1) & np.fromiter(map(bool, listed), bool, len(listed))
+        read = probabilities.any(axis=1)
         columns = {
             "label": _NAMES.astype(object).take(winners(probabilities)),
             "confidence": confidence(probabilities),

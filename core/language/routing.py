@@ -30,7 +30,7 @@ def language_of_tag(tag: str | None) -> str | None:
 
 
 def choose_readers(tags: list[str | None], tokens: Tokens, languages: tuple[str, ...]) -> np.ndarray:
-    """For each tweet, the index of its language in `languages`, or -1."""
+    """For each tweet, the index of its language in `languages`; -1 if it has none of them, or no text."""
     codes = tuple(language_of_tag(language) or language for language in languages)
     row_of = {tag: _row_of(tag, codes) for tag in set(tags)}
     if len(row_of) == 1:
@@ -38,7 +38,9 @@ def choose_readers(tags: list[str | None], tokens: Tokens, languages: tuple[str,
     else:
         rows = np.fromiter(map(row_of.__getitem__, tags), np.int8, len(tags))
     head_starts, readers = _plan(codes)
-    return readers[rows, identify(tokens, head_starts, rows)]
+    chosen = readers[rows, identify(tokens, head_starts, rows)]
+    chosen[tokens.are_empty] = -1
+    return chosen
 
 
 def _row_of(tag: str | None, codes: tuple[str, ...]) -> int:

@@ -96,11 +96,11 @@ def _sample(
     for tweets in read_tweets(paths, options):
         tokens = scan(pack([tweet.text for tweet in tweets]))
         keys = fingerprints(tokens)
-        wanted = keys <= highest
+        wanted = (keys <= highest) & ~tokens.are_empty
         if language:
             wanted &= choose_readers([tweet.lang for tweet in tweets], tokens, (language,)) == 0
         for key, tweet in zip(keys[wanted].tolist(), compress(tweets, wanted.tolist()), strict=True):
-            if key not in done and tweet.text.strip():
+            if key not in done:
                 chosen.setdefault(key, tweet)
         if len(chosen) > 2 * MOST_AT_A_SITTING:
             chosen = dict(_lowest(chosen))

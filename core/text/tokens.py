@@ -39,6 +39,10 @@ class Tokens(NamedTuple):
         return len(self.offsets) - 1
 
     @property
+    def are_empty(self) -> np.ndarray:
+        return self.offsets[1:] == self.offsets[:-1]
+
+    @property
     def arrays(self) -> TokenArrays:
         return TokenArrays(*self[1:])
 

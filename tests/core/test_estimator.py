@@ -99,6 +99,7 @@ def test_columns_of_a_data_frame(bundled, library):
         True,
         False,
     ]
+    assert bundled.label(["", " \n", "\u00a0"])["label"] == [None] * 3
     assert bundled.label(frame["text"][:0]) == {"label": [], "confidence": [], "score": []}
 
     assert bundled.predict(frame[["text"]][::4]).tolist() == ["positive", "negative"]
