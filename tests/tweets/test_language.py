@@ -31,7 +31,6 @@ FOREIGN = {
     "und": "บริการแย่มาก",
 }
 ENGLISH = [
-    "",
     "👍",
     "ok",
     "null",
