@@ -107,6 +107,15 @@ class BatchConsumer(driver.Consumer):
         self._stop_fetching()
         self._thread.rejoin()
 
+    async def still_has_partitions(self) -> bool:
+        """Ask before a write that could undo another worker's. After a no, nothing more is committed."""
+        with self.app.waiting_for_kafka():
+            if not self.ledger.is_void and await self._thread.is_member():
+                return True
+        self.ledger.is_void = True
+        self._start_over()
+        return False
+
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         if self.transaction:
             self.transaction.close()
@@ -158,7 +167,7 @@ class BatchConsumer(driver.Consumer):
             for checkpoint in self.app.before_commit:
                 await checkpoint()
             await self.app.producer.flush()
-            if self.app.failure or ledger is not self.ledger or offsets == self.committed:
+            if self.app.failure or ledger.is_void or ledger is not self.ledger or offsets == self.committed:
                 return False
             if await self._store(offsets) and ledger is self.ledger:
                 self.committed = offsets

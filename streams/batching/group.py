@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from aiokafka import errors
 from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.protocol.commit import OffsetFetchRequest
+from aiokafka.protocol.group import HeartbeatRequest
 
 from .client import BACKOFF_SECONDS, REFUSALS
 
@@ -28,6 +29,17 @@ class PersistentCoordinator(GroupCoordinator):
     def __init__(self, *arguments: Any, refused: Callable[[str], object], **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self._refused = refused
+
+    async def is_still(self, member: Member) -> bool:
+        """Ask Kafka whether it counts this member. While it does, no other has its partitions."""
+        await self.ensure_coordinator_known()
+        answer = errors.for_code((await self._send_req(HeartbeatRequest(*member))).error_code)
+        if answer in (errors.UnknownMemberIdError, errors.IllegalGenerationError):
+            return False
+        if answer in (errors.NoError, errors.RebalanceInProgressError):
+            return True
+        self.coordinator_dead()
+        raise answer(self.group_id)
 
     async def _push_error_to_user(self, exc: errors.KafkaError) -> None:
         """aiokafka would stand still until the next fetch, which never comes if this was the first join."""

@@ -26,6 +26,7 @@ class Ledger:
         self.handled: dict[TP, int] = {}
         self.handled_time: dict[TP, float] = {}  # the timestamp of the last record, in seconds
         self.closed = False
+        self.is_void = False  # the group has dropped this worker, so nothing more may be committed
         self._waiting: list[Fetch] = []
         self._long: dict[Fetch, TP] = {}
         self._changed = asyncio.Event()

@@ -54,6 +54,12 @@ class TopicTable(faust.Table):
             beacon=app.tables.beacon,
             **settings,
         )
+        self.is_sole_writer = False
+
+    def apply_changelog_batch(self, batch: Iterable[Any]) -> None:
+        """Faust holds what it fetched after a recovery until the next rebalance, and by then it is stale."""
+        if not self.is_sole_writer:
+            super().apply_changelog_batch(batch)
 
     def _changelog_topic_name(self) -> str:
         """The assignor asks for this, and Faust's answer ignores a changelog topic that was passed in."""
@@ -79,7 +85,7 @@ class TopicTable(faust.Table):
             for key, value in changes
         ]
         events: list[Any] = [SimpleNamespace(message=message) for message in messages]
-        self.apply_changelog_batch(events)
+        super().apply_changelog_batch(events)
 
 
 class FollowedTable(TopicTable):

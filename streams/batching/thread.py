@@ -77,6 +77,10 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
     def member(self) -> Member:
         return self._ensure_consumer()._coordinator.member
 
+    async def is_member(self) -> bool:
+        ask = partial(self._ensure_consumer()._coordinator.is_still, self.member)
+        return await patiently(partial(self.call_thread, ask))
+
     def rejoin(self) -> None:
         self.thread_loop.call_soon_threadsafe(self._ensure_consumer()._coordinator.request_rejoin)
 

@@ -100,7 +100,7 @@ class TrendsAgent:
         app, tracker = self._app, self._tracker
         if not tracker or app.failure:
             return
-        # A frozen worker may have woken and stored stale windows, just before it set off this rebalance.
+        # A write that a dropped worker had under way may have landed, just before it set off this rebalance.
         checkpoint = tracker.checkpoint(everything=app.rebalancing)
         self._stragglers.note(checkpoint.stragglers)
         if checkpoint.changes:
@@ -108,7 +108,7 @@ class TrendsAgent:
             for alert in checkpoint.alerts:
                 await app.write("alerts", alert.key.encode(), msgspec.json.encode(alert))
             await app.producer.flush()
-            if not app.failure:
+            if not app.failure and await app.consumer.still_has_partitions():
                 await self._table.store(checkpoint.changes)
                 TOPIC_METRICS.observe(checkpoint, tracker.watched)
         if tracker.is_behind and (not self._catching_up or self._catching_up.done()):
@@ -118,6 +118,7 @@ class TrendsAgent:
         watched = self._watch.watched or _all_traffic()  # another worker may have a new list a moment sooner
         if not self._tracker:
             self._tracker = Tracker(watched, self._app.partitions, self._table.get, self._models)
+            self._table.is_sole_writer = True
         elif self._watch.watched and self._tracker.watched is not watched:
             self._tracker.follow(watched)
         return self._tracker
@@ -138,7 +139,7 @@ class TrendsAgent:
 
     async def _forget(self, *_: object, **__: object) -> None:
         """After a rebalance the table is the truth, and the windows may be another worker's."""
-        self._tracker = None
+        self._tracker, self._table.is_sole_writer = None, False
         TOPIC_METRICS.forget_sentiment()
 
 

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import random
 import signal
@@ -5,7 +6,15 @@ import time
 from collections import Counter
 from contextlib import ExitStack
 from datetime import datetime
+from types import SimpleNamespace
 
+from faust.types import TP
+
+from skipstream.streams.kafka.connection import Connection
+from skipstream.streams.trends.agent import TrendsAgent
+from skipstream.streams.trends.closing import close_windows
+from skipstream.streams.trends.following import WatchTable
+from skipstream.streams.worker.app import WorkerApp
 from tests.streams.cluster import new_connection, records, send, wait_until
 from tests.streams.workers import Worker, wait_committed, wait_shared
 
@@ -123,3 +132,46 @@ def test_trends_equal_an_offline_count_with_one_worker_three_and_after_crashes(k
         load.run(2)
         assert_exact(connection)
         assert len(records(connection, "labelled")) > load.sent, "nothing was replayed, so nothing was shown"
+
+
+def test_a_worker_that_the_group_has_dropped_stores_nothing_and_loses_no_count(kafka, tmp_path):
+    """Another may have taken the windows further meanwhile."""
+    connection = new_connection(kafka, partitions=3)
+    watch = tmp_path / "watch.toml"
+    watch.write_text(WATCH)
+
+    def whole_rewrites():
+        return sum(record.key == b"lists" for record in records(connection, "windows"))
+
+    with Worker(connection, tmp_path, "--watch", watch) as worker, connection.producer() as producer:
+        load = Load(connection, producer)
+        while not (before := whole_rewrites()):
+            load.run(0.5)
+        worker.process.send_signal(signal.SIGSTOP)
+        load.run(8)  # past its session timeout
+        worker.process.send_signal(signal.SIGCONT)
+        close_windows(connection)
+        assert_exact(connection)
+        assert whole_rewrites() == before
+
+
+def test_rows_that_faust_held_back_do_not_replace_those_of_the_worker_that_counts(tmp_path):
+    async def scenario():
+        app = WorkerApp(Connection(), 1, tmp_path, 10)
+        agent = TrendsAgent(app, WatchTable(app), dict)
+        table, source = agent._table, TP("tweets.windows", 0)
+        table.data._db_for_partition(0)
+
+        def after_a_rebalance_with(value):
+            message = SimpleNamespace(tp=source, partition=0, offset=0, key=b"window/0-4", value=value)
+            app.tables.recovery.buffers[table].append(SimpleNamespace(message=message))
+            app.tables.on_partitions_revoked({source})
+            return table.get(message.key)
+
+        assert after_a_rebalance_with(b"recovered") == b"recovered"
+        agent._current_tracker()
+        assert after_a_rebalance_with(b"stale") == b"recovered"
+        await agent._forget()
+        assert after_a_rebalance_with(b"the next owner's") == b"the next owner's"
+
+    asyncio.run(scenario())

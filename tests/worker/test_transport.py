@@ -48,7 +48,7 @@ OVERRIDES = {
     tables._PatientRecovery: "_wait",
     tables.PromptTables: "on_start",
     application.BatchApp: "_new_transport _new_producer_transport",
-    tables.TopicTable: "_changelog_topic_name on_rebalance",
+    tables.TopicTable: "_changelog_topic_name on_rebalance apply_changelog_batch",
     tables.FollowedTable: "apply_changelog_batch",
 }
 # The classes that ours stand in for, by the modules that make them.
