@@ -158,7 +158,7 @@ def test_an_open_transaction_old_timestamps_and_silence(connection, tmp_path):
         producer.send(raw, TWEET, timestamp_ms=last_week * 1000).get(60)
         wait_committed(connection, worker)
         worker.wait_for(lambda: "1 tweets are late" in worker.log)
-        assert worker.metric("skipstream_late_tweets_total") == 1
+        assert worker.wait_for(lambda: worker.metric("skipstream_late_tweets_total")) == 1  # once stored
 
 
 def test_a_backlog_with_a_thousand_topics_leaves_room_for_live_tweets(connection, tmp_path):
