@@ -11,7 +11,8 @@ import numpy as np
 from msgspec import inspect
 
 from ...lexicons.native.compiled import at, kernel, signed
-from ...lexicons.native.intrinsics import load, lowest_bit, store
+from ...lexicons.native.intrinsics import load, lowest_bit
+from ..tweet_columns import STRIDE, copy_bytes
 from .found import Format
 from .messages import Messages
 
@@ -23,7 +24,7 @@ _ODD_BITS = ~0x5555_5555_5555_5555
 def thinned(messages: Messages, format: type[Format]) -> list[bytes]:
     """Each message with less in it, or empty if it must be read whole."""
     data, ends = np.frombuffer(messages.data, np.uint8), np.empty(len(messages), np.int64)
-    out = np.empty(len(data) + _BLOCK, np.uint8)
+    out = np.empty(len(data) + STRIDE, np.uint8)
     size = _thin_all(data, messages.starts, messages.sizes, _key_filter(format), out, ends)
     joined, stops = out[:size].tobytes(), ends.tolist()
     return [joined[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
@@ -78,13 +79,6 @@ def _is_unread(data: np.ndarray, position: int, wanted: np.ndarray) -> bool:
 
 
 @kernel
-def _copy(data: np.ndarray, start: int, end: int, out: np.ndarray, written: int) -> int:
-    for offset in range(0, end - start, _BLOCK):
-        store(out, written + offset, load(data, start + offset, _BLOCK))
-    return written + end - start
-
-
-@kernel
 def _thin(data: np.ndarray, start: int, end: int, wanted: np.ndarray, out: np.ndarray, written: int) -> int:
     """Returns where the thinned message ends in `out`, or 0 if it stops inside what is being cut."""
     inside = first_escaped = 0
@@ -107,10 +101,11 @@ def _thin(data: np.ndarray, start: int, end: int, wanted: np.ndarray, out: np.nd
                     written -= out[at(written - 1)] == _COMMA
                     kept_from, depth = position, -1
             elif _is_unread(data, position + 1, wanted):
-                written, depth = _copy(data, kept_from, position + 1, out, written) if depth else written, 0
+                if depth < 0:
+                    written, depth = copy_bytes(data, kept_from, position + 1, out, written), 0
             elif depth == 0:
                 kept_from, depth = position + 1, -1
-    return _copy(data, kept_from, end, out, written) if depth < 0 else 0
+    return copy_bytes(data, kept_from, end, out, written) if depth < 0 else 0
 
 
 @kernel
@@ -125,7 +120,7 @@ def _thin_all(
     written = 0
     for row in range(len(starts)):
         start, end = starts[row], starts[row] + sizes[row]
-        if end + 2 * _BLOCK <= len(data):  # blocks are read past its end
+        if end + STRIDE <= len(data):  # keys and copies are read past its end
             written = max(written, _thin(data, start, end, wanted, out, written))
         ends[row] = written
     return written

@@ -69,6 +69,10 @@ def test_short_or_odd_english_is_read(text):
     assert readers([text], ("es", "en")) == [1]
 
 
+def test_a_blank_text_has_no_reader():
+    assert readers(["", " \n"]) == readers(["", " \n"], ("es", "en"), tag="en") == [-1, -1]
+
+
 def test_names_dishes_hashtags_and_a_borrowed_phrase_are_looked_past():
     assert readers(BORROWING) == readers(BORROWING, tag="en") == [0] * len(BORROWING)
     assert readers(NOT_BORROWING) == [-1] * len(NOT_BORROWING)
