@@ -7,15 +7,15 @@ if TYPE_CHECKING:
     from .errors import SkipstreamError
     from .estimator import SentimentClassifier
     from .model import Model, load_model
-    from .options import TrainOptions
-    from .training import train
+    from .recipes.options import TrainOptions
+    from .training.train import train
 
 __all__ = ["Model", "SentimentClassifier", "SkipstreamError", "TrainOptions", "load_model", "train"]
 _HOMES = {
     "SentimentClassifier": ".estimator",
     "SkipstreamError": ".errors",
-    "TrainOptions": ".options",
-    "train": ".training",
+    "TrainOptions": ".recipes.options",
+    "train": ".training.train",
 }
 
 

@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from .errors import SkipstreamError
 from .labels import LABELS
 from .model import Model
-from .options import TrainOptions
-from .texts import as_list, require_texts
-from .training import train
+from .model.texts import as_list, require_texts
+from .recipes.options import TrainOptions
+from .training.train import train
 
 # What LabelEncoder makes of the labels, as inside cross_val_predict and the ensembles.
 _ENCODED = {(0, 1): LABELS[::2], (0, 1, 2): LABELS}

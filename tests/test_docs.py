@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from skipstream.core.trends.watchlist import watch_list_of
+from skipstream.core.search.watchlist import watch_list_of
 from skipstream.streams.cli.app import skipstream
 from tests.core.examples import labelled_tweets, write_examples
 from tests.streams.cluster import environment, new_connection, send

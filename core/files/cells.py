@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..batch import Texts, padded, unpacked
 from ..text.batch import TextBatch
-from ..tweet_columns import Texts, padded, unpacked
 
 _POINT, _SPACE, _DELETE = b". \x7f"
 _MAY_START_SPACE = np.isin(np.arange(256), [*range(_SPACE + 1), 0xC2, 0xE1, 0xE2, 0xE3])

@@ -4,10 +4,10 @@ import ast
 import re
 from contextlib import suppress
 
+from ..batch import Texts, unpacked
 from ..payloads.fields import plain_name
 from ..payloads.markup import text_of_html, unescape
 from ..payloads.times import iso_time
-from ..tweet_columns import Texts, unpacked
 from . import semeval
 from .cells import first_cells
 from .table_grid import Grid

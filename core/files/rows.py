@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, cast
 
+from ..batch import Texts, TweetColumns, unpacked
 from ..tweet import Deletion, Tweet
-from ..tweet_columns import Texts, TweetColumns, unpacked
 
 # A table's columns by name; or else for each tweet, what msgspec writes as a JSON object.
 Kept = dict[str, Texts] | list[Any]

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import compress, count
 
+from ..batch import Texts, TweetColumns, unpacked
 from ..payloads.found import NotATweet, checked_tweet
 from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH
-from ..tweet_columns import Texts, TweetColumns, unpacked
 from . import semeval
 from .cells import are_clean_ids, has_blank_or, is_blank, longest
 from .columns import find_chosen, is_id

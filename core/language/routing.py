@@ -29,7 +29,7 @@ def language_of_tag(tag: str | None) -> str | None:
     return code if re.fullmatch("[a-z]{2}", code) else None
 
 
-def choose_readers(tags: list[str | None], tokens: Tokens, languages: tuple[str, ...]) -> np.ndarray:
+def choose_models(tags: list[str | None], tokens: Tokens, languages: tuple[str, ...]) -> np.ndarray:
     """For each tweet, the index of its language in `languages`; -1 if it has none of them, or no text."""
     codes = tuple(language_of_tag(language) or language for language in languages)
     row_of = {tag: _row_of(tag, codes) for tag in set(tags)}
@@ -37,8 +37,8 @@ def choose_readers(tags: list[str | None], tokens: Tokens, languages: tuple[str,
         rows = np.full(len(tags), row_of[tags[0]], np.int8)
     else:
         rows = np.fromiter(map(row_of.__getitem__, tags), np.int8, len(tags))
-    head_starts, readers = _plan(codes)
-    chosen = readers[rows, identify(tokens, head_starts, rows)]
+    head_starts, model_indices = _plan(codes)
+    chosen = model_indices[rows, identify(tokens, head_starts, rows)]
     chosen[tokens.are_empty] = -1
     return chosen
 
@@ -55,17 +55,17 @@ def _plan(codes: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
     """Each language's head start and reader: a row for no tag, one for each model's tag, one for others."""
     known = np.array(load_table().languages)
     head_starts = np.zeros((len(codes) + 2, len(known)), np.int16)
-    readers = np.full(head_starts.shape, -1, np.int8)
+    model_indices = np.full(head_starts.shape, -1, np.int8)
     for index, code in enumerate(codes):
         own = known == code
         head_starts[:, own] = _LOADED + _ENGLISH * (code == "en")
         head_starts[1 + index, own] = _TAGGED
-        readers[:-1, own] = index
+        model_indices[:-1, own] = index
     for index, code in enumerate(codes):
         if code not in known:  # so only a tag can name it, and the words cannot deny it
-            readers[1 + index] = index
-            readers[_UNTAGGED, known == OTHER] = index
-    return head_starts * STEPS_PER_NAT, readers
+            model_indices[1 + index] = index
+            model_indices[_UNTAGGED, known == OTHER] = index
+    return head_starts * STEPS_PER_NAT, model_indices
 
 
 def commonest_language(texts: Sequence[str]) -> str:

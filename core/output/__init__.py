@@ -1,5 +1,1 @@
-"""Labelled tweets in a file: JSON Lines, CSV or Parquet."""
-
-from .writing import write_labelled
-
-__all__ = ["write_labelled"]
+"""Labelled tweets as JSON Lines, CSV or Parquet."""

@@ -7,10 +7,10 @@ from typing import BinaryIO
 import numpy as np
 
 from ...lexicons.native.compiled import compiled, kernel
-from ..encoding import FRACTION_BYTES, unsafe_at, write_fraction
-from ..inert import FORMULA_STARTS, cell
+from ..batch import STRIDE, copy_bytes, padded
+from ..escaping import FORMULA_STARTS, cell
 from ..text.batch import TextBatch, pack
-from ..tweet_columns import STRIDE, copy_bytes, padded
+from .json_lines import FRACTION_BYTES, unsafe_at, write_fraction
 from .table import Choice, Column, Kinds, Table, kept_texts, own_names, texts_of
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)

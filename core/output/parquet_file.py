@@ -7,8 +7,8 @@ import pyarrow as arrow
 from pyarrow import parquet
 
 from ...lexicons.native.compiled import kernel
+from ..batch import STRIDE, copy_bytes, padded
 from ..text.batch import TextBatch
-from ..tweet_columns import STRIDE, copy_bytes, padded
 from .table import Choice, Column, KeptColumn, Kinds, Table, kept_texts, own_names, texts_of
 
 _OWN_TYPES = {"retweet": arrow.bool_(), "confidence": arrow.float64(), "score": arrow.float64()}

@@ -6,15 +6,15 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 import numpy as np
 
-from ..encoding import SKIP_REASONS
+from ..batch import packed, with_nulls
 from ..errors import SkipstreamError
 from ..files import Kept
-from ..labelling import LabelledBatch
 from ..labels import LABELS, NEGATIVE, POSITIVE
-from ..output_columns import column_lines
+from ..model.labelling import LabelledBatch
 from ..text.batch import TextBatch
 from ..tweet import OPTIONAL_FIELDS, Labelled
-from ..tweet_columns import packed, with_nulls
+from .json_lines import SKIP_REASONS
+from .optional_columns import column_lines
 
 _MAX_KEPT_COLUMNS = 2000
 _decode_kept = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode_lines
@@ -56,7 +56,7 @@ def table_of(batch: LabelledBatch, kept: Kept | None) -> Table:
         "label": Choice((*LABELS, None), batch.labels),
         "confidence": np.where(is_skipped, np.nan, confidence),
         "score": np.where(is_skipped, np.nan, probabilities[:, POSITIVE] - probabilities[:, NEGATIVE]),
-        "model": Choice((*(model.version for model in batch.models), None), batch.readers),
+        "model": Choice((*(model.version for model in batch.models), None), batch.model_indices),
         "skipped": Choice((*SKIP_REASONS, None), np.where(is_skipped, batch.is_empty, -1)),
     }
     return Table(tweets.size, own, _as_columns(kept) if isinstance(kept, list) else kept or {})

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, BinaryIO, TypeVar
 
+from ..batch import unpacked
 from ..files import FileOptions, Kept, Rows
-from ..labelling import LabelledBatch, label_columns
 from ..model import Model
-from ..tweet_columns import unpacked
+from ..model.labelling import LabelledBatch, label_columns
+from .json_lines import json_lines
 from .spool import Spool
 from .table import table_of
 
@@ -68,7 +69,7 @@ def _json_lines(batch: LabelledBatch, kept: Kept | None) -> memoryview:
     if isinstance(kept, dict):
         rows = zip(*map(unpacked, kept.values()), strict=True) if kept else [()] * batch.tweets.size
         kept = [dict(zip(kept, row, strict=True)) for row in rows]
-    return batch.encoded(source=kept)[0].data
+    return json_lines(batch, source=kept)[0].data
 
 
 def _in_order(

@@ -12,7 +12,7 @@ from msgspec import inspect
 
 from ...lexicons.native.compiled import at, kernel, signed
 from ...lexicons.native.intrinsics import load, lowest_bit
-from ..tweet_columns import STRIDE, copy_bytes
+from ..batch import STRIDE, copy_bytes
 from .found import Format
 from .messages import Messages
 

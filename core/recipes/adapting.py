@@ -16,21 +16,21 @@ from ...lexicons.polarity import Corpus, commonest_skipgrams
 from ...lexicons.skipgrams import UNKNOWN
 from ...lexicons.window import FEATURES, FIRST_PLAIN_WORD
 from ..labels import LABELS
-from ..options import TrainOptions
 from ..text.tokens import Tokens
 from . import shares
-from .base import Arrays, Lesson, Progress
+from .base import Arrays, Progress, TrainingSet
 from .default import BALANCE, MIN_COUNT, MOST_SKIPGRAMS, Default, length_scale, shape_of
-from .kinship import COMMON_WORDS, Likenesses, likenesses
 from .learning import balancing_bias, barred, fit_inverse_temperatures
 from .linear import neutral_between, one_hot
+from .options import TrainOptions
 from .reader import Reader, Reading, with_more_words
 from .residual import Residual, fit_scales, held_out_folds
+from .similar_words import COMMON_WORDS, Likenesses, likenesses
 from .words import word_arrays, words_in
 
 # The standard deviations of the weights of a skipgram, a window feature and the bias.
 _SKIPGRAM, _WINDOW, _BIAS = 0.47, 0.3, 2
-_TRUST_FIRMNESS, _CHANGE_FIRMNESS, _FIXED = 10, 30, 1e6
+_TRUST_REGULARISATION, _CHANGE_REGULARISATION, _FIXED = 10, 30, 1e6
 _LINEAR = "skipgram_scores", "polarity_weights", "classifier_weights", "classifier_bias"
 _OLD_OCCURRENCES = 10  # what a polarity score that the model already has counts for
 
@@ -45,40 +45,42 @@ class _Unseen(NamedTuple):
 
 
 def adapt(
-    start: Arrays, lesson: Lesson, options: TrainOptions, progress: Progress, is_general: bool
+    start: Arrays, training_set: TrainingSet, options: TrainOptions, progress: Progress, is_general: bool
 ) -> Arrays:
-    """The arrays of the model `start`, once it has learnt the lesson too.
+    """The arrays of the model `start`, once it has learnt the training set too.
 
     A general model is surer than it should be in a new domain, and is toned down. One that a user has taught
     is not: that would trade what it knows of other tweets for a better fit to these.
     """
     progress("Reading the tweets", 0)
-    arrays = _with_new_words(start, lesson.tokens)
-    reading = Reader(arrays).read(lesson.tokens)
+    arrays = _with_new_words(start, training_set.tokens)
+    reading = Reader(arrays).read(training_set.tokens)
     corpus = Corpus(reading.offsets, reading.ids, *shape_of(options), keys=_keys(start, reading, options))
-    arrays |= _rows(start, corpus, lesson)
-    if lesson.two_labels:
+    arrays |= _rows(start, corpus, training_set)
+    if training_set.two_labels:
         arrays |= {name: neutral_between(arrays[name]) for name in _LINEAR}
-    old, bar = Default(arrays, options), barred(lesson.two_labels)
-    folds, judged = held_out_folds(lesson, options.seed)
-    before = old.logits(lesson.tokens).astype(np.float64)
-    labels, weights = lesson.labels[judged], lesson.weights[judged]
+    old, bar = Default(arrays, options), barred(training_set.two_labels)
+    folds, judged = held_out_folds(training_set, options.seed)
+    before = old.logits(training_set.tokens).astype(np.float64)
+    labels, weights = training_set.labels[judged], training_set.weights[judged]
 
-    firmness = _TRUST_FIRMNESS if is_general else _FIXED
-    (trust,) = fit_scales([before[judged]], bar, labels, weights, [firmness])
-    additions, out_of_fold = _learn(arrays, lesson, reading, corpus, trust * before + bar, folds, progress)
+    regularisation = _TRUST_REGULARISATION if is_general else _FIXED
+    (trust,) = fit_scales([before[judged]], bar, labels, weights, [regularisation])
+    additions, out_of_fold = _learn(
+        arrays, training_set, reading, corpus, trust * before + bar, folds, progress
+    )
     parts = [trust * before[judged], out_of_fold[judged]]
 
     # Each part counts for as much as it was worth on tweets that it had not seen.
-    kept, added = fit_scales(parts, bar, labels, weights, [firmness, _CHANGE_FIRMNESS])
+    kept, added = fit_scales(parts, bar, labels, weights, [regularisation, _CHANGE_REGULARISATION])
     for name in _LINEAR:
         arrays[name] = (kept * trust * arrays[name] + added * additions.get(name, 0)).astype(np.float32)
 
     unseen = _Unseen(labels, weights, before[judged] + bar, kept * parts[0] + added * parts[1] + bar)
     if options.balanced and len(labels):
         bias = balancing_bias(labels, weights, BALANCE)
-    elif lesson.unlabelled:
-        was, now = (model.logits(lesson.unlabelled) + bar for model in (old, Default(arrays, options)))
+    elif training_set.unlabelled:
+        was, now = (model.logits(training_set.unlabelled) + bar for model in (old, Default(arrays, options)))
         bias = _share_bias(start, unseen, was, now, np.ones(len(now)))
     else:
         bias = _share_bias(start, unseen, unseen.before, unseen.after, weights)
@@ -90,7 +92,7 @@ def adapt(
 
 def _learn(
     arrays: Arrays,
-    lesson: Lesson,
+    training_set: TrainingSet,
     reading: Reading,
     corpus: Corpus,
     logits: np.ndarray,
@@ -102,7 +104,7 @@ def _learn(
     matrix = diags(length_scale(reading.offsets)[:, 0]) @ corpus.matrix
     basis, directions = _basis(arrays, matrix)
     features = (reading.features - centre) * scale, np.full((len(logits), 1), _BIAS), matrix @ directions
-    residual = Residual(lesson, logits, matrix, basis, np.hstack(features, dtype=np.float32))
+    residual = Residual(training_set, logits, matrix, basis, np.hstack(features, dtype=np.float32))
     change, out_of_fold = residual.fit(folds, progress)
     window, (bias,), by_direction = np.split(change.dense, [FEATURES, FEATURES + 1])
     additions = {
@@ -145,11 +147,11 @@ def _keys(start: Arrays, reading: Reading, options: TrainOptions) -> np.ndarray:
     return keys[np.sort(np.unique(keys, return_index=True)[1])][:MOST_SKIPGRAMS]
 
 
-def _rows(start: Arrays, corpus: Corpus, lesson: Lesson) -> Arrays:
-    """The model's rows in their new places. Its polarity scores take in the lesson, and no answer changes."""
+def _rows(start: Arrays, corpus: Corpus, training_set: TrainingSet) -> Arrays:
+    """The model's rows in their new places. Only the polarity scores change, and so no answer does."""
     places = np.r_[0, find_all(build_table(start["skipgram_keys"]), corpus.keys)]
     old = start["polarity_scores"][places].astype(np.float32)
-    tally = corpus.tally(np.arange(len(lesson.labels)), lesson.labels, lesson.weights)
+    tally = corpus.tally(np.arange(len(training_set.labels)), training_set.labels, training_set.weights)
     counts, scored = tally.counts.sum(axis=1, keepdims=True), old.any(axis=1, keepdims=True)
     pull = counts / np.maximum(counts + scored * _OLD_OCCURRENCES, 1)
     new = (old + pull * (tally.scores() - old)).astype(np.float16)

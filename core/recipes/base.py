@@ -1,4 +1,4 @@
-"""What a recipe is. To add one, subclass `Recipe` and name it in `known_recipes.py`."""
+"""What a recipe is. To add one, subclass `Recipe` and name it in `known.py`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...lexicons.rows import Section
-from ..options import TrainOptions
 from ..text.tokens import Tokens
+from .options import TrainOptions
 
 MAX_EXPLAINED_TOKENS = 10_000
 
@@ -23,7 +23,7 @@ class Contribution(NamedTuple):
     push: float
 
 
-class Lesson(NamedTuple):
+class TrainingSet(NamedTuple):
     """What a model is to learn from."""
 
     tokens: Tokens
@@ -51,8 +51,8 @@ class Recipe(ABC):
 
     @staticmethod
     @abstractmethod
-    def fit(lesson: Lesson, options: TrainOptions, progress: Progress) -> Arrays:
-        """Learn from nothing but the lesson. Same input, same arrays.
+    def fit(training_set: TrainingSet, options: TrainOptions, progress: Progress) -> Arrays:
+        """Learn from nothing but the training set. Same input, same arrays.
 
         One of them is "inverse_temperatures", which the model applies to the logits.
         """

@@ -12,12 +12,12 @@ from ...lexicons.polarity import POLARITIES, Corpus, SkipgramLexicon
 from ...lexicons.rows import Fields, Skipgrams
 from ...lexicons.window import BUNDLED_WINDOW_LEXICON, FEATURES, SPAN, read_window_lexicon
 from ..labels import LABELS
-from ..options import TrainOptions
 from ..text.batch import pack
 from ..text.scanner import scan
 from ..text.tokens import Tokens
-from .base import Arrays, Contribution, Lesson, Progress, Recipe, push_toward
+from .base import Arrays, Contribution, Progress, Recipe, TrainingSet, push_toward
 from .linear import Linear
+from .options import TrainOptions
 from .reader import WORD_SECTIONS, Reader, with_more_words
 
 _COST = 0.01
@@ -53,7 +53,7 @@ class Default(Recipe):
         self.lexicon_size = len(self._reader.windows.words) + len(self._skipgrams.scores) - 1
 
     @staticmethod
-    def fit(lesson: Lesson, options: TrainOptions, progress: Progress) -> Arrays:
+    def fit(training_set: TrainingSet, options: TrainOptions, progress: Progress) -> Arrays:
         from . import shares
         from .learning import (
             FOLDS,
@@ -67,7 +67,7 @@ class Default(Recipe):
         )
         from .sparse import SkipgramColumns
 
-        tokens, labels, weights = lesson.tokens, lesson.labels, lesson.weights
+        tokens, labels, weights = training_set.tokens, training_set.labels, training_set.weights
         progress("Reading windows", 0)
         windows = read_window_lexicon(options.window_lexicon or BUNDLED_WINDOW_LEXICON)
         arrays = with_more_words(windows, tokens, MIN_COUNT, MOST_SKIPGRAMS)
@@ -77,7 +77,7 @@ class Default(Recipe):
         corpus = Corpus(offsets, ids, *shape_of(options), MIN_COUNT, MOST_SKIPGRAMS)
         skipgrams = SkipgramColumns(corpus, length_scale(offsets), labels, weights, options)
         # The classifier must judge the skipgrams by how they do on tweets that they were not learnt from.
-        unseen, firsts = np.empty((len(labels), skipgrams.WIDTH), np.float32), first_copies(lesson)
+        unseen, firsts = np.empty((len(labels), skipgrams.WIDTH), np.float32), first_copies(training_set)
         for fold, (kept, held_out) in enumerate(folds(labels, options.seed, firsts)):
             progress(f"Scoring skipgrams, fold {fold + 1} of {FOLDS}", 0.2 + 0.6 * fold / FOLDS)
             unseen[held_out] = skipgrams.matrix[held_out] @ skipgrams.learn(kept)
@@ -91,8 +91,8 @@ class Default(Recipe):
         classifier = calibrate(
             classifier, classifier.logits(features), labels, balance(labels, weights, BALANCE)
         )
-        if not options.balanced and (random := lesson.random).any():
-            judged = classifier.logits(features[random]) + barred(lesson.two_labels)
+        if not options.balanced and (random := training_set.random).any():
+            judged = classifier.logits(features[random]) + barred(training_set.two_labels)
             wanted = shares.of(labels[random], weights[random])
             classifier.bias[:] += shares.bias_for(judged, weights[random], wanted)
             arrays = {**arrays, **shares.evidence(len(judged))}

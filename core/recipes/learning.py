@@ -11,7 +11,7 @@ from scipy.special import log_softmax, softmax
 
 from ..labels import LABELS, NEUTRAL
 from ..text.tokens import fingerprints
-from .base import Lesson
+from .base import TrainingSet
 from .linear import Linear, neutral_between, one_hot
 
 FOLDS = 5
@@ -19,13 +19,13 @@ _HARMLESS_COPIES = 0.05  # as a share of the texts
 _FEWEST_DISTINCT = 100  # texts; with fewer, to hold out every copy of one leaves too little to learn from
 
 
-def first_copies(lesson: Lesson) -> np.ndarray:
+def first_copies(training_set: TrainingSet) -> np.ndarray:
     """For each text, the one whose fold it must share: the first that reads the same.
 
     A retweet that is held out while its copy is learnt would make the model seem surer than it is.
     """
-    _, firsts, places = np.unique(fingerprints(lesson.tokens), return_index=True, return_inverse=True)
-    by_label = np.bincount(lesson.labels[firsts], minlength=len(LABELS))[lesson.labels]
+    _, firsts, places = np.unique(fingerprints(training_set.tokens), return_index=True, return_inverse=True)
+    by_label = np.bincount(training_set.labels[firsts], minlength=len(LABELS))[training_set.labels]
     matters = _FEWEST_DISTINCT <= len(firsts) < (1 - _HARMLESS_COPIES) * len(places)
     return firsts[places] if matters and by_label.min() >= FOLDS else np.arange(len(places))
 

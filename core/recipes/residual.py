@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from scipy.special import log_softmax, softmax
 
 from ..labels import LABELS
-from .base import Lesson, Progress
+from .base import Progress, TrainingSet
 from .learning import FOLDS, first_copies
 from .linear import one_hot
 
@@ -27,15 +27,15 @@ class Change(NamedTuple):
     dense: np.ndarray
 
 
-def held_out_folds(lesson: Lesson, seed: int) -> tuple[list[np.ndarray], np.ndarray]:
+def held_out_folds(training_set: TrainingSet, seed: int) -> tuple[list[np.ndarray], np.ndarray]:
     """Folds of the random texts, and those texts without their copies. Of many texts, only a few folds.
 
     Each fold has the labels in their own shares.
     """
-    firsts = first_copies(lesson)
-    drawn = np.flatnonzero(lesson.random & (firsts == np.arange(len(firsts))))
+    firsts = first_copies(training_set)
+    drawn = np.flatnonzero(training_set.random & (firsts == np.arange(len(firsts))))
     order = np.random.default_rng(seed).permutation(drawn)
-    order = order[np.argsort(lesson.labels[order], kind="stable")]
+    order = order[np.argsort(training_set.labels[order], kind="stable")]
     needed = min(FOLDS, len(order), ceil(FOLDS * _ENOUGH_HELD_OUT / max(len(order), 1)))
     folds = [np.flatnonzero(np.isin(firsts, order[fold::FOLDS])) for fold in range(needed)]
     return folds, order[np.arange(len(order)) % FOLDS < needed]
@@ -48,13 +48,21 @@ class Residual:
     """
 
     def __init__(
-        self, lesson: Lesson, start: np.ndarray, matrix: csr_matrix, basis: csr_matrix, dense: np.ndarray
+        self,
+        training_set: TrainingSet,
+        start: np.ndarray,
+        matrix: csr_matrix,
+        basis: csr_matrix,
+        dense: np.ndarray,
     ) -> None:
         """`start` (log-odds), `matrix` (skipgrams) and `dense` (other features) have a row for each text.
 
         `basis` has a row for each skipgram, and a column for each weight that it has or shares.
         """
-        self._weights, self._truth = lesson.weights.astype(np.float32), one_hot(lesson.labels).T > 0
+        self._weights, self._truth = (
+            training_set.weights.astype(np.float32),
+            one_hot(training_set.labels).T > 0,
+        )
         self._start = np.ascontiguousarray(start.T, np.float32)
         # Only what these texts touch can move, and for a few hundred that is a small part.
         used = np.flatnonzero(matrix.getnnz(axis=0))
@@ -109,10 +117,18 @@ class Residual:
 
 
 def fit_scales(
-    parts: list[np.ndarray], fixed: np.ndarray, labels: np.ndarray, weights: np.ndarray, firmness: list[float]
+    parts: list[np.ndarray],
+    fixed: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    regularisation: list[float],
 ) -> np.ndarray:
-    """What to multiply each part of the log-odds by. Each is held near 1 as firmly as `firmness` says."""
-    stacked, truth, held = np.stack(parts, axis=-1), one_hot(labels) * weights[:, None], np.array(firmness)
+    """What to multiply each part of the log-odds by. Its `regularisation` holds each scale near 1."""
+    stacked, truth, held = (
+        np.stack(parts, axis=-1),
+        one_hot(labels) * weights[:, None],
+        np.array(regularisation),
+    )
 
     def loss(guess: np.ndarray) -> tuple[float, np.ndarray]:
         scales, bias = np.split(guess, [len(parts)])

@@ -8,10 +8,10 @@ from ...lexicons.polarity import POLARITIES, Corpus, SkipgramLexicon
 from ...lexicons.rows import Skipgrams
 from ...lexicons.skipgrams import MAX_WORDS
 from ..labels import LABELS
-from ..options import TrainOptions
 from ..text.tokens import Tokens
-from .base import Arrays, Contribution, Lesson, Progress, Recipe, push_toward
+from .base import Arrays, Contribution, Progress, Recipe, TrainingSet, push_toward
 from .linear import Linear
+from .options import TrainOptions
 from .words import Words, spell, word_arrays
 
 
@@ -29,10 +29,10 @@ class Skipgram(Recipe):
         self.lexicon_size = len(self._lexicon.scores) - 1
 
     @staticmethod
-    def fit(lesson: Lesson, options: TrainOptions, progress: Progress) -> Arrays:
+    def fit(training_set: TrainingSet, options: TrainOptions, progress: Progress) -> Arrays:
         from .learning import balance, calibrate, first_copies, fit_inverse_temperatures, fit_linear, folds
 
-        tokens, labels, weights = lesson.tokens, lesson.labels, lesson.weights
+        tokens, labels, weights = training_set.tokens, training_set.labels, training_set.weights
         progress("Counting skipgrams", 0)
         # Most pairs and triples occur once. They do not help on new tweets, and would crowd the cache.
         min_count = 1 if options.as_published else 2
@@ -50,7 +50,7 @@ class Skipgram(Recipe):
         # In the paper a training tweet is weighed by scores that already hold its own label, which
         # no new tweet will enjoy. Here each is weighed by a lexicon made without its fold.
         progress("Weighing tweets", 0.4)
-        unseen, firsts = np.empty((len(labels), POLARITIES), np.float32), first_copies(lesson)
+        unseen, firsts = np.empty((len(labels), POLARITIES), np.float32), first_copies(training_set)
         for _, held_out in folds(labels, options.seed, firsts):
             others = tally.without(corpus.tally(held_out, labels, weights))
             unseen[held_out] = corpus.matrix[held_out] @ others.scores(corpus.min_count)

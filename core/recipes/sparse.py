@@ -8,8 +8,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from ...lexicons.polarity import POLARITIES, Corpus
-from ..options import TrainOptions
 from .learning import balance, for_each_label
+from .options import TrainOptions
 
 _COST = 0.5
 _PASSES, _FEWEST_PASSES = 300, 15

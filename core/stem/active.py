@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..decisions import softmax
 from ..labels import LABELS
-from ..sampling import Strategy
-from .subspaces import TrainingSet, fit_classifiers
+from ..recipes.decisions import softmax
+from ..recipes.sampling import Strategy
+from .subspaces import SubspaceRows, fit_classifiers
 
 _UNCALIBRATED = np.ones(len(LABELS), np.float32)
 
@@ -21,7 +21,7 @@ def seed_set(labels: np.ndarray, size: int, rng: np.random.Generator) -> np.ndar
 
 
 def choose_tweets(
-    pool: TrainingSet, subset: np.ndarray, strategy: Strategy, seed_size: int, budget: int, seed: int
+    pool: SubspaceRows, subset: np.ndarray, strategy: Strategy, seed_size: int, budget: int, seed: int
 ) -> np.ndarray:
     """The tweets to learn from, in the order chosen. A strategy sees no label before it has asked for it."""
     rng = np.random.default_rng(seed)

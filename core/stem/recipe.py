@@ -5,14 +5,22 @@ import numpy as np
 from ...lexicons.arrays import checked
 from ..errors import SkipstreamError
 from ..labels import LABELS
-from ..options import TrainOptions
-from ..recipes.base import MAX_EXPLAINED_TOKENS, Arrays, Contribution, Lesson, Progress, Recipe, push_toward
+from ..recipes.base import (
+    MAX_EXPLAINED_TOKENS,
+    Arrays,
+    Contribution,
+    Progress,
+    Recipe,
+    TrainingSet,
+    push_toward,
+)
 from ..recipes.linear import Linear
-from ..sampling import STRATEGIES
+from ..recipes.options import TrainOptions
+from ..recipes.sampling import STRATEGIES
 from ..text.tokens import Tokens
 from .cpd import unbiased_words
 from .extraction import extract_features
-from .subspaces import COLUMNS, Classifiers, Instances, TrainingSet, fit_classifiers
+from .subspaces import COLUMNS, Classifiers, Instances, SubspaceRows, fit_classifiers
 from .table3 import PAPERS_28, SUBSPACES
 from .vocabulary import Terms, Vocabulary
 from .words import UNKNOWN, Preprocessed
@@ -38,16 +46,16 @@ class Stem(Recipe):
         self.lexicon_size = self.vocabulary.size
 
     @staticmethod
-    def fit(lesson: Lesson, options: TrainOptions, progress: Progress) -> Arrays:
+    def fit(training_set: TrainingSet, options: TrainOptions, progress: Progress) -> Arrays:
         from ..recipes.learning import calibrate, fit_inverse_temperatures
         from .active import choose_tweets
         from .selection import select_features
 
-        tokens, labels, weights = lesson.tokens, lesson.labels, lesson.weights
+        tokens, labels, weights = training_set.tokens, training_set.labels, training_set.weights
         _check(options)
         progress("Consulting the dictionary", 0)
         knowledge = learn_words(tokens, labels)
-        training = TrainingSet(Instances.of(Vocabulary(knowledge).features(tokens)), labels, weights)
+        training = SubspaceRows(Instances.of(Vocabulary(knowledge).features(tokens)), labels, weights)
 
         subset = PAPERS_28
         if options.select_features:

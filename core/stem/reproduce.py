@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import SkipstreamError, import_extra
-from ..evaluation import Scores, f1_by_label, measure
 from ..files import Examples
 from ..labels import LABELS, label_indices
-from ..options import BUDGET, PAPERS_STRATEGY, SEED_SIZE
-from ..sampling import STRATEGIES
+from ..recipes.options import BUDGET, PAPERS_STRATEGY, SEED_SIZE
+from ..recipes.sampling import STRATEGIES
 from ..text.batch import pack
 from ..text.scanner import scan
+from ..training.evaluation import Scores, f1_by_label, measure
 from .active import choose_tweets
 from .recipe import learn_words
-from .subspaces import Instances, TrainingSet, fit_classifiers
+from .subspaces import Instances, SubspaceRows, fit_classifiers
 from .table3 import ALCHEMY_8, ALL_43, PAPERS_28
 from .vocabulary import Vocabulary
 
@@ -58,7 +58,7 @@ def reproduce(train: Examples, test: Examples, seeds: int) -> Results:
         )
     tokens, labels = scan(pack(train.texts)), np.array(label_indices(train.labels))
     vocabulary = Vocabulary(learn_words(tokens, labels))
-    pool = TrainingSet(Instances.of(vocabulary.features(tokens)), labels, np.ones(len(labels)))
+    pool = SubspaceRows(Instances.of(vocabulary.features(tokens)), labels, np.ones(len(labels)))
     unseen = Instances.of(vocabulary.features(scan(pack(test.texts))))
 
     def score(chosen: np.ndarray, subset: np.ndarray) -> Scores:

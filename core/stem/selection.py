@@ -7,14 +7,14 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import StratifiedKFold
 
 from ..labels import NEGATIVE, POSITIVE
-from .subspaces import TrainingSet, fit_classifiers
+from .subspaces import SubspaceRows, fit_classifiers
 from .table3 import NAMES
 
 FOLDS = 10
 Merit = Callable[[np.ndarray], float]
 
 
-def select_features(training: TrainingSet, seed: int) -> np.ndarray:
+def select_features(training: SubspaceRows, seed: int) -> np.ndarray:
     """The paper's three steps: search forward, try removing each feature, try adding each of the others."""
     merit = cross_validation(training, seed)
     initial = search_forward(merit)
@@ -22,7 +22,7 @@ def select_features(training: TrainingSet, seed: int) -> np.ndarray:
     return try_each(merit, reduced, np.flatnonzero(~initial))
 
 
-def cross_validation(training: TrainingSet, seed: int) -> Merit:
+def cross_validation(training: SubspaceRows, seed: int) -> Merit:
     """A subset's merit is the F1-PN of the three classifiers on tweets that they did not learn from."""
     labels = training.labels
     splitter = StratifiedKFold(

@@ -45,13 +45,13 @@ class Instances(NamedTuple):
         return Instances(self.counts[tweets], self.routes[tweets])
 
 
-class TrainingSet(NamedTuple):
+class SubspaceRows(NamedTuple):
     tweets: Instances
     labels: np.ndarray
     weights: np.ndarray
 
-    def take(self, tweets: np.ndarray) -> "TrainingSet":
-        return TrainingSet(self.tweets.take(tweets), self.labels[tweets], self.weights[tweets])
+    def take(self, tweets: np.ndarray) -> "SubspaceRows":
+        return SubspaceRows(self.tweets.take(tweets), self.labels[tweets], self.weights[tweets])
 
 
 class Classifiers(NamedTuple):
@@ -66,7 +66,7 @@ class Classifiers(NamedTuple):
         return logits
 
 
-def fit_classifiers(training: TrainingSet, subset: np.ndarray) -> Classifiers:
+def fit_classifiers(training: SubspaceRows, subset: np.ndarray) -> Classifiers:
     """Naive Bayes with add-one smoothing, on the features in `subset`. All three learn from every tweet.
 
     This is scikit-learn's MultinomialNB in closed form, as the searches fit it thousands of times.

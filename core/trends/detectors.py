@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import msgspec
 
+from ..search.watchlist import WatchList
 from .events import Alert, Kind, Trend
-from .watchlist import WatchList
 
 WARM_UP = 5  # windows that a baseline learns from before it judges any
 MEMORY = 30  # windows that it roughly spans

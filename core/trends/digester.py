@@ -11,8 +11,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...lexicons.native.compiled import compiled
-from ..labelling import LabelledBatch
-from ..tweet_columns import TweetColumns
+from ..batch import TweetColumns
+from ..model.labelling import LabelledBatch
 from .clock import Clock
 from .digest import COLUMNS, Digest, Part, Sampled, positions_of, to_bytes
 from .matching import Matched, Watched
@@ -80,7 +80,9 @@ class Digester:
                 )
             begun.digests[partition].time, begun.digests[partition].end = now, end
         places = np.arange(self._begun_tweets, self._begun_tweets + labelled.tweets.size)
-        rows = Rows(places, source.offsets, labelled.labels, labelled.readers, source.timestamps, matched)
+        rows = Rows(
+            places, source.offsets, labelled.labels, labelled.model_indices, source.timestamps, matched
+        )
         partitions = source.partitions
         if source.edits.any():
             rows, partitions = rows.take(np.flatnonzero(~source.edits)), partitions[~source.edits]

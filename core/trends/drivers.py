@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 import numpy as np
 
+from ..search.themes import ThemeFinder
+from ..search.watchlist import Topic
 from .events import Alert, Example
-from .themes import ThemeFinder
-from .watchlist import Topic
 
 TERMS, EXAMPLES = 6, 3
 

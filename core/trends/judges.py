@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from ..search.watchlist import ALL, WatchList
 from .detectors import Detectors, Readers
 from .events import Alert, Trend, trends_of
-from .watchlist import ALL, WatchList
 
 _LONGEST_SILENCE = 120  # windows; by then the baseline has forgotten that tweets were due
 _NO_TWEETS = (0, 0, 0, 0)

@@ -8,13 +8,13 @@ import msgspec
 import numpy as np
 
 from ...lexicons.native.keytable import KeyTable, build_table, find_all
-from ..output_columns import Matches
+from ..output.optional_columns import Matches
+from ..search.topics import TopicMatcher
+from ..search.watchlist import WatchList
 from ..text.batch import TextBatch
 from ..text.scanner import scan
 from .digest import to_bytes
 from .hashtags import find_hashtags
-from .topics import TopicMatcher
-from .watchlist import WatchList
 
 
 class Watched:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..labelling import label_tweets
 from ..labels import NEGATIVE
 from ..model import Model
+from ..model.labelling import label_tweets
 from ..tweet import Tweet
 from .detectors import Step, angle_of
 from .events import Example

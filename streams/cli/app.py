@@ -10,7 +10,7 @@ from importlib import import_module
 import click
 
 from ...core.errors import SkipstreamError
-from ...core.inert import printable
+from ...core.escaping import printable
 from ...lexicons.errors import LexiconError
 
 COMMANDS = (

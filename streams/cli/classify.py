@@ -38,7 +38,7 @@ def command(
     """
     from ...core.files import read_batches
     from ...core.model import load_model
-    from ...core.output import write_labelled
+    from ...core.output.writing import write_labelled
 
     if as_csv and as_parquet:
         raise click.UsageError("choose one of --csv and --parquet")

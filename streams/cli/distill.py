@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ...core.destination import check_destination
 from ...core.errors import import_extra
+from ...core.output.destination import check_destination
 from .file_options import file_options
 from .options import option
 

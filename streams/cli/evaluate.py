@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 @file_options
 def command(files: tuple[Path, ...], model_path: Path | None, as_json: bool, reading: "FileOptions") -> None:
     """Score a model on labelled files. Every tweet is scored, whatever its language."""
-    from ...core.evaluation import measure
     from ...core.files import read_examples
     from ...core.model import load_model
+    from ...core.training.evaluation import measure
 
     examples = read_examples(files, reading)
     model = load_model(model_path)

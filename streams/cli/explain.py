@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from ...core.inert import printable
+from ...core.escaping import printable
 from .options import json_option, model_option, option
 
 _LONGEST_BAR = 24

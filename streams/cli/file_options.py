@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ...core.inert import printable
+from ...core.escaping import printable
 from .options import option
 
 Command = Callable[..., Any]

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...core.inert import printable
+from ...core.escaping import printable
 from .file_options import file_options
 from .kafka_options import kafka_options
 from .options import LANGUAGE, option
 
 if TYPE_CHECKING:
     from ...core.files import FileOptions
-    from ...core.teaching.asking import Questions
+    from ...core.training.asking import Questions
     from ..kafka.connection import Connection
 
 
@@ -39,7 +39,7 @@ def command(
     Each answer is saved at once, in a file for `train` or in the feedback topic for `retrain`, and the next
     run goes on from there. The model's guess is not shown, so that it cannot sway you.
     """
-    from ...core.teaching.asking import KEYS, ask
+    from ...core.training.asking import KEYS, ask
 
     with _questions(files, out, language, reading, connection) as questions:
         if not questions.total:
@@ -65,12 +65,12 @@ def _questions(
     if Path("-") in files:
         raise click.UsageError("standard input is for the keys: name a file")
     if files:
-        from ...core.teaching.label_file import labelling_files, usual_output
+        from ...core.training.label_file import labelling_files, usual_output
 
         return labelling_files(files, out or usual_output(files[0]), reading, language)
     if out:
         raise click.UsageError("--out is for the labels of a FILE")
-    from ..review.feedback import labelling_reviews
+    from ..models.feedback import labelling_reviews
 
     return labelling_reviews(connection, language)
 

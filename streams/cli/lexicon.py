@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...core.errors import SkipstreamError
-from ...core.inert import printable
+from ...core.escaping import printable
 from ...core.labels import LABELS
 from .kafka_options import kafka_options
 from .options import json_option, language_option, option
 
 if TYPE_CHECKING:
-    from ...core.lexicon_view import Entry
     from ...core.model import Model
+    from ...core.model.lexicon_view import Entry
     from ..kafka.connection import Connection
 
 
@@ -62,7 +62,7 @@ def lookup(term: str, as_json: bool, model: "Model") -> None:
 @json_option
 def top(label: str | None, count: int, as_json: bool, model: "Model") -> None:
     """Show the terms that score highest for a label."""
-    from ...core.lexicon_view import lexicon_of
+    from ...core.model.lexicon_view import lexicon_of
 
     lexicon = lexicon_of(model)
     tops = {name: lexicon.top(name, count) for name in ([label] if label else LABELS)}
@@ -76,7 +76,7 @@ def top(label: str | None, count: int, as_json: bool, model: "Model") -> None:
 @_of_a_model
 def export(model: "Model") -> None:
     """Write every term and its scores as CSV."""
-    from ...core.lexicon_view import lexicon_of
+    from ...core.model.lexicon_view import lexicon_of
 
     lexicon_of(model).write_csv(sys.stdout.buffer)
 
@@ -90,7 +90,7 @@ def export(model: "Model") -> None:
 @kafka_options
 def diff(old: str, new: str, count: int, as_json: bool, language: str, connection: "Connection") -> None:
     """Show what changed between two models. Each is a file, a stored version, active or bundled."""
-    from ...core.lexicon_view import difference
+    from ...core.model.lexicon_view import difference
     from ..models.naming import model_named
 
     found = difference(model_named(old, connection, language), model_named(new, connection, language), count)

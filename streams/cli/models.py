@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...core.inert import printable
+from ...core.escaping import printable
 from .kafka_options import kafka_options
 from .options import LANGUAGE, json_option, language_option, option
 
@@ -41,8 +41,8 @@ def list_(as_json: bool, connection: "Connection") -> None:
     """Show each version, with its scores and the workers that serve it."""
     import msgspec
 
+    from ..models.check import check_active
     from ..models.listing import list_versions
-    from ..review.check import check_active
 
     versions = list_versions(connection, check_active)
     if as_json:

@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...core.destination import check_destination
-from ...core.inert import printable
+from ...core.escaping import printable
+from ...core.output.destination import check_destination
 from .file_options import file_options
 from .options import model_option, option
 
@@ -37,8 +37,8 @@ def command(
     import msgspec
 
     from ...core.model import load_model
-    from ...core.trends.watchlist import WatchList, read_watch_list
-    from ..dashboard.report import open_report
+    from ...core.report.report import open_report
+    from ...core.search.watchlist import WatchList, read_watch_list
 
     out = out or (None if as_json else Path("report.html"))
     if out:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ...core.destination import check_destination
+from ...core.output.destination import check_destination
 from .file_options import file_options
 from .options import option
 
@@ -32,7 +32,7 @@ def skipgram(
     Each cell has the paper's method, and in brackets the defaults of recipe skipgram.
     """
     from ...core.files import read_examples
-    from ...core.reproduce import Split, table_4
+    from ...core.training.reproduce import Split, table_4
 
     if not semeval and not tass:
         raise click.UsageError("give --semeval TRAIN TEST, --tass TRAIN TEST or both")

@@ -3,15 +3,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...core.inert import printable
-from ...core.known_recipes import RECIPES
+from ...core.escaping import printable
+from ...core.recipes.known import RECIPES
 from .file_options import file_options
 from .kafka_options import kafka_options
 from .options import LANGUAGE, json_option, option
 
 if TYPE_CHECKING:
     from ...core.files import FileOptions
-    from ...core.teaching.gate import Comparison
+    from ...core.training.gate import Comparison
     from ..kafka.connection import Connection
 
 _FILE = click.Path(path_type=Path, allow_dash=True)
@@ -43,7 +43,7 @@ def command(
     The exit status is 1 if the model is refused, and 0 if it is published or there is nothing new.
     """
     from ...core.files import read_examples
-    from ..review.retrain import Request, retrain
+    from ..models.retrain import Request, retrain
 
     request = Request(
         language=language,

@@ -7,7 +7,7 @@ import click
 from ...core.labels import LABELS
 
 if TYPE_CHECKING:
-    from ...core.evaluation import Scores
+    from ...core.training.evaluation import Scores
 
 
 def print_scores(scores: "Scores", as_json: bool) -> None:

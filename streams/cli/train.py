@@ -3,10 +3,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ...core.destination import check_destination
-from ...core.inert import printable
-from ...core.known_recipes import RECIPES
-from ...core.options import BUDGET, MAX_SKIPS, PAPERS_STRATEGY, SEED_SIZE, TrainOptions
+from ...core.escaping import printable
+from ...core.output.destination import check_destination
+from ...core.recipes.known import RECIPES
+from ...core.recipes.options import BUDGET, MAX_SKIPS, PAPERS_STRATEGY, SEED_SIZE, TrainOptions
 from .file_options import file_options
 from .options import LANGUAGE, option
 
@@ -57,9 +57,9 @@ def command(
     **choices: Any,
 ) -> None:
     """Train a model on labelled files."""
-    from ...core.evaluation import measure
     from ...core.files import read_examples
-    from ...core.training import train
+    from ...core.training.evaluation import measure
+    from ...core.training.train import train
     from .progress import progress_bar
 
     check_destination(out, [*files, test, choices["window_lexicon"]])

@@ -19,8 +19,8 @@ def command() -> None:
 @kafka_options
 def set_(path: Path, connection: "Connection") -> None:
     """Replace the watch list with a TOML file. The workers follow it with no restart."""
-    from ...core.trends.watchlist import read_watch_list
-    from ..trends.watchlist import set_watch_list
+    from ...core.search.watchlist import read_watch_list
+    from ..kafka.watchlist import set_watch_list
 
     watch_list = read_watch_list(path)
     set_watch_list(connection, watch_list)
@@ -33,7 +33,7 @@ def set_(path: Path, connection: "Connection") -> None:
 def show(connection: "Connection") -> None:
     """Print the watch list, as TOML that `set` reads."""
     from ...core.errors import SkipstreamError
-    from ..trends.watchlist import get_watch_list
+    from ..kafka.watchlist import get_watch_list
 
     watch_list = get_watch_list(connection)
     if not watch_list:
@@ -45,7 +45,7 @@ def show(connection: "Connection") -> None:
 @kafka_options
 def clear(connection: "Connection") -> None:
     """Stop watching. Tweets are still labelled, with no topics, trends or alerts."""
-    from ..trends.watchlist import set_watch_list
+    from ..kafka.watchlist import set_watch_list
 
     set_watch_list(connection, None)
     click.echo("Watching nothing", err=True)

@@ -69,7 +69,7 @@ def _unix_time(_: click.Context, __: click.Parameter, text: str | None) -> float
 @kafka_options
 def command(connection: "Connection", **settings: Any) -> None:
     """Label the tweets of the raw topic. Several workers share its partitions."""
-    from ...core.sampling import REVIEW_STRATEGIES
+    from ...core.recipes.sampling import REVIEW_STRATEGIES
 
     if settings["review_strategy"] not in REVIEW_STRATEGIES:
         raise SkipstreamError(f"--review-strategy must be one of {', '.join(REVIEW_STRATEGIES)}")

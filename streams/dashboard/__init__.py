@@ -1,1 +1,1 @@
-"""What people are saying: one store, one set of queries and one page, for `dashboard` and for `report`."""
+"""The live page: its HTTP server, and filling its store from Kafka."""

@@ -10,20 +10,20 @@ import msgspec
 import numpy as np
 
 from ...core.errors import SkipstreamError
-from ...core.trends.themes import find_themes
-from ...core.trends.topics import matching
-from ...core.trends.watchlist import Topic, WatchList, watch_list_of
+from ...core.report import figures, tweets
+from ...core.report.periods import UTC, cut, step_for
+from ...core.report.store import Store
+from ...core.report.tables import QUARTER
+from ...core.report.tweets import Second, Selection
+from ...core.search.themes import find_themes
+from ...core.search.topics import matching
+from ...core.search.watchlist import Topic, WatchList, watch_list_of
 from ..kafka.connection import Connection
+from ..kafka.watchlist import get_watch_list, set_watch_list
 from ..models.registry import BUNDLED_LANGUAGE
 from ..schemas import Text
-from ..trends.watchlist import get_watch_list, set_watch_list
-from . import figures, tweets
 from .filling import Filler
 from .models import Models
-from .periods import UTC, cut, step_for
-from .store import Store
-from .tables import QUARTER
-from .tweets import Second, Selection
 
 MOST_TEXTS = 1_000
 _PREVIEWED = 20_000

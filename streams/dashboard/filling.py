@@ -14,19 +14,19 @@ from kafka import KafkaConsumer, TopicPartition
 
 from ...core.errors import ModelError, SkipstreamError
 from ...core.labels import LABELS
-from ...core.trends.watchlist import WatchList
+from ...core.report.periods import LAST_SECOND
+from ...core.report.store import ARRIVING, Store
+from ...core.report.tables import SKIPPED
+from ...core.search.watchlist import WatchList
 from ...core.tweet import account_of
 from ..kafka.bulk_reader import Record, bulk_consumer
 from ..kafka.connection import Connection
 from ..kafka.deletions import Deletions
 from ..kafka.reader import assign
-from ..kafka.records import OFFSET_HEADER, raw_timestamp
+from ..kafka.watchlist import get_watch_list
 from ..schemas import EDIT_HEADER, decode
-from ..trends.watchlist import get_watch_list
+from ..transport.records import OFFSET_HEADER, raw_timestamp
 from .models import Models
-from .periods import LAST_SECOND
-from .store import ARRIVING, Store
-from .tables import SKIPPED
 
 FOLLOWED = ("labelled", "alerts", "feedback")
 _BATCH_SECONDS, _BATCH_RECORDS, _BATCH_BYTES = 1, 30_000, 16 << 20

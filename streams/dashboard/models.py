@@ -7,13 +7,14 @@ from typing import Any
 import msgspec
 
 from ...core.errors import SkipstreamError
-from ...core.labelling import label_tweets
 from ...core.labels import LABELS
 from ...core.model import Model, bundled_model
+from ...core.model.labelling import label_tweets
+from ...core.output.json_lines import json_lines
+from ...core.report.words import moving_words
 from ...core.tweet import Tweet
 from ..models.registry import BUNDLED_LANGUAGE, Registry
 from ..schemas import Catalogue
-from .words import moving_words
 
 
 class Models:
@@ -42,7 +43,7 @@ class Models:
     def classify(self, texts: list[str], lang: str | None) -> list[dict[str, Any]]:
         """What a worker would write for each, with all three probabilities."""
         batch = label_tweets(self.active, [Tweet("0", text, lang) for text in texts])
-        records = msgspec.json.Decoder().decode_lines(batch.encoded()[0].tobytes())
+        records = msgspec.json.Decoder().decode_lines(json_lines(batch)[0].tobytes())
         return [
             {name: record.get(name) for name in ("label", "confidence", "score", "model", "skipped")}
             | {"probabilities": record.get("label") and dict(zip(LABELS, row, strict=True))}

@@ -15,15 +15,16 @@ import pyarrow as pa
 from aiohttp import web
 
 from ...core.errors import SkipstreamError
+from ...core.page import page
+from ...core.report import tweets
+from ...core.report.store import Store
 from ..kafka.connection import Connection
 from ..kafka.topics import ensure_topics
 from ..models.registry import Registry
-from . import page, tweets
 from .answers import Answers
 from .filling import FOLLOWED, Filler, Limits
 from .guard import Guard
 from .models import Models
-from .store import Store
 from .teaching import Teaching
 
 MAX_REQUEST_BYTES = 1 << 20

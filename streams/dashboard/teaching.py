@@ -8,16 +8,16 @@ import msgspec
 from ...core.errors import SkipstreamError
 from ...core.labels import Label
 from ..kafka.connection import Connection
+from ..models import feedback
+from ..models.check import check_active
 from ..models.registry import Registry
-from ..review import feedback
-from ..review.check import check_active
 from ..schemas import Question, Text
 from .answers import Nothing
 from .filling import Filler
 from .models import Models
 
 if TYPE_CHECKING:
-    from ...core.teaching.gate import Comparison
+    from ...core.training.gate import Comparison
 
 _QUESTIONS = 200  # sent at once
 
@@ -85,7 +85,7 @@ class Teaching:
         return {"version": model.version if model else "no model"}
 
     def _retrain(self, job: Retraining) -> None:
-        from ..review.retrain import Request, retrain  # scikit-learn would double the time to start
+        from ..models.retrain import Request, retrain  # scikit-learn would double the time to start
 
         def report(line: str) -> None:
             job.said = line

@@ -16,15 +16,15 @@ from rich.console import Console
 from ...core.errors import SkipstreamError
 from ...core.files import FileOptions
 from ...core.labels import LABELS
-from ...core.trends.watchlist import ALL, read_watch_list
+from ...core.search.watchlist import ALL, read_watch_list
 from ...core.tweet import Tweet
 from ..feeds.replay import paced, tweet_batches
 from ..kafka.apache import free_port
 from ..kafka.embedded import embedded_broker
-from ..trends.closing import close_windows
 from ..watch.board import Board, follow
 from ..watch.screen import FRAME_SECONDS, screen
 from .child import child
+from .closing import close_windows
 from .sender import Sender
 from .story import DATA, RATE, in_real_time, story
 

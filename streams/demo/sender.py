@@ -13,8 +13,8 @@ from ...core.tweet import Tweet
 from ..kafka.connection import Connection
 from ..kafka.embedded import PARTITION_BYTES
 from ..kafka.reader import assign, end_offsets
-from ..kafka.records import Spans
-from ..kafka.writer import BulkWriter
+from ..transport.records import Spans
+from ..transport.writer import BulkWriter
 
 _AHEAD_BYTES = PARTITION_BYTES // 3
 _CHUNK_BYTES = PARTITION_BYTES // 10

@@ -13,7 +13,7 @@ from ...core.files import FileOptions, read_batches, read_tweets
 from ...core.tweet import Deletion, Tweet
 from ..kafka.connection import Connection
 from ..kafka.deletions import publishing_deletions
-from ..kafka.writer import BulkWriter
+from ..transport.writer import BulkWriter
 
 _BATCH_TWEETS = 20_000  # each partition gets a share, and small shares cost more
 _KEPT_TWEETS = 200_000  # a loop reads longer files again, where shorter ones stay in memory

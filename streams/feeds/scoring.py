@@ -6,15 +6,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ...core.errors import SkipstreamError
-from ...core.evaluation import Scores, measure
 from ...core.files import Examples, FileOptions, read_examples
+from ...core.training.evaluation import Scores, measure
 from ..kafka.bulk_reader import bulk_consumer
 from ..kafka.connection import Connection
 from ..kafka.reader import assign
-from ..kafka.records import raw_timestamp
 from ..kafka.topics import ensure_topics
-from ..kafka.writer import BulkWriter
 from ..schemas import decode
+from ..transport.records import raw_timestamp
+from ..transport.writer import BulkWriter
 from .replay import send
 
 

@@ -9,11 +9,11 @@ from kafka.errors import KafkaError
 
 from ...core.errors import SkipstreamError
 from ..kafka.connection import Connection
-from ..kafka.records import MAX_RECORD_BYTES
 from ..kafka.topics import ensure_topics
-from ..kafka.writer import BulkWriter
 from ..logs import log
 from ..schemas import EDIT_HEADER
+from ..transport.records import MAX_RECORD_BYTES
+from ..transport.writer import BulkWriter
 from . import metrics
 from .feed import Feed, Message
 from .position import Position

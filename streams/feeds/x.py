@@ -13,7 +13,7 @@ from aiohttp import ClientResponse, ClientSession
 
 from ...core.errors import SkipstreamError
 from ..addresses import is_loopback
-from ..kafka.records import MAX_RECORD_BYTES
+from ..transport.records import MAX_RECORD_BYTES
 from . import metrics
 from .feed import Feed, Lost, Message, parse_url
 

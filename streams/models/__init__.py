@@ -1,1 +1,1 @@
-"""The model topic: its layout, and the jobs that change it."""
+"""Models in service: the model topic, the review queue and its feedback, and retraining."""

@@ -17,7 +17,7 @@ from ..schemas import SILENT_SECONDS, decode
 from .registry import BUNDLED_LANGUAGE, Registry
 
 if TYPE_CHECKING:
-    from ...core.evaluation import Scores
+    from ...core.training.evaluation import Scores
 
 
 class Version(msgspec.Struct):

@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 
 from ...core.errors import ModelError
-from ...core.labelling import LabelledBatch
 from ...core.labels import LABELS, Label
 from ...core.model import Model
+from ...core.model.labelling import LabelledBatch
 from ...core.text.batch import pack
 from ...core.text.scanner import scan
 from ..logs import log
@@ -48,7 +48,7 @@ class Shadow:
         candidates = self._candidates
         for reader, active in enumerate(batch.models if candidates else ()):
             candidate = candidates.get(active.language)
-            if candidate and len(rows := np.flatnonzero(batch.readers == reader)):
+            if candidate and len(rows := np.flatnonzero(batch.model_indices == reader)):
                 self._try(batch, rows, active, candidate)
 
     def records(self) -> list[bytes]:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
-from ...core.inert import printable
+from ...core.escaping import printable
+from ...core.search.watchlist import ALL
 from ...core.trends.events import Alert
-from ...core.trends.watchlist import ALL
 
 _IN_FULL, _LISTED = 3, 20
 _QUOTED_LENGTH = 280

@@ -8,9 +8,9 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from ...core.inert import printable
+from ...core.escaping import printable
+from ...core.search.watchlist import ALL
 from ...core.trends.events import Alert, Trend
-from ...core.trends.watchlist import ALL
 from .board import Board
 
 _COLOURS = {"negative": "red", "neutral": "bright_black", "positive": "green", "skipped": "yellow"}

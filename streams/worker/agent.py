@@ -3,20 +3,20 @@
 import faust
 import numpy as np
 
-from ...core.labelling import label_columns
+from ...core.batch import TweetColumns
+from ...core.model.labelling import label_columns
 from ...core.payloads import Decoded, Fields, decode_batch
 from ...core.trends.digester import Source
-from ...core.tweet_columns import TweetColumns
-from ..batching.fetch import Batch
 from ..kafka.deletions import Deletions
-from ..kafka.records import rows_with_header
 from ..schemas import EDIT_HEADER
-from ..seen import Seen
-from ..trends.following import WatchTable
+from ..transport.fetch import Batch
+from ..transport.records import rows_with_header
 from . import metrics
 from .app import WorkerApp
+from .observed import Observed
 from .output import Output
 from .reprocessing import without
+from .watch_table import WatchTable
 
 
 def add_classifier(
@@ -32,9 +32,9 @@ def add_classifier(
                 topics = matched.column() if matched else None
                 records = output.records(batch, rows, labelled, decoded.kept, topics)
             await output.write(app, batch, decoded, records)
-            seen = Seen(source_of(batch, rows), labelled, matched, decoded.deletions)
+            observed = Observed(source_of(batch, rows), labelled, matched, decoded.deletions)
             for observe in app.observers:
-                await observe(seen)
+                await observe(observed)
 
 
 def decode(

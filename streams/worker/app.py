@@ -4,15 +4,15 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ...core.model import Model
-from ..batching.app import BatchApp
-from ..seen import Seen
+from ..transport.app import BatchApp
+from .observed import Observed
 
 
 class WorkerApp(BatchApp):
     def __init__(self, *arguments: Any, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self.models: dict[str, Model] = {}  # by language; replaced whole, never changed
-        self.observers: list[Callable[[Seen], Awaitable[None]]] = []  # awaited after each raw batch
+        self.observers: list[Callable[[Observed], Awaitable[None]]] = []  # awaited after each raw batch
 
     @property
     def is_live(self) -> bool:

@@ -11,13 +11,11 @@ from ...core.payloads import Fields
 from ..kafka.connection import Connection, patiently
 from ..kafka.deletions import Deletions
 from ..kafka.topics import ensure_topics
+from ..kafka.watchlist import offer_file
 from ..models.naming import model_named
 from ..models.registry import BUNDLED_LANGUAGE
+from ..models.review_queue import open_queue
 from ..models.shadow import Shadow
-from ..review.queue import open_queue
-from ..trends.agent import add_trends
-from ..trends.following import WatchTable
-from ..trends.watchlist import offer_file
 from .agent import add_classifier
 from .app import WorkerApp
 from .images import warmed
@@ -26,6 +24,8 @@ from .output import Output
 from .reprocessing import deleted_so_far, for_reprocessing
 from .table import ModelTable, announce
 from .target import describe_target
+from .trends_agent import add_trends
+from .watch_table import WatchTable
 
 _LIVE_TOPICS = ["metrics", "review", "digests", "trends", "alerts", "deletions", "shadow"]
 

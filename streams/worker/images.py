@@ -7,17 +7,17 @@ import msgspec
 import numpy as np
 
 from ...core.errors import ModelError
-from ...core.labelling import label_tweets
-from ...core.lexicon_rows import from_rows, model_key, to_rows
 from ...core.model import Model, bundled_version, load_model
+from ...core.model.labelling import label_tweets
+from ...core.model.rows import from_rows, model_key, to_rows
 from ...core.tweet import Tweet
-from ..batching.fetch import Fetch
-from ..batching.tables import LocalTable
-from ..kafka.records import Spans, encode_batches, rows_with_header
-from ..kafka.unpacking import Stretch
 from ..logs import log
 from ..models import layout
 from ..models.registry import BUNDLED_LANGUAGE
+from ..transport.fetch import Fetch
+from ..transport.records import Spans, encode_batches, rows_with_header
+from ..transport.tables import LocalTable
+from ..transport.unpacking import Stretch
 from .output import Output
 from .target import Target
 

@@ -11,8 +11,8 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from ...core import payloads
-from ...core.encoding import SKIP_REASONS
 from ...core.labels import LABELS
+from ...core.output.json_lines import SKIP_REASONS
 
 disable_created_metrics()
 

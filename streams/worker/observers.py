@@ -5,18 +5,18 @@ import time
 
 from ..kafka.deletions import deletion_record
 from ..kafka.erasing import keep_erasing
+from ..models.review_queue import ReviewQueue
 from ..models.shadow import Shadow
-from ..review.queue import ReviewQueue
-from ..seen import Seen
 from . import metrics
 from .app import WorkerApp
+from .observed import Observed
 
 
 def add_reviews(app: WorkerApp, queue: ReviewQueue) -> None:
     """Workers split the hourly budget as they split the partitions."""
 
-    async def offer(seen: Seen) -> None:
-        queue.offer(seen.labelled)
+    async def offer(observed: Observed) -> None:
+        queue.offer(observed.labelled)
 
     async def send_due() -> None:
         for key, value in queue.due(time.time(), min(1, len(app.lag) / app.partitions)):
@@ -30,8 +30,8 @@ def add_reviews(app: WorkerApp, queue: ReviewQueue) -> None:
 def add_deletions(app: WorkerApp) -> None:
     """Every worker publishes those that it reads, and the owner of the first partition erases them."""
 
-    async def publish(seen: Seen) -> None:
-        for deletion in seen.deletions:
+    async def publish(observed: Observed) -> None:
+        for deletion in observed.deletions:
             await app.write("deletions", *deletion_record(deletion))
 
     app.observers.append(publish)
@@ -42,8 +42,8 @@ def add_deletions(app: WorkerApp) -> None:
 
 
 def add_shadow(app: WorkerApp, shadow: Shadow) -> None:
-    async def score(seen: Seen) -> None:
-        shadow.observe(seen.labelled)
+    async def score(observed: Observed) -> None:
+        shadow.observe(observed.labelled)
 
     async def send() -> None:
         for value in shadow.records():

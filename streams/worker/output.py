@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.labelling import LabelledBatch
-from ...core.output_columns import Column
+from ...core.batch import packed
+from ...core.model.labelling import LabelledBatch
+from ...core.output.json_lines import json_lines
+from ...core.output.optional_columns import Column
 from ...core.payloads import MAX_PAYLOAD_BYTES, Decoded, Rejection
-from ...core.tweet_columns import packed
 from ...lexicons.native.compiled import kernel
-from ..batching.app import BatchApp
-from ..batching.fetch import Batch
-from ..kafka.records import (
+from ..transport.app import BatchApp
+from ..transport.fetch import Batch
+from ..transport.records import (
     FRAMING_BYTES,
     OFFSET_HEADER,
     TIMESTAMP_HEADER,
@@ -53,7 +54,7 @@ class Output(NamedTuple):
     ) -> Records:
         """Each tweet's id and JSON, with the timestamp and the headers of its row of the raw batch."""
         keys = Spans(*packed(labelled.tweets.ids))
-        lines, ends = labelled.encoded(source, topics)
+        lines, ends = json_lines(labelled, source, topics)
         values = Spans(lines, np.concatenate(([0], ends))[:-1], ends - 1)
         raw, headers = batch.timestamps[rows], batch.headers.take(rows)
         timestamps, untimely, fit = np.empty((3, len(rows)), np.int64)

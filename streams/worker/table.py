@@ -8,10 +8,10 @@ from typing import Any
 from mode import Service
 
 from ...core.model import Model
-from ..batching.tables import FollowedTable, LocalTable
 from ..logs import log
 from ..models import layout
 from ..models.shadow import Shadow
+from ..transport.tables import FollowedTable, LocalTable
 from . import metrics
 from .app import WorkerApp
 from .images import Images

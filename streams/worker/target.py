@@ -8,8 +8,8 @@ from kafka.admin import ConfigResource
 
 from ...core.errors import SkipstreamError
 from ..kafka.connection import Connection, patiently
-from ..kafka.records import MAX_BATCH_BYTES, RecordBatch, Spans, encode_batches
 from ..kafka.topics import ensure_topics
+from ..transport.records import MAX_BATCH_BYTES, RecordBatch, Spans, encode_batches
 
 MIN_MESSAGE_BYTES = 1000
 _KAFKAS_DEFAULT = 2**20

@@ -6,9 +6,9 @@ import numpy as np
 
 from skipstream.core import load_model
 from skipstream.core.files import read_examples
+from skipstream.core.search.watchlist import WatchList
 from skipstream.core.trends.detectors import Detectors
 from skipstream.core.trends.events import trends_of
-from skipstream.core.trends.watchlist import WatchList
 from tests.support import DATA
 
 WEEK = 7 * 24 * 60  # windows

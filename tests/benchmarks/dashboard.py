@@ -18,11 +18,11 @@ import psutil
 import pyarrow as pa
 
 from skipstream.core.model import bundled_version
-from skipstream.core.trends.watchlist import Topic, WatchList
-from skipstream.streams.dashboard.periods import DAY
-from skipstream.streams.dashboard.store import ARRIVING, Store
-from skipstream.streams.kafka.writer import BulkWriter
-from skipstream.streams.trends.watchlist import set_watch_list
+from skipstream.core.report.periods import DAY
+from skipstream.core.report.store import ARRIVING, Store
+from skipstream.core.search.watchlist import Topic, WatchList
+from skipstream.streams.kafka.watchlist import set_watch_list
+from skipstream.streams.transport.writer import BulkWriter
 from tests.dashboard.running import Dashboard
 from tests.streams.cluster import new_connection, running_broker
 from tests.streams.workers import Worker

@@ -7,8 +7,8 @@ from collections import defaultdict
 import numpy as np
 
 from skipstream.core import load_model
-from skipstream.core.labelling import label_tweets
 from skipstream.core.labels import LABELS
+from skipstream.core.model.labelling import label_tweets
 from skipstream.core.tweet import Tweet
 from tests.support import ROOT
 

@@ -18,7 +18,8 @@ from pathlib import Path
 import msgspec
 
 from skipstream.core import load_model
-from skipstream.core.labelling import label_tweets
+from skipstream.core.model.labelling import label_tweets
+from skipstream.core.output.json_lines import json_lines
 from skipstream.core.payloads import Fields, decode_batch
 from tests.support import DATA
 from tests.tweets.generators import damaged, random_payload, serialise, with_odd_value
@@ -62,7 +63,7 @@ def main(seconds=600, seed=0):
                 messages = [random_message(rng, captured) for _ in range(BATCH)]
                 check_labelling(model, check_decoding(messages))
                 decoded = decode_batch(messages, str, rng.choice(FIELDS))
-                lines = label_tweets(model, decoded.tweets).encoded(decoded.kept)[0].tobytes()
+                lines = json_lines(label_tweets(model, decoded.tweets), decoded.kept)[0].tobytes()
                 assert len(
                     [msgspec.json.decode(line, type=msgspec.Raw) for line in lines.splitlines()]
                 ) == len(decoded.tweets)

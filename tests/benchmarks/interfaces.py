@@ -10,8 +10,8 @@ from pathlib import Path
 
 from skipstream.core import load_model
 from skipstream.core.distill.pool import read_pool
-from skipstream.core.labelling import label_tweets
 from skipstream.core.labels import LABELS
+from skipstream.core.model.labelling import label_tweets
 from skipstream.core.tweet import Tweet
 from tests.benchmarks import peers
 from tests.support import DATA, SKIPSTREAM

@@ -8,8 +8,8 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from skipstream.core import Model, TrainOptions, load_model, train
-from skipstream.core.evaluation import calibration_error, measure
 from skipstream.core.files import FileOptions, read_examples
+from skipstream.core.training.evaluation import calibration_error, measure
 from tests.benchmarks import peers
 from tests.support import DATA
 

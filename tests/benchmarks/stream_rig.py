@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from skipstream.core.files import read_examples
-from skipstream.core.options import TrainOptions
-from skipstream.core.training import train
+from skipstream.core.recipes.options import TrainOptions
+from skipstream.core.training.train import train
 from skipstream.streams.kafka.topics import TOPICS
 from tests.streams.cluster import new_connection, running_broker
 from tests.support import DATA, ROOT

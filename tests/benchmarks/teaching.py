@@ -16,13 +16,13 @@ from sklearn.pipeline import make_pipeline, make_union
 from threadpoolctl import threadpool_limits
 
 from skipstream.core import TrainOptions, train
-from skipstream.core.evaluation import measure
 from skipstream.core.files import FileOptions, read_examples
-from skipstream.core.labelling import label_tweets
 from skipstream.core.model import bundled_model
-from skipstream.core.teaching.examples import examples_of
-from skipstream.core.teaching.proposal import propose
-from skipstream.streams.review.queue import ReviewQueue, in_asking_order
+from skipstream.core.model.labelling import label_tweets
+from skipstream.core.training.evaluation import measure
+from skipstream.core.training.examples import examples_of
+from skipstream.core.training.proposal import propose
+from skipstream.streams.models.review_queue import ReviewQueue, in_asking_order
 from skipstream.streams.schemas import Question
 from tests.benchmarks import peers
 from tests.support import DATA

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import psutil
 
-from skipstream.core.trends.watchlist import Topic, WatchList
+from skipstream.core.search.watchlist import Topic, WatchList
 from skipstream.streams.kafka.reader import assign, read_topic
-from skipstream.streams.trends.watchlist import set_watch_list
+from skipstream.streams.kafka.watchlist import set_watch_list
 from tests.benchmarks.stream_rig import kafka, topics
 from tests.streams.workers import Worker
 

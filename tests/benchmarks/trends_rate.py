@@ -10,12 +10,12 @@ import msgspec
 import numpy as np
 
 from skipstream.core import load_model
-from skipstream.core.labelling import label_tweets
+from skipstream.core.model.labelling import label_tweets
+from skipstream.core.search.watchlist import read_watch_list
 from skipstream.core.trends.digest import Digest
 from skipstream.core.trends.digester import Digester, Source
 from skipstream.core.trends.matching import Watched
 from skipstream.core.trends.tracker import Tracker
-from skipstream.core.trends.watchlist import read_watch_list
 from skipstream.core.tweet import Tweet
 from tests.benchmarks.stream_rig import real_texts
 from tests.benchmarks.worker import watch_list

@@ -17,8 +17,8 @@ import psutil
 from confluent_kafka import Producer
 
 from skipstream.streams.kafka.reader import assign
-from skipstream.streams.kafka.writer import BulkWriter
 from skipstream.streams.models.registry import Registry
+from skipstream.streams.transport.writer import BulkWriter
 from tests.benchmarks.stream_rig import kafka, real_texts, start_peer, topics, trained
 from tests.streams.workers import Worker
 from tests.support import DATA

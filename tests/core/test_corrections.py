@@ -4,9 +4,10 @@ import random
 import numpy as np
 import pytest
 
-from skipstream.core import Model, TrainOptions, load_model, modelfile, train
-from skipstream.core.known_recipes import RECIPES
+from skipstream.core import Model, TrainOptions, load_model, train
 from skipstream.core.labels import LABELS
+from skipstream.core.model import modelfile
+from skipstream.core.recipes.known import RECIPES
 from tests.core.examples import labelled_tweets
 from tests.support import ROOT
 

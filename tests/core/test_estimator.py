@@ -12,7 +12,8 @@ from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_s
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from skipstream.core import SentimentClassifier, SkipstreamError, estimator, load_model, model, train
+from skipstream.core import SentimentClassifier, SkipstreamError, estimator, load_model, train
+from skipstream.core.model import model
 from tests.core.examples import labelled_tweets
 
 TEXTS, LABELS = labelled_tweets(90)

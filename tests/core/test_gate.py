@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from skipstream.core import TrainOptions, load_model, train
-from skipstream.core.evaluation import measure
 from skipstream.core.files import read_examples
 from skipstream.core.labels import LABELS
-from skipstream.core.teaching.examples import Example, examples_of
-from skipstream.core.teaching.gate import compare
-from skipstream.core.teaching.proposal import propose
+from skipstream.core.training.evaluation import measure
+from skipstream.core.training.examples import Example, examples_of
+from skipstream.core.training.gate import compare
+from skipstream.core.training.proposal import propose
 
 
 def objection(tweets, mended, spoilt, picked_mended=0):

@@ -8,9 +8,9 @@ import pytest
 
 from skipstream.core import TrainOptions, load_model, train
 from skipstream.core.errors import ModelError
-from skipstream.core.known_recipes import RECIPES
-from skipstream.core.lexicon_rows import from_rows, model_key, to_rows
-from skipstream.core.lexicon_view import difference, lexicon_of
+from skipstream.core.model.lexicon_view import difference, lexicon_of
+from skipstream.core.model.rows import from_rows, model_key, to_rows
+from skipstream.core.recipes.known import RECIPES
 from skipstream.streams.models.registry import Registry
 from tests.core.examples import labelled_tweets
 from tests.streams.cluster import environment

@@ -5,12 +5,12 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from skipstream.core import SkipstreamError, TrainOptions, train
-from skipstream.core.evaluation import calibration_error, measure
 from skipstream.core.labels import LABELS
-from skipstream.core.recipes.base import Lesson
+from skipstream.core.recipes.base import TrainingSet
 from skipstream.core.recipes.residual import Residual, held_out_folds
 from skipstream.core.text.batch import pack
 from skipstream.core.text.scanner import scan
+from skipstream.core.training.evaluation import calibration_error, measure
 from tests.core.examples import labelled_tweets
 
 TEXTS, TRUTH = labelled_tweets(30)
@@ -104,7 +104,9 @@ def test_retweets_make_a_model_no_surer_than_it_is_right(options):
 
 def test_of_many_texts_only_enough_are_held_out():
     labels = np.arange(30_000) % 10 // 7
-    lesson = Lesson(scan(pack(list(map(str, range(30_000))))), labels, np.ones(30_000), np.ones(30_000, bool))
+    lesson = TrainingSet(
+        scan(pack(list(map(str, range(30_000))))), labels, np.ones(30_000), np.ones(30_000, bool)
+    )
     (first, second), judged = held_out_folds(lesson, seed=0)
     assert sorted([*first, *second]) == sorted(set(judged))
     assert np.bincount(labels[first]).tolist() == np.bincount(labels[second]).tolist() == [4200, 1800]
@@ -115,7 +117,7 @@ def test_the_residual_is_a_logistic_regression():
     labels, weights = random.integers(3, size=300), random.uniform(0.5, 2, 300)
     matrix, basis = (csr_matrix(random.random(shape) < 0.1, dtype="f") for shape in ((300, 40), (40, 50)))
     dense = random.normal(size=(300, 4)).astype("f") + labels[:, None].astype("f")
-    residual = Residual(Lesson(None, labels, weights, None), np.zeros((300, 3)), matrix, basis, dense)
+    residual = Residual(TrainingSet(None, labels, weights, None), np.zeros((300, 3)), matrix, basis, dense)
     change, unseen = residual.fit([np.arange(100)], lambda step, done: None)
     features = np.hstack(((matrix @ basis).toarray(), dense))
     for logits, first in ((matrix @ change.rows + dense @ change.dense, 0), (unseen, 100)):

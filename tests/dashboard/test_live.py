@@ -12,11 +12,11 @@ import pytest
 from playwright.sync_api import expect
 
 from skipstream.core.labels import LABELS
-from skipstream.core.trends.watchlist import read_watch_list
+from skipstream.core.search.watchlist import read_watch_list
 from skipstream.core.tweet import Deletion
+from skipstream.streams.demo.closing import close_windows
+from skipstream.streams.kafka.watchlist import get_watch_list, set_watch_list
 from skipstream.streams.schemas import EDIT_HEADER, decode
-from skipstream.streams.trends.closing import close_windows
-from skipstream.streams.trends.watchlist import get_watch_list, set_watch_list
 from tests.dashboard.running import Dashboard, chromium, tab
 from tests.dashboard.week import HOSTILE, WATCH, week, write_csv
 from tests.streams.cluster import environment, new_connection, records, send

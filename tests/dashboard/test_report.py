@@ -8,11 +8,11 @@ from playwright.sync_api import expect
 
 from skipstream.core import load_model
 from skipstream.core.files import FileOptions
-from skipstream.core.trends.topics import matching
-from skipstream.core.trends.watchlist import WatchList, read_watch_list
-from skipstream.streams.dashboard import report as reporting
-from skipstream.streams.dashboard import tweets as listing
-from skipstream.streams.dashboard.report import open_report
+from skipstream.core.report import report as reporting
+from skipstream.core.report import tweets as listing
+from skipstream.core.report.report import open_report
+from skipstream.core.search.topics import matching
+from skipstream.core.search.watchlist import WatchList, read_watch_list
 from tests.dashboard.running import chromium, tab
 from tests.dashboard.week import HOSTILE, OUTAGE, START, WATCH, week, write_csv
 from tests.support import skipstream

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pytest
 
 from skipstream.core.errors import SkipstreamError
-from skipstream.core.trends.watchlist import Topic, WatchList
+from skipstream.core.report import figures, tweets
+from skipstream.core.report import store as storing
+from skipstream.core.report.periods import DAY, HOUR, LAST_SECOND, cut, step_for
+from skipstream.core.report.store import ARRIVING, Store
+from skipstream.core.report.tweets import Selection
+from skipstream.core.search.watchlist import Topic, WatchList
 from skipstream.core.tweet import Deletion, account_of
-from skipstream.streams.dashboard import figures, tweets
-from skipstream.streams.dashboard import store as storing
-from skipstream.streams.dashboard.periods import DAY, HOUR, LAST_SECOND, cut, step_for
-from skipstream.streams.dashboard.store import ARRIVING, Store
-from skipstream.streams.dashboard.tweets import Selection
 from tests.dashboard.week import START
 
 

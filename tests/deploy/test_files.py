@@ -5,7 +5,7 @@ import click
 import pytest
 import yaml
 
-from skipstream.core.trends.watchlist import read_watch_list
+from skipstream.core.search.watchlist import read_watch_list
 from skipstream.streams.cli.app import skipstream
 from tests.support import ROOT
 

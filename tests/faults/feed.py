@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 
-from skipstream.streams.kafka.writer import BulkWriter
+from skipstream.streams.transport.writer import BulkWriter
 
 TEXTS = ["I love this, best day ever :)", "What an awful, useless service", "The train leaves at 9 on Monday"]
 NOT_A_TWEET_EVERY = 997

@@ -7,7 +7,7 @@ import time
 
 import msgspec
 
-from skipstream.core import modelfile
+from skipstream.core.model import modelfile
 from skipstream.streams.models import layout
 from skipstream.streams.models.registry import Registry
 from skipstream.streams.schemas import Entry, Upload

@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from skipstream.streams.batching.consumer import MAX_UNCOMMITTED
 from skipstream.streams.kafka.connection import Connection
-from skipstream.streams.kafka.unpacking import BATCH_RECORDS
+from skipstream.streams.transport.consumer import MAX_UNCOMMITTED
+from skipstream.streams.transport.unpacking import BATCH_RECORDS
 from tests.faults.chaos import FAULTS, Chaos, limit_workers_output
 from tests.faults.feed import Feed, QuickFeed
 from tests.streams.cluster import ThreeBrokers, new_broker, new_connection, wait_until

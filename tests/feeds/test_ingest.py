@@ -20,8 +20,8 @@ from skipstream.streams.feeds.feed import proxy_for
 from skipstream.streams.feeds.ingest import ingest
 from skipstream.streams.feeds.x import X
 from skipstream.streams.kafka.apache import free_port
-from skipstream.streams.kafka.writer import BulkWriter
 from skipstream.streams.schemas import EDIT_HEADER
+from skipstream.streams.transport.writer import BulkWriter
 from tests.feeds.servers import TOKEN, filtered_stream, jetstream, line, post, proxy
 from tests.streams.cluster import environment, new_connection, records, send, wait_until
 from tests.support import SKIPSTREAM, skipstream

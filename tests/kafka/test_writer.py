@@ -11,9 +11,9 @@ from kafka.partitioner import murmur2
 from skipstream.core.errors import SkipstreamError
 from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.kafka.embedded import embedded_broker
-from skipstream.streams.kafka.partitioning import rows_by_partition
-from skipstream.streams.kafka.records import Spans
-from skipstream.streams.kafka.writer import BulkWriter
+from skipstream.streams.transport.partitioning import rows_by_partition
+from skipstream.streams.transport.records import Spans
+from skipstream.streams.transport.writer import BulkWriter
 from tests.streams.cluster import new_broker, new_connection, records, wait_until
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skipstream.core.errors import SkipstreamError
-from skipstream.core.labelling import label_tweets
+from skipstream.core.model.labelling import label_tweets
 from skipstream.core.tweet import Tweet
 from skipstream.streams.models import history
 from skipstream.streams.models.comparing import compare

@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from skipstream.core import Model, TrainOptions, load_model, modelfile, train
+from skipstream.core import Model, TrainOptions, load_model, train
 from skipstream.core.errors import ModelError
-from skipstream.core.known_recipes import RECIPES
+from skipstream.core.model import modelfile
+from skipstream.core.recipes.known import RECIPES
 from tests.core import plain
 from tests.core.examples import labelled_tweets
 

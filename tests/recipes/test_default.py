@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from skipstream.core import load_model, train
-from skipstream.core.evaluation import calibration_error, measure
 from skipstream.core.files import read_examples
+from skipstream.core.training.evaluation import calibration_error, measure
 from tests.benchmarks.english import held_out, right_by_kind
 from tests.benchmarks.peers import tf_idf
 

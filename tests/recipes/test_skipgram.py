@@ -2,14 +2,15 @@ import random
 
 import pytest
 
-from skipstream.core import TrainOptions, modelfile, train
-from skipstream.core.evaluation import measure
+from skipstream.core import TrainOptions, train
 from skipstream.core.files import read_examples
 from skipstream.core.labels import LABELS
-from skipstream.core.options import MAX_SKIPS
+from skipstream.core.model import modelfile
+from skipstream.core.recipes.options import MAX_SKIPS
 from skipstream.core.recipes.skipgram import Skipgram
 from skipstream.core.text.batch import pack
 from skipstream.core.text.scanner import scan
+from skipstream.core.training.evaluation import measure
 from tests.core import plain
 from tests.core.examples import labelled_tweets
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from skipstream.core import Model, TrainOptions, train
-from skipstream.core.labelling import label_tweets
 from skipstream.core.labels import LABELS
-from skipstream.core.lexicon_view import lexicon_of
+from skipstream.core.model.labelling import label_tweets
+from skipstream.core.model.lexicon_view import lexicon_of
 from skipstream.core.tweet import Tweet
 from tests.core.examples import labelled_tweets
 

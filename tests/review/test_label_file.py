@@ -5,8 +5,8 @@ import pytest
 
 from skipstream.core import SkipstreamError
 from skipstream.core.files import FileOptions, read_examples
-from skipstream.core.teaching.examples import text_keys
-from skipstream.core.teaching.label_file import MOST_AT_A_SITTING, labelling_files
+from skipstream.core.training.examples import text_keys
+from skipstream.core.training.label_file import MOST_AT_A_SITTING, labelling_files
 from tests.support import skipstream
 
 TEXTS = [f"@shop tweet {number}, with =a comma" for number in range(40)]

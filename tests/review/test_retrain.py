@@ -10,11 +10,11 @@ from skipstream.core.files import Examples
 from skipstream.core.tweet import Deletion
 from skipstream.lexicons.window import BUNDLED_WINDOW_LEXICON
 from skipstream.streams.kafka.deletions import publishing_deletions
+from skipstream.streams.models.check import check_active
 from skipstream.streams.models.corrections import correct
+from skipstream.streams.models.examples import gather
 from skipstream.streams.models.registry import Registry
-from skipstream.streams.review.check import check_active
-from skipstream.streams.review.examples import gather
-from skipstream.streams.review.retrain import Request, retrain
+from skipstream.streams.models.retrain import Request, retrain
 from tests.streams.cluster import environment, records, send
 from tests.streams.toy import JARGON, WORDS, toy_model, toy_tweets, write_tsv
 from tests.support import skipstream

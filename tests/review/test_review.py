@@ -8,13 +8,13 @@ import msgspec
 import numpy as np
 import pytest
 
-from skipstream.core.labelling import label_tweets
+from skipstream.core.model.labelling import label_tweets
 from skipstream.core.tweet import Deletion, Tweet
 from skipstream.streams.kafka.deletions import publishing_deletions
-from skipstream.streams.review import queue as queue_module
-from skipstream.streams.review.feedback import answering, correct_tweet, labelling_reviews, open_questions
-from skipstream.streams.review.queue import RANDOM_FIRST, ReviewQueue, in_asking_order, open_queue
-from skipstream.streams.review.records import read_latest
+from skipstream.streams.models import review_queue as queue_module
+from skipstream.streams.models.feedback import answering, correct_tweet, labelling_reviews, open_questions
+from skipstream.streams.models.review_queue import RANDOM_FIRST, ReviewQueue, in_asking_order, open_queue
+from skipstream.streams.models.review_records import read_latest
 from skipstream.streams.schemas import Feedback, Question
 from tests.streams.cluster import environment, records, send, wait_until
 from tests.streams.toy import toy_model

@@ -3,13 +3,13 @@
 import json
 
 from skipstream.core import load_model
-from skipstream.core.evaluation import measure
 from skipstream.core.files import read_examples
 from skipstream.core.labels import LABELS
+from skipstream.core.training.evaluation import measure
+from skipstream.streams.models.check import check_active
+from skipstream.streams.models.feedback import open_questions
 from skipstream.streams.models.listing import list_versions
 from skipstream.streams.models.registry import Registry
-from skipstream.streams.review.check import check_active
-from skipstream.streams.review.feedback import open_questions
 from tests.streams.cluster import environment
 from tests.streams.workers import Worker, wait_committed
 from tests.support import skipstream

@@ -5,10 +5,10 @@ import pytest
 from scipy.special import log_softmax
 from sklearn.naive_bayes import MultinomialNB
 
-from skipstream.core.sampling import STRATEGIES
+from skipstream.core.recipes.sampling import STRATEGIES
 from skipstream.core.stem.active import choose_tweets, seed_set
 from skipstream.core.stem.selection import select_features
-from skipstream.core.stem.subspaces import COLUMNS, Instances, TrainingSet, fit_classifiers
+from skipstream.core.stem.subspaces import COLUMNS, Instances, SubspaceRows, fit_classifiers
 from skipstream.core.stem.table3 import ALL_43, FEATURES, NAMES, PAPERS_28
 
 
@@ -20,7 +20,7 @@ def pool():
     features = rng.poisson(0.4, (600, 43)).clip(0, 1).astype(np.float32).view(FEATURES).ravel()
     for label, name in enumerate(("neg_words", "neu_words", "pos_words")):
         features[name] = rng.poisson(0.2 + 3 * (labels == label))
-    return TrainingSet(Instances.of(features), labels, rng.uniform(1, 2, 600))
+    return SubspaceRows(Instances.of(features), labels, rng.uniform(1, 2, 600))
 
 
 def test_routing():

@@ -4,14 +4,15 @@ import sys
 import numpy as np
 import pytest
 
-from skipstream.core import load_model, modelfile
+from skipstream.core import load_model
 from skipstream.core.errors import ModelError, SkipstreamError
-from skipstream.core.evaluation import calibration_error, measure
 from skipstream.core.files import read_examples
-from skipstream.core.options import TrainOptions
+from skipstream.core.model import modelfile
+from skipstream.core.recipes.options import TrainOptions
 from skipstream.core.stem.recipe import Stem
 from skipstream.core.stem.reproduce import TABLE_5, weighted_f1
-from skipstream.core.training import train
+from skipstream.core.training.evaluation import calibration_error, measure
+from skipstream.core.training.train import train
 from skipstream.lexicons.errors import LexiconError
 from tests.support import skipstream
 

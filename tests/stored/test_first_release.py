@@ -4,9 +4,9 @@ import base64
 import json
 from pathlib import Path
 
+from skipstream.streams.models.examples import gather
+from skipstream.streams.models.feedback import open_questions
 from skipstream.streams.models.registry import Registry
-from skipstream.streams.review.examples import gather
-from skipstream.streams.review.feedback import open_questions
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "format-1-topics.jsonl"
 VERSIONS = ["1d302d84fbc7", "4759d27fedf5"]

@@ -16,11 +16,11 @@ import duckdb
 import pytest
 from kafka import TopicPartition
 
+from skipstream.streams.demo.closing import close_windows
 from skipstream.streams.kafka.topics import TOPICS
+from skipstream.streams.kafka.watchlist import get_watch_list
 from skipstream.streams.models.registry import Registry
 from skipstream.streams.schemas import decode
-from skipstream.streams.trends.closing import close_windows
-from skipstream.streams.trends.watchlist import get_watch_list
 from tests.dashboard.running import Dashboard
 from tests.faults.chaos import configure_topic
 from tests.streams.cluster import new_connection, records, send

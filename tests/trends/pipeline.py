@@ -5,14 +5,14 @@ from types import SimpleNamespace
 import msgspec
 import numpy as np
 
+from skipstream.core.batch import TweetColumns
+from skipstream.core.search.watchlist import Topic, WatchList
 from skipstream.core.text.batch import pack
 from skipstream.core.trends.digest import Digest
 from skipstream.core.trends.digester import Digester, Source
 from skipstream.core.trends.matching import Watched
 from skipstream.core.trends.tracker import Stragglers, Tracker
-from skipstream.core.trends.watchlist import Topic, WatchList
 from skipstream.core.tweet import Tweet
-from skipstream.core.tweet_columns import TweetColumns
 
 WATCH = WatchList({"tea": Topic(["tea"], ["tea party"]), "cake": Topic(["cake", "#bake"])})
 NOW = 6 * 10**5
@@ -51,7 +51,7 @@ class Pipeline:
                 [Tweet(str(offset), text) for offset, text in zip(offsets, texts, strict=True)]
             ),
             labels=np.array(labels, np.int8),
-            readers=np.full(len(labels), reader, np.int8),
+            model_indices=np.full(len(labels), reader, np.int8),
             models=self.models,
             tokens=SimpleNamespace(batch=pack(texts)),
         )

@@ -10,11 +10,11 @@ from types import SimpleNamespace
 
 from faust.types import TP
 
+from skipstream.streams.demo.closing import close_windows
 from skipstream.streams.kafka.connection import Connection
-from skipstream.streams.trends.agent import TrendsAgent
-from skipstream.streams.trends.closing import close_windows
-from skipstream.streams.trends.following import WatchTable
 from skipstream.streams.worker.app import WorkerApp
+from skipstream.streams.worker.trends_agent import TrendsAgent
+from skipstream.streams.worker.watch_table import WatchTable
 from tests.streams.cluster import new_connection, records, send, wait_until
 from tests.streams.workers import Worker, wait_committed, wait_shared
 

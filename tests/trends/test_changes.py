@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
+from skipstream.core.search.watchlist import Topic, WatchList
 from skipstream.core.trends.judges import alerts_in
-from skipstream.core.trends.watchlist import Topic, WatchList
 from tests.trends.pipeline import ENGLISH, NOW, WATCH, Pipeline
 
 CALM, ANGRY = ((["tea"] * 40, 0), (["tea"] * 160, 2)), ((["tea"] * 120, 0), (["tea"] * 80, 2))

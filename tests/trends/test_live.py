@@ -10,12 +10,12 @@ from datetime import datetime
 import pytest
 
 from skipstream.core.errors import SkipstreamError
-from skipstream.core.trends.watchlist import Topic, WatchList, read_watch_list
+from skipstream.core.search.watchlist import Topic, WatchList, read_watch_list
+from skipstream.streams.demo.closing import close_windows
+from skipstream.streams.kafka.watchlist import LIST, get_watch_list, offer_file, set_watch_list
 from skipstream.streams.models.corrections import correct
 from skipstream.streams.models.registry import Registry
 from skipstream.streams.schemas import EDIT_HEADER
-from skipstream.streams.trends.closing import close_windows
-from skipstream.streams.trends.watchlist import LIST, get_watch_list, offer_file, set_watch_list
 from tests.benchmarks import trends_backlog
 from tests.streams.cluster import environment, records, send, wait_until
 from tests.streams.workers import Worker, wait_committed, wait_shared

@@ -6,12 +6,12 @@ import msgspec
 import pytest
 
 from skipstream.core import SkipstreamError
+from skipstream.core.search.query import MAX_LENGTH, MAX_NESTING, parse
+from skipstream.core.search.topics import TopicMatcher, matching, search
+from skipstream.core.search.watchlist import Topic, WatchList, read_watch_list, watch_list_of
 from skipstream.core.text.batch import pack
 from skipstream.core.text.scanner import scan
 from skipstream.core.trends.hashtags import find_hashtags
-from skipstream.core.trends.query import MAX_LENGTH, MAX_NESTING, parse
-from skipstream.core.trends.topics import TopicMatcher, matching, search
-from skipstream.core.trends.watchlist import Topic, WatchList, read_watch_list, watch_list_of
 
 WORDS = "ford fordable recall recalled recalls brakes harrison naive internationalisation".split()
 

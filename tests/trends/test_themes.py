@@ -3,10 +3,10 @@ import random
 import numpy as np
 import pytest
 
-from skipstream.core.trends.subjects import stem
-from skipstream.core.trends.themes import find_themes
-from skipstream.core.trends.topics import search
-from skipstream.core.trends.watchlist import Topic
+from skipstream.core.search.subjects import stem
+from skipstream.core.search.themes import find_themes
+from skipstream.core.search.topics import search
+from skipstream.core.search.watchlist import Topic
 from tests.core.plain import generated_text
 
 NEGATIVE = {

@@ -6,9 +6,9 @@ import tracemalloc
 import msgspec
 import pytest
 
+from skipstream.core.search.watchlist import Topic, WatchList
 from skipstream.core.trends.digest import Digest
 from skipstream.core.trends.tracker import MAX_TRENDS
-from skipstream.core.trends.watchlist import Topic, WatchList
 from tests.trends.pipeline import NOW, Pipeline
 
 HOUR_AGO = NOW - 3600

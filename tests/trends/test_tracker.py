@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from skipstream.core.errors import SkipstreamError
+from skipstream.core.search.watchlist import Topic, WatchList
 from skipstream.core.trends.digester import MAX_RECORD_BYTES
 from skipstream.core.trends.matching import Watched
 from skipstream.core.trends.top_hashtags import HashtagState, TopHashtags
 from skipstream.core.trends.tracker import Tracker
-from skipstream.core.trends.watchlist import Topic, WatchList
 from tests.trends.pipeline import WATCH, Pipeline
 
 COUNTS = ("negative", "neutral", "positive", "skipped")

@@ -1,11 +1,11 @@
 import pytest
 
 from skipstream.core.errors import SkipstreamError
+from skipstream.core.search.topics import TopicMatcher
+from skipstream.core.search.watchlist import read_watch_list
 from skipstream.core.text.batch import pack
 from skipstream.core.text.scanner import scan
 from skipstream.core.trends.hashtags import find_hashtags
-from skipstream.core.trends.topics import TopicMatcher
-from skipstream.core.trends.watchlist import read_watch_list
 
 WATCH = """
 [topics.Ford]

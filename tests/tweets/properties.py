@@ -7,7 +7,8 @@ import msgspec
 
 from skipstream.core.errors import SkipstreamError
 from skipstream.core.files import FileOptions, read_examples, read_tweets
-from skipstream.core.labelling import label_tweets
+from skipstream.core.model.labelling import label_tweets
+from skipstream.core.output.json_lines import json_lines
 from skipstream.core.payloads import NOTICES, REASONS, decode_batch
 from skipstream.core.tweet import Labelled, Tweet
 
@@ -30,7 +31,7 @@ def check_decoding(values):
 
 def check_labelling(model, tweets):
     """Each tweet comes out unchanged, on a line of valid JSON that is safe to show."""
-    output = label_tweets(model, tweets).encoded()[0].tobytes().decode()
+    output = json_lines(label_tweets(model, tweets))[0].tobytes().decode()
     assert not UNSAFE.search(output)
     rows = [Labelled(**json.loads(line)) for line in output.splitlines()]
     assert [Tweet(*msgspec.structs.astuple(row)[:5]) for row in rows] == tweets

@@ -10,8 +10,9 @@ import pytest
 
 from skipstream.core import load_model
 from skipstream.core.files import FileOptions, read_batches
-from skipstream.core.labelling import label_tweets
-from skipstream.core.output_columns import Matches
+from skipstream.core.model.labelling import label_tweets
+from skipstream.core.output.json_lines import json_lines
+from skipstream.core.output.optional_columns import Matches
 from skipstream.core.payloads import MAX_PAYLOAD_BYTES, Fields, decode_batch, epoch_seconds, shapes
 from skipstream.core.payloads.times import iso_time
 from skipstream.core.tweet import Deletion, Labelled, Tweet
@@ -127,7 +128,7 @@ def test_optional_columns_are_valid_inert_json_and_absent_when_off():
     decoded = decode(odd, {"id": "2", "text": "hola", "lang": "es"}, keep=("x",))
     batch = label_tweets(load_model(), decoded.tweets)
     topics = Matches(["all", 'A "b"', "C\x9b"], np.array([0, 0]), np.array([1, 2]))
-    data, ends = batch.encoded(decoded.kept, topics)
+    data, ends = json_lines(batch, decoded.kept, topics)
     lines = data.tobytes().splitlines(keepends=True)
     assert not UNSAFE.search(data.tobytes().decode()) and b"1.10" in lines[0]
     assert np.cumsum(list(map(len, lines))).tolist() == ends.tolist()
@@ -138,7 +139,7 @@ def test_optional_columns_are_valid_inert_json_and_absent_when_off():
         {"x": [1.1, "\u202e\ufffd"]},
     )
     assert (second.skipped, second.topics, second.source) == ("language", [], {"x": None})
-    assert [list(json.loads(line)) for line in batch.encoded()[0].tobytes().splitlines()] == [
+    assert [list(json.loads(line)) for line in json_lines(batch)[0].tobytes().splitlines()] == [
         list(Labelled.__struct_fields__[:count]) for count in (9, 10)
     ]
 

@@ -4,8 +4,9 @@ import pytest
 
 from skipstream.core import TrainOptions, load_model, train
 from skipstream.core.files import read_examples
-from skipstream.core.labelling import label_tweets
-from skipstream.core.language import choose_readers, commonest_language
+from skipstream.core.language import choose_models, commonest_language
+from skipstream.core.model.labelling import label_tweets
+from skipstream.core.output.json_lines import json_lines
 from skipstream.core.text.batch import pack
 from skipstream.core.text.scanner import scan
 from skipstream.core.tweet import Tweet
@@ -52,61 +53,61 @@ NOT_BORROWING = ["Viendo The Walking Dead con mis amigos", "Buenos Días", "ich 
 NOT_BORROWING += ["que bonito #love #happy #summer", "sorry pero no puedo ir a la fiesta", "#사랑해"]
 
 
-def readers(texts, languages=("en",), tag=None):
-    return choose_readers([tag] * len(texts), scan(pack(texts)), languages).tolist()
+def model_indices(texts, languages=("en",), tag=None):
+    return choose_models([tag] * len(texts), scan(pack(texts)), languages).tolist()
 
 
 @pytest.mark.parametrize(("language", "text"), FOREIGN.items())
 def test_another_language_is_named_and_skipped(language, text):
     assert commonest_language([text]) == language
-    assert readers([text]) == [-1]
-    assert readers([text], ("en", language)) == [1]
+    assert model_indices([text]) == [-1]
+    assert model_indices([text], ("en", language)) == [1]
 
 
 @pytest.mark.parametrize("text", ENGLISH)
 def test_short_or_odd_english_is_read(text):
-    assert readers([text]) == [0]
-    assert readers([text], ("es", "en")) == [1]
+    assert model_indices([text]) == [0]
+    assert model_indices([text], ("es", "en")) == [1]
 
 
 def test_a_blank_text_has_no_reader():
-    assert readers(["", " \n"]) == readers(["", " \n"], ("es", "en"), tag="en") == [-1, -1]
+    assert model_indices(["", " \n"]) == model_indices(["", " \n"], ("es", "en"), tag="en") == [-1, -1]
 
 
 def test_names_dishes_hashtags_and_a_borrowed_phrase_are_looked_past():
-    assert readers(BORROWING) == readers(BORROWING, tag="en") == [0] * len(BORROWING)
-    assert readers(NOT_BORROWING) == [-1] * len(NOT_BORROWING)
-    assert readers(BORROWING[:1], ("en", "pt"), tag="pt") == [1]
+    assert model_indices(BORROWING) == model_indices(BORROWING, tag="en") == [0] * len(BORROWING)
+    assert model_indices(NOT_BORROWING) == [-1] * len(NOT_BORROWING)
+    assert model_indices(BORROWING[:1], ("en", "pt"), tag="pt") == [1]
 
 
 @pytest.mark.parametrize("tag", ["en", "EN", "en-GB", "en_US", "und", "qme", "zxx", "", "English"])
 def test_tags_that_mean_english_or_nothing(tag):
-    assert readers(["what a lovely day"], tag=tag) == [0]
+    assert model_indices(["what a lovely day"], tag=tag) == [0]
 
 
 @pytest.mark.parametrize("tag", ["und", "qme", "qht"])
 def test_a_tag_that_says_nothing_leaves_it_to_the_text(tag):
-    assert readers([FOREIGN["fr"]], tag=tag) == [-1]
+    assert model_indices([FOREIGN["fr"]], tag=tag) == [-1]
 
 
 def test_a_tag_is_believed_unless_the_words_plainly_deny_it():
-    assert readers(["ok"], tag="es") == [-1]
-    assert readers(["ok"], ("en", "es"), tag="es-MX") == [1]
-    assert readers(["te amo"], tag="en") == [0]
-    assert readers(["今日は本当に楽しかったです、また行きたいな"], tag="en") == [-1]
+    assert model_indices(["ok"], tag="es") == [-1]
+    assert model_indices(["ok"], ("en", "es"), tag="es-MX") == [1]
+    assert model_indices(["te amo"], tag="en") == [0]
+    assert model_indices(["今日は本当に楽しかったです、また行きたいな"], tag="en") == [-1]
 
 
 def test_old_codes_and_languages_that_only_a_tag_can_name():
-    assert readers(["ok"], ("en", "id"), tag="in") == [1]
-    assert readers(["huduma hii ni mbaya sana sitarudi tena"], ("en", "sw"), tag="sw") == [1]
-    assert readers([FOREIGN["und"]], ("en", "th")) == [1]
+    assert model_indices(["ok"], ("en", "id"), tag="in") == [1]
+    assert model_indices(["huduma hii ni mbaya sana sitarudi tena"], ("en", "sw"), tag="sw") == [1]
+    assert model_indices([FOREIGN["und"]], ("en", "th")) == [1]
 
 
 def test_skip_rates_on_untagged_corpora(data):
     english = read_examples(sorted((data / "semeval").glob("*.tsv"))).texts
     spanish = read_examples(sorted((data / "tass").glob("*.tsv"))).texts
-    assert readers(english).count(-1) <= 0.005 * len(english)
-    assert readers(spanish).count(-1) >= 0.97 * len(spanish)
+    assert model_indices(english).count(-1) <= 0.005 * len(english)
+    assert model_indices(spanish).count(-1) >= 0.97 * len(spanish)
     assert (commonest_language(english), commonest_language(spanish)) == ("en", "es")
 
 
@@ -122,7 +123,7 @@ def test_each_language_goes_to_its_own_model():
         Tweet("3", FOREIGN["ru"]),
     ]
     batch = label_tweets({"en": english, "es": spanish}, tweets)
-    rows = [json.loads(line) for line in batch.encoded()[0].tobytes().splitlines()]
+    rows = [json.loads(line) for line in json_lines(batch)[0].tobytes().splitlines()]
     assert [row["model"] for row in rows] == [english.version, spanish.version, None]
     assert [row["label"] for row in rows] == [*english.predict([tweets[0].text]), "negative", None]
     assert [row.get("skipped") for row in rows] == [None, None, "language"]

@@ -9,13 +9,15 @@ from pyarrow import parquet
 
 from skipstream.core import load_model
 from skipstream.core.errors import SkipstreamError
+from skipstream.core.escaping import cell
 from skipstream.core.files import FileOptions, read_batches, source, table_records
-from skipstream.core.inert import cell
-from skipstream.core.labelling import label_tweets
-from skipstream.core.output import write_labelled
+from skipstream.core.model.labelling import label_tweets
+from skipstream.core.output.json_lines import json_lines
+from skipstream.core.output.writing import write_labelled
 from skipstream.core.tweet import Tweet
 from tests.tweets.generators import random_text
-from tests.tweets.test_files import json_lines, table
+from tests.tweets.test_files import json_lines as as_json_lines
+from tests.tweets.test_files import table
 
 SHEET = 'Shop,text,label,change,\neu,love it,mine,-1.5,=1+1\nus,"hate, it",yours,-x,\n'
 
@@ -40,7 +42,7 @@ def test_csv_and_parquet_hold_what_json_holds(save):
         return rng.choice(["", "", "=", "-", " +", "＠", "@", "\r", "\r\n", "it is the "]) + random_text(rng)
 
     records = [{"id": odd(), "text": odd(), "lang": rng.choice([None, "en", "ja"])} for _ in range(2000)]
-    path = save("a.jsonl", json_lines(records))
+    path = save("a.jsonl", as_json_lines(records))
     expected = [{"skipped": None} | row for row in classify(path, "json")]
     assert classify(path, "parquet") == [pytest.approx(row, abs=1.1e-4) for row in expected]
 
@@ -76,7 +78,7 @@ def test_a_key_or_a_type_that_comes_late_is_not_lost(save, monkeypatch):
     monkeypatch.setattr(source, "CHUNK_BYTES", 50)
     early = {"text": "a", "count": 1, "share": 1, "mixed": 1, "huge": 2**70}
     path = save(
-        "a.jsonl", json_lines([early] * 9 + [early | {"share": 0.5, "mixed": "x", "late": {"a": [1]}}])
+        "a.jsonl", as_json_lines([early] * 9 + [early | {"share": 0.5, "mixed": "x", "late": {"a": [1]}}])
     )
     *_, before, last = (list(row.values())[1:6] for row in classify(path, "parquet", keep_all=True))
     assert (before, last) == ([1, 1.0, "1", str(2**70), None], [1, 0.5, "x", str(2**70), '{"a": [1]}'])
@@ -106,7 +108,7 @@ def test_json_is_spelled_as_msgspec_spells_it():
     tweets = [
         Tweet(characters[:n] or "1", characters[n:] * 2, "", characters[n : n + 2], n > 9) for n in range(130)
     ]
-    lines = label_tweets(load_model(), tweets).encoded()[0].tobytes().splitlines()
+    lines = json_lines(label_tweets(load_model(), tweets))[0].tobytes().splitlines()
     assert [line.partition(b',"label":')[0] + b"}" for line in lines] == list(
         map(msgspec.json.encode, tweets)
     )
@@ -118,7 +120,7 @@ def test_a_blank_text_is_skipped_and_not_called_neutral(name, format, save):
     rows = [("1", "", ""), ("2", "love it", ""), ("3", " \n\u3000", "en"), ("4", "hola", "es")]
     header = ("id", "text", "lang")
     records = [dict(zip(header, row, strict=True)) for row in rows]
-    path = save(name, table([header, *rows]) if name == "a.csv" else json_lines(records))
+    path = save(name, table([header, *rows]) if name == "a.csv" else as_json_lines(records))
     assert [(row["label"] or None, row.get("skipped") or None) for row in classify(path, format)] == [
         (None, "empty"),
         ("positive", None),

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from skipstream.core import load_model
-from skipstream.core.labelling import label_tweets
+from skipstream.core.model.labelling import label_tweets
+from skipstream.core.output.json_lines import json_lines
 from skipstream.core.tweet import MAX_TEXT_LENGTH, Tweet
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("cases.jsonl").read_bytes().splitlines()]
@@ -17,7 +18,7 @@ def verdict():
     model = load_model()
 
     def of(text, lang=None):
-        row = json.loads(label_tweets(model, [Tweet("1", text, lang)]).encoded()[0].tobytes())
+        row = json.loads(json_lines(label_tweets(model, [Tweet("1", text, lang)]))[0].tobytes())
         return {key: row[key] for key in ("label", "confidence", "score")}
 
     return of

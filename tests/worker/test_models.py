@@ -9,8 +9,8 @@ from rocksdict import AccessType, Options, Rdict
 
 from skipstream.core import load_model
 from skipstream.core.files import read_tweets
-from skipstream.core.options import TrainOptions
-from skipstream.core.training import train
+from skipstream.core.recipes.options import TrainOptions
+from skipstream.core.training.train import train
 from skipstream.streams.demo.story import POSTS
 from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.kafka.topics import ensure_topics

@@ -19,9 +19,9 @@ from skipstream.core.errors import SkipstreamError
 from skipstream.core.tweet import Deletion, Labelled
 from skipstream.streams.kafka.apache import free_port
 from skipstream.streams.kafka.reader import assign
-from skipstream.streams.kafka.records import RecordBatch, raw_timestamp, varint
 from skipstream.streams.kafka.topics import TOPICS
-from skipstream.streams.kafka.writer import BulkWriter
+from skipstream.streams.transport.records import RecordBatch, raw_timestamp, varint
+from skipstream.streams.transport.writer import BulkWriter
 from skipstream.streams.worker.reprocessing import for_reprocessing
 from tests.faults.chaos import configure_topic
 from tests.faults.feed import Feed

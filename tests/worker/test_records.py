@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from kafka.record import MemoryRecords
 
-from skipstream.streams.kafka.records import (
+from skipstream.streams.transport.records import (
     MAX_RECORD_BYTES,
     TIMESTAMP_HEADER,
     Spans,

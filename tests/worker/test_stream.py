@@ -9,8 +9,8 @@ from kafka import OffsetAndMetadata, TopicPartition
 
 from skipstream.core.files import read_examples
 from skipstream.streams.kafka.apache import free_port
-from skipstream.streams.kafka.writer import BulkWriter
 from skipstream.streams.schemas import decode
+from skipstream.streams.transport.writer import BulkWriter
 from skipstream.streams.worker.output import MAX_REJECTED_BYTES
 from tests.core.examples import write_examples
 from tests.faults.chaos import configure_topic

@@ -20,14 +20,14 @@ from aiokafka.protocol import fetch as fetch_protocol
 from aiokafka.protocol.metadata import MetadataRequest
 from faust.types import TP
 
-from skipstream.streams.batching import app as application
-from skipstream.streams.batching import client, consumer, group, producer, tables, thread, wire
-from skipstream.streams.batching.fetch import Fetch
-from skipstream.streams.batching.ledger import LONG_FETCH, Ledger
-from skipstream.streams.batching.sender import Sender
 from skipstream.streams.kafka.connection import Connection
-from skipstream.streams.kafka.records import Spans, encode_batches
-from skipstream.streams.kafka.unpacking import BATCH_RECORDS, Stretch
+from skipstream.streams.transport import app as application
+from skipstream.streams.transport import client, consumer, group, producer, tables, thread, wire
+from skipstream.streams.transport.fetch import Fetch
+from skipstream.streams.transport.ledger import LONG_FETCH, Ledger
+from skipstream.streams.transport.records import Spans, encode_batches
+from skipstream.streams.transport.sender import Sender
+from skipstream.streams.transport.unpacking import BATCH_RECORDS, Stretch
 from skipstream.streams.worker.app import WorkerApp
 from tests.streams.cluster import records
 from tests.worker.test_unpacking import stored

@@ -9,8 +9,8 @@ from kafka.record.default_records import DefaultRecordBatchBuilder
 
 from skipstream.core.errors import SkipstreamError
 from skipstream.core.payloads import MAX_PAYLOAD_BYTES
-from skipstream.streams.kafka.records import MAX_BATCH_BYTES, Spans, encode_batches
-from skipstream.streams.kafka.unpacking import BATCH_BYTES, BATCH_RECORDS, Stretch, read_headers, unpack
+from skipstream.streams.transport.records import MAX_BATCH_BYTES, Spans, encode_batches
+from skipstream.streams.transport.unpacking import BATCH_BYTES, BATCH_RECORDS, Stretch, read_headers, unpack
 
 CODECS = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
 

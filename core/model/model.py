@@ -1,0 +1,246 @@
+"""A trained model, as programs use it."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from ...lexicons.arrays import checked
+from ..errors import ModelError, SkipstreamError, lexicon_errors_as
+from ..labels import LABELS, NEGATIVE, NEUTRAL, POSITIVE
+from ..language import choose_models
+from ..recipes.base import MAX_EXPLAINED_TOKENS, Arrays, Contribution
+from ..recipes.decisions import softmax, winners
+from ..recipes.known import recipe_class
+from ..recipes.sampling import confidence
+from ..text.batch import pack
+from ..text.scanner import scan
+from ..text.tokens import Tokens, fingerprints
+from . import modelfile
+from .corrections import Corrector
+from .texts import as_list, is_missing, require_texts
+
+BUNDLED_MODEL = Path(__file__).parents[1] / "data" / "default.model"
+# Scanned at once: Python's share is then small, and the tokens still fit in the processor's cache.
+_CHUNK_CHARACTERS, _CHUNK_TEXTS = 240_000, 4096
+_NAMES = np.array(LABELS)
+_NEVER = -1e30  # a logit
+
+
+class Explanation(NamedTuple):
+    label: str
+    probabilities: dict[str, float]
+    contributions: list[Contribution]  # the strongest first
+
+
+class Model:
+    """Labels texts. It never changes, and threads can share it."""
+
+    def __init__(self, file: bytes) -> None:
+        """Check the bytes of a model file, and build the image to score from."""
+        self._file: bytes | None = bytes(file)
+        self._build(modelfile.version_of(self._file), *modelfile.decode(self._file))
+
+    @classmethod
+    def from_parts(cls, version: str, header: modelfile.Header, arrays: Arrays) -> "Model":
+        """A model that was not kept as a file, under the version of the file that it came from."""
+        model = cls.__new__(cls)
+        model._file = None
+        model._build(version, header, arrays)
+        return model
+
+    @lexicon_errors_as(ModelError)
+    def _build(self, version: str, header: modelfile.Header, arrays: Arrays) -> None:
+        self.version, self.header, self.arrays = version, header, arrays
+        self.options, self.card = header.options, header.card
+        self.recipe, self.language = self.options.recipe, self.options.language or "und"
+        self.corrections = {
+            term: header.corrections[term] for term in header.correction_order or header.corrections
+        }
+        self._columns = slice(None, None, 2 if header.two_labels else 1)
+        self.classes_ = _NAMES[self._columns]
+        self._trained_on = checked(arrays, "trained_on", np.uint32, None)
+        self._inverse_temperatures = checked(arrays, "inverse_temperatures", np.float32, len(LABELS))
+        if self._inverse_temperatures.min() <= 0:
+            raise ModelError("the model's inverse temperatures are not positive")
+        self._scorer = recipe_class(self.recipe)(arrays, self.options)
+        self.lexicon_size = self._scorer.lexicon_size
+        try:
+            self._corrector = (
+                Corrector(
+                    self.corrections, header.stand_ins, self._uncorrected, bool(header.correction_order)
+                )
+                if header.corrections
+                else None
+            )
+        except SkipstreamError as error:
+            raise ModelError(str(error)) from error
+
+    @cached_property
+    def lineage(self) -> str:
+        """The same for models that differ only in their corrections and their cards."""
+        learnt = (self.arrays[name] for name in ("classifier_weights", "classifier_bias", "trained_on"))
+        return hashlib.sha256(b"".join(array.tobytes() for array in learnt)).hexdigest()[:12]
+
+    @classmethod
+    def from_bytes(cls, file: bytes) -> "Model":
+        return cls(file)
+
+    def to_bytes(self) -> bytes:
+        return self._file or modelfile.encode(self.header, self.arrays)
+
+    def save(self, path: str | Path) -> None:
+        """Write the model whole or not at all: a failure leaves what was at `path`."""
+        draft = Path(f"{path}.{os.getpid()}.part")
+        try:
+            draft.write_bytes(self.to_bytes())
+            draft.replace(path)
+        except OSError as error:
+            draft.unlink(missing_ok=True)
+            raise SkipstreamError(f"cannot write {path}: {error.strerror}") from error
+
+    def predict(self, texts: Iterable[str], *, threads: int = 1) -> np.ndarray:
+        """The label of each text."""
+        scores = self.probabilities if self._corrector else self._logits
+        return _NAMES.take(self._in_chunks(lambda tokens: winners(scores(tokens)), texts, threads))
+
+    def predict_proba(self, texts: Iterable[str], *, threads: int = 1) -> np.ndarray:
+        """Each text's probability of each label, in the order of `classes_`."""
+        return self._in_chunks(self.probabilities, texts, threads)[:, self._columns]
+
+    def label(self, texts: Iterable[str | None], *, threads: int = 1) -> dict[str, list[Any]]:
+        """The columns `label`, `confidence` and `score`, with None for a missing, blank or foreign text.
+
+        >>> load_model().label(["love it", None, "no me gusta nada esta película"])["label"]
+        ['positive', None, None]
+        """
+
+        def own_language(tokens: Tokens) -> np.ndarray:
+            model_indices = choose_models([None] * tokens.text_count, tokens, (self.language,))
+            return self.probabilities(tokens) * (model_indices == 0)[:, None]
+
+        listed = ["" if is_missing(text) else text for text in as_list(texts)]
+        probabilities = self._in_chunks(own_language, listed, threads)
+        read = probabilities.any(axis=1)
+        columns = {
+            "label": _NAMES.astype(object).take(winners(probabilities)),
+            "confidence": confidence(probabilities),
+            "score": probabilities[:, POSITIVE] - probabilities[:, NEGATIVE],
+        }
+        return {name: np.where(read, column, np.array(None)).tolist() for name, column in columns.items()}
+
+    def probabilities(self, tokens: Tokens) -> np.ndarray:
+        """For texts that are already scanned: a column for each of the three labels, whichever it has."""
+        probabilities = self._uncorrected(tokens)
+        if self._corrector:
+            self._corrector.apply(tokens.batch, probabilities)
+        return probabilities
+
+    def explain(self, text: str) -> Explanation:
+        """A text's label, and the words and skipgrams that moved it."""
+        tokens = scan(pack([text]))
+        if len(tokens.keys) > MAX_EXPLAINED_TOKENS:
+            raise SkipstreamError(f"cannot explain a text of more than {MAX_EXPLAINED_TOKENS:,} tokens")
+        probabilities = self._uncorrected(tokens)
+        if self._corrector and (readings := self._corrector.apply(tokens.batch, probabilities)):
+            tokens = scan(pack([readings[0]]))
+        label = int(probabilities.argmax())
+        # With neutral's logit midway, a push against the other two is 3/4 of that against the one rival.
+        scale = float(self._inverse_temperatures[label]) * (4 / 3 if self.header.two_labels else 1)
+        contributions = [
+            Contribution(term, push * scale) for term, push in self._scorer.explain(tokens, label)
+        ]
+        contributions.sort(key=lambda contribution: -abs(contribution.push))
+        shown = dict(zip(self.classes_.tolist(), probabilities[0, self._columns].tolist(), strict=True))
+        return Explanation(LABELS[label], shown, contributions)
+
+    def lookup(self, term: str) -> dict[str, float]:
+        """The lexicon's scores for a word or skipgram; empty if it has none."""
+        return self._scorer.lookup(scan(pack([term])))
+
+    def was_trained_on(self, texts: Iterable[str]) -> np.ndarray:
+        """Whether each text, once normalised, was among the training texts."""
+        return np.isin(self._in_chunks(fingerprints, texts, 1), self._trained_on)
+
+    def with_corrections(self, corrections: Mapping[str, str]) -> "Model":
+        """A new version with these corrections (term to label, oldest first) in place of the present ones."""
+        if corrections == self.corrections:
+            return self
+        return self._with(corrections=dict(corrections), correction_order=tuple(corrections))
+
+    def with_scores(self, scores: Mapping[str, float]) -> "Model":
+        """A new version whose card has these scores."""
+        scores = {name: float(value) for name, value in scores.items()}
+        return self._with(card=msgspec.structs.replace(self.card, scores=scores))
+
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        return Model, (self.to_bytes(),)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.version}: recipe {self.recipe}, language {self.language}>"
+
+    def _with(self, **changes: Any) -> "Model":
+        header = msgspec.structs.replace(self.header, **changes)
+        return self if header == self.header else Model(modelfile.encode(header, self.arrays))
+
+    def _logits(self, tokens: Tokens) -> np.ndarray:
+        logits = self._scorer.logits(tokens)
+        if self.header.two_labels:
+            logits[:, NEUTRAL] = _NEVER
+        return logits
+
+    def _uncorrected(self, tokens: Tokens) -> np.ndarray:
+        return softmax(self._logits(tokens), self._inverse_temperatures)
+
+    @staticmethod
+    def _in_chunks(score: Callable[[Tokens], np.ndarray], texts: Iterable[Any], threads: int) -> np.ndarray:
+        listed = as_list(texts)
+        size = _chunk_size(listed) if len(listed) > 1 else 1
+
+        def score_from(start: int) -> np.ndarray:
+            try:
+                batch = pack(listed[start : start + size])
+            except (TypeError, OverflowError):
+                require_texts(listed)
+                raise
+            return score(scan(batch))
+
+        if len(listed) <= size:
+            return score_from(0)
+        starts = range(0, len(listed), size)
+        if threads == 1:
+            return np.concatenate([score_from(start) for start in starts])
+        with ThreadPoolExecutor(threads) as pool:
+            return np.concatenate(list(pool.map(score_from, starts)))
+
+
+def _chunk_size(texts: list[Any]) -> int:
+    sample = [len(text) for text in texts[:: len(texts) // 32 + 1] if isinstance(text, str)]
+    return min(_CHUNK_CHARACTERS * len(sample) // (sum(sample) + 1) + 1, _CHUNK_TEXTS)
+
+
+def bundled_version() -> str:
+    with BUNDLED_MODEL.open("rb") as file:
+        return modelfile.version_of(file.read(1024))
+
+
+def load_model(path: str | Path | None = None) -> Model:
+    """The model in a file, or the bundled one."""
+    path = Path(path or BUNDLED_MODEL)
+    if path.stat().st_size > modelfile.MAX_MODEL_BYTES:
+        raise ModelError(f"{path}: not a skipstream model: it is larger than 2 GiB")
+    try:
+        return Model(path.read_bytes())
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from error
+
+
+@cache
+def bundled_model() -> Model:
+    return load_model()

@@ -1,0 +1,1 @@
+"""The JavaScript, CSS and HTML that the report and the dashboard share."""

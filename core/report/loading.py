@@ -1,0 +1,74 @@
+"""Fills a store from files, as a worker and the dashboard would from Kafka."""
+
+from collections import deque
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ..batch import TweetColumns, unpacked
+from ..files import FileOptions, read_batches
+from ..model import Model
+from ..model.labelling import label_columns
+from ..payloads import epoch_seconds
+from ..search.topics import TopicMatcher
+from ..search.watchlist import WatchList
+from ..text.scanner import scan
+from ..tweet import Deletion, account_of
+from .periods import LAST_SECOND
+from .store import ARRIVING, Store
+from .tables import QUARTER, SKIPPED
+
+_AT_ONCE = 64  # batches
+
+
+def load(
+    store: Store, paths: Iterable[Path], reading: FileOptions, model: Model, watch_list: WatchList
+) -> None:
+    """A tweet with no time of its own is put at 0."""
+    matcher, names = TopicMatcher(watch_list), pa.array(watch_list.names)
+    deletions: list[Deletion] = []
+    labelling: deque[Future[pa.Table]] = deque()
+
+    def add(count: int) -> None:
+        tables = [labelling.popleft().result() for _ in range(count)]
+        store.add(pa.concat_tables(tables).combine_chunks(), from_stream=False)
+
+    with ThreadPoolExecutor(1) as labeller:  # it works while this thread reads and stores
+        for batch in read_batches(paths, replace(reading, needs_time=True)):
+            deletions += batch.deletions
+            if batch.size:
+                labelling.append(labeller.submit(_arriving, batch.to_columns(), model, matcher, names))
+            if len(labelling) == 2 * _AT_ONCE:
+                add(_AT_ONCE)
+        if labelling:
+            add(len(labelling))
+    store.delete(deletions)
+
+
+def _arriving(tweets: TweetColumns, model: Model, matcher: TopicMatcher, names: pa.Array) -> pa.Table:
+    labelled, size = label_columns(model, tweets), tweets.size
+    rows = topics = np.empty(0, np.int64)
+    if len(names) > 1:  # the first is all traffic
+        rows, topics = matcher.find(scan(labelled.tokens.batch, for_matching=True))
+    offsets = rows.searchsorted(np.arange(size + 1)).astype(np.int32)
+    seconds = epoch_seconds(tweets.times)
+    is_dated = (seconds >= QUARTER) & (seconds < LAST_SECOND)
+    ids, skipped, unknown = unpacked(tweets.ids), labelled.labels < 0, pa.nulls(size, pa.string())
+    columns = {
+        "millis": np.where(is_dated, seconds * 1000, 0).astype(np.int64),
+        "origin": unknown,
+        "id": ids,
+        "author": list(map(account_of, ids)),
+        "text": unpacked(tweets.texts),
+        "lang": unknown,
+        "label": np.where(skipped, SKIPPED, labelled.labels).astype(np.int8),
+        "confidence": pa.array(labelled.probabilities.max(axis=1).astype(np.float32), mask=skipped),
+        "model": unknown,
+        "topics": pa.ListArray.from_arrays(offsets, names.take(topics)),
+        "deleted": np.zeros(size, bool),
+    }
+    return pa.table(columns, schema=ARRIVING)

@@ -1,0 +1,182 @@
+"""A report on files: the dashboard's figures, themes and alerts, by the tweets' own times."""
+
+import math
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ..errors import SkipstreamError
+from ..files import FileOptions
+from ..labels import LABELS
+from ..model import Model
+from ..page.page import report_page
+from ..search.watchlist import WatchList
+from ..trends.drivers import explain
+from ..trends.events import Alert, Example
+from ..trends.judges import alerts_in
+from . import figures, tweets
+from .excerpt import excerpt, explain_first
+from .loading import load
+from .periods import DAY, LAST_SECOND, Period, cut, step_for
+from .store import Store
+from .tweets import Selection, iso
+
+MAX_BYTES = 10_000_000
+_WORDS_BYTES = 700_000  # set aside for the words that moved labels
+_MOST_WINDOWS = 200
+_FEWEST_WINDOWS = 16
+_TWEETS_A_WINDOW = 20  # of the busiest topic, on average: a small file gets longer windows
+_EXPLAINED_ALERTS = 100
+_ALERT_SAMPLE = 1_000
+_CALM_WINDOWS = 30
+_TWEETS = "negative + neutral + positive + skipped"
+
+
+@contextmanager
+def open_report(
+    paths: Sequence[Path], reading: FileOptions, model: Model, watch_list: WatchList
+) -> Iterator["Report"]:
+    with (
+        TemporaryDirectory(prefix="skipstream-report-") as overflow,
+        closing(Store(None, memory_limit="2GiB", temp_directory=overflow)) as store,
+    ):
+        load(store, paths, reading, model, watch_list)
+        if not store.value("SELECT added FROM store"):
+            raise SkipstreamError("found no tweets to report on")
+        yield Report(store, model, watch_list)
+
+
+class Report:
+    def __init__(self, store: Store, model: Model, watch_list: WatchList) -> None:
+        self._store, self._model, self._watch_list = store, model, watch_list
+        self.period = _period(store)
+        totals, steps = figures.series(store, [0, LAST_SECOND]), figures.series(store, self.period.edges)
+        self.topics = [
+            figures.Figures(name, totals[name][0].tolist(), steps[name].tolist() if self.period.step else [])
+            for name in watch_list.names
+        ]
+        with ThreadPoolExecutor(2) as pool:
+            self.themes = dict(zip(watch_list.names, pool.map(self._themes, watch_list.names), strict=True))
+        self.alerts = self._alerts() if self.period.step else []
+
+    def as_json(self) -> dict[str, Any]:
+        def summary(topic: figures.Figures) -> dict[str, Any]:
+            steps = zip(self.period.edges, topic.series, strict=False)
+            themes = {
+                label: [
+                    {key: theme[key] for key in ("phrase", "tweets")}
+                    for theme in self.themes[topic.name][label]
+                ]
+                for label in ("negative", "positive")
+            }
+            series = [{"start": iso(start), **_named(counts)} for start, counts in steps]
+            return {**_named(topic.counts), "series": series, "themes": themes}
+
+        topics = {topic.name: summary(topic) for topic in self.topics}
+        return {"window_seconds": self.period.step or None, "topics": topics, "alerts": self.alerts}
+
+    def as_html(self, title: str) -> str:
+        shown = [msgspec.structs.replace(alert, examples=[]) for alert in reversed(self.alerts)]
+        data = {
+            "title": title,
+            "model": self._model.version,
+            "notes": list(self.notes()),
+            "overview": figures.overview(self.period, self.topics, shown),
+            "themes": self.themes,
+            "tweets": [],
+        }
+        budget = MAX_BYTES - _WORDS_BYTES - len(report_page(title, data).encode())
+        found = (theme for own in self.themes.values() for theme in own["negative"] + own["positive"])
+        queries = sorted({theme["query"] for theme in found})
+        alerted = list(map(_behind, shown[:_EXPLAINED_ALERTS]))
+        carried = excerpt(self._store, self.period, self._watch_list, alerted, queries, budget)
+        explain_first(carried, self._model, _WORDS_BYTES)
+        return report_page(title, data | {"tweets": carried})
+
+    def notes(self) -> Iterator[str]:
+        everything = self.topics[0]
+        outside = sum(everything.counts) - sum(map(sum, everything.series))
+        if not self.period.step:
+            yield "No times were found, so there is no timeline or alert. --time-column says where they are."
+        elif outside:
+            yield f"Off the timeline but in the totals: {outside:,} with no time, or a far-off one."
+
+    def _themes(self, name: str) -> dict[str, Any]:
+        """With every tweet at hand, what a sample found is counted exactly."""
+        found = tweets.themes(self._store, Selection(name), self._watch_list.topics.get(name))
+        if found["estimated"]:
+            for label in ("negative", "positive"):
+                counts = tweets.count_matches(
+                    self._store, Selection(name, label=label), [theme["query"] for theme in found[label]]
+                )
+                found[label] = [
+                    theme | {"tweets": count} for theme, count in zip(found[label], counts, strict=True)
+                ]
+        return found | {"estimated": False}
+
+    def _alerts(self) -> list[Alert]:
+        """From the workers' detectors, oldest first."""
+        step = self.period.step
+        shift = self.period.start % step  # weeks start on Mondays, and Unix time on a Thursday
+        rows = (
+            (start - shift, topic.name, *counts)
+            for topic in self.topics
+            for start, counts in zip(self.period.edges, topic.series, strict=False)
+        )
+        watch_list = msgspec.structs.replace(self._watch_list, window_seconds=step)
+        alerts = alerts_in(watch_list, rows)
+        for alert in alerts:
+            alert.start, alert.end = (time + timedelta(seconds=shift) for time in (alert.start, alert.end))
+        for alert in alerts[-_EXPLAINED_ALERTS:]:
+            window = _behind(alert)
+            calm = Selection(alert.topic, max(1, window.start - _CALM_WINDOWS * step), window.start)
+            explain(alert, self._examples(window), self._examples(calm), watch_list.topics.get(alert.topic))
+        return alerts
+
+    def _examples(self, selection: Selection) -> list[Example]:
+        rows = tweets.sample(self._store, selection, _ALERT_SAMPLE).to_pylist()
+        return [Example(row["id"], row["text"], LABELS[row["label"]]) for row in rows]
+
+
+def _period(store: Store) -> Period:
+    """Whole windows that suit the tweets' span. A few strays, such as a pinned post, do not stretch it."""
+    dated = "FROM seconds WHERE topic = 'all' AND time > 0"
+    weights = store.table(f"SELECT time, {_TWEETS} AS tweets {dated} ORDER BY time")
+    if not len(weights):
+        return Period(0, [0, LAST_SECOND])
+    times, running = weights["time"].to_numpy(), weights["tweets"].to_numpy().cumsum()
+    low, high = times[running.searchsorted([0.01 * running[-1], 0.99 * running[-1]])]
+    reach = max(2 * (high - low), DAY)
+    near = times[(times >= low - reach) & (times <= high + reach)]
+    first, last = int(near[0]), int(near[-1])
+    # Windows shorter than the times' own grain, as in an export that has only dates, would be mostly empty.
+    grain = math.gcd(DAY, int(np.gcd.reduce(near - first)))
+    sizes = f"SELECT sum({_TWEETS}) AS tweets FROM quarters WHERE topic != 'all' GROUP BY topic"
+    busiest = store.value(f"SELECT max(tweets) FROM ({sizes})") or running[-1]
+    most = int(np.clip(busiest // _TWEETS_A_WINDOW, _FEWEST_WINDOWS, _MOST_WINDOWS))
+    step = step_for(last + 1 - first, most, least=grain)
+    inner = cut(max(1, first - step), last + step + 1, step).edges[1:-1]
+    return Period(step, [edge for edge in inner if first - step < edge <= last + step])
+
+
+def _behind(alert: Alert) -> Selection:
+    start, end = int(alert.start.timestamp()), int(alert.end.timestamp())
+    return Selection(alert.topic, start, end, "negative" if alert.kind == "more_negative" else "")
+
+
+def _named(counts: list[int]) -> dict[str, Any]:
+    negative, neutral, positive, _ = counts
+    labelled = negative + neutral + positive
+    net = round((positive - negative) / labelled, 4) if labelled else None
+    return {
+        "tweets": sum(counts),
+        **dict(zip((*LABELS, "skipped"), counts, strict=True)),
+        "net_sentiment": net,
+    }

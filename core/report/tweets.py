@@ -1,0 +1,175 @@
+"""The tweets behind a figure: listed, searched, exported, and sampled for their themes."""
+
+import csv
+import io
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from ..escaping import cell
+from ..labels import LABELS
+from ..search.query import parse
+from ..search.themes import find_themes
+from ..search.topics import QueryMatcher, search
+from ..search.watchlist import ALL, Topic
+from ..text.batch import pack
+from ..text.scanner import scan
+from .figures import series
+from .periods import LAST_SECOND
+from .store import Store
+from .tables import DRAWS, PLACE_BITS
+
+PAGE = 30
+THEME_SAMPLE = 10_000
+_STRETCH = 8_192  # tweets read at once, in a search or an export
+_SEARCH_SECONDS = 0.15  # after which a search answers with what it has, and says where to go on from
+_LONGEST_SAMPLED = 1_000  # characters of a text that themes are looked for in
+_NEARLY_ALL = 1.02  # a count this near to the tweets read differs only by deleted ones
+COLUMNS = f"place, place >> {PLACE_BITS} AS millis, id, text, lang, label, confidence, model"
+
+Second = Annotated[int, msgspec.Meta(ge=0, le=LAST_SECOND)]
+
+
+class Selection(msgspec.Struct):
+    """`theme` and `search` are queries. `before` is the `next` of the page before."""
+
+    topic: str = ALL
+    start: Second = 0
+    end: Second = LAST_SECOND
+    label: Literal["", "negative", "neutral", "positive"] = ""
+    theme: str = ""
+    search: str = ""
+    before: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{0,19}\Z")] = ""
+
+    def where(self) -> tuple[str, dict[str, Any]]:
+        """The condition, but for the queries, and the values that it names."""
+        low, high = (second * 1000 << PLACE_BITS for second in (self.start, self.end))
+        condition = f"place >= {low} AND place < {min(high, int(self.before or high))}"
+        if self.label:
+            condition += f" AND label = {LABELS.index(self.label)}"
+        if self.topic == ALL:
+            return f"{condition} AND first", {}
+        return f"{condition} AND topic = $topic", {"topic": self.topic}
+
+    def narrow(self, rows: pa.Table) -> pa.Table:
+        for query in filter(None, (self.theme, self.search)):
+            rows = rows.filter(search(query, rows["text"].to_pylist()))
+        return rows
+
+
+def stretches(store: Store, selection: Selection, size: int) -> Iterator[tuple[pa.Table, int | None]]:
+    """The selected tweets, newest first, and the place that each stretch reached, or None at the end."""
+    while True:
+        condition, values = selection.where()
+        bound = _place_of(store, selection, size)
+        rows = store.table(
+            f"SELECT {COLUMNS} FROM tweets WHERE {condition} AND place >= {bound or 0}", **values
+        )
+        yield selection.narrow(rows).sort_by([("place", "descending")]), bound
+        if bound is None:
+            return
+        selection = msgspec.structs.replace(selection, before=str(bound))
+
+
+def _place_of(store: Store, selection: Selection, rank: int) -> int | None:
+    """Of the `rank`th newest tweet. Looking ever further back spares sorting all of a long period."""
+    condition, values = selection.where()
+    end = min(selection.end, store.value("SELECT coalesce(max(latest), 0) + 1 FROM quarters"))
+    top, reach = min(end * 1000 << PLACE_BITS, int(selection.before or 1 << 63)), 4_000 << PLACE_BITS
+    while True:
+        query = f"SELECT place FROM tweets WHERE {condition} AND place >= {max(0, top - reach)}"
+        if len(places := store.table(query, **values)["place"].to_numpy()) >= rank:
+            return int(np.partition(places, -rank)[-rank])
+        if top - reach <= selection.start * 1000 << PLACE_BITS:
+            return None
+        reach *= 8
+
+
+def page(store: Store, selection: Selection) -> dict[str, Any]:
+    deadline = time.monotonic() + _SEARCH_SECONDS
+    found: list[dict[str, Any]] = []
+    size = _STRETCH if selection.theme or selection.search else PAGE + 1
+    for rows, reached in stretches(store, selection, size):
+        found += rows.slice(0, PAGE + 1).to_pylist()
+        place = found[PAGE - 1]["place"] if len(found) > PAGE else reached
+        if len(found) >= PAGE or time.monotonic() > deadline:
+            break
+    tweets = [shown(row) for row in found[:PAGE]]
+    labels = """SELECT text, label FROM unnest($texts::VARCHAR[]) AS _(text)
+        JOIN corrections ON text_hash = md5_number_lower(text)"""
+    corrected = dict(store.rows(labels, texts=[tweet["text"] for tweet in tweets]))
+    for tweet in tweets:
+        tweet["corrected"] = _name(corrected.get(tweet["text"]))
+    if place is None:
+        return {"tweets": tweets, "next": None}
+    return {"tweets": tweets, "next": str(place), "reached": (place >> PLACE_BITS) // 1000}
+
+
+def shown(row: dict[str, Any]) -> dict[str, Any]:
+    """A stored row as the page wants it."""
+    return {
+        **{name: row[name] for name in ("id", "text", "lang", "model")},
+        "time": row["millis"] / 1000,
+        "label": _name(row["label"]),
+        "confidence": row["confidence"] and round(row["confidence"], 3),
+    }
+
+
+def as_csv(store: Store, selection: Selection) -> Iterator[bytes]:
+    """In pieces. The first has a byte order mark, without which Excel misreads UTF-8."""
+    head = "\ufeffid,time,label,confidence,text\r\n"
+    for rows, _ in stretches(store, selection, _STRETCH):
+        output = io.StringIO()
+        csv.writer(output).writerows(
+            (cell(tweet["id"]), iso(tweet["time"]), tweet["label"], tweet["confidence"], cell(tweet["text"]))
+            for tweet in map(shown, rows.to_pylist())
+        )
+        yield (head + output.getvalue()).encode()
+        head = ""
+
+
+def sample(store: Store, selection: Selection, size: int) -> pa.Table:
+    """All of the selected tweets that have a label, or about `size` of them at random."""
+    condition, values = selection.where()
+    condition += f" AND label < {len(LABELS)}" + " AND sampled" * (selection.topic == ALL)
+    count = store.value(f"SELECT count(*) FROM tweets WHERE {condition}", **values)
+    columns = f"id, left(text, {_LONGEST_SAMPLED}) AS text, label"
+    drawn = f"draw <= {min(DRAWS - 1, DRAWS * size // max(count, 1))}"
+    return store.table(f"SELECT {columns} FROM tweets WHERE {condition} AND {drawn} ORDER BY place", **values)
+
+
+def themes(store: Store, selection: Selection, topic: Topic | None) -> dict[str, Any]:
+    """Counts from a sample are scaled to the whole selection, and marked as `estimated`."""
+    rows = sample(store, selection, THEME_SAMPLE)
+    labels = rows["label"].to_numpy()
+    totals = series(store, [selection.start, selection.end], selection.topic)[selection.topic][0]
+    scales = totals[: len(LABELS)] / np.maximum(np.bincount(labels, minlength=len(LABELS)), 1)
+    estimated = bool(totals[: len(LABELS)].sum() > _NEARLY_ALL * len(rows) > 0)
+    found: dict[str, Any] = {"estimated": estimated, "read": len(rows)}
+    for label, listed in find_themes(rows["text"].to_pylist(), labels, topic).items():
+        scale = scales[LABELS.index(label)] if estimated else 1
+        found[label] = [theme._asdict() | {"tweets": round(theme.tweets * scale)} for theme in listed]
+    return found
+
+
+def count_matches(store: Store, selection: Selection, queries: list[str]) -> list[int]:
+    """How many of the selected tweets match each query."""
+    matcher, counts = QueryMatcher([parse(query) for query in queries]), np.zeros(len(queries), np.int64)
+    condition, values = selection.where()
+    for rows in store.batches(f"SELECT text FROM tweets WHERE {condition}", **values):
+        matched = matcher.find(scan(pack(rows["text"].to_pylist()), for_matching=True))[1]
+        counts += np.bincount(matched, minlength=len(queries))
+    return counts.tolist()
+
+
+def iso(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _name(label: int | None) -> str | None:
+    return LABELS[label] if label is not None and label < len(LABELS) else None

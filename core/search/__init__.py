@@ -1,0 +1,1 @@
+"""Finding posts and what they are about: queries, watch lists and themes."""

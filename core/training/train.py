@@ -1,0 +1,145 @@
+"""From labelled texts to a model, under any recipe."""
+
+from collections.abc import Iterable, Sequence
+
+import msgspec
+import numpy as np
+
+from ...lexicons.native.keytable import by_frequency
+from ..errors import SkipstreamError, lexicon_errors_as
+from ..labels import LABELS, NEGATIVE, POSITIVE, Label, label_indices
+from ..language import commonest_language, language_of_tag
+from ..model import Model, bundled_model, modelfile
+from ..model.texts import as_list, require_texts
+from ..recipes.adapting import adapt
+from ..recipes.base import Progress, Recipe, TrainingSet
+from ..recipes.decisions import softmax
+from ..recipes.known import RECIPES, recipe_class
+from ..recipes.learning import FOLDS
+from ..recipes.options import TrainOptions
+from ..recipes.words import spell
+from ..text.batch import pack
+from ..text.characters import WORD
+from ..text.scanner import scan
+from ..text.tokens import Tokens, fingerprints
+from .unseen import unseen_examples
+
+MIN_PER_LABEL = FOLDS
+_COMMON_WORDS = 1000
+
+
+@lexicon_errors_as(SkipstreamError)
+def train(
+    texts: Iterable[str],
+    labels: Iterable[str],
+    options: TrainOptions | None = None,
+    progress: Progress | None = None,
+    *,
+    weights: Sequence[float] | np.ndarray | None = None,
+    credits: str = "",
+    start: Model | None = None,
+    random: Sequence[bool] | np.ndarray | None = None,
+    unlabelled: Sequence[str] = (),
+) -> Model:
+    """Fit a model. The same input and options give the same version.
+
+    A text counts as much as its entry in `weights`, 1 by default. `credits` goes on the model's card.
+    Recipe `default` adds to what `start` knows; in English that is the bundled model unless you give one.
+    It learns the labels' shares from the texts that were drawn at `random`: all, by default. A random
+    sample of `unlabelled` texts makes those shares surer, and with no random label keeps the ones of `start`.
+    """
+    listed, indices = as_list(texts), np.array(label_indices(as_list(labels)), np.int64)
+    if len(listed) != len(indices):
+        raise SkipstreamError(f"there are {len(listed)} texts and {len(indices)} labels")
+    require_texts(listed)
+    counts = dict(zip(LABELS, np.bincount(indices, minlength=len(LABELS)).tolist(), strict=True))
+    two_labels = not counts["neutral"] and (start is None or start.header.two_labels)
+    if start is None:
+        _require_enough(counts, two_labels)
+    options = _validated(options or TrainOptions(), listed, start)
+    training_set = TrainingSet(
+        scan(pack(listed)),
+        indices,
+        _weights(weights, len(listed)),
+        np.ones(len(listed), bool) if random is None else np.asarray(random, bool),
+        two_labels,
+        scan(pack(unlabelled)) if unlabelled else None,
+    )
+    if training_set.random.shape != (len(listed),):
+        raise SkipstreamError("random must be one flag for each text")
+    if not (words := _commonest_words(training_set.tokens)):
+        raise SkipstreamError("the training texts have no words in them")
+
+    recipe, trained_on = recipe_class(options.recipe), fingerprints(training_set.tokens)
+    progress = progress or (lambda step, done: None)
+    if start := start or _usual_start(options, listed):
+        is_general = start.lineage == bundled_model().lineage
+        training_set = unseen_examples(start, training_set, listed, unlabelled)
+        arrays = adapt(start.arrays, training_set, options, progress, is_general)
+        trained_on = np.r_[trained_on, start.arrays["trained_on"]]
+        credits = "; ".join(dict.fromkeys(filter(None, [credits, *start.card.credits.split("; ")])))
+    else:
+        arrays = recipe.fit(training_set, options, progress)
+    header = modelfile.Header(
+        options=options,
+        card=modelfile.Card(tweets=len(listed), label_counts=counts, credits=credits),
+        stand_ins=_stand_ins(recipe(arrays, options), words, start),
+        two_labels=two_labels,
+    )
+    return Model(modelfile.encode(header, {**arrays, "trained_on": np.unique(trained_on)}))
+
+
+def _require_enough(counts: dict[str, int], two_labels: bool) -> None:
+    if min(counts[label] for label in (LABELS[::2] if two_labels else LABELS)) < MIN_PER_LABEL:
+        found = ", ".join(f"{count} {label}" for label, count in counts.items())
+        raise SkipstreamError(
+            f"training needs at least {MIN_PER_LABEL} tweets of each label, or of negative and positive with "
+            f"no neutral at all, and has {found}"
+        )
+
+
+def _weights(weights: Sequence[float] | np.ndarray | None, count: int) -> np.ndarray:
+    checked = np.ones(count) if weights is None else np.asarray(weights, np.float64)
+    if checked.shape != (count,) or not (np.isfinite(checked) & (checked > 0)).all():
+        raise SkipstreamError("weights must be one positive number for each text")
+    return checked
+
+
+def _usual_start(options: TrainOptions, texts: list[str]) -> Model | None:
+    """The bundled model, unless the options ask for what it lacks, or it was made from these tweets."""
+    own_parts = options.from_scratch or options.window_lexicon or options.classifier
+    if own_parts or (options.recipe, options.language) != ("default", "en"):
+        return None
+    bundled = bundled_model()
+    return bundled if bundled.was_trained_on(texts).mean() < 0.5 else None
+
+
+def _validated(options: TrainOptions, texts: Sequence[str], start: Model | None) -> TrainOptions:
+    if options.recipe not in RECIPES:
+        raise SkipstreamError(f"the recipe {options.recipe!r} is not one of {', '.join(RECIPES)}")
+    if start:
+        if {start.recipe, options.recipe} != {"default"}:
+            raise SkipstreamError(
+                "only recipe default can start from another model, and only from its own kind"
+            )
+        n, k = start.options.n, start.options.k
+        options = TrainOptions(
+            language=start.language, n=n, k=k, seed=options.seed, balanced=options.balanced
+        )
+    language = language_of_tag(options.language) or options.language or commonest_language(texts)
+    try:
+        return msgspec.convert(msgspec.structs.asdict(options) | {"language": language}, TrainOptions)
+    except msgspec.ValidationError as error:
+        raise SkipstreamError(f"bad training option: {error}") from error
+
+
+def _commonest_words(tokens: Tokens) -> list[str]:
+    return spell(by_frequency(tokens.keys[tokens.kinds == WORD])[:_COMMON_WORDS], tokens)
+
+
+def _stand_ins(recipe: Recipe, words: list[str], start: Model | None) -> dict[Label, str]:
+    """Those of the words that are most surely negative and positive. A name is what is neutral."""
+    if start:
+        words = words + [word for label, word in start.header.stand_ins.items() if label != "neutral"]
+    surest = softmax(recipe.logits(scan(pack(words))), np.ones(len(LABELS), np.float32)).argmax(axis=0)
+    return {"negative": words[surest[NEGATIVE]], "neutral": "@name", "positive": words[surest[POSITIVE]]}

@@ -1,0 +1,43 @@
+"""What a training set has to tell a model that already knows something."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..errors import SkipstreamError
+from ..labels import label_indices
+from ..model import Model
+from ..recipes.base import TrainingSet
+from ..text.batch import pack
+from ..text.scanner import scan
+
+# A guess is right a third of the time. Tweets on which a model does far worse were picked for its mistakes.
+FAR_BELOW_CHANCE = 0.2
+
+
+def unseen_examples(
+    model: Model, training_set: TrainingSet, texts: list[str], unlabelled: Sequence[str]
+) -> TrainingSet:
+    """The training set, less the texts that the model has learnt: they would count twice. A correction stays.
+
+    From its mistakes alone it would learn that it is always wrong. So those come with as many `unlabelled`
+    texts as it would have read rightly meanwhile, under its own labels.
+    """
+    picked, mistaken = np.flatnonzero(~training_set.random), np.zeros(len(texts), bool)
+    mistaken[picked] = (
+        label_indices(model.predict([texts[row] for row in picked])) != training_set.labels[picked]
+    )
+    kept = np.flatnonzero(mistaken | ~model.was_trained_on(texts))
+    if not len(kept):
+        raise SkipstreamError("the model to start from has already learnt all these tweets")
+    right, anchors = ~mistaken[kept][~training_set.random[kept]], []
+    if unlabelled and right.sum() < FAR_BELOW_CHANCE * len(right):
+        accuracy = min(model.predict_proba(unlabelled).max(axis=1).mean(), 0.9)
+        labelled, count = set(texts), int(len(right) * accuracy / (1 - accuracy))
+        anchors = [text for text in unlabelled if text not in labelled][:count]
+    return training_set._replace(
+        tokens=scan(pack([texts[place] for place in kept] + anchors)),
+        labels=np.r_[training_set.labels[kept], np.array(label_indices(model.predict(anchors)), np.int64)],
+        weights=np.r_[training_set.weights[kept], np.ones(len(anchors))],
+        random=np.r_[training_set.random[kept], np.zeros(len(anchors), bool)],
+    )

@@ -1,1 +1,0 @@
-"""Learning from people: the tweets that workers ask about, the labels that come back, and retraining."""

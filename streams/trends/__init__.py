@@ -1,1 +1,0 @@
-"""Trends and alerts inside the workers: digests out, windows counted, events published."""

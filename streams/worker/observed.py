@@ -1,0 +1,17 @@
+"""What the classifying agent shows to those that observe it."""
+
+from typing import NamedTuple
+
+from ...core.model.labelling import LabelledBatch
+from ...core.trends.digester import Source
+from ...core.trends.matching import Matched
+from ...core.tweet import Deletion
+
+
+class Observed(NamedTuple):
+    """A raw batch once it is labelled."""
+
+    source: Source
+    labelled: LabelledBatch
+    matched: Matched | None  # with the watch list, if there is one
+    deletions: list[Deletion]
