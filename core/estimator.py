@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from .errors import SkipstreamError
 from .labels import LABELS
 from .model import Model
-from .model.texts import as_list, require_texts
+from .model.inputs import as_list, require_texts
 from .recipes.options import TrainOptions
 from .training.train import train
 

@@ -28,7 +28,7 @@ def cleaned(texts: Sequence[str], labelled: Sequence[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Faculty:
+class Teachers:
     """Each of several teachers is trained without one fold of the labelled tweets, and labels that fold.
 
     So the lexicon never learns a tweet's true label by heart, and `train` can weigh it fairly on those

@@ -8,13 +8,13 @@ from torch import nn
 
 from ...lexicons.window import SPAN, WIDTH
 from .pooling import Pooling
-from .texts import Texts
 from .weights import Weights
+from .word_ids import WordIds
 
 _FORGETTING = 0.01  # of a word's mean squared gradient, at each use
 
 
-class Batch(NamedTuple):
+class Minibatch(NamedTuple):
     """Texts whose words are numbered by their places in `ids`."""
 
     ids: torch.Tensor
@@ -22,7 +22,7 @@ class Batch(NamedTuple):
     words: np.ndarray
 
     @classmethod
-    def of(cls, texts: Texts) -> "Batch":
+    def of(cls, texts: WordIds) -> "Minibatch":
         used = np.zeros(int(texts.words.max()) + 1, bool)
         used[texts.words] = True
         ids, places = np.flatnonzero(used), np.empty(len(used), np.int64)
@@ -41,7 +41,7 @@ class Network(nn.Module):
             nn.Parameter(torch.tensor(array, dtype=torch.float32)) for array in arrays
         )
 
-    def forward(self, vectors: torch.Tensor, batch: Batch) -> torch.Tensor:
+    def forward(self, vectors: torch.Tensor, batch: Minibatch) -> torch.Tensor:
         rows = (vectors @ self.taps).view(-1, SPAN, WIDTH)
         pooled = Pooling.apply(rows, self.bias, batch.begins, batch.words)
         return (pooled @ self.layer + self.layer_bias).relu() @ self.output + self.output_bias
@@ -58,10 +58,10 @@ class WordVectors:
         self.table = nn.functional.pad(torch.tensor(vectors), (0, 0, 1, 0))
         self._squares, self._uses = torch.zeros(2, len(self.table))
 
-    def of(self, batch: Batch) -> torch.Tensor:
+    def of(self, batch: Minibatch) -> torch.Tensor:
         return self.table.index_select(0, batch.ids).requires_grad_()
 
-    def step(self, batch: Batch, gradient: torch.Tensor, rate: float) -> None:
+    def step(self, batch: Minibatch, gradient: torch.Tensor, rate: float) -> None:
         ids, gradient = batch.ids[1:], gradient[1:]
         self._uses[ids] = uses = self._uses[ids] + 1
         squares = self._squares[ids].lerp(gradient.square().mean(1), (1 / uses).clamp(min=_FORGETTING))

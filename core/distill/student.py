@@ -9,8 +9,8 @@ from torch import nn
 from ...lexicons.window import FEATURES, SPAN, UNKNOWN_ID, WIDTH
 from ..labels import LABELS
 from .teacher import DEVICE
-from .texts import Texts
 from .weights import Weights
+from .word_ids import WordIds
 
 _VECTOR_SIZE = 64
 _MAX_WORDS = 56  # of a training text
@@ -53,7 +53,7 @@ class Student(nn.Module):
 
 def word_matrix(texts: Sequence[str], words: Sequence[str]) -> np.ndarray:
     """A row of word ids for each text, padded with zeros, read just as serving reads them."""
-    begins, ids = Texts.read(texts, words)
+    begins, ids = WordIds.encode(texts, words)
     matrix = np.empty((len(texts), _MAX_WORDS), np.int32)
     for column in range(_MAX_WORDS):
         matrix[:, column] = ids[np.minimum(begins[:-1] + SPAN - 1 + column, begins[1:])]

@@ -1,102 +1,112 @@
-"""Teaches a distilled window lexicon the English that its teachers misread, on a CPU.
+"""From a pool and a teaching folder to a taught window lexicon."""
 
-Each step mixes three kinds of text. The pool holds the lexicon to what people write, the grammar drills
-the regular patterns, and the written posts show the rest.
-"""
-
+import random
 from collections.abc import Sequence
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
-import torch
-from torch.nn.functional import cross_entropy, normalize
+import safetensors.numpy
+from scipy.special import softmax
+from sklearn.linear_model import Ridge
 
-from ...lexicons.window import UNKNOWN_ID
-from ..recipes.base import Progress
-from .network import Batch, Network, WordVectors
-from .texts import Texts
+from ...lexicons.window import UNKNOWN_ID, WindowLexicon, read_window_lexicon
+from ..errors import SkipstreamError, lexicon_errors_as
+from ..recipes.base import Arrays, Progress
+from ..recipes.words import words_in
+from ..text.characters import EMOJI, kind_of
+from ..text.people import bundled_list, lines_by_role
+from .fine_tuning import Dataset, fine_tune
+from .pool import Pool, read_pool
+from .teaching_set import (
+    PATTERNS,
+    POSTS,
+    SamplingWeights,
+    generate,
+    held_out_texts,
+    read_grammar,
+    read_posts,
+    read_sources,
+)
+from .vocabulary import missing_words, without_joined_groups
 from .weights import Weights
+from .word_ids import WordIds
 
-_FROM_POOL, _FROM_PATTERNS, _FROM_POSTS = 368, 100, 44  # texts a step
-_RATE, _VECTOR_RATE, _WARM_UP = 3e-3, 1e-2, 0.05
-_SUBSTITUTED, _FORGOTTEN = 0.1, 0.05  # shares of a post's words
-_NEIGHBOURS = 8
-_SUBSTITUTES = slice(200, 30_000)  # by rank: neither the words of grammar nor the rare ones
-_NUDGE = 0.45
-_POOL_WEIGHT = 6  # less buys a little on the posts, and loses much on what people write
-
-
-class Exercises(NamedTuple):
-    texts: Texts
-    targets: np.ndarray  # a probability for each label
-    chances: np.ndarray | None = None  # of drawing each text
-
-    def draw(self, random: np.random.Generator, steps: int, count: int) -> np.ndarray:
-        return random.choice(len(self.targets), (steps, count), p=self.chances).astype(np.int32)
+# In a text's label. The rest is the lexicon's own opinion, and that was coached on emoji.
+_TEACHER_WEIGHT, _TEACHER_WEIGHT_ON_EMOJI = 0.75, 0.15
+_SPLICES_PER_STEP, _PATTERNS_PER_STEP, _POSTS_PER_STEP = 40, 30, 12  # made; each is drawn a few times
+_SPLICED_SHARE = 0.35
+_RIDGE = 10
 
 
-def _neighbours(vectors: np.ndarray, texts: Texts) -> np.ndarray:
-    """For each id, those that may stand in for it: the nearest in meaning, or else itself."""
-    neighbours = np.tile(np.arange(len(vectors) + 1)[:, None], _NEIGHBOURS)
-    directions, used = normalize(torch.tensor(vectors)), np.unique(texts.words).astype(np.int64)
-    is_new = (vectors[used - 1] == vectors[UNKNOWN_ID - 1]).all(axis=1)
-    for ids in np.array_split(used[(used > _SUBSTITUTES.start) & ~is_new], 20):
-        nearest = (directions[ids - 1] @ directions[_SUBSTITUTES].T).topk(_NEIGHBOURS + 1).indices
-        neighbours[ids] = nearest[:, 1:].numpy() + _SUBSTITUTES.start + 1
-    return neighbours
-
-
-def _varied(posts: Texts, neighbours: np.ndarray, random: np.random.Generator) -> Texts:
-    words, chance = posts.words, random.random(len(posts.words))
-    words = np.where(
-        chance < _SUBSTITUTED, neighbours[words, random.integers(_NEIGHBOURS, size=len(words))], words
-    )
-    return Texts(posts.begins, np.where((chance > 1 - _FORGOTTEN) & (words > 0), UNKNOWN_ID, words))
-
-
-def _nudged_loss(
-    network: Network, vectors: torch.Tensor, posts: Batch, targets: torch.Tensor
-) -> torch.Tensor:
-    """The loss once each word has moved the way that most misleads (Miyato, Dai and Goodfellow 2017).
-
-    There are few posts, and without this the network learns them by their incidental words.
-    """
-    probe = vectors.detach().requires_grad_()
-    (gradient,) = torch.autograd.grad(cross_entropy(network(probe, posts), targets), probe)
-    gradient[0] = 0
-    return cross_entropy(network(vectors + _NUDGE * normalize(gradient), posts), targets)
-
-
-def teach(
-    start: Weights, output: np.ndarray, exercises: Sequence[Exercises], steps: int, progress: Progress
-) -> Weights:
-    """`exercises` are the pool, the patterns and the posts. `output` is the last layer to start from."""
-    random = np.random.default_rng(0)
-    network, words = Network(start, output), WordVectors(start.vectors)
-    optimiser = torch.optim.AdamW(network.parameters(), _RATE, fused=True)
-    counts = _FROM_POOL, _FROM_PATTERNS, _FROM_POSTS
-    drawn = [kind.draw(random, steps, count) for kind, count in zip(exercises, counts, strict=True)]
-    neighbours = _neighbours(start.vectors, exercises[-1].texts)
-    for step, chosen in enumerate(zip(*drawn, strict=True)):
-        pool, patterns, posts = (kind.texts.take(own) for kind, own in zip(exercises, chosen, strict=True))
-        targets = torch.tensor(
-            np.vstack([kind.targets[own] for kind, own in zip(exercises, chosen, strict=True)])
+def _spliced(texts: list[str], weights: list[float], count: int) -> list[str]:
+    """The start of one text and the end of another."""
+    choose = random.Random(0)
+    starts, ends = (map(str.split, choose.choices(texts, weights, k=count)) for _ in range(2))
+    return [
+        " ".join(
+            start[: choose.randint(len(start) // 4, len(start))]
+            + end[choose.randint(len(end) // 3, len(end)) :]
         )
-        posts = _varied(posts, neighbours, random)
-        batch, posts_alone = Batch.of(Texts.joined([pool, patterns, posts])), Batch.of(posts)
+        for start, end in zip(starts, ends, strict=True)
+    ]
 
-        vectors = words.of(batch)
-        losses = cross_entropy(network(vectors, batch), targets, reduction="none")
-        own_vectors = vectors.index_select(0, torch.searchsorted(batch.ids, posts_alone.ids))
-        nudged = _nudged_loss(network, own_vectors, posts_alone, targets[-_FROM_POSTS:])
-        total = _POOL_WEIGHT * losses[:_FROM_POOL].sum() + losses[_FROM_POOL:].sum() + _FROM_POSTS * nudged
-        (total / len(targets)).backward()
 
-        share = min((step + 1) / (_WARM_UP * steps), 1 - step / steps)
-        optimiser.param_groups[0]["lr"] = _RATE * share
-        optimiser.step()
-        optimiser.zero_grad()
-        words.step(batch, vectors.grad, _VECTOR_RATE * share)
-        if step % 100 == 0:
-            progress("Teaching", step / steps)
-    return network.weights(words)
+def _pool_dataset(
+    pool: Pool, start: Arrays, words: list[str], sources: list[SamplingWeights], splices: int
+) -> tuple[Dataset, np.ndarray]:
+    """What people write, and the last layer that reads it from the lexicon as it starts.
+
+    The teacher and that lexicon label the pool together. The lexicon alone labels the splices, which are
+    too many to learn by heart, so it must go on reading such texts as it did.
+    """
+    count, drawn = len(pool.texts), np.array([source.drawn for source in sources])
+    written = pool.texts + _spliced(pool.texts, [source.spliced for source in sources], splices)
+    features = WindowLexicon(start).features(*WordIds.encode(written, words_in(start, "window_words")))
+    taught = pool.logits - pool.logits.mean(axis=1, keepdims=True)
+    ridge = Ridge(_RIDGE).fit(features[:count].astype(np.float64), taught)
+    logits = ridge.predict(features)
+
+    texts = WordIds.encode(written, words)
+    is_emoji = np.array([False, *(kind_of(word[0]) == EMOJI for word in words)])
+    has_emoji = np.logical_or.reduceat(is_emoji[texts.words], texts.begins[:-1])[:count, None]
+    weight = np.where(has_emoji, _TEACHER_WEIGHT_ON_EMOJI, _TEACHER_WEIGHT)
+    logits[:count] += weight * (taught - logits[:count])
+    chances = np.r_[drawn / drawn.sum() * (1 - _SPLICED_SHARE), np.full(splices, _SPLICED_SHARE / splices)]
+    datasets = Dataset(texts, softmax(logits, axis=1).astype(np.float32), chances)
+    return datasets, np.vstack((ridge.coef_.T, ridge.intercept_))
+
+
+def _with_words(start: Arrays, words: list[str]) -> Weights:
+    """A new word starts as the unknown word."""
+    weights = Weights.stored(start)
+    places = {word: place for place, word in enumerate(words_in(start, "window_words"))}
+    return weights._replace(vectors=weights.vectors[[places.get(word, UNKNOWN_ID - 1) for word in words]])
+
+
+@lexicon_errors_as(SkipstreamError)
+def teach_lexicon(
+    pools: Sequence[Path], out: Path, *, folder: Path, start: Path | None, steps: int, progress: Progress
+) -> None:
+    progress("Generating texts", 0)
+    arrays = read_window_lexicon(start or folder / "distilled.safetensors")
+    WindowLexicon(arrays)  # checks them
+    sources, files = read_sources(folder), sorted(folder.glob("posts/*.tsv"))
+    posts = [post for file in files for post in read_posts(file) * round(sources[file.stem].drawn)]
+    grammar, for_scoring = read_grammar(folder, posts), held_out_texts(folder)
+    pool = read_pool(pools)
+    if not pool.texts:
+        raise SkipstreamError("the pool has no texts")
+    made = [
+        generate(grammar, templates, count * steps, for_scoring)
+        for templates, count in ((PATTERNS, _PATTERNS_PER_STEP), (POSTS, _POSTS_PER_STEP))
+    ]
+
+    words = without_joined_groups(words_in(arrays, "window_words"))
+    # A group's name must be in the vocabulary to be found inside a hashtag.
+    groups = [term for line in lines_by_role(bundled_list())["group"] for term in line]
+    words += missing_words([*(post.text for post in posts), *made[0][0][::10], *groups, *groups], words)
+    own_sources = [sources[name] for name in pool.sources]
+    from_pool, output = _pool_dataset(pool, arrays, words, own_sources, _SPLICES_PER_STEP * steps)
+    datasets = [from_pool, *(Dataset(WordIds.encode(texts, words), targets) for texts, targets in made)]
+    taught = fine_tune(_with_words(arrays, words), output, datasets, steps, progress)
+    out.write_bytes(safetensors.numpy.save(taught.arrays(words)))

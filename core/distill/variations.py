@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from ...lexicons.stem.opinions import read_valences
 from ...lexicons.stem.wordlists import CONTRACTED_NEGATIONS, INTENSIFIERS, NEGATIONS
 from ..text.characters import EMOJI, kind_of
-from .glosses import EXPRESSIVE_EMOJI
+from .emoji_words import EXPRESSIVE_EMOJI
 
 _JOINTS = ("but", "and", ".", ",", "!", "...", "-", "though", "because")
 _NEGATIONS = (

@@ -16,16 +16,14 @@ _HASH, _DOLLAR = key_of("#"), key_of("$")
 _MAX_TOKENS, _MAX_LETTERS = 120, 20  # of a text and of a word: plenty to tell by, and sums fit in 16 bits
 
 
-def identify(tokens: Tokens, head_starts: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The likeliest language of each text, given its row of `head_starts`. A text at row -1 is not read."""
-    _, vocabulary, words, blocks, leads = load_table()
-    found, doubtful = np.full(len(rows), ENGLISH, np.uint8), np.empty(len(rows), np.int64)
+def identify(tokens: Tokens, priors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The likeliest language of each text, given its row of `priors`. A text at row -1 is not read."""
+    _, vocabulary, words, blocks, margins = load_table()
+    found, ambiguous = np.full(len(rows), ENGLISH, np.uint8), np.empty(len(rows), np.int64)
     ids, unknown = find_all(vocabulary, tokens.keys), np.empty(_MAX_TOKENS + 1, np.uint64)
-    if count := _find_doubtful(tokens.arrays, ids, leads, head_starts, rows, unknown, doubtful):
+    if count := _find_ambiguous(tokens.arrays, ids, margins, priors, rows, unknown, ambiguous):
         totals = np.empty(WIDTH, np.int16)
-        _identify(
-            tokens.arrays, ids, words, blocks, head_starts, rows, doubtful[:count], unknown, totals, found
-        )
+        _identify(tokens.arrays, ids, words, blocks, priors, rows, ambiguous[:count], unknown, totals, found)
     return found
 
 
@@ -56,43 +54,43 @@ def _best(scores: Any, totals: np.ndarray) -> int:
 
 @kernel
 def _is_plainly_english(
-    tokens: TokenArrays, text: int, ids: np.ndarray, leads: np.ndarray, lead: int, unknown: np.ndarray
+    tokens: TokenArrays, text: int, ids: np.ndarray, margins: np.ndarray, margin: int, unknown: np.ndarray
 ) -> bool:
     """Whether English would win even if each word's likeliest other language were one rival."""
     start, unknowns = tokens.offsets[text], 0
     for token in range(at(start), at(min(tokens.offsets[text + 1], start + _MAX_TOKENS))):
         word, is_word = ids[token], tokens.kinds[token] == WORD
-        lead += signed(leads[word]) * is_word
+        margin += signed(margins[word]) * is_word
         unknown[at(unknowns)] = token
         unknowns += is_word & (word == 0)
     seen = 0
     for place in range(unknowns):  # which speak through their scripts, unless that is ASCII
         for position in range(tokens.spans[unknown[place], 2], tokens.spans[unknown[place], 3]):
             seen |= tokens.letters[position]
-    return lead >= 0 and seen & CODE_MASK < 0x80
+    return margin >= 0 and seen & CODE_MASK < 0x80
 
 
 @kernel
-def _find_doubtful(
+def _find_ambiguous(
     tokens: TokenArrays,
     ids: np.ndarray,
-    leads: np.ndarray,
-    head_starts: np.ndarray,
+    margins: np.ndarray,
+    priors: np.ndarray,
     rows: np.ndarray,
     unknown: np.ndarray,
-    doubtful: np.ndarray,
+    ambiguous: np.ndarray,
 ) -> int:
     """Note the texts that are to be read and are not plainly English, and return how many they are."""
-    count, last_row, lead = 0, -1, 0
+    count, last_row, margin = 0, -1, 0
     for text in range(len(rows)):
         if rows[text] < 0:
             continue
         if rows[text] != last_row:
-            last_row, lead = rows[text], 2**15
+            last_row, margin = rows[text], 2**15
             for rival in range(ENGLISH + 1, WIDTH):
-                lead = min(lead, head_starts[last_row, ENGLISH] - head_starts[last_row, rival])
-        doubtful[count] = text
-        count += not _is_plainly_english(tokens, text, ids, leads, lead, unknown)
+                margin = min(margin, priors[last_row, ENGLISH] - priors[last_row, rival])
+        ambiguous[count] = text
+        count += not _is_plainly_english(tokens, text, ids, margins, margin, unknown)
     return count
 
 
@@ -102,7 +100,7 @@ def _identify(
     ids: np.ndarray,
     words: np.ndarray,
     blocks: np.ndarray,
-    head_starts: np.ndarray,
+    priors: np.ndarray,
     rows: np.ndarray,
     texts: np.ndarray,
     unknown: np.ndarray,
@@ -112,7 +110,7 @@ def _identify(
     offsets, keys, kinds, spans, letters = tokens
     silent = len(words) - 1
     for text in texts:
-        scores = load(head_starts, rows[text] * WIDTH, WIDTH)
+        scores = load(priors, rows[text] * WIDTH, WIDTH)
         unknowns = previous = at(0)
         # Nothing here branches on the text: which words are known is too hard to guess.
         for token in range(at(offsets[text]), at(min(offsets[text + 1], offsets[text] + _MAX_TOKENS))):
@@ -127,6 +125,6 @@ def _identify(
                 scores, letters, np.int64(spans[token, 2]), np.int64(spans[token, 3]), blocks
             )
         found[text] = best = _best(scores, totals)
-        expects_english = best != ENGLISH and head_starts[rows[text], ENGLISH] > head_starts[rows[text], best]
+        expects_english = best != ENGLISH and priors[rows[text], ENGLISH] > priors[rows[text], best]
         if expects_english and only_borrows(tokens, text, ids, words, best):
             found[text] = ENGLISH

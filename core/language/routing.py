@@ -37,8 +37,8 @@ def choose_models(tags: list[str | None], tokens: Tokens, languages: tuple[str, 
         rows = np.full(len(tags), row_of[tags[0]], np.int8)
     else:
         rows = np.fromiter(map(row_of.__getitem__, tags), np.int8, len(tags))
-    head_starts, model_indices = _plan(codes)
-    chosen = model_indices[rows, identify(tokens, head_starts, rows)]
+    priors, model_indices = _routes(codes)
+    chosen = model_indices[rows, identify(tokens, priors, rows)]
     chosen[tokens.are_empty] = -1
     return chosen
 
@@ -51,25 +51,25 @@ def _row_of(tag: str | None, codes: tuple[str, ...]) -> int:
 
 
 @lru_cache(maxsize=16)
-def _plan(codes: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+def _routes(codes: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
     """Each language's head start and reader: a row for no tag, one for each model's tag, one for others."""
     known = np.array(load_table().languages)
-    head_starts = np.zeros((len(codes) + 2, len(known)), np.int16)
-    model_indices = np.full(head_starts.shape, -1, np.int8)
+    priors = np.zeros((len(codes) + 2, len(known)), np.int16)
+    model_indices = np.full(priors.shape, -1, np.int8)
     for index, code in enumerate(codes):
         own = known == code
-        head_starts[:, own] = _LOADED + _ENGLISH * (code == "en")
-        head_starts[1 + index, own] = _TAGGED
+        priors[:, own] = _LOADED + _ENGLISH * (code == "en")
+        priors[1 + index, own] = _TAGGED
         model_indices[:-1, own] = index
     for index, code in enumerate(codes):
         if code not in known:  # so only a tag can name it, and the words cannot deny it
             model_indices[1 + index] = index
             model_indices[_UNTAGGED, known == OTHER] = index
-    return head_starts * STEPS_PER_NAT, model_indices
+    return priors * STEPS_PER_NAT, model_indices
 
 
 def commonest_language(texts: Sequence[str]) -> str:
     """The language of most of the texts; `und` if it is none of those that can be told."""
     sample = list(texts[:: len(texts) // _SAMPLE + 1])
-    found = identify(scan(pack(sample)), _plan(("en",))[0], np.zeros(len(sample), np.int8))
+    found = identify(scan(pack(sample)), _routes(("en",))[0], np.zeros(len(sample), np.int8))
     return load_table().languages[np.bincount(found, minlength=1).argmax()]

@@ -37,7 +37,7 @@ class Table(NamedTuple):
     vocabulary: KeyTable  # from a token's key to its row of `words`
     words: np.ndarray  # the first row is for a word that the table lacks, and the last for what is no word
     blocks: np.ndarray
-    leads: np.ndarray  # for each word, how far English is ahead of the best other language
+    margins: np.ndarray  # for each word, how far English is ahead of the best other language
 
 
 @cache
@@ -71,7 +71,7 @@ def _frequencies(language: str) -> Counter[str]:
     return frequencies
 
 
-def _is_telling(word: str) -> bool:
+def _is_informative(word: str) -> bool:
     """Lone letters of other alphabets also draw faces, as in (ツ). Each word must scan as itself."""
     return (len(word) > 1 or not _PAST_LATIN <= word < "\u4e00") and scan(pack([word])).terms() == [word]
 
@@ -120,7 +120,7 @@ def build() -> None:
     common = [
         counts.most_common(_WORDS_EACH if index else _WORDS_ENGLISH) for index, counts in enumerate(lists)
     ]
-    vocabulary = list(filter(_is_telling, dict.fromkeys(word for words in common for word, _ in words)))
+    vocabulary = list(filter(_is_informative, dict.fromkeys(word for words in common for word, _ in words)))
     np.savez_compressed(
         _RESOURCE,
         languages=[_CODES.get(name, name) for name in names] + [OTHER],

@@ -39,8 +39,8 @@ class Corrector:
         self._stand_ins = [f" {stand_ins[label]} ".encode() for label in labels]
         self._labels = np.array(label_indices(labels))
         # Where a brand called Rage was read as anger, "I love Rage" has to leave neutral.
-        loses_its_lean = (self._labels == NEUTRAL) & (self._read(terms).argmax(axis=1) != NEUTRAL)
-        self._unchecked = loses_its_lean | (not checked)
+        was_polar = (self._labels == NEUTRAL) & (self._score(terms).argmax(axis=1) != NEUTRAL)
+        self._unchecked = was_polar | (not checked)
 
     def apply(self, batch: TextBatch, probabilities: np.ndarray) -> dict[int, str]:
         """Correct the batch's `probabilities` in place, and return how each changed text now reads.
@@ -52,23 +52,23 @@ class Corrector:
         matches = {text: [_Match(*row[1:]) for row in own] for text, own in groupby(rows, itemgetter(0))}
         waiting = {text: sorted({match.term for match in own}) for text, own in matches.items()}
         taken: dict[int, set[int]] = {text: set() for text in matches}
-        readings = {}
+        corrected = {}
         for turn in count():
             if not (trials := [(text, own[turn]) for text, own in waiting.items() if turn < len(own)]):
                 break
             rewritten = [
                 self._rewrite(batch, text, matches[text], taken[text] | {term}) for text, term in trials
             ]
-            (texts, terms), after = np.array(trials).T, self._read(rewritten)
+            (texts, terms), after = np.array(trials).T, self._score(rewritten)
             kept = self._unchecked[terms] | _no_further(self._labels[terms], probabilities[texts], after)
             probabilities[texts[kept]] = after[kept]
             for place in np.flatnonzero(kept).tolist():
                 text, term = trials[place]
                 taken[text].add(term)
-                readings[text] = rewritten[place]
-        return readings
+                corrected[text] = rewritten[place]
+        return corrected
 
-    def _read(self, texts: list[str]) -> np.ndarray:
+    def _score(self, texts: list[str]) -> np.ndarray:
         return self._probabilities(scan(pack(texts)))
 
     def _rewrite(self, batch: TextBatch, text: int, matches: list[_Match], terms: set[int]) -> str:

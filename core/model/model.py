@@ -24,7 +24,7 @@ from ..text.scanner import scan
 from ..text.tokens import Tokens, fingerprints
 from . import modelfile
 from .corrections import Corrector
-from .texts import as_list, is_missing, require_texts
+from .inputs import as_list, is_missing, require_texts
 
 BUNDLED_MODEL = Path(__file__).parents[1] / "data" / "default.model"
 # Scanned at once: Python's share is then small, and the tokens still fit in the processor's cache.
@@ -148,8 +148,8 @@ class Model:
         if len(tokens.keys) > MAX_EXPLAINED_TOKENS:
             raise SkipstreamError(f"cannot explain a text of more than {MAX_EXPLAINED_TOKENS:,} tokens")
         probabilities = self._uncorrected(tokens)
-        if self._corrector and (readings := self._corrector.apply(tokens.batch, probabilities)):
-            tokens = scan(pack([readings[0]]))
+        if self._corrector and (corrected := self._corrector.apply(tokens.batch, probabilities)):
+            tokens = scan(pack([corrected[0]]))
         label = int(probabilities.argmax())
         # With neutral's logit midway, a push against the other two is 3/4 of that against the one rival.
         scale = float(self._inverse_temperatures[label]) * (4 / 3 if self.header.two_labels else 1)

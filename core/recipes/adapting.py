@@ -20,12 +20,12 @@ from ..text.tokens import Tokens
 from . import shares
 from .base import Arrays, Progress, TrainingSet
 from .default import BALANCE, MIN_COUNT, MOST_SKIPGRAMS, Default, length_scale, shape_of
-from .learning import balancing_bias, barred, fit_inverse_temperatures
+from .features import FeatureExtractor, Features, with_more_words
+from .fitting import balancing_bias, fit_inverse_temperatures, label_mask
 from .linear import neutral_between, one_hot
 from .options import TrainOptions
-from .reader import Reader, Reading, with_more_words
 from .residual import Residual, fit_scales, held_out_folds
-from .similar_words import COMMON_WORDS, Likenesses, likenesses
+from .similar_words import COMMON_WORDS, Similarities, similarities
 from .words import word_arrays, words_in
 
 # The standard deviations of the weights of a skipgram, a window feature and the bias.
@@ -54,33 +54,33 @@ def adapt(
     """
     progress("Reading the tweets", 0)
     arrays = _with_new_words(start, training_set.tokens)
-    reading = Reader(arrays).read(training_set.tokens)
-    corpus = Corpus(reading.offsets, reading.ids, *shape_of(options), keys=_keys(start, reading, options))
+    features = FeatureExtractor(arrays).extract(training_set.tokens)
+    corpus = Corpus(features.offsets, features.ids, *shape_of(options), keys=_keys(start, features, options))
     arrays |= _rows(start, corpus, training_set)
     if training_set.two_labels:
         arrays |= {name: neutral_between(arrays[name]) for name in _LINEAR}
-    old, bar = Default(arrays, options), barred(training_set.two_labels)
+    old, mask = Default(arrays, options), label_mask(training_set.two_labels)
     folds, judged = held_out_folds(training_set, options.seed)
     before = old.logits(training_set.tokens).astype(np.float64)
     labels, weights = training_set.labels[judged], training_set.weights[judged]
 
     regularisation = _TRUST_REGULARISATION if is_general else _FIXED
-    (trust,) = fit_scales([before[judged]], bar, labels, weights, [regularisation])
+    (trust,) = fit_scales([before[judged]], mask, labels, weights, [regularisation])
     additions, out_of_fold = _learn(
-        arrays, training_set, reading, corpus, trust * before + bar, folds, progress
+        arrays, training_set, features, corpus, trust * before + mask, folds, progress
     )
     parts = [trust * before[judged], out_of_fold[judged]]
 
     # Each part counts for as much as it was worth on tweets that it had not seen.
-    kept, added = fit_scales(parts, bar, labels, weights, [regularisation, _CHANGE_REGULARISATION])
+    kept, added = fit_scales(parts, mask, labels, weights, [regularisation, _CHANGE_REGULARISATION])
     for name in _LINEAR:
         arrays[name] = (kept * trust * arrays[name] + added * additions.get(name, 0)).astype(np.float32)
 
-    unseen = _Unseen(labels, weights, before[judged] + bar, kept * parts[0] + added * parts[1] + bar)
+    unseen = _Unseen(labels, weights, before[judged] + mask, kept * parts[0] + added * parts[1] + mask)
     if options.balanced and len(labels):
         bias = balancing_bias(labels, weights, BALANCE)
     elif training_set.unlabelled:
-        was, now = (model.logits(training_set.unlabelled) + bar for model in (old, Default(arrays, options)))
+        was, now = (model.logits(training_set.unlabelled) + mask for model in (old, Default(arrays, options)))
         bias = _share_bias(start, unseen, was, now, np.ones(len(now)))
     else:
         bias = _share_bias(start, unseen, unseen.before, unseen.after, weights)
@@ -93,18 +93,18 @@ def adapt(
 def _learn(
     arrays: Arrays,
     training_set: TrainingSet,
-    reading: Reading,
+    features: Features,
     corpus: Corpus,
     logits: np.ndarray,
     folds: list[np.ndarray],
     progress: Progress,
 ) -> tuple[Arrays, np.ndarray]:
     """What to add to the model's arrays, and what that adds to the `logits` of a text that is held out."""
-    centre, scale = reading.features.mean(axis=0), _WINDOW / max(reading.features.std(axis=0).max(), 1)
-    matrix = diags(length_scale(reading.offsets)[:, 0]) @ corpus.matrix
+    centre, scale = features.windows.mean(axis=0), _WINDOW / max(features.windows.std(axis=0).max(), 1)
+    matrix = diags(length_scale(features.offsets)[:, 0]) @ corpus.matrix
     basis, directions = _basis(arrays, matrix)
-    features = (reading.features - centre) * scale, np.full((len(logits), 1), _BIAS), matrix @ directions
-    residual = Residual(training_set, logits, matrix, basis, np.hstack(features, dtype=np.float32))
+    dense = (features.windows - centre) * scale, np.full((len(logits), 1), _BIAS), matrix @ directions
+    residual = Residual(training_set, logits, matrix, basis, np.hstack(dense, dtype=np.float32))
     change, out_of_fold = residual.fit(folds, progress)
     window, (bias,), by_direction = np.split(change.dense, [FEATURES, FEATURES + 1])
     additions = {
@@ -126,8 +126,8 @@ def _share_bias(
         # Survey sampling's difference estimator: the sample's mean probability, and its error on the labels.
         errors = one_hot(unseen.labels) - softmax(unseen.after, axis=1)
         true = np.average(softmax(after, axis=1), 0, weights) + np.average(errors, 0, unseen.weights)
-        credence = shares.credence(unseen.labels, unseen.before.argmax(axis=1), unseen.weights, start)
-        wanted += credence * (true.clip(0) - wanted)
+        shift_weight = shares.shift_weight(unseen.labels, unseen.before.argmax(axis=1), unseen.weights, start)
+        wanted += shift_weight * (true.clip(0) - wanted)
     return shares.bias_for(after, weights, wanted / wanted.sum())
 
 
@@ -138,10 +138,10 @@ def _with_new_words(start: Arrays, tokens: Tokens) -> dict[str, np.ndarray]:
     return arrays | word_arrays("more_words", [*words_in(start, "more_words"), *new])
 
 
-def _keys(start: Arrays, reading: Reading, options: TrainOptions) -> np.ndarray:
+def _keys(start: Arrays, features: Features, options: TrainOptions) -> np.ndarray:
     """The new tweets' skipgrams, the common words, and as many of the model's own as there is room for."""
     common = min(COMMON_WORDS, len(start["window_words"])) if options.language == "en" else 0
-    found = commonest_skipgrams(reading.offsets, reading.ids, *shape_of(options), MIN_COUNT)
+    found = commonest_skipgrams(features.offsets, features.ids, *shape_of(options), MIN_COUNT)
     words = np.arange(FIRST_PLAIN_WORD, common + 1, dtype=np.uint64)
     keys = np.r_[found[: MOST_SKIPGRAMS - common], words, start["skipgram_keys"]]
     return keys[np.sort(np.unique(keys, return_index=True)[1])][:MOST_SKIPGRAMS]
@@ -159,9 +159,9 @@ def _rows(start: Arrays, corpus: Corpus, training_set: TrainingSet) -> Arrays:
     return {"skipgram_keys": corpus.keys, "skipgram_scores": margins, "polarity_scores": new}
 
 
-def _basis(arrays: Arrays, matrix: csr_matrix) -> Likenesses:
+def _basis(arrays: Arrays, matrix: csr_matrix) -> Similarities:
     """Each skipgram has a weight of its own, freer if it is rare. A word also shares those of its like."""
     own = _SKIPGRAM * np.log(matrix.shape[0] / np.maximum(matrix.getnnz(axis=0), 1) + 1)
     keys = np.r_[np.uint64(0), arrays["skipgram_keys"]]
-    shared = likenesses(arrays, np.where(keys < UNKNOWN, keys, 0).astype(np.int64))
+    shared = similarities(arrays, np.where(keys < UNKNOWN, keys, 0).astype(np.int64))
     return shared._replace(sparse=hstack((diags(own, format="csr"), shared.sparse), "csr", np.float32))

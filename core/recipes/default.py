@@ -16,9 +16,9 @@ from ..text.batch import pack
 from ..text.scanner import scan
 from ..text.tokens import Tokens
 from .base import Arrays, Contribution, Progress, Recipe, TrainingSet, push_toward
+from .features import WORD_SECTIONS, FeatureExtractor, with_more_words
 from .linear import Linear
 from .options import TrainOptions
-from .reader import WORD_SECTIONS, Reader, with_more_words
 
 _COST = 0.01
 # Full balance buys almost no more recall, and calls many more neutral tweets negative.
@@ -42,7 +42,7 @@ class Default(Recipe):
     SECTIONS = (*WORD_SECTIONS, Skipgrams("skipgram", _SKIPGRAM_COLUMNS))
 
     def __init__(self, arrays: Arrays, options: TrainOptions) -> None:
-        self._reader = Reader(arrays)
+        self._extractor = FeatureExtractor(arrays)
         self._skipgrams = SkipgramLexicon.stored(arrays, *shape_of(options))
         self._polarity_scores = checked(arrays, "polarity_scores", np.float16, *self._skipgrams.scores.shape)
         # The classifier is linear, so its part for the skipgrams can be multiplied into their rows.
@@ -50,32 +50,32 @@ class Default(Recipe):
         mixing = Linear(checked(arrays, "polarity_weights", np.float32, POLARITIES, len(LABELS)), _NO_BIAS)
         self._skipgrams.scores[1:] += mixing.logits(self._polarity_scores[1:].astype(np.float32))
         self._classifier = Linear.stored(arrays, FEATURES)
-        self.lexicon_size = len(self._reader.windows.words) + len(self._skipgrams.scores) - 1
+        self.lexicon_size = len(self._extractor.windows.words) + len(self._skipgrams.scores) - 1
 
     @staticmethod
     def fit(training_set: TrainingSet, options: TrainOptions, progress: Progress) -> Arrays:
         from . import shares
-        from .learning import (
+        from .fitting import (
             FOLDS,
             balance,
-            barred,
             calibrate,
             first_copies,
             fit_inverse_temperatures,
             fit_linear,
             folds,
+            label_mask,
         )
-        from .sparse import SkipgramColumns
+        from .sparse import SkipgramFeatures
 
         tokens, labels, weights = training_set.tokens, training_set.labels, training_set.weights
         progress("Reading windows", 0)
         windows = read_window_lexicon(options.window_lexicon or BUNDLED_WINDOW_LEXICON)
         arrays = with_more_words(windows, tokens, MIN_COUNT, MOST_SKIPGRAMS)
-        offsets, ids, window_features = Reader(arrays).read(tokens)
+        offsets, ids, window_features = FeatureExtractor(arrays).extract(tokens)
 
         progress("Counting skipgrams", 0.1)
         corpus = Corpus(offsets, ids, *shape_of(options), MIN_COUNT, MOST_SKIPGRAMS)
-        skipgrams = SkipgramColumns(corpus, length_scale(offsets), labels, weights, options)
+        skipgrams = SkipgramFeatures(corpus, length_scale(offsets), labels, weights, options)
         # The classifier must judge the skipgrams by how they do on tweets that they were not learnt from.
         unseen, firsts = np.empty((len(labels), skipgrams.WIDTH), np.float32), first_copies(training_set)
         for fold, (kept, held_out) in enumerate(folds(labels, options.seed, firsts)):
@@ -92,7 +92,7 @@ class Default(Recipe):
             classifier, classifier.logits(features), labels, balance(labels, weights, BALANCE)
         )
         if not options.balanced and (random := training_set.random).any():
-            judged = classifier.logits(features[random]) + barred(training_set.two_labels)
+            judged = classifier.logits(features[random]) + label_mask(training_set.two_labels)
             wanted = shares.of(labels[random], weights[random])
             classifier.bias[:] += shares.bias_for(judged, weights[random], wanted)
             arrays = {**arrays, **shares.evidence(len(judged))}
@@ -111,15 +111,18 @@ class Default(Recipe):
         return arrays["polarity_scores"][1:]
 
     def logits(self, tokens: Tokens) -> np.ndarray:
-        offsets, ids, features = self._reader.read(tokens)
+        offsets, ids, features = self._extractor.extract(tokens)
         return self._classifier.logits(features) + self._skipgrams.weights(offsets, ids) * length_scale(
             offsets
         )
 
     def explain(self, tokens: Tokens, label: int) -> list[Contribution]:
         """A skipgram's push is its exact share. A word also has what the windows lose when it is left out."""
-        offsets, ids, _ = self._reader.read(tokens)
-        shares, scale = self._skipgrams.shares(ids, self._reader.terms(tokens)), length_scale(offsets).item()
+        offsets, ids, _ = self._extractor.extract(tokens)
+        shares, scale = (
+            self._skipgrams.shares(ids, self._extractor.terms(tokens)),
+            length_scale(offsets).item(),
+        )
         pushes = {term: float(push_toward(label, share * scale)) for term, share in shares.items()}
         words = tokens.batch.source(tokens.batch.starts[0], tokens.batch.ends[0]).split()
         whole = self._window_logits([" ".join(words)])
@@ -131,7 +134,7 @@ class Default(Recipe):
         return [Contribution(term, push) for term, push in pushes.items() if term]
 
     def lookup(self, tokens: Tokens) -> dict[str, float]:
-        _, ids, features = self._reader.read(tokens)
+        _, ids, features = self._extractor.extract(tokens)
         row = self._skipgrams.row(ids)
         scores = dict(zip(LABELS, self._polarity_scores[row].tolist(), strict=True)) if row else {}
         if len(ids) and ids.all():
@@ -142,4 +145,4 @@ class Default(Recipe):
         return scores
 
     def _window_logits(self, texts: list[str]) -> np.ndarray:
-        return self._classifier.logits(self._reader.read(scan(pack(texts))).features)
+        return self._classifier.logits(self._extractor.extract(scan(pack(texts))).windows)

@@ -10,7 +10,7 @@ from scipy.special import log_softmax, softmax
 
 from ..labels import LABELS
 from .base import Progress, TrainingSet
-from .learning import FOLDS, first_copies
+from .fitting import FOLDS, first_copies
 from .linear import one_hot
 
 _MOST_STEPS = 100

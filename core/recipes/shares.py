@@ -24,19 +24,19 @@ def of(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def bias_for(logits: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """What to add to these logits, which must be of unseen texts, for the labels to win in these shares."""
-    weights, restraint = weights / weights.sum(), 0.02 / len(logits)
+    weights, regularisation = weights / weights.sum(), 0.02 / len(logits)
 
     def loss(bias: np.ndarray) -> tuple[float, np.ndarray]:
         sharp = (logits + bias) / _SMOOTHING
         return (
-            _SMOOTHING * weights @ logsumexp(sharp, axis=1) - shares @ bias + restraint * bias @ bias,
-            weights @ softmax(sharp, axis=1) - shares + 2 * restraint * bias,
+            _SMOOTHING * weights @ logsumexp(sharp, axis=1) - shares @ bias + regularisation * bias @ bias,
+            weights @ softmax(sharp, axis=1) - shares + 2 * regularisation * bias,
         )
 
     return minimize(loss, np.zeros(len(LABELS)), jac=True).x
 
 
-def credence(labels: np.ndarray, predicted: np.ndarray, weights: np.ndarray, model: Arrays) -> float:
+def shift_weight(labels: np.ndarray, predicted: np.ndarray, weights: np.ndarray, model: Arrays) -> float:
     """How far, from 0 to 1, to move from the shares that a model predicts to those that these labels show.
 
     A model whose decision was set from thousands of labels is not moved by the luck of two hundred more.

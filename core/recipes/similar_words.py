@@ -1,6 +1,6 @@
 """Which words are alike, so that a label on "surges" also teaches "surged" and "jumps".
 
-What is learnt about a likeness is added to the row of each word that has it, so scoring pays nothing.
+What is learnt about a similarity is added to the row of each word that has it, so scoring pays nothing.
 """
 
 from functools import lru_cache
@@ -17,23 +17,23 @@ _STEM_LETTERS = 4
 _LANDMARKS = slice(200, 5000, 3)  # by rank: common words, past the function words
 _NEAR = 0.3  # a cosine
 _BLOCK = 128  # words whose cosines with the landmarks fit in the processor's cache
-# How freely each kind of likeness may pass on what a label teaches: the standard deviation of its weights.
+# How freely each kind of similarity may pass on what a label teaches: the standard deviation of its weights.
 _STEM, _DIRECTION, _NEIGHBOURS = 1.4, 1.0, 1.0
 
 
-class Likenesses(NamedTuple):
+class Similarities(NamedTuple):
     sparse: csr_matrix  # a word's first letters, and the common words that it is near
     directions: np.ndarray  # of its vector
 
 
-def likenesses(arrays: Arrays, ids: np.ndarray) -> Likenesses:
+def similarities(arrays: Arrays, ids: np.ndarray) -> Similarities:
     """A row for each of these word ids. That of id 0 is empty."""
     words = ["", *words_in(arrays, "window_words"), *words_in(arrays, "more_words")]
     vectors = arrays["window_vectors"][:COMMON_WORDS] * arrays["window_vector_scales"][:COMMON_WORDS, None]
     near, directions = _by_meaning(vectors.tobytes(), len(vectors))
     common = np.where(ids <= len(vectors), ids, 0)
     stems = _by_stem([words[word] for word in ids.tolist()])
-    return Likenesses(hstack((stems, near[common]), format="csr", dtype=np.float32), directions[common])
+    return Similarities(hstack((stems, near[common]), format="csr", dtype=np.float32), directions[common])
 
 
 def _by_stem(words: list[str]) -> csr_matrix:
@@ -44,7 +44,7 @@ def _by_stem(words: list[str]) -> csr_matrix:
 
 
 @lru_cache(maxsize=1)  # cross-validation trains on the same lexicon again and again
-def _by_meaning(vector_bytes: bytes, count: int) -> Likenesses:
+def _by_meaning(vector_bytes: bytes, count: int) -> Similarities:
     """Row i is for the word with id i."""
     directions = _whitened_directions(np.frombuffer(vector_bytes, np.float32).reshape(count, -1))
     landmarks = directions[_LANDMARKS] if count > _LANDMARKS.start else directions
@@ -56,7 +56,7 @@ def _by_meaning(vector_bytes: bytes, count: int) -> Likenesses:
         excesses.append(cosines[near] - _NEAR)
     (rows, columns), excess = np.divmod(np.concatenate(places), len(landmarks)), np.concatenate(excesses)
     rarity, lengths = np.log(rows + 2) / np.log(1000), np.sqrt(np.bincount(rows, excess**2))[rows]
-    return Likenesses(
+    return Similarities(
         csr_matrix(
             (_NEIGHBOURS * rarity * excess / lengths, (rows + 1, columns)), (count + 1, len(landmarks))
         ),

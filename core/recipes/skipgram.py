@@ -30,7 +30,7 @@ class Skipgram(Recipe):
 
     @staticmethod
     def fit(training_set: TrainingSet, options: TrainOptions, progress: Progress) -> Arrays:
-        from .learning import balance, calibrate, first_copies, fit_inverse_temperatures, fit_linear, folds
+        from .fitting import balance, calibrate, first_copies, fit_inverse_temperatures, fit_linear, folds
 
         tokens, labels, weights = training_set.tokens, training_set.labels, training_set.weights
         progress("Counting skipgrams", 0)
@@ -57,13 +57,13 @@ class Skipgram(Recipe):
 
         progress("Fitting the classifier", 0.8)
         if options.as_published:
-            features, emphasis = corpus.matrix @ scores, weights
+            features, sample_weights = corpus.matrix @ scores, weights
         else:
             weights = weights / np.bincount(firsts)[firsts]  # a text and its copies are one piece of evidence
-            features, emphasis = unseen, balance(labels, weights)
-        classifier = fit_linear(features, labels, emphasis, options.classifier)
+            features, sample_weights = unseen, balance(labels, weights)
+        classifier = fit_linear(features, labels, sample_weights, options.classifier)
         classifier = calibrate(
-            classifier, classifier.logits(unseen), labels, emphasis, shift=not options.as_published
+            classifier, classifier.logits(unseen), labels, sample_weights, shift=not options.as_published
         )
         return {
             **word_arrays("words", spell(words, tokens)),

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from ...lexicons.polarity import POLARITIES, Corpus
-from .learning import balance, for_each_label
+from .fitting import balance, for_each_label
 from .options import TrainOptions
 
 _COST = 0.5
@@ -16,7 +16,7 @@ _PASSES, _FEWEST_PASSES = 300, 15
 _MANY_TEXTS = 30_000
 
 
-class SkipgramColumns:
+class SkipgramFeatures:
     """Six numbers a skipgram: the paper's three polarity scores, and its weights in a sparse linear SVM.
 
     A polarity score judges a skipgram alone. The SVM judges it beside the others, which matters most
@@ -44,11 +44,11 @@ class SkipgramColumns:
         # As in NBSVM (Wang and Manning, 2012), a skipgram that favours one label may take a larger weight.
         rates = (tally.counts + 1) / (tally.counts + 1).sum(axis=0)
         rates = rates[:, np.unique(self._labels)]
-        leaning = np.log(rates.max(axis=1) / rates.min(axis=1))
+        log_ratio = np.log(rates.max(axis=1) / rates.min(axis=1))
         labels = self._labels[texts]
-        matrix = self.matrix[texts].multiply(leaning).tocsr()
+        matrix = self.matrix[texts].multiply(log_ratio).tocsr()
         svm = _fit_svm(matrix, labels, balance(labels, self._weights[texts]), self._options.seed)
-        margins = for_each_label(svm.coef_.T) * leaning[:, None]
+        margins = for_each_label(svm.coef_.T) * log_ratio[:, None]
         # Naive Bayes takes no negative features, and lifting all three alike changes no comparison.
         if self._options.classifier == "mnb":
             margins -= margins.min(axis=1, keepdims=True)

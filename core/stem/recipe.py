@@ -47,7 +47,7 @@ class Stem(Recipe):
 
     @staticmethod
     def fit(training_set: TrainingSet, options: TrainOptions, progress: Progress) -> Arrays:
-        from ..recipes.learning import calibrate, fit_inverse_temperatures
+        from ..recipes.fitting import calibrate, fit_inverse_temperatures
         from .active import choose_tweets
         from .selection import select_features
 

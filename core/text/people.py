@@ -65,7 +65,7 @@ class People(NamedTuple):
     """A vocabulary's table, with the listed words that it lacks at its end, and what each id reads as."""
 
     table: KeyTable
-    reads_as: np.ndarray
+    canonical: np.ndarray
     entries: np.ndarray  # what each id reads as, with its roles in the top byte
     phrases: KeyTable  # of their tokens, last first
 
@@ -85,17 +85,20 @@ class People(NamedTuple):
         table = build_table(np.concatenate((words, listed_words[~_among(listed_words, words)])))
 
         own = np.arange(find_all(table, listed_words).max(initial=len(words)) + 1, dtype=np.uint32)
-        reads_as = np.where(own <= len(words), own, np.uint32(UNKNOWN_ID))
+        canonical = np.where(own <= len(words), own, np.uint32(UNKNOWN_ID))
         for ids in (find_all(table, keys) for keys in alike):
-            reads_as[ids] = reads_as[ids.min()]
-        reads_as[find_all(table, last_words[lengths == 1])] = UNKNOWN_ID
-        flags = (reads_as != own) * np.uint32(_REPLACED)
+            canonical[ids] = canonical[ids.min()]
+        canonical[find_all(table, last_words[lengths == 1])] = UNKNOWN_ID
+        flags = (canonical != own) * np.uint32(_REPLACED)
         for flag, keys in flagged.items():
             flags[find_all(table, keys)] |= flag
         phrases = np.full(len(lengths), EMPTY_KEY)
         _phrase_keys(phrases, unknown.offsets, unknown.keys)
         return cls(
-            table, reads_as, reads_as | flags << _ROLE_SHIFT, build_table(by_frequency(phrases[lengths > 1]))
+            table,
+            canonical,
+            canonical | flags << _ROLE_SHIFT,
+            build_table(by_frequency(phrases[lengths > 1])),
         )
 
     def ids(self, tokens: Tokens) -> np.ndarray:

@@ -32,26 +32,28 @@ class _Text(NamedTuple):
 class Vocabulary(NamedTuple):
     """The words are ids 1 to `len(costs) - 1` of `table`, commonest first. The table may hold more.
 
-    With `People.reads_as`, a word found inside a token is replaced as a token would be, a run of unknown
+    With `People.canonical`, a word found inside a token is replaced as a token would be, a run of unknown
     words is one, and an unknown name is not taken for the word that it starts with.
     """
 
     table: KeyTable
     costs: np.ndarray
-    reads_as: np.ndarray
+    canonical: np.ndarray
 
     @classmethod
-    def of(cls, table: KeyTable, size: int, reads_as: np.ndarray | None = None) -> "Vocabulary":
+    def of(cls, table: KeyTable, size: int, canonical: np.ndarray | None = None) -> "Vocabulary":
         # By Zipf's law, minus the log of a word's frequency grows as the log of its rank.
         costs = (np.log(np.arange(1, size + 2)) + _COST_OF_A_WORD).astype(np.float32)
-        return cls(table, costs, np.empty(0, np.uint32) if reads_as is None else reads_as)
+        return cls(table, costs, np.empty(0, np.uint32) if canonical is None else canonical)
 
-    def read(self, tokens: Tokens, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def encode(self, tokens: Tokens, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each text's words, from its tokens' ids in `table`, laid out for `WindowLexicon.features`."""
         text = _Text(tokens.offsets, tokens.keys, ids, tokens.spans, tokens.letters)
-        begins, odd = np.empty(len(text.offsets), np.int64), np.empty(len(ids) + 1, np.int64)
+        begins, special = np.empty(len(text.offsets), np.int64), np.empty(len(ids) + 1, np.int64)
         words = np.empty(len(text.letters) + SPAN * len(begins), np.uint32)
-        return begins, words[: _read_into(words, begins, text, self, room_for_pieces(_LONGEST_SPLIT), odd)]
+        return begins, words[
+            : _encode_into(words, begins, text, self, room_for_pieces(_LONGEST_SPLIT), special)
+        ]
 
 
 @kernel
@@ -72,7 +74,7 @@ def _nearest_word(vocabulary: Vocabulary, letters: np.ndarray, start: int, end: 
     """The word that an unknown one stretches, or else the longest that makes up most of its start."""
     table, size = vocabulary.table, len(vocabulary.costs)
     key, stem, stretched = EMPTY_KEY, UNKNOWN_ID, False
-    is_name = len(vocabulary.reads_as) > 0 and is_capitalised(letters, start, end)
+    is_name = len(vocabulary.canonical) > 0 and is_capitalised(letters, start, end)
     shortest = _LONGEST_SPLIT + 1 if is_name else _SHORTEST_STEM
     for index in range(start, end):
         key = extend_key(key, letters[at(index)])
@@ -125,34 +127,34 @@ def _add_unknown(
 
 
 @kernel
-def _replace_people(words: np.ndarray, start: int, end: int, reads_as: np.ndarray) -> int:
+def _replace_people(words: np.ndarray, start: int, end: int, canonical: np.ndarray) -> int:
     """Replace the words just added, from `start` to `end`. Returns where they now end."""
-    if not len(reads_as):
+    if not len(canonical):
         return end
     count = start
     for place in range(start, end):
-        word = reads_as[words[at(place)]]
+        word = canonical[words[at(place)]]
         words[at(count)] = word
         count += (word != UNKNOWN_ID) | (words[at(count - 1)] != UNKNOWN_ID)
     return count
 
 
 @kernel
-def _read_into(
+def _encode_into(
     words: np.ndarray,
     begins: np.ndarray,
     text: _Text,
     vocabulary: Vocabulary,
     pieces: Pieces,
-    odd: np.ndarray,
+    special: np.ndarray,
 ) -> int:
     offsets, ids, size, count = text.offsets, text.ids, len(vocabulary.costs), 0
     for token in range(len(ids)):  # note those that are not simply a word, with no branch to guess
-        odd[at(count)] = token
+        special[at(count)] = token
         count += (at(ids[token] - 1) >= at(size - 1)) | (ids[token] == APOSTROPHE_ID)
-    odd[count] = len(ids)
-    prefetch_letters(text.spans, text.letters, odd[:count])
-    count = next_odd = 0
+    special[count] = len(ids)
+    prefetch_letters(text.spans, text.letters, special[:count])
+    count = next_special = 0
     for index in range(len(offsets)):
         begins[index] = count
         for _ in range(SPAN - 1):
@@ -160,7 +162,7 @@ def _read_into(
             count += 1
         token, end = offsets[index], offsets[min(index + 1, len(offsets) - 1)]
         while True:
-            previous, stop = words[at(count - 1)], min(odd[at(next_odd)], end)
+            previous, stop = words[at(count - 1)], min(special[at(next_special)], end)
             for place in range(at(token), at(stop)):
                 plain = words[at(count)] = ids[place]
                 count += (plain != UNKNOWN_ID) | (previous != UNKNOWN_ID)
@@ -177,6 +179,6 @@ def _read_into(
                 count, token = start + 1, stop + 1 + (word > 0)
             else:
                 count, token = _add_unknown(text, stop, vocabulary, pieces, words, count), stop + 1
-            count = _replace_people(words, start, count, vocabulary.reads_as)
-            next_odd += 1 + (odd[at(next_odd + 1)] < token)
+            count = _replace_people(words, start, count, vocabulary.canonical)
+            next_special += 1 + (special[at(next_special + 1)] < token)
     return count

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..model import Model
-from ..recipes.learning import FOLDS
+from ..recipes.fitting import FOLDS
 from ..recipes.options import TrainOptions
 from .examples import MIN_TWEETS, Example, distinct, examples_of, unseen, without
 from .gate import Comparison, compare, too_few

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..files import Examples
 from ..labels import label_indices
-from ..recipes.learning import folds
+from ..recipes.fitting import folds
 from ..recipes.options import MAX_SKIPS, TrainOptions
 from .evaluation import measure
 from .train import train

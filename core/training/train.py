@@ -10,12 +10,12 @@ from ..errors import SkipstreamError, lexicon_errors_as
 from ..labels import LABELS, NEGATIVE, POSITIVE, Label, label_indices
 from ..language import commonest_language, language_of_tag
 from ..model import Model, bundled_model, modelfile
-from ..model.texts import as_list, require_texts
+from ..model.inputs import as_list, require_texts
 from ..recipes.adapting import adapt
 from ..recipes.base import Progress, Recipe, TrainingSet
 from ..recipes.decisions import softmax
+from ..recipes.fitting import FOLDS
 from ..recipes.known import RECIPES, recipe_class
-from ..recipes.learning import FOLDS
 from ..recipes.options import TrainOptions
 from ..recipes.words import spell
 from ..text.batch import pack

@@ -91,6 +91,6 @@ def teach(pools: tuple[Path, ...], out: Path, **settings: Any) -> None:
     from .progress import progress_bar
 
     check_destination(out, pools)
-    curriculum = import_extra("skipstream.core.distill.curriculum", "distill")
+    teaching = import_extra("skipstream.core.distill.teaching", "distill")
     with progress_bar() as progress:
-        curriculum.teach_lexicon(pools, out, progress=progress, **settings)
+        teaching.teach_lexicon(pools, out, progress=progress, **settings)

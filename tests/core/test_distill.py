@@ -14,7 +14,7 @@ from skipstream.core import TrainOptions, train
 from skipstream.core.distill import student
 from skipstream.core.distill.pool import read_pool
 from skipstream.core.distill.teacher import without_markup
-from skipstream.core.distill.texts import Texts
+from skipstream.core.distill.word_ids import WordIds
 from skipstream.lexicons.window import RESERVED_WORDS, WindowLexicon
 from skipstream.streams.cli.distill import command
 from tests.core.examples import labelled_tweets, write_examples
@@ -77,7 +77,7 @@ def test_the_table_gives_what_the_student_does():
     network = student.Student(np.random.default_rng(0).normal(size=(len(words), 8))).to(student.DEVICE)
     lexicon = WindowLexicon(student.lexicon_arrays(network, words))
     expected = network.features(torch.as_tensor(student.word_matrix(texts, words)).long().to(student.DEVICE))
-    features = lexicon.features(*Texts.read(texts, words))
+    features = lexicon.features(*WordIds.encode(texts, words))
     assert features == pytest.approx(expected.detach().cpu().numpy(), abs=0.01)
 
 

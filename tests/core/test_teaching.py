@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from skipstream.core import TrainOptions, train
 from skipstream.core.distill.pool import Pool, write_pool
 from skipstream.core.distill.pooling import Pooling
-from skipstream.core.distill.texts import Texts
+from skipstream.core.distill.word_ids import WordIds
 from skipstream.core.labels import label_indices
 from skipstream.lexicons.window import RESERVED_WORDS, SPAN, WIDTH
 from skipstream.streams.cli.distill import command
@@ -29,7 +29,7 @@ def one_thread():
 
 
 def test_the_compiled_gradient_is_autograds():
-    begins, words = Texts.read(
+    begins, words = WordIds.encode(
         ["", "good", "not bad at all", "bad not"], [*RESERVED_WORDS, "good", "bad", "not"]
     )
     words = words.astype(np.int64)

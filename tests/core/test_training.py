@@ -72,7 +72,7 @@ def test_a_label_that_the_file_lacks_is_not_averaged_in():
     assert scores.shares["positive"].true_interval == pytest.approx((0.150, 0.850), abs=1e-3)
 
 
-def test_a_model_takes_a_correction_on_a_tweet_it_has_learnt_but_no_second_lesson():
+def test_a_model_takes_a_correction_on_a_tweet_it_has_learnt_but_no_second_label():
     model = train(TEXTS, TRUTH)
     with pytest.raises(SkipstreamError, match="already learnt"):
         train(TEXTS, TRUTH[1:] + TRUTH[:1], start=model)
@@ -104,10 +104,10 @@ def test_retweets_make_a_model_no_surer_than_it_is_right(options):
 
 def test_of_many_texts_only_enough_are_held_out():
     labels = np.arange(30_000) % 10 // 7
-    lesson = TrainingSet(
+    training_set = TrainingSet(
         scan(pack(list(map(str, range(30_000))))), labels, np.ones(30_000), np.ones(30_000, bool)
     )
-    (first, second), judged = held_out_folds(lesson, seed=0)
+    (first, second), judged = held_out_folds(training_set, seed=0)
     assert sorted([*first, *second]) == sorted(set(judged))
     assert np.bincount(labels[first]).tolist() == np.bincount(labels[second]).tolist() == [4200, 1800]
 

@@ -29,6 +29,6 @@ def test_reading(text, expected):
         build_table(np.array([key_of(word) for word in [*WORDS, "extra"]])), len(WORDS)
     )
     tokens = scan(pack(["so", text]))
-    begins, ids = vocabulary.read(tokens, find_all(vocabulary.table, tokens.keys))
+    begins, ids = vocabulary.encode(tokens, find_all(vocabulary.table, tokens.keys))
     assert [WORDS[word - 1] for word in ids[begins[1] + 3 : begins[2]]] == expected.split()
     assert not ids[begins[2] :].any()

@@ -18,10 +18,10 @@ _MEANINGS = {
     "scary!": "😱😨😰😧😦",
     "yikes": "😬🥴😵",
 }
-_GLOSSES = {ord(symbol): f" {meaning} " for meaning, symbols in _MEANINGS.items() for symbol in symbols}
+_WORDS_FOR = {ord(symbol): f" {meaning} " for meaning, symbols in _MEANINGS.items() for symbol in symbols}
 EXPRESSIVE_EMOJI = "".join(_MEANINGS.values())
 
 
 def spelled_out(text: str) -> str:
     """Reads "today 💓" as "today love it!"."""
-    return text if text.isascii() else text.translate(_GLOSSES)
+    return text if text.isascii() else text.translate(_WORDS_FOR)

@@ -27,14 +27,14 @@ class Post(NamedTuple):
     text: str
 
 
-class Source(NamedTuple):
+class SamplingWeights(NamedTuple):
     """How often a source of the pool, or a file of posts, is drawn from: whole, and to be spliced."""
 
     drawn: float = 1
     spliced: float = 1
 
 
-class Drill(NamedTuple):
+class Template(NamedTuple):
     """A symbol of the grammar, its share of the texts, and how likely each label is for what it makes."""
 
     symbol: str
@@ -42,11 +42,11 @@ class Drill(NamedTuple):
     target: tuple[float, float, float]
 
 
-def _both_ways(symbol: str, share: float, *positive: float) -> tuple[Drill, Drill]:
+def _both_ways(symbol: str, share: float, *positive: float) -> tuple[Template, Template]:
     negative, neutral, likeliest = positive
     return (
-        Drill(f"{symbol}+", share / 2, (negative, neutral, likeliest)),
-        Drill(f"{symbol}-", share / 2, (likeliest, neutral, negative)),
+        Template(f"{symbol}+", share / 2, (negative, neutral, likeliest)),
+        Template(f"{symbol}-", share / 2, (likeliest, neutral, negative)),
     )
 
 
@@ -56,13 +56,13 @@ PATTERNS = (
     *_both_ways("hard", 0.14, 0.02, 0.06, 0.92),
     *_both_ways("strong", 0.02, 0.005, 0.015, 0.98),
     *_both_ways("mild", 0.02, 0.04, 0.18, 0.78),
-    Drill("denied+", 0.11, (0.03, 0.3, 0.67)),  # "not bad" is faint praise, and "not good" is plain blame
-    Drill("denied-", 0.11, (0.89, 0.09, 0.02)),
-    Drill("doubted+", 0.03, (0.02, 0.38, 0.6)),
-    Drill("doubted-", 0.03, (0.92, 0.07, 0.01)),
-    Drill("fact0", 0.18, (0.04, 0.92, 0.04)),
+    Template("denied+", 0.11, (0.03, 0.3, 0.67)),  # "not bad" is faint praise, and "not good" is plain blame
+    Template("denied-", 0.11, (0.89, 0.09, 0.02)),
+    Template("doubted+", 0.03, (0.02, 0.38, 0.6)),
+    Template("doubted-", 0.03, (0.92, 0.07, 0.01)),
+    Template("fact0", 0.18, (0.04, 0.92, 0.04)),
 )
-POSTS = (*_both_ways("post", 0.7, 0.03, 0.08, 0.89), Drill("post0", 0.3, (0.04, 0.92, 0.04)))
+POSTS = (*_both_ways("post", 0.7, 0.03, 0.08, 0.89), Template("post0", 0.3, (0.04, 0.92, 0.04)))
 
 
 def _rows(path: Path, *columns: str) -> list[list[str]]:
@@ -80,15 +80,17 @@ def read_posts(*paths: Path) -> list[Post]:
     return [Post(*row) for path in paths for row in _rows(path, *Post._fields)]
 
 
-def set_aside(folder: Path) -> list[str]:
+def held_out_texts(folder: Path) -> list[str]:
     """The texts that are only for scoring."""
     cases = [json.loads(case)["text"] for case in read_lines(folder / "cases.jsonl")]
     return [post.text for post in read_posts(folder / "held-out.tsv")] + cases
 
 
-def read_sources(folder: Path) -> defaultdict[str, Source]:
-    rows = _rows(folder / "sources.tsv", "source", *Source._fields)
-    return defaultdict(Source, {name: Source(*map(float, weights)) for name, *weights in rows})
+def read_sources(folder: Path) -> defaultdict[str, SamplingWeights]:
+    rows = _rows(folder / "sources.tsv", "source", *SamplingWeights._fields)
+    return defaultdict(
+        SamplingWeights, {name: SamplingWeights(*map(float, weights)) for name, *weights in rows}
+    )
 
 
 def read_grammar(folder: Path, posts: list[Post]) -> Grammar:
@@ -116,14 +118,16 @@ def _disguised(word: str, choose: random.Random) -> str:
     return word[0] + word[1:].replace(letter, choose.choice(_DIGITS_FOR_LETTERS[letter]), 1)
 
 
-def drilled(
-    grammar: Grammar, drills: tuple[Drill, ...], count: int, avoided: list[str]
+def generate(
+    grammar: Grammar, templates: tuple[Template, ...], count: int, avoided: list[str]
 ) -> tuple[list[str], np.ndarray]:
     """About `count` texts and their targets, less any that chance makes the same as an `avoided` one."""
-    counts = [math.ceil(drill.share * count) for drill in drills]
+    counts = [math.ceil(template.share * count) for template in templates]
     texts = [
-        text for drill, some in zip(drills, counts, strict=True) for text in grammar.draw(drill.symbol, some)
+        text
+        for template, some in zip(templates, counts, strict=True)
+        for text in grammar.draw(template.symbol, some)
     ]
-    targets = np.repeat(np.array([drill.target for drill in drills], np.float32), counts, axis=0)
+    targets = np.repeat(np.array([template.target for template in templates], np.float32), counts, axis=0)
     kept = ~np.isin(fingerprints(scan(pack(texts))), fingerprints(scan(pack(avoided))))
     return list(compress(texts, kept)), targets[kept]

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from skipstream.core import SkipstreamError
-from skipstream.core.distill.glosses import spelled_out
+from skipstream.core.distill.emoji_words import spelled_out
 from skipstream.core.distill.grammar import Grammar
-from skipstream.core.distill.lessons import POSTS, drilled, read_grammar, read_posts, set_aside
-from skipstream.core.distill.words import without_joined_groups
+from skipstream.core.distill.teaching_set import POSTS, generate, held_out_texts, read_grammar, read_posts
+from skipstream.core.distill.vocabulary import without_joined_groups
 from skipstream.core.text.batch import pack
 from skipstream.core.text.scanner import scan
 from skipstream.core.text.tokens import fingerprints
@@ -28,11 +28,11 @@ def test_a_rule_is_written_once_for_both_polarities():
 
 def test_nothing_that_is_scored_is_taught():
     posts = read_posts(*TEACHING.glob("posts/*.tsv"))
-    scored = set_aside(TEACHING) + [post.text for post in read_posts(TEACHING / "tuning.tsv")]
+    scored = held_out_texts(TEACHING) + [post.text for post in read_posts(TEACHING / "tuning.tsv")]
     assert len(posts) >= 10_000
     assert not {post.text.lower() for post in posts} & {text.lower() for text in scored}
     avoided = [post.text for post in posts]
-    made, targets = drilled(read_grammar(TEACHING, posts), POSTS, 500, avoided)
+    made, targets = generate(read_grammar(TEACHING, posts), POSTS, 500, avoided)
     assert 0 < len(made) == len(targets) < 400
     assert not np.isin(fingerprints(scan(pack(made))), fingerprints(scan(pack(avoided)))).any()
 

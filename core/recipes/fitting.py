@@ -46,7 +46,7 @@ def balance(labels: np.ndarray, weights: np.ndarray, strength: float = 1) -> np.
     return weights * (weights.sum() / np.count_nonzero(totals) / totals[labels]) ** strength
 
 
-def barred(two_labels: bool) -> np.ndarray:
+def label_mask(two_labels: bool) -> np.ndarray:
     """What to add to logits so that a model of two labels gives neutral no probability."""
     return np.array([0, -1e4 * two_labels, 0])
 
@@ -95,15 +95,15 @@ def calibrate(
     centred = logits.astype(np.float64) - logits.mean(axis=1, keepdims=True)
     spread = centred.std() or 1.0
     centred /= spread
-    truth, bar = one_hot(labels), barred(NEUTRAL not in labels)
-    restraint = 0.1 / len(labels)  # keeps a tiny, separable set from claiming certainty
+    truth, mask = one_hot(labels), label_mask(NEUTRAL not in labels)
+    regularisation = 0.1 / len(labels)  # keeps a tiny, separable set from claiming certainty
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        log_probabilities = log_softmax(centred * parameters[0] + parameters[1:] + bar, axis=1)
+        log_probabilities = log_softmax(centred * parameters[0] + parameters[1:] + mask, axis=1)
         errors = (np.exp(log_probabilities) - truth) * shares[:, None]
         gradient = np.r_[(errors * centred).sum(), errors.sum(axis=0) * shift]
         misfit = -shares @ (log_probabilities * truth).sum(axis=1)
-        return misfit + restraint * parameters @ parameters, gradient + 2 * restraint * parameters
+        return misfit + regularisation * parameters @ parameters, gradient + 2 * regularisation * parameters
 
     best = minimize(loss, np.r_[1.0, 0, 0, 0], jac=True, bounds=[(1e-3, None)] + [(None, None)] * 3).x
     scale = np.float32(best[0] / spread)
@@ -113,7 +113,7 @@ def calibrate(
 def balancing_bias(labels: np.ndarray, weights: np.ndarray, strength: float) -> np.ndarray:
     """What to add to calibrated logits for the decision that `balance` would have given."""
     totals = np.bincount(labels, weights, len(LABELS)) + weights.mean()
-    return -strength * np.log(totals / totals.mean()) * (barred(NEUTRAL not in labels) == 0)
+    return -strength * np.log(totals / totals.mean()) * (label_mask(NEUTRAL not in labels) == 0)
 
 
 def fit_inverse_temperatures(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -123,12 +123,12 @@ def fit_inverse_temperatures(logits: np.ndarray, labels: np.ndarray, weights: np
     """
 
     def loss(factor: float, won: np.ndarray, label: int) -> float:
-        claimed = softmax(logits[won].astype(np.float64) * factor + bar, axis=1)[:, label]
+        claimed = softmax(logits[won].astype(np.float64) * factor + mask, axis=1)[:, label]
         likelihood = np.where(labels[won] == label, claimed, 1 - claimed).clip(1e-9)
         return -weights[won] @ np.log(likelihood) + np.log(factor) ** 2  # with little evidence, stay near 1
 
-    bar = barred(NEUTRAL not in labels)
-    winners = (logits + bar).argmax(axis=1)
+    mask = label_mask(NEUTRAL not in labels)
+    winners = (logits + mask).argmax(axis=1)
     fits = [
         minimize_scalar(loss, bounds=(0.1, 4), args=(winners == label, label)) for label in range(len(LABELS))
     ]

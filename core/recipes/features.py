@@ -27,14 +27,14 @@ _HASH = key_of("#")
 
 
 def with_more_words(window_lexicon: Arrays, tokens: Tokens, min_count: int, most: int) -> Arrays:
-    """The arrays of a `Reader`: a window lexicon's, and the commonest training words that it lacks.
+    """The arrays of a `FeatureExtractor`: a window lexicon's, and the commonest training words that it lacks.
 
     They hold the list of words for people too, so that a later list changes no stored model's answers.
     """
     known, listed = checked(window_lexicon, "window_words", np.uint64, None), bundled_list()
     people = People.of(known, listed)
     words = by_frequency(tokens.keys, min_count)
-    more = words[people.reads_as[find_all(people.table, words)] == 0]
+    more = words[people.canonical[find_all(people.table, words)] == 0]
     hashtags = more[np.isin(more, tokens.keys[1:][tokens.keys[:-1] == _HASH])]
     more = more[~np.isin(more, hashtags[_name_people(spell(hashtags, tokens), people, len(known))])]
     return {
@@ -47,20 +47,20 @@ def with_more_words(window_lexicon: Arrays, tokens: Tokens, min_count: int, most
 def _name_people(hashtags: list[str], people: People, size: int) -> np.ndarray:
     """Whether each has a word for people inside it, as #proudmuslim has."""
     tokens = scan(pack([f"#{hashtag}" for hashtag in hashtags]))
-    begins, words = Vocabulary.of(people.table, size).read(tokens, find_all(people.table, tokens.keys))
-    so_far = np.r_[0, np.cumsum((people.reads_as[words] == UNKNOWN_ID) & (words != UNKNOWN_ID))]
+    begins, words = Vocabulary.of(people.table, size).encode(tokens, find_all(people.table, tokens.keys))
+    so_far = np.r_[0, np.cumsum((people.canonical[words] == UNKNOWN_ID) & (words != UNKNOWN_ID))]
     return np.diff(so_far[begins]) > 0
 
 
-class Reading(NamedTuple):
-    """Text i has the window features `features[i]`, and the skipgram ids `ids[offsets[i]:offsets[i + 1]]`."""
+class Features(NamedTuple):
+    """Text i has the window features `windows[i]`, and the skipgram ids `ids[offsets[i]:offsets[i + 1]]`."""
 
     offsets: np.ndarray
     ids: np.ndarray
-    features: np.ndarray
+    windows: np.ndarray
 
 
-class Reader:
+class FeatureExtractor:
     """Ids for the skipgrams, and window features, from one look-up of each token.
 
     Words for people have id 0, as unknown words do, and a run of those is one. A model of format 1 has no
@@ -72,19 +72,19 @@ class Reader:
         words = np.concatenate((self.windows.words, checked(arrays, "more_words", np.uint64, None)))
         listed = checked(arrays, "people", np.uint8, None).tobytes() if "people" in arrays else b""
         self._people, self._merges = People.of(words, listed.decode(errors="replace")), bool(listed)
-        reads_as = self._people.reads_as if listed else None
-        self.vocabulary = Vocabulary.of(self._people.table, len(self.windows.words), reads_as)
+        canonical = self._people.canonical if listed else None
+        self.vocabulary = Vocabulary.of(self._people.table, len(self.windows.words), canonical)
 
-    def read(self, tokens: Tokens) -> Reading:
+    def extract(self, tokens: Tokens) -> Features:
         ids = self._people.ids(tokens)
-        features = self.windows.features(*self.vocabulary.read(tokens, ids))
+        features = self.windows.features(*self.vocabulary.encode(tokens, ids))
         offsets = tokens.offsets.copy()
         if self._merges:
             _merge_unknown(offsets, ids)
-        return Reading(offsets, ids[: offsets[-1]], features)
+        return Features(offsets, ids[: offsets[-1]], features)
 
     def terms(self, tokens: Tokens) -> list[str]:
-        """The term of each id in the reading of one text. A run of unknown words has its first."""
+        """The term of each id that `extract` gives for one text. A run of unknown words has its first."""
         known = (self._people.ids(tokens) > UNKNOWN_ID) | (not self._merges)
         return [
             term

@@ -9,7 +9,7 @@ from itertools import islice
 
 import torch
 
-from .glosses import spelled_out
+from .emoji_words import spelled_out
 from .student import Student, word_matrix
 from .teacher import DEVICE
 from .variations import Variations
@@ -17,13 +17,13 @@ from .variations import Variations
 _BATCH = 512
 
 
-def coach(student: Student, texts: Sequence[str], words: Sequence[str], epochs: int = 2) -> None:
-    """The lesson is the texts, and those of as many variations that need spelling out."""
+def train_consistency(student: Student, texts: Sequence[str], words: Sequence[str], epochs: int = 2) -> None:
+    """The examples is the texts, and those of as many variations that need spelling out."""
     made = islice(Variations(texts, words, seed=0), len(texts))
-    lesson = [*texts, *(text for text in made if spelled_out(text) != text)]
+    examples = [*texts, *(text for text in made if spelled_out(text) != text)]
     shown, meant = (
         torch.as_tensor(word_matrix(version, words), device=DEVICE)
-        for version in (lesson, [spelled_out(text) for text in lesson])
+        for version in (examples, [spelled_out(text) for text in examples])
     )
     earlier = copy.deepcopy(student).requires_grad_(False)
     # Texts of about one length together, since padding costs as much as words do.

@@ -14,27 +14,27 @@ from ..text.pieces import Vocabulary
 from ..text.scanner import scan
 
 
-class Texts(NamedTuple):
+class WordIds(NamedTuple):
     """Laid out as `WindowLexicon.features` takes them."""
 
     begins: np.ndarray
     words: np.ndarray
 
     @classmethod
-    def read(cls, texts: Sequence[str], words: Sequence[str]) -> "Texts":
+    def encode(cls, texts: Sequence[str], words: Sequence[str]) -> "WordIds":
         people = People.of(word_arrays("words", list(words))["words"], bundled_list())
-        vocabulary = Vocabulary.of(people.table, len(words), people.reads_as)
+        vocabulary = Vocabulary.of(people.table, len(words), people.canonical)
         chunks = (scan(pack(list(texts[start : start + 10_000]))) for start in range(0, len(texts), 10_000))
-        return cls.joined([cls(*vocabulary.read(tokens, people.ids(tokens))) for tokens in chunks])
+        return cls.joined([cls(*vocabulary.encode(tokens, people.ids(tokens))) for tokens in chunks])
 
     @classmethod
-    def joined(cls, parts: Sequence["Texts"]) -> "Texts":
+    def joined(cls, parts: Sequence["WordIds"]) -> "WordIds":
         lengths = np.concatenate([[0], *(np.diff(part.begins) for part in parts)])
         words = [part.words[: part.begins[-1]] for part in parts]
         return cls(lengths.cumsum(), np.concatenate([*words, np.zeros(SPAN - 1, np.uint32)]))
 
-    def take(self, chosen: np.ndarray) -> "Texts":
-        return Texts(*_take(self.begins, self.words, chosen))
+    def take(self, chosen: np.ndarray) -> "WordIds":
+        return WordIds(*_take(self.begins, self.words, chosen))
 
 
 @compiled
