@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+JS_BIN := .venv/js/node_modules/.bin
 SKIPSTREAM_DATA ?= ../shared/data
 TRAINING := $(filter-out %2016test-A.tsv,$(sort $(wildcard $(SKIPSTREAM_DATA)/semeval/*.tsv)))
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
@@ -10,7 +11,7 @@ TORCH := $(addprefix --torch-backend=,$(TORCH_BACKEND))
 JOBS ?= 3
 PARALLEL := --numprocesses=$(JOBS) --dist=loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-distill test-lowest lint system bench soak model window-lexicon
+.PHONY: demo test test-distill test-lowest lint format system bench soak model window-lexicon
 
 demo: .venv/installed
 	$(BIN)/skipstream demo
@@ -22,12 +23,18 @@ test: lint system
 test-distill: .venv/installed-dev .venv/installed-distill
 	$(BIN)/pytest tests/core/test_distill.py tests/core/test_teaching.py
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev .venv/installed-js
+	$(JS_BIN)/biome check --error-on-warnings
+	$(JS_BIN)/tsc
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	mkdir -p .venv/typing && ln -sfn ../.. .venv/typing/skipstream
 	$(BIN)/lint-imports --no-cache --no-logo
 	MYPYPATH=.venv/typing $(BIN)/mypy -p skipstream.core -p skipstream.streams -p skipstream.lexicons
+
+format: .venv/installed-dev .venv/installed-js
+	$(JS_BIN)/biome check --write
+	$(BIN)/ruff format .
 
 # The suite, with the oldest version of each dependency that pyproject.toml allows.
 test-lowest: system | $(BIN)/uv
@@ -67,6 +74,11 @@ $(BIN)/uv:
 
 .venv/installed-distill: pyproject.toml | $(BIN)/uv
 	$(INSTALL) ".[distill]" $(TORCH) && touch $@
+
+.venv/installed-js: package.json | $(BIN)/uv
+	command -v npm >/dev/null || .ci/install-system-packages
+	mkdir -p .venv/js && cp package.json .venv/js
+	npm install --prefix .venv/js --include=dev --no-package-lock --no-audit --no-fund --ignore-scripts && touch $@
 
 .venv/installed-%: pyproject.toml | $(BIN)/uv
 	$(INSTALL) ".[$*]" && touch $@

@@ -72,7 +72,7 @@ def assert_it_serves_the_page_and_tweets(process):
         with opener.open(said.split()[-1] + path, timeout=120) as response:
             return response.read().decode()
 
-    files = re.findall(r'"(\w+\.(?:js|css))"', get(""))
+    files = re.findall(r'"([\w/]+\.(?:js|css))"', get(""))
     assert len(files) >= 3 and all(map(get, files))
     assert wait_until(lambda: json.loads(get("api/tweets"))["tweets"])[0]["text"]
 

@@ -1,5 +1,5 @@
 // The live page's questions to its server.
-import { h, link } from "./dom.js";
+import { h, link } from "page/dom.js";
 
 export class SignedOut extends Error {}
 
@@ -11,19 +11,28 @@ async function answerOf(url, settings) {
   });
   const answer = await response.json().catch(() => ({}));
   if (response.ok) return answer;
-  throw new (response.status === 401 ? SignedOut : Error)(answer.error ?? `The server answered ${response.status}.`);
+  throw new (response.status === 401 ? SignedOut : Error)(
+    answer.error ?? `The server answered ${response.status}.`,
+  );
 }
 
 export const get = (path, values = {}) => answerOf(address(path, values));
 export const post = (path, body = {}) =>
-  answerOf(`api/${path}`, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+  answerOf(`api/${path}`, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
 
 /** What the shared views need. `range()` is the part of the address that says which period is shown. */
 export const liveSource = (range, zoom) => ({
   live: true,
   zoom,
   topicLink: (name, more) => link("topic", { name, ...range(), ...more }),
-  noTopics: () => [h("p", "A topic is a brand, a product or a rival that you follow."), h("a.button.primary", { href: link("watchlist") }, "Add a topic")],
+  noTopics: () => [
+    h("p", "A topic is a brand, a product or a rival that you follow."),
+    h("a.button.primary", { href: link("watchlist") }, "Add a topic"),
+  ],
   kept: (name) => (name === "all" ? "Of tweets outside your topics, a busy stream keeps only a sample." : ""),
   themes: (topic, start, end) => get("themes", { topic, start, end }),
   tweets: (query) => get("tweets", query),

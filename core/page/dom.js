@@ -17,13 +17,14 @@ export function h(spec, ...children) {
 
 /** Replace an element's children. The keyboard's focus returns to the child with the same `data-key`. */
 export function fill(element, ...children) {
-  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  const key = element.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
   element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
   if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
   return element;
 }
 
-export const byId = (id) => document.getElementById(id);
+/** One of the elements that page.html always has. */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
 export function card(title, note, ...children) {
   const head = h(".card-head", h("h2", title), typeof note === "string" ? h("span.note", note) : note);
@@ -38,7 +39,16 @@ export const pageHead = (title, note, ...tools) =>
 /** Buttons of which one is pressed. `choices` are pairs of a value and its name. */
 export function segments(name, choices, chosen, choose) {
   const button = ([value, text]) =>
-    h("button", { type: "button", "aria-pressed": value === chosen, "data-key": `${name}/${value}`, onclick: () => choose(value) }, text);
+    h(
+      "button",
+      {
+        type: "button",
+        "aria-pressed": value === chosen,
+        "data-key": `${name}/${value}`,
+        onclick: () => choose(value),
+      },
+      text,
+    );
   return h(".segments", { role: "group", "aria-label": name }, choices.map(button));
 }
 
@@ -50,7 +60,8 @@ export function toast(message) {
 }
 
 /** A handler whose failure is shown to the reader. */
-export const told = (action) => (event) => Promise.resolve(action(event)).catch((error) => toast(error.message));
+export const told = (action) => (event) =>
+  Promise.resolve(action(event)).catch((error) => toast(error.message));
 
 export function debounced(action) {
   let timer;

@@ -1,19 +1,31 @@
 // The headline figures, and the small pieces that tables share with them.
-import { h } from "./dom.js";
-import { LABELS, capital, measure, number, percent, signed } from "./format.js";
-import { LABEL_COLOURS } from "./traces.js";
+import { h } from "page/dom.js";
+import { capital, LABELS, measure, number, percent, signed } from "page/format.js";
+import { LABEL_COLOURS } from "page/traces.js";
 
 export const swatch = (colour) => h("i.swatch", { "--colour": colour });
-export const legend = (pairs) => h(".legend", pairs.map(([mark, name]) => h("span", mark, h("bdi", name))));
-export const LABEL_LEGEND = () => LABELS.map((label, index) => [swatch(LABEL_COLOURS[index]), capital(label)]);
-export const tipRow = (colour, name, value) => h(".row", colour && swatch(colour), h("bdi", name), h("b", value));
+export const legend = (pairs) =>
+  h(
+    ".legend",
+    pairs.map(([mark, name]) => h("span", mark, h("bdi", name))),
+  );
+export const LABEL_LEGEND = () =>
+  LABELS.map((label, index) => [swatch(LABEL_COLOURS[index]), capital(label)]);
+export const tipRow = (colour, name, value) =>
+  h(".row", colour && swatch(colour), h("bdi", name), h("b", value));
 
 /** A difference that chance would explain gets no arrow. */
 function change(difference, margin, unit) {
   if (Math.abs(difference) <= margin || !Math.round(difference))
     return h("span.change.flat", { title: "No clear change from the period before" }, "steady");
   const way = difference > 0 ? "▲ " : "▼ ";
-  return h("span.change", { title: "Against the period before" }, way, number(Math.abs(difference)), Math.round(Math.abs(difference)) === 1 ? unit.replace("pts", "pt") : unit);
+  return h(
+    "span.change",
+    { title: "Against the period before" },
+    way,
+    number(Math.abs(difference)),
+    Math.round(Math.abs(difference)) === 1 ? unit.replace("pts", "pt") : unit,
+  );
 }
 
 export function volumeChange({ counts, before }) {
@@ -29,30 +41,55 @@ function pointsChange({ counts, before }, value, margin) {
   return change(value(now) - value(then), Math.hypot(margin(now), margin(then)), " pts");
 }
 
-export const netChange = (topic) => pointsChange(topic, (of) => of.net, (of) => of.netMargin);
+export const netChange = (topic) =>
+  pointsChange(
+    topic,
+    (of) => of.net,
+    (of) => of.netMargin,
+  );
 export const shareChange = (topic, label) =>
-  pointsChange(topic, (of) => 100 * of.shares[label], (of) => 100 * of.shareMargins[label]);
+  pointsChange(
+    topic,
+    (of) => 100 * of.shares[label],
+    (of) => 100 * of.shareMargins[label],
+  );
 
 /** A value that is pale when it rests on few tweets, with its margin when that is worth knowing. */
 function estimate(of, text, margin) {
   if (!of.labelled) return h("span.unsure", "–");
   const title = `From ${number(of.labelled)} labelled tweets`;
-  return h(of.few ? "span.unsure" : "span", { title }, text, margin >= 4.5 && h("small", ` ±${number(margin)}`));
+  return h(
+    of.few ? "span.unsure" : "span",
+    { title },
+    text,
+    margin >= 4.5 && h("small", ` ±${number(margin)}`),
+  );
 }
 
 export const netValue = (of) => estimate(of, signed(of.net), of.netMargin);
-export const shareValue = (of, label) => estimate(of, percent(of.shares[label]), 100 * of.shareMargins[label]);
+export const shareValue = (of, label) =>
+  estimate(of, percent(of.shares[label]), 100 * of.shareMargins[label]);
 
 export function shareBar(of) {
   const said = LABELS.map((label, index) => `${percent(of.shares[index])} ${label}`).join(", ");
   const part = (share, index) => share > 0 && h("i", { "--share": share, "--colour": LABEL_COLOURS[index] });
-  return h(of.few ? ".shares.unsure" : ".shares", { role: "img", "aria-label": said, title: said }, of.shares.map(part));
+  return h(
+    of.few ? ".shares.unsure" : ".shares",
+    { role: "img", "aria-label": said, title: said },
+    of.shares.map(part),
+  );
 }
 
 function headline(name, value, difference, note, onclick) {
   const settings = onclick ? { onclick, "data-key": `headline/${name}`, title: "List these tweets" } : {};
   const foot = h("span.foot", difference && [difference, h("span", "vs before")], !difference && note);
-  return h(onclick ? "button.headline" : ".headline", settings, h("span.name", name), h("span.value", value), foot);
+  return h(
+    onclick ? "button.headline" : ".headline",
+    settings,
+    h("span.name", name),
+    h("span.value", value),
+    foot,
+  );
 }
 
 /** `choose(label)` makes them buttons. */
@@ -61,8 +98,13 @@ export function headlines(topic, title, choose) {
   const skipped = topic.counts[3] ? `${number(topic.counts[3])} blank or in other languages` : "";
   const few = of.few && of.labelled > 0 && "Too few tweets to be sure";
   const share = (label) =>
-    headline(capital(LABELS[label]), shareValue(of, label), shareChange(topic, label),
-      few || `${number(topic.counts[label])} of ${number(of.labelled)}`, choose && (() => choose(LABELS[label])));
+    headline(
+      capital(LABELS[label]),
+      shareValue(of, label),
+      shareChange(topic, label),
+      few || `${number(topic.counts[label])} of ${number(of.labelled)}`,
+      choose && (() => choose(LABELS[label])),
+    );
   return [
     headline(title, number(of.tweets), volumeChange(topic), skipped, choose && (() => choose(""))),
     headline("Net sentiment", netValue(of), netChange(topic), few || "Positive minus negative"),

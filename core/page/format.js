@@ -10,7 +10,8 @@ export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const number = (value) => Math.round(value).toLocaleString("en");
 export const plural = (count, noun) => `${number(count)} ${noun}${Math.round(count) === 1 ? "" : "s"}`;
 export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
-export const signed = (value) => (Math.round(value) > 0 ? "+" : Math.round(value) < 0 ? "−" : "") + number(Math.abs(value));
+export const signed = (value) =>
+  (Math.round(value) > 0 ? "+" : Math.round(value) < 0 ? "−" : "") + number(Math.abs(value));
 export const topicName = (name) => (name === "all" ? "All tweets" : name);
 
 /** What follows from counts of negative, neutral, positive and skipped tweets. Margins hold 95% of the time. */
@@ -25,7 +26,9 @@ export function measure(counts) {
     labelled,
     few: labelled < FEW,
     shares: counts.slice(0, 3).map((count) => count / (labelled || 1)),
-    shareMargins: counts.slice(0, 3).map((count) => 1.96 * Math.sqrt(((count + 1) * (padded - count - 1)) / padded ** 3)),
+    shareMargins: counts
+      .slice(0, 3)
+      .map((count) => 1.96 * Math.sqrt(((count + 1) * (padded - count - 1)) / padded ** 3)),
     net: labelled ? (100 * (positive - negative)) / labelled : null,
     netMargin: 196 * Math.sqrt((up + down - (up - down) ** 2) / padded),
   };
@@ -34,7 +37,8 @@ export function measure(counts) {
 const formats = new Map();
 function timeFormat(parts, locale) {
   const key = JSON.stringify([parts, locale, clock.zone]);
-  if (!formats.has(key)) formats.set(key, new Intl.DateTimeFormat(locale, { ...parts, timeZone: clock.zone }));
+  if (!formats.has(key))
+    formats.set(key, new Intl.DateTimeFormat(locale, { ...parts, timeZone: clock.zone }));
   return formats.get(key);
 }
 
@@ -48,7 +52,10 @@ export const moment = (time, exact) => `${dateOf(time)}, ${timeOf(time, exact)}`
 export const fullDate = (time) => timeFormat({ ...DATE, year: "numeric" }).format(time * 1000);
 
 export function secondOfDay(time) {
-  const [hour, minute, second] = timeFormat(SECONDS, "en").format(time * 1000).split(":").map(Number);
+  const [hour, minute, second] = timeFormat(SECONDS, "en")
+    .format(time * 1000)
+    .split(":")
+    .map(Number);
   return hour * 3600 + minute * 60 + second;
 }
 
@@ -62,7 +69,7 @@ export function stretch(start, end) {
 }
 
 export function duration(length) {
-  const units = [[7 * DAY, "week"], [DAY, "day"], [3600, "hour"], [60, "minute"], [1, "second"]];
-  const [size, unit] = units.find(([size]) => length % size === 0 || length > 10 * size);
+  const units = Object.entries({ week: 7 * DAY, day: DAY, hour: 3600, minute: 60 });
+  const [unit, size] = units.find(([, size]) => length % size === 0 || length > 10 * size) ?? ["second", 1];
   return length === size ? unit : plural(length / size, unit);
 }

@@ -1,13 +1,13 @@
 // The live page: which view the address asks for, kept up to date.
-import { SignedOut, get, liveSource, post } from "./api.js";
-import { classifyPage } from "./classify.js";
-import { byId, card, currentRoute, empty, fill, h, link, pageHead, turns } from "./dom.js";
-import { clock, moment, topicName } from "./format.js";
-import { overviewView } from "./overview.js";
-import { rangeInAddress, rangePicker, resolveRange, showRange } from "./range.js";
-import { reviewPage } from "./review.js";
-import { linkedFilter, topicView } from "./topic.js";
-import { watchListPage } from "./watchlist.js";
+import { get, liveSource, post, SignedOut } from "page/api.js";
+import { classifyPage } from "page/classify.js";
+import { byId, card, currentRoute, empty, fill, h, link, pageHead, turns } from "page/dom.js";
+import { clock, moment, topicName } from "page/format.js";
+import { overviewView } from "page/overview.js";
+import { rangeInAddress, rangePicker, resolveRange, showRange } from "page/range.js";
+import { reviewPage } from "page/review.js";
+import { linkedFilter, topicView } from "page/topic.js";
+import { watchListPage } from "page/watchlist.js";
 
 const REFRESH_MS = 3000;
 const EMPTY_REFRESH_MS = 500; // until the first tweet
@@ -18,10 +18,27 @@ let page, refreshTimer;
 
 function firstSteps(state) {
   const step = (title, ...how) => h("li", h("strong", title), h("p.note", ...how));
-  return h("section.card.welcome", empty("Waiting for the first tweets", h("p", "This page fills by itself as they arrive.")), h("ol",
-    step(state.names.length ? "Your topics are set" : "Say what to watch", "Your brand and its rivals go in the ", h("a", { href: link("watchlist") }, "watch list"), "."),
-    step("Start a worker", h("code", "skipstream worker"), " labels each tweet."),
-    step("Send tweets", h("code", "skipstream ingest bluesky"), " reads a live feed, and ", h("code", "skipstream replay FILE"), " a file.")));
+  return h(
+    "section.card.welcome",
+    empty("Waiting for the first tweets", h("p", "This page fills by itself as they arrive.")),
+    h(
+      "ol",
+      step(
+        state.names.length ? "Your topics are set" : "Say what to watch",
+        "Your brand and its rivals go in the ",
+        h("a", { href: link("watchlist") }, "watch list"),
+        ".",
+      ),
+      step("Start a worker", h("code", "skipstream worker"), " labels each tweet."),
+      step(
+        "Send tweets",
+        h("code", "skipstream ingest bluesky"),
+        " reads a live feed, and ",
+        h("code", "skipstream replay FILE"),
+        " a file.",
+      ),
+    ),
+  );
 }
 
 function chartPage(view, name) {
@@ -32,12 +49,22 @@ function chartPage(view, name) {
   async function refresh(state, current) {
     const range = resolveRange(state);
     fill(head.querySelector(".note"), `${picker.show(range)} · ${clock.zone}`);
-    const period = state.span && (await get("overview", { start: range.start, end: range.end, zone: clock.zone, ...(name && { topic: name }) }));
+    const period =
+      state.span &&
+      (await get("overview", {
+        start: range.start,
+        end: range.end,
+        zone: clock.zone,
+        ...(name && { topic: name }),
+      }));
     if (!current()) return;
     const unwatched = name && name !== "all" && !state.names.includes(name);
     view.element.hidden = !period;
     if (!period) return notice.firstChild ?? fill(notice, firstSteps(state));
-    fill(notice, unwatched && h("p.banner", "This topic is not on the watch list, so it gets no new tweets."));
+    fill(
+      notice,
+      unwatched && h("p.banner", "This topic is not on the watch list, so it gets no new tweets."),
+    );
     view.update(period);
   }
   return { element: h("", head, notice, view.element), refresh, charts: true };
@@ -50,20 +77,48 @@ function signInPage() {
     event.preventDefault();
     post("sign-in", { token: token.value }).then(open, (error) => fill(problem, error.message));
   };
-  const form = h("form.fields", { onsubmit }, h("label", "Access token", token, h("span.note", "Whoever runs this dashboard has it.")), problem, h("button.primary", "Sign in"));
+  const form = h(
+    "form.fields",
+    { onsubmit },
+    h("label", "Access token", token, h("span.note", "Whoever runs this dashboard has it.")),
+    problem,
+    h("button.primary", "Sign in"),
+  );
   return { element: h(".welcome", card("Sign in", "", form)) };
 }
 
 function drawNav({ names, now, span, problem }) {
   const { path, values } = currentRoute();
-  const item = (text, href, current) => h("a", { href, "aria-current": current ? "page" : null, "data-key": `nav/${href.split("?")[0]}/${text}` }, h("bdi", text));
-  const topics = [...names, "all"].map((name) => item(topicName(name), source.topicLink(name), path === "topic" && values.name === name));
-  const tools = [["Watch list", "watchlist"], ["Review", "review"], ["Try a text", "try"]].map(([text, to]) => item(text, link(to), path === to));
-  const scrolled = byId("nav").querySelector(".names")?.scrollTop;
-  fill(byId("nav"), item("Overview", link("", rangeInAddress()), !path), h("h2", "Topics"), h(".names", topics), h("h2", "Tools"), tools);
-  byId("nav").querySelector(".names").scrollTop = scrolled;
+  const item = (text, href, current) =>
+    h(
+      "a",
+      { href, "aria-current": current ? "page" : null, "data-key": `nav/${href.split("?")[0]}/${text}` },
+      h("bdi", text),
+    );
+  const topics = [...names, "all"].map((name) =>
+    item(topicName(name), source.topicLink(name), path === "topic" && values.name === name),
+  );
+  const tools = [
+    ["Watch list", "watchlist"],
+    ["Review", "review"],
+    ["Try a text", "try"],
+  ].map(([text, to]) => item(text, link(to), path === to));
+  const scrolled = byId("nav").querySelector(".names")?.scrollTop ?? 0;
+  fill(
+    byId("nav"),
+    item("Overview", link("", rangeInAddress()), !path),
+    h("h2", "Topics"),
+    h(".names", topics),
+    h("h2", "Tools"),
+    tools,
+  );
+  byId("nav").querySelector(".names")?.scrollTo(0, scrolled);
   const flowing = !problem && span?.[1] > now - QUIET_SECONDS;
-  fill(byId("status"), h(flowing ? "i.dot.on" : "i.dot"), flowing ? "Live" : span ? `Last tweet ${moment(span[1])}` : "No tweets yet");
+  fill(
+    byId("status"),
+    h(flowing ? "i.dot.on" : "i.dot"),
+    flowing ? "Live" : span ? `Last tweet ${moment(span[1])}` : "No tweets yet",
+  );
 }
 
 function warn(message) {
@@ -73,8 +128,13 @@ function warn(message) {
 
 async function dropDeleted() {
   const listed = [...document.querySelectorAll(".tweet")].slice(0, 500);
-  const gone = listed.length ? await post("deleted", listed.map((item) => item.dataset.id)) : [];
-  for (const item of listed) if (gone.includes(item.dataset.id)) item.remove();
+  const gone = listed.length
+    ? await post(
+        "deleted",
+        listed.map((item) => item.getAttribute("data-id")),
+      )
+    : [];
+  for (const item of listed) if (gone.includes(item.getAttribute("data-id"))) item.remove();
 }
 
 async function refresh() {
@@ -90,7 +150,10 @@ async function refresh() {
     await dropDeleted();
     warn(state.problem);
   } catch (error) {
-    if (error instanceof SignedOut) return fill(byId("main"), (page = signInPage()).element).querySelector("input").focus();
+    if (error instanceof SignedOut) {
+      page = signInPage();
+      return fill(byId("main"), page.element).querySelector("input").focus();
+    }
     warn(error.message);
   }
   if (current()) refreshTimer = setTimeout(() => document.hidden || refresh(), wait);
@@ -98,14 +161,18 @@ async function refresh() {
 
 function open() {
   const { path, values } = currentRoute();
-  const tool = new Map([["watchlist", () => watchListPage(refresh)], ["review", reviewPage], ["try", classifyPage]]).get(path);
+  const tool = new Map([
+    ["watchlist", () => watchListPage(refresh)],
+    ["review", reviewPage],
+    ["try", classifyPage],
+  ]).get(path);
   const name = path === "topic" ? values.name : null;
   const view = tool ? null : name ? topicView(source, name) : overviewView(source);
   view?.choose?.(linkedFilter(values));
   page = tool ? tool() : chartPage(view, name);
   for (const plot of document.querySelectorAll(".plot")) Plotly.purge(plot);
   fill(byId("main"), page.element);
-  document.title = `${byId("main").querySelector("h1").textContent} · skipstream`;
+  document.title = `${byId("main").querySelector("h1")?.textContent} · skipstream`;
   refresh();
 }
 
@@ -115,7 +182,8 @@ addEventListener("hashchange", () => {
   byId("main").focus({ preventScroll: true });
 });
 addEventListener("keydown", (event) => {
-  if (!(event.ctrlKey || event.metaKey || event.altKey || event.repeat)) page.press?.(event.key.toLowerCase());
+  if (!(event.ctrlKey || event.metaKey || event.altKey || event.repeat))
+    page.press?.(event.key.toLowerCase());
 });
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 open();

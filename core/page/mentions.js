@@ -1,6 +1,6 @@
 // The tweets behind a figure.
-import { card, debounced, empty, fill, h, segments, toast, told, turns } from "./dom.js";
-import { LABELS, capital, moment, percent, stretch } from "./format.js";
+import { card, debounced, empty, fill, h, segments, toast, told, turns } from "page/dom.js";
+import { capital, LABELS, moment, percent, stretch } from "page/format.js";
 
 const SCREENFUL = 20;
 
@@ -9,32 +9,60 @@ export function markedText({ text, label, words = {} }) {
   const piece = (word) => {
     if (!Object.hasOwn(words, word)) return word;
     const toward = words[word] > 0;
-    return h(toward ? `mark.${label}` : "mark.against", { title: `${toward ? "Toward" : "Away from"} ${label}` }, word);
+    return h(
+      toward ? `mark.${label}` : "mark.against",
+      { title: `${toward ? "Toward" : "Away from"} ${label}` },
+      word,
+    );
   };
   return h("p.text", { dir: "auto" }, text.split(/(\s+)/).map(piece));
 }
 
-export const labelTag = (label, ...more) => h(`span.tag.${label ?? "skipped"}`, label ? capital(label) : "Not labelled", ...more);
+export const labelTag = (label, ...more) =>
+  h(`span.tag.${label ?? "skipped"}`, label ? capital(label) : "Not labelled", ...more);
 
 export function tweetItem(tweet, correct) {
   const element = h("li.tweet", { "data-id": tweet.id });
-  const button = (label) => h("button", {
-    "data-key": `correct/${label}`,
-    "aria-label": `Mark as ${label}`,
-    "aria-pressed": tweet.corrected === label,
-    title: `Mark as ${label}`,
-    onclick: told(async () => {
-      const corrected = tweet.corrected === label ? null : label;
-      await correct(tweet, corrected);
-      tweet.corrected = corrected;
-      toast(corrected ? `Marked as ${label}. The next retraining learns from it.` : "Your label was taken back.");
-      draw();
-    }),
-  }, { negative: "−", neutral: "○", positive: "+" }[label]);
-  const draw = () => fill(element, markedText(tweet), h(".about",
-    labelTag(tweet.label, tweet.label && h("span.note", { title: "The model's confidence" }, ` ${percent(tweet.confidence)}`)),
-    tweet.corrected ? h("span.note", `You: ${tweet.corrected}`) : tweet.time > 0 && h("time.note", moment(tweet.time)),
-    correct && tweet.label && h(".correct", { role: "group", "aria-label": "Correct the label" }, LABELS.map(button))));
+  const button = (label) =>
+    h(
+      "button",
+      {
+        "data-key": `correct/${label}`,
+        "aria-label": `Mark as ${label}`,
+        "aria-pressed": tweet.corrected === label,
+        title: `Mark as ${label}`,
+        onclick: told(async () => {
+          const corrected = tweet.corrected === label ? null : label;
+          await correct(tweet, corrected);
+          tweet.corrected = corrected;
+          toast(
+            corrected
+              ? `Marked as ${label}. The next retraining learns from it.`
+              : "Your label was taken back.",
+          );
+          draw();
+        }),
+      },
+      { negative: "−", neutral: "○", positive: "+" }[label],
+    );
+  const draw = () =>
+    fill(
+      element,
+      markedText(tweet),
+      h(
+        ".about",
+        labelTag(
+          tweet.label,
+          tweet.label && h("span.note", { title: "The model's confidence" }, ` ${percent(tweet.confidence)}`),
+        ),
+        tweet.corrected
+          ? h("span.note", `You: ${tweet.corrected}`)
+          : tweet.time > 0 && h("time.note", moment(tweet.time)),
+        correct &&
+          tweet.label &&
+          h(".correct", { role: "group", "aria-label": "Correct the label" }, LABELS.map(button)),
+      ),
+    );
   return draw();
 }
 
@@ -42,14 +70,23 @@ export function mentionsPanel(source, name, filter, choose) {
   const turn = turns();
   let range, counted;
   const search = h("input", {
-    type: "search", placeholder: "Search these tweets", "aria-label": "Search these tweets",
+    type: "search",
+    placeholder: "Search these tweets",
+    "aria-label": "Search these tweets",
     oninput: debounced(() => choose({ search: search.value.trim() })),
   });
   const [filters, list, foot] = [h(".filters"), h("ul.tweets"), h(".more", { "aria-live": "polite" })];
   const newer = h("button.quiet", { hidden: true, onclick: () => load(range) }, "Show newer");
   const asked = () => {
     const [start, end] = range();
-    return { topic: name, start, end, label: filter.label, theme: filter.theme?.query ?? "", search: filter.search };
+    return {
+      topic: name,
+      start,
+      end,
+      label: filter.label,
+      theme: filter.theme?.query ?? "",
+      search: filter.search,
+    };
   };
   const download = h("button", { onclick: told(() => source.exportCsv(asked())) }, "Export CSV");
   const scroller = h(".scrolls", list, foot);
@@ -57,10 +94,20 @@ export function mentionsPanel(source, name, filter, choose) {
   element.classList.add("mentions");
 
   function drawFilters() {
-    const chip = (text, change) => h("button.chip.chosen", { onclick: () => choose(change), title: "Remove this filter" }, h("bdi", text), " ✕");
+    const chip = (text, change) =>
+      h(
+        "button.chip.chosen",
+        { onclick: () => choose(change), title: "Remove this filter" },
+        h("bdi", text),
+        " ✕",
+      );
     const labels = [["", "All"], ...LABELS.map((label) => [label, capital(label)])];
-    fill(filters, segments("Label", labels, filter.label, (label) => choose({ label })),
-      filter.span && chip(stretch(...filter.span), { span: null }), filter.theme && chip(filter.theme.phrase, { theme: null }));
+    fill(
+      filters,
+      segments("Label", labels, filter.label, (label) => choose({ label })),
+      filter.span && chip(stretch(...filter.span), { span: null }),
+      filter.theme && chip(filter.theme.phrase, { theme: null }),
+    );
   }
 
   /** A search reads back through the tweets a stretch at a time, until it has a screenful. */
@@ -82,7 +129,11 @@ export function mentionsPanel(source, name, filter, choose) {
       if (before !== null) fill(foot, h("p.note", `Searched back to ${moment(page.reached)}…`));
       if (!element.isConnected) return;
     }
-    const more = h("button", { "data-key": "more", onclick: () => extend(turn(), query, before, false) }, "Show more");
+    const more = h(
+      "button",
+      { "data-key": "more", onclick: () => extend(turn(), query, before, false) },
+      "Show more",
+    );
     const none = empty("No tweets here", h("p", "Try another filter, or a longer period."));
     fill(foot, before !== null ? more : !list.children.length && none, h("p.note", source.kept(name)));
   }
@@ -92,7 +143,8 @@ export function mentionsPanel(source, name, filter, choose) {
     newer.hidden = true;
     scroller.scrollTop = 0;
     drawFilters();
-    if (reveal && element.getBoundingClientRect().top > innerHeight - 100) element.scrollIntoView({ behavior: "smooth" });
+    if (reveal && element.getBoundingClientRect().top > innerHeight - 100)
+      element.scrollIntoView({ behavior: "smooth" });
     extend(turn(), asked(), "", true);
   }
 

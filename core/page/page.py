@@ -13,9 +13,8 @@ from typing import Any
 import msgspec
 
 _FOLDER = Path(__file__).parent
-_IMPORT = re.compile(r'^import \{[^}]*\} from "\./(\w+\.js)";\n', re.MULTILINE)
+_LIVE_IMPORTS = '{"imports": {"page/": "./page/"}}'
 _STYLE_ID = re.compile(r'getElementById\("([0-9a-f]{64})"\)')
-_EXPORT = re.compile(r"^export ", re.MULTILINE)
 
 
 @cache
@@ -29,44 +28,50 @@ def styles() -> str:
     return "".join(_read(name) for name in ("base.css", "views.css", "media.css"))
 
 
-def script(entry: str) -> str:
-    """A module after all that it imports, as one: a page opened from a disk may not load modules."""
-    sources: dict[str, str] = {}
-
-    def add(name: str) -> None:
-        if name not in sources:
-            source = _read(name)
-            for imported in _IMPORT.findall(source):
-                add(imported)
-            sources[name] = _EXPORT.sub("", _IMPORT.sub("", source))
-
-    add(entry)
-    return "".join(sources.values())
+def modules() -> dict[str, str]:
+    """The source of each, under the name by which the others import it."""
+    return {f"page/{path.name}": _read(path.name) for path in sorted(_FOLDER.glob("*.js"))}
 
 
-def policy(scripts: str, stylesheets: str) -> str:
-    """A Content-Security-Policy. Plotly adds its rules to an empty <style> of its own."""
-    sources = f"script-src {scripts}; style-src {stylesheets} {_digest('')}; img-src data:"
-    return f"default-src 'none'; {sources}; base-uri 'none'; form-action 'none'"
+def live_policy() -> str:
+    own = _policy(f"'self' {_digest(_LIVE_IMPORTS)}", "'self'")
+    return f"{own}; connect-src 'self'; frame-ancestors 'none'"
 
 
 def live_page() -> str:
     head = '<title>skipstream</title>\n<link rel="stylesheet" href="page.css">'
-    return _page(head, '<script src="plotly.js"></script>\n<script type="module" src="page.js"></script>')
+    scripts = f'<script type="importmap">{_LIVE_IMPORTS}</script>\n<script src="plotly.js"></script>\n'
+    return _page(head, f'{scripts}<script type="module" src="page/live.js"></script>')
 
 
 def report_page(title: str, data: dict[str, Any]) -> str:
-    library, own, css = charting(), script("offline.js"), styles()
-    rules = policy(f"{_digest(library)} {_digest(own)}", _digest(css))
+    """A page opened from a disk may not load other files, so its import map holds the modules themselves."""
+    css, content = styles(), embedded(data)
+    imports = {
+        name: f"data:text/javascript;base64,{b64encode(source.encode()).decode()}"
+        for name, source in modules().items()
+    }
+    # Imports inherit their script's nonce. No post can hold this one, because it is a hash of them all.
+    nonce = sha256((title + content).encode()).hexdigest()
+    rules = _policy(f"'nonce-{nonce}'", _digest(css))
     head = f'<meta http-equiv="Content-Security-Policy" content="{rules}">\n'
     head += f"<title>{escape(title)} · skipstream</title>\n<style>{css}</style>"
-    scripts = f'<script type="application/json" id="data">{embedded(data)}</script>\n'
-    return _page(head, f'{scripts}<script>{library}</script>\n<script type="module">{own}</script>')
+    scripts = f"""<script type="application/json" id="data">{content}</script>
+<script nonce="{nonce}" type="importmap">{embedded({"imports": imports})}</script>
+<script nonce="{nonce}">{charting()}</script>
+<script nonce="{nonce}" type="module">import "page/offline.js";</script>"""
+    return _page(head, scripts)
 
 
 def embedded(data: Any) -> str:
     """JSON that cannot end the element that it is in."""
     return msgspec.json.encode(data).decode().replace("<", "\\u003c")
+
+
+def _policy(scripts: str, stylesheets: str) -> str:
+    """A Content-Security-Policy. Plotly adds its rules to an empty <style> of its own."""
+    sources = f"script-src {scripts}; style-src {stylesheets} {_digest('')}; img-src data:"
+    return f"default-src 'none'; {sources}; base-uri 'none'; form-action 'none'"
 
 
 def _page(head: str, scripts: str) -> str:

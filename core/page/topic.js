@@ -1,15 +1,26 @@
 // One topic: its charts and themes, beside the tweets behind whichever part was last clicked.
-import { alertList, alertTip, alertsIn, kindOf } from "./alerts.js";
-import { timeline } from "./charts.js";
-import { card, fill, h, toast, turns } from "./dom.js";
-import { LABEL_LEGEND, headlines, legend, swatch, tipRow } from "./figures.js";
-import { LABELS, capital, duration, measure, number, plural, signed, stretch, sum } from "./format.js";
-import { mentionsPanel } from "./mentions.js";
-import { LABEL_COLOURS, NET_AXIS, TOPIC_COLOURS, countAxis, labelBars, netBand, netLine } from "./traces.js";
+import { alertList, alertsIn, alertTip, kindOf } from "page/alerts.js";
+import { timeline } from "page/charts.js";
+import { card, fill, h, toast, turns } from "page/dom.js";
+import { headlines, LABEL_LEGEND, legend, swatch, tipRow } from "page/figures.js";
+import { capital, duration, LABELS, measure, number, plural, signed, stretch, sum } from "page/format.js";
+import { mentionsPanel } from "page/mentions.js";
+import {
+  countAxis,
+  LABEL_COLOURS,
+  labelBars,
+  NET_AXIS,
+  netBand,
+  netLine,
+  TOPIC_COLOURS,
+} from "page/traces.js";
 
 const THEMES_KEPT_MS = 20000;
 
-/** The filter that a link asks for: an alert's window, or a step of the overview. */
+/**
+ * The filter that a link asks for: an alert's window, or a step of the overview.
+ * @param {Record<string, string>} values
+ */
 export function linkedFilter({ alert, start, end, from, to }) {
   if (alert) return { span: [Number(start), Number(end)], label: kindOf(alert).label ?? "" };
   return from ? { span: [Number(from), Number(to)] } : {};
@@ -22,17 +33,36 @@ function themeList(label, found, filter, choose) {
   const item = (theme) => {
     const pressed = filter.theme?.phrase === theme.phrase && filter.label === label;
     const onclick = () => choose(pressed ? { theme: null } : { theme, label });
-    return h("li", h("button.theme",
-      { onclick, "aria-pressed": pressed, "data-key": `${label}/${theme.phrase}`, "--share": theme.tweets / most, "--colour": colour },
-      h("bdi", theme.phrase), h("span.note", found.estimated && "≈ ", number(theme.tweets))));
+    return h(
+      "li",
+      h(
+        "button.theme",
+        {
+          onclick,
+          "aria-pressed": pressed,
+          "data-key": `${label}/${theme.phrase}`,
+          "--share": theme.tweets / most,
+          "--colour": colour,
+        },
+        h("bdi", theme.phrase),
+        h("span.note", found.estimated && "≈ ", number(theme.tweets)),
+      ),
+    );
   };
-  return h(`.themes.${label}`, h("h3", swatch(colour), `In ${label} tweets`),
-    themes.length ? h("ol", themes.map(item)) : h("p.note", "No subject stands out."));
+  return h(
+    `.themes.${label}`,
+    h("h3", swatch(colour), `In ${label} tweets`),
+    themes.length ? h("ol", themes.map(item)) : h("p.note", "No subject stands out."),
+  );
 }
 
 export function topicView(source, name) {
+  /** @type {{span: [number, number] | null, label: string, theme: object | null, search: string}} */
   const filter = { span: null, label: "", theme: null, search: "" };
-  let period, topic, found, themesAsked = 0;
+  let period,
+    topic,
+    found,
+    themesAsked = 0;
   const themeTurn = turns();
   const pick = (step) => {
     const span = period.edges.slice(step, step + 2);
@@ -57,29 +87,49 @@ export function topicView(source, name) {
     const describe = (step) => {
       const of = measure(topic.series[step]);
       return [
-        LABELS.map((label, index) => tipRow(LABEL_COLOURS[index], capital(label), number(topic.series[step][index]))),
+        LABELS.map((label, index) =>
+          tipRow(LABEL_COLOURS[index], capital(label), number(topic.series[step][index])),
+        ),
         of.labelled > 0 && tipRow(null, "Net sentiment", `${signed(of.net)} ±${number(of.netMargin)}`),
         alertsIn(own, period.edges, step).slice(0, 4).map(alertTip),
       ];
     };
     const shared = { period, describe, changed: topic.changed, selected: filter.span };
-    volume.draw({ ...shared, alerts: own, traces: labelBars(period, topic.series), axis: countAxis(Math.max(...topic.series.map(sum))) });
-    mood.draw({ ...shared, traces: [netBand(period, topic.series), ...netLine(period, topic.series, TOPIC_COLOURS[0])], axis: NET_AXIS });
+    volume.draw({
+      ...shared,
+      alerts: own,
+      traces: labelBars(period, topic.series),
+      axis: countAxis(Math.max(...topic.series.map(sum))),
+    });
+    mood.draw({
+      ...shared,
+      traces: [netBand(period, topic.series), ...netLine(period, topic.series, TOPIC_COLOURS[0])],
+      axis: NET_AXIS,
+    });
     fill(steps, `per ${duration(period.step)}`);
-    fill(key, legend([
-      ...LABEL_LEGEND(),
-      ...(topic.counts[3] ? [[swatch(LABEL_COLOURS[3]), "Not labelled"]] : []),
-      ...(own.length ? [["▼ ", "Alert"]] : []),
-      ...(topic.changed.length ? [["┆ ", "Query edited"]] : []),
-    ]));
+    fill(
+      key,
+      legend([
+        ...LABEL_LEGEND(),
+        ...(topic.counts[3] ? [[swatch(LABEL_COLOURS[3]), "Not labelled"]] : []),
+        ...(own.length ? [["▼ ", "Alert"]] : []),
+        ...(topic.changed.length ? [["┆ ", "Query edited"]] : []),
+      ]),
+    );
     fill(alerts, alertList(own, false));
   }
 
   function drawThemes() {
     if (!found) return;
-    fill(themes, ["negative", "positive"].map((label) => themeList(label, found, filter, choose)));
+    fill(
+      themes,
+      ["negative", "positive"].map((label) => themeList(label, found, filter, choose)),
+    );
     const sample = found.estimated && `from a sample of ${plural(found.read, "tweet")}`;
-    fill(themeNote, [filter.span && source.live && stretch(...filter.span), sample].filter(Boolean).join(", "));
+    fill(
+      themeNote,
+      [filter.span && source.live && stretch(...filter.span), sample].filter(Boolean).join(", "),
+    );
   }
 
   async function loadThemes() {
@@ -102,7 +152,10 @@ export function topicView(source, name) {
   function update(latest) {
     period = latest;
     topic = period.topics.find((other) => other.name === name);
-    fill(figures, headlines(topic, "Tweets", (label) => choose({ label, theme: null })));
+    fill(
+      figures,
+      headlines(topic, "Tweets", (label) => choose({ label, theme: null })),
+    );
     for (const part of timed) part.hidden = !period.step;
     if (period.step) drawCharts();
     if (Date.now() - themesAsked > THEMES_KEPT_MS || !found?.negative.length) loadThemes();

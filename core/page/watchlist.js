@@ -1,16 +1,27 @@
 // The watch list's editor.
-import { get, post } from "./api.js";
-import { card, debounced, empty, fill, h, pageHead, segments, toast, told, turns } from "./dom.js";
-import { number, plural } from "./format.js";
-import { tweetItem } from "./mentions.js";
+import { get, post } from "page/api.js";
+import { card, debounced, empty, fill, h, pageHead, segments, toast, told, turns } from "page/dom.js";
+import { number, plural } from "page/format.js";
+import { tweetItem } from "page/mentions.js";
 
-const lines = (field) => field.value.split(/\n|,\s/).map((term) => term.trim()).filter(Boolean);
-const summary = ({ query, terms = [], exclude = [] }) => (query ?? terms.join(", ")) + (exclude.length ? ` · but not ${exclude.join(", ")}` : "");
+const lines = (field) =>
+  field.value
+    .split(/\n|,\s/)
+    .map((term) => term.trim())
+    .filter(Boolean);
+const summary = ({ query, terms = [], exclude = [] }) =>
+  (query ?? terms.join(", ")) + (exclude.length ? ` · but not ${exclude.join(", ")}` : "");
 const labelled = (name, field, hint) => h("label", name, field, hint && h("span.note", hint));
 
 function previewOf({ read, matches, tweets }) {
   if (!read) return empty("Nothing to try it on yet", h("p", "The preview fills once tweets have arrived."));
-  return [h("p.count", h("strong", number(matches)), ` of the latest ${plural(read, "stored tweet")} match`), h("ul.tweets", tweets.map((tweet) => tweetItem(tweet)))];
+  return [
+    h("p.count", h("strong", number(matches)), ` of the latest ${plural(read, "stored tweet")} match`),
+    h(
+      "ul.tweets",
+      tweets.map((tweet) => tweetItem(tweet)),
+    ),
+  ];
 }
 
 function editor(was, topic, saved) {
@@ -22,7 +33,10 @@ function editor(was, topic, saved) {
   const query = area(topic.query, 4, 'ford AND (recall* OR brakes) NOT "harrison ford"');
   const exclude = area(topic.exclude?.join("\n"), 2, "harrison ford");
   const [kinds, chosen, problem, matches] = [h(""), h(""), h("p.problem", { role: "alert" }), h(".scrolls")];
-  const written = () => ({ ...(kind === "query" ? { query: query.value } : { terms: lines(terms) }), exclude: lines(exclude) });
+  const written = () => ({
+    ...(kind === "query" ? { query: query.value } : { terms: lines(terms) }),
+    exclude: lines(exclude),
+  });
 
   async function preview() {
     const current = turn();
@@ -30,15 +44,34 @@ function editor(was, topic, saved) {
     const answer = blank ? {} : await post("preview", written()).catch((error) => ({ error }));
     if (!current()) return;
     fill(problem, answer.error?.message);
-    fill(matches, answer.tweets ? previewOf(answer) : empty("See what it matches", h("p", "Recent tweets appear here as you type.")));
+    fill(
+      matches,
+      answer.tweets
+        ? previewOf(answer)
+        : empty("See what it matches", h("p", "Recent tweets appear here as you type.")),
+    );
   }
 
   function chooseKind(value) {
     kind = value;
-    fill(kinds, segments("Match by", [["terms", "A list of terms"], ["query", "A query"]], kind, chooseKind));
-    fill(chosen, kind === "query"
-      ? labelled("Query", query, 'AND, OR, NOT, (brackets), "phrases", and * at the end of a word')
-      : labelled("Terms", terms, "One on each line. A tweet needs any one of them."));
+    fill(
+      kinds,
+      segments(
+        "Match by",
+        [
+          ["terms", "A list of terms"],
+          ["query", "A query"],
+        ],
+        kind,
+        chooseKind,
+      ),
+    );
+    fill(
+      chosen,
+      kind === "query"
+        ? labelled("Query", query, 'AND, OR, NOT, (brackets), "phrases", and * at the end of a word')
+        : labelled("Terms", terms, "One on each line. A tweet needs any one of them."),
+    );
     preview();
   }
 
@@ -57,10 +90,21 @@ function editor(was, topic, saved) {
     save(written());
   };
   const remove = () => confirm(`Stop watching ${was}?`) && save(null);
-  const form = h("form.fields", { onsubmit, oninput: debounced(preview) },
-    labelled("Name", name), kinds, chosen, labelled("Leave out", exclude, "Tweets with any of these do not count."), problem,
-    h(".tools", h("button.primary", "Save topic"), h("button", { type: "button", onclick: saved }, "Cancel"),
-      was && h("button.quiet.apart", { type: "button", onclick: remove }, "Remove")));
+  const form = h(
+    "form.fields",
+    { onsubmit, oninput: debounced(preview) },
+    labelled("Name", name),
+    kinds,
+    chosen,
+    labelled("Leave out", exclude, "Tweets with any of these do not count."),
+    problem,
+    h(
+      ".tools",
+      h("button.primary", "Save topic"),
+      h("button", { type: "button", onclick: saved }, "Cancel"),
+      was && h("button.quiet.apart", { type: "button", onclick: remove }, "Remove"),
+    ),
+  );
   chooseKind(kind);
   return h(".columns.even", card(was ? "Edit topic" : "New topic", "", form), card("Preview", "", matches));
 }
@@ -69,17 +113,35 @@ export function watchListPage(changed) {
   const body = h("");
   const edit = (name, topic) => {
     add.hidden = true;
-    fill(body, editor(name, topic, () => Promise.all([list(), changed()]))).querySelector("input").focus();
+    fill(
+      body,
+      editor(name, topic, () => Promise.all([list(), changed()])),
+    )
+      .querySelector("input")
+      .focus();
   };
   const add = h("button.primary", { hidden: true, onclick: () => edit(null, {}) }, "Add a topic");
   const list = told(async () => {
-    const topics = (await get("watchlist")).map(([name, topic]) => h("li",
-      h("", h("strong", h("bdi", name)), h("p.note", summary(topic))),
-      h("button", { onclick: () => edit(name, topic), "aria-label": `Edit ${name}` }, "Edit")));
+    const topics = (await get("watchlist")).map(([name, topic]) =>
+      h(
+        "li",
+        h("", h("strong", h("bdi", name)), h("p.note", summary(topic))),
+        h("button", { onclick: () => edit(name, topic), "aria-label": `Edit ${name}` }, "Edit"),
+      ),
+    );
     add.hidden = false;
-    const none = empty("You are not watching anything yet", h("p", "Start with your own brand, then add its rivals to see your share of voice."));
+    const none = empty(
+      "You are not watching anything yet",
+      h("p", "Start with your own brand, then add its rivals to see your share of voice."),
+    );
     fill(body, card(plural(topics.length, "topic"), "", topics.length ? h("ul.rows", topics) : none));
   });
   list();
-  return { element: h("", pageHead("Watch list", "Every worker follows this list. A change applies to new tweets.", add), body) };
+  return {
+    element: h(
+      "",
+      pageHead("Watch list", "Every worker follows this list. A change applies to new tweets.", add),
+      body,
+    ),
+  };
 }

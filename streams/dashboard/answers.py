@@ -49,7 +49,7 @@ class Edit(msgspec.Struct):
     topic: dict[str, Any] | None = None
 
 
-class Texts(msgspec.Struct, forbid_unknown_fields=True):
+class ClassifyRequest(msgspec.Struct, forbid_unknown_fields=True):
     text: Text | None = None
     texts: Annotated[list[Text], msgspec.Meta(max_length=MOST_TEXTS)] | None = None
     lang: Annotated[str, msgspec.Meta(max_length=64)] | None = None
@@ -66,7 +66,7 @@ class Answers:
         self._models.words(self._models.active[BUNDLED_LANGUAGE].version, texts)
         find_themes(texts, np.arange(len(texts)) % 2, Topic(["bus"]))
         matching(Topic(query="lat*"), texts)
-        self.classify(Texts(texts[0]))
+        self.classify(ClassifyRequest(texts[0]))
 
     def state(self, _: Nothing) -> dict[str, Any]:
         names = list(self._filler.watch_list.topics)
@@ -131,7 +131,7 @@ class Answers:
         shown = list(map(tweets.shown, newest[: tweets.PAGE]))
         return {"read": len(rows), "matches": len(matches), "tweets": shown}
 
-    def classify(self, asked: Texts) -> dict[str, Any]:
+    def classify(self, asked: ClassifyRequest) -> dict[str, Any]:
         if asked.texts is not None and asked.text is None:
             return {"results": self._models.classify(asked.texts, asked.lang)}
         if asked.text is None or asked.texts is not None:

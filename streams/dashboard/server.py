@@ -28,9 +28,8 @@ from .models import Models
 from .teaching import Teaching
 
 MAX_REQUEST_BYTES = 1 << 20
-_POLICY = page.policy("'self'", "'self'") + "; connect-src 'self'; frame-ancestors 'none'"
 _HEADERS = {
-    "Content-Security-Policy": _POLICY,
+    "Content-Security-Policy": page.live_policy(),
     "X-Content-Type-Options": "nosniff",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -144,7 +143,7 @@ def _application(guard: Guard, store: Store, answers: Answers, teaching: Teachin
         [
             web.get("/", _fixed(page.live_page(), "text/html")),
             web.get("/page.css", _fixed(page.styles(), "text/css")),
-            web.get("/page.js", _fixed(page.script("live.js"), "text/javascript")),
+            *(web.get(f"/{name}", _fixed(code, "text/javascript")) for name, code in page.modules().items()),
             web.get("/plotly.js", _fixed(page.charting(), "text/javascript")),
             web.get("/healthz", _fixed("ok\n", "text/plain")),
             web.post("/api/sign-in", sign_in),
