@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import Protocol, TypeVar
 
 import msgspec
 import numpy as np
@@ -20,6 +21,18 @@ from .topics import ensure_topics
 OVERTAKING_SECONDS = 24 * 3600  # a deletion can come before its post by as long as a worker lags
 _PIECE = 100_000
 _TID_DIGITS = "234567abcdefghijklmnopqrstuvwxyz"
+_SNOWFLAKE_EPOCH_MS = 1_288_834_974_657
+
+
+class Post(Protocol):
+    """What every record that holds a post's text must say of it."""
+
+    id: str
+    retweet_of: str | None
+    author_id: str | None
+
+
+AnyPost = TypeVar("AnyPost", bound=Post)
 
 
 class Deletions:
@@ -34,18 +47,49 @@ class Deletions:
     def __contains__(self, id: str) -> bool:
         return bool(self.among([id]))
 
-    def among(self, ids: Iterable[str]) -> set[str]:
-        """Those of the posts that are deleted, or whose account was closed after they were written."""
+    def among(
+        self, ids: Iterable[str], retweet_of: Iterable[str | None] = (), author_ids: Iterable[str | None] = ()
+    ) -> set[str]:
+        """Those of the posts that are deleted, retweet one that is, or came before their account closed.
+
+        `retweet_of` and `author_ids` are columns beside `ids`. Give them wherever they are known.
+        """
         ids = list(ids)
+        found = self._named(ids)
+        retweets = [(id, original) for id, original in zip(ids, retweet_of, strict=False) if original]
+        if originals := self._named([original for _, original in retweets]):
+            found.update(id for id, original in retweets if original in originals)
+        if self._accounts:
+            found.update(
+                id for id, author in zip(ids, author_ids, strict=False) if self._has_closed(author, id)
+            )
+        return found
+
+    def remaining(self, posts: Iterable[AnyPost]) -> list[AnyPost]:
+        """The posts that may still be kept and shown, in their order."""
+        posts = list(posts)
+        gone = self.among(
+            (post.id for post in posts),
+            (post.retweet_of for post in posts),
+            (post.author_id for post in posts),
+        )
+        return [post for post in posts if post.id not in gone]
+
+    def _named(self, ids: list[str]) -> set[str]:
+        """Those that a deletion names, or whose id names a closed account."""
         found = {id for id in ids if hash(id) in self._recent_posts}
         if len(self._posts):
             hashes = np.fromiter(map(hash, ids), np.int64, len(ids))
             nearest = self._posts.take(self._posts.searchsorted(hashes), mode="clip")
             found.update(itertools.compress(ids, (nearest == hashes).tolist()))
         if self._accounts:
-            closings = ((id, self._accounts.get(account_of(id) or "")) for id in ids)
-            found.update(id for id, closed in closings if closed and not closed < _written(id) <= time.time())
+            found.update(id for id in ids if self._has_closed(account_of(id), id))
         return found
+
+    def _has_closed(self, account: str | None, post_id: str) -> bool:
+        """An account can reopen, so its closing does not cover a post that is known to be later."""
+        closed = self._accounts.get(account or "")
+        return closed is not None and not closed < _written(post_id) <= time.time()
 
     def catch_up(self) -> list[Deletion]:
         """Read to the topic's end, and return what is new."""
@@ -111,7 +155,9 @@ def publishing_deletions(connection: Connection) -> Iterator[Callable[[list[Dele
 
 
 def _written(id: str) -> float:
-    """The time in a Bluesky post's key (atproto.com/specs/tid), or 0. Closed accounts can reopen."""
+    """The Unix time in an X post's id, or in a Bluesky post's key (atproto.com/specs/tid); else 0."""
+    if id.isdecimal() and len(id) < 20:
+        return ((int(id) >> 22) + _SNOWFLAKE_EPOCH_MS) / 1000
     key, number = id.rpartition("/")[2], 0
     if len(key) != 13 or key.strip(_TID_DIGITS):
         return 0

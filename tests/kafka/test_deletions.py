@@ -61,6 +61,26 @@ def test_posts_and_accounts_are_followed(connection, monkeypatch):
         assert deleted.among([*gone, reopened, others, "1"]) == set(gone)
 
 
+def test_a_retweet_goes_with_its_original_and_a_post_with_its_x_account(connection):
+    def x_post(seconds):
+        return str(int(seconds * 1000) - 1288834974657 << 22)
+
+    delete(connection, "never seen")
+    delete(connection, "77", "did:plc:a", kind="account")
+    time.sleep(0.01)
+    before, reopened = x_post(time.time() - 600), x_post(time.time())
+    rows = [
+        ("retweet", "never seen", None),
+        ("repost", bluesky_post("did:plc:a", 1.7e9), "did:plc:b"),
+        (before, None, "77"),
+        (reopened, None, "77"),
+        ("77", "78", "never seen"),
+    ]
+    with follow_deletions(connection) as deleted:
+        assert deleted.among(*zip(*rows, strict=True)) == {"retweet", "repost", before}
+        assert deleted.among(id for id, _, _ in rows) == set()
+
+
 def test_deleted_text_leaves_the_topics_once_kafka_has_compacted_them(session_broker, monkeypatch):
     connection, names = new_connection(session_broker.address), ("review", "feedback", "alerts")
     post = bluesky_post("did:plc:a", 1.7e9)
