@@ -1,5 +1,4 @@
-# export SKIPSTREAM_TOKEN=$(openssl rand -hex 16)
-# docker compose -f deploy/compose.yaml up --build, then open http://127.0.0.1:8050
+# docker compose -f deploy/compose.yaml up --build, then open the link that the dashboard prints
 name: skipstream
 
 x-skipstream: &skipstream
@@ -70,7 +69,7 @@ services:
     volumes: ["dashboard:/data"]
     environment:
       <<: *environment
-      SKIPSTREAM_TOKEN: ${SKIPSTREAM_TOKEN:-} # it will not start without one
+      SKIPSTREAM_TOKEN: ${SKIPSTREAM_TOKEN:-} # without one, it makes its own and prints a link
 
   notify:
     <<: *skipstream

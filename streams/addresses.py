@@ -1,4 +1,4 @@
-"""Where a secret may go without encryption, and a server may listen without a token."""
+"""Where a secret may go without encryption, and which requests come from this machine."""
 
 import ipaddress
 

@@ -66,9 +66,12 @@ def skipstream(home, *arguments, text=""):
 def assert_it_serves_the_page_and_tweets(process):
     said = process.stdout.readline()
     assert said.startswith("The dashboard is at "), process.stderr.read()
+    opener = urllib.request.build_opener(
+        urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
+    )
+    opener.open(process.stdout.readline().removeprefix("Sign in at ").strip())
 
     def get(path):
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(said.split()[-1] + path, timeout=120) as response:
             return response.read().decode()
 

@@ -36,7 +36,7 @@ export const liveSource = (range, zoom) => ({
   kept: (name) => (name === "all" ? "Of tweets outside your topics, a busy stream keeps only a sample." : ""),
   themes: (topic, start, end) => get("themes", { topic, start, end }),
   tweets: (query) => get("tweets", query),
-  correct: ({ id, text, lang }, label) => post("feedback", { id, text, lang, label }),
+  correct: ({ id, text, lang, model }, label) => post("feedback", { id, text, lang, model, label }),
   async exportCsv(query) {
     await get("tweets", query); // a mistake in the search is better shown than saved
     h("a", { href: address("tweets.csv", query), download: "tweets.csv" }).click();

@@ -1,7 +1,7 @@
 // The live page: which view the address asks for, kept up to date.
 import { get, liveSource, post, SignedOut } from "page/api.js";
 import { classifyPage } from "page/classify.js";
-import { byId, card, currentRoute, empty, fill, h, link, pageHead, turns } from "page/dom.js";
+import { byId, card, currentRoute, empty, fill, h, link, pageHead, told, turns } from "page/dom.js";
 import { clock, moment, topicName } from "page/format.js";
 import { overviewView } from "page/overview.js";
 import { rangeInAddress, rangePicker, resolveRange, showRange } from "page/range.js";
@@ -80,12 +80,23 @@ function signInPage() {
   const form = h(
     "form.fields",
     { onsubmit },
-    h("label", "Access token", token, h("span.note", "Whoever runs this dashboard has it.")),
+    h(
+      "label",
+      "Access token",
+      token,
+      h("span.note", "Whoever runs this dashboard has it. It is in the link that the command prints."),
+    ),
     problem,
     h("button.primary", "Sign in"),
   );
   return { element: h(".welcome", card("Sign in", "", form)) };
 }
+
+/** Loading the page again leaves nothing of it on the screen. */
+const signOut = told(async () => {
+  await post("sign-out");
+  location.reload();
+});
 
 function drawNav({ names, now, span, problem }) {
   const { path, values } = currentRoute();
@@ -118,6 +129,7 @@ function drawNav({ names, now, span, problem }) {
     byId("status"),
     h(flowing ? "i.dot.on" : "i.dot"),
     flowing ? "Live" : span ? `Last tweet ${moment(span[1])}` : "No tweets yet",
+    h("button.quiet", { onclick: signOut, "data-key": "sign-out" }, "Sign out"),
   );
 }
 
@@ -152,6 +164,8 @@ async function refresh() {
   } catch (error) {
     if (error instanceof SignedOut) {
       page = signInPage();
+      fill(byId("nav"));
+      fill(byId("status"));
       return fill(byId("main"), page.element).querySelector("input").focus();
     }
     warn(error.message);

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @click.command("dashboard")
-@option("--host", default="127.0.0.1", help="Where to listen. Beyond loopback, set SKIPSTREAM_TOKEN.")
+@option("--host", default="127.0.0.1", help="Where to listen.")
 @option("--port", default=8050, type=click.IntRange(0, 65535), help="0 is any free one.")
 @data_dir_option("The store is in a folder named dashboard inside it.")
 @option("--keep-days", default=90.0, type=Number(0.01, 36_500), help="Drop all that is older.")
@@ -34,7 +34,10 @@ def command(
     token: str | None,
     connection: "Connection",
 ) -> None:
-    """Serve a live page of what people are saying about your topics."""
+    """Serve a live page of what people are saying about your topics.
+
+    People sign in with SKIPSTREAM_TOKEN. If that is not set, a token is made and a link with it is printed.
+    """
     from ..dashboard.filling import Limits
     from ..dashboard.server import Settings, serve
     from ..logs import configure_logging
@@ -42,4 +45,4 @@ def command(
     configure_logging()
     limits = Limits(keep_days * 86_400, int(max_gigabytes * 1e9))
     settings = Settings(host, port, token, data_dir / "dashboard", limits, language)
-    serve(connection, settings, lambda address: click.echo(f"The dashboard is at {address}"))
+    serve(connection, settings, click.echo)

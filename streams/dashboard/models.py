@@ -50,6 +50,14 @@ class Models:
             for record, row in zip(records, batch.probabilities.round(4).tolist(), strict=True)
         ]
 
+    def language_of(self, version: str | None, text: str, tag: str | None) -> str | None:
+        """That of the model that read a post. Once that version is gone, that of the one that would now."""
+        if known := self.catalogue.entries.get(version or "") or self._loaded(version):
+            return known.language
+        batch = label_tweets(self.active, [Tweet("0", text, tag)])
+        index = batch.model_indices[0]
+        return batch.models[index].language if index >= 0 else None
+
     def _loaded(self, version: str | None) -> Model | None:
         return next(
             (model for model in (*self.active.values(), bundled_model()) if model.version == version), None

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
+from urllib.parse import urlencode
 
 import duckdb
 import msgspec
@@ -23,7 +24,7 @@ from ..kafka.topics import ensure_topics
 from ..models.registry import Registry
 from .answers import Answers
 from .filling import FOLLOWED, Filler, Limits
-from .guard import Guard
+from .guard import Guard, kept_token
 from .models import Models
 from .teaching import Teaching
 
@@ -52,11 +53,11 @@ class SignIn(msgspec.Struct):
 
 
 def serve(connection: Connection, settings: Settings, announce: Callable[[str], object]) -> None:
-    """Until SIGINT or SIGTERM. `announce` gets the address once the page can be opened."""
+    """Until SIGINT or SIGTERM. `announce` gets the lines that say where the page is, once it is there."""
     pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own holds on to what each thread once used
-    guard = Guard(settings.host, settings.token)
-    ensure_topics(connection, *FOLLOWED, "deletions", "watchlist", "models", "review")
     settings.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    guard = Guard(settings.host, settings.token or kept_token(settings.folder), settings.folder)
+    ensure_topics(connection, *FOLLOWED, "deletions", "watchlist", "models", "review")
     source = connection.topic("labelled")
     with closing(Store(settings.folder / f"{source}.duckdb", source)) as store:
         models = Models(Registry(connection))
@@ -83,13 +84,23 @@ async def _run(
         while filler.is_alive() and not filler.stopping.is_set():
             if filler.ready.is_set() and not runner.addresses:
                 await _listen(runner, settings)
-                host = f"[{settings.host}]" if ":" in settings.host else settings.host
-                announce(f"http://{host}:{runner.addresses[0][1]}/")
+                announce(_whereabouts(settings, runner.addresses[0][1]))
             await asyncio.sleep(0.5 if runner.addresses else 0.05)
     finally:
         await runner.cleanup()
     if not filler.stopping.is_set():
         raise SkipstreamError("the dashboard stopped, because it could not store new tweets")
+
+
+def _whereabouts(settings: Settings, port: int) -> str:
+    """A token that the user chose is never printed, since logs are often shared."""
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    said = f"The dashboard is at http://{host}:{port}/"
+    if settings.token:
+        return said
+    reachable = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}.get(host, host)
+    query = urlencode({"token": kept_token(settings.folder)})
+    return f"{said}\nSign in at http://{reachable}:{port}/?{query}"
 
 
 async def _listen(runner: web.AppRunner, settings: Settings) -> None:
@@ -122,6 +133,19 @@ def _application(guard: Guard, store: Store, answers: Answers, teaching: Teachin
         guard.sign_in(request, msgspec.json.decode(await request.read(), type=SignIn).token, response)
         return response
 
+    async def sign_out(request: web.Request) -> web.Response:
+        guard.sign_out(request, response := _json({}))
+        return response
+
+    async def front_page(request: web.Request) -> web.StreamResponse:
+        """A link with the token signs in, and the redirect takes the token out of the address."""
+        if "token" not in request.query:
+            return await live_page(request)
+        response = web.Response(status=303, headers={"Location": "./"})
+        with suppress(web.HTTPUnauthorized):  # the page then asks for the token
+            guard.sign_in(request, request.query["token"], response)
+        return response
+
     async def export(request: web.Request) -> web.StreamResponse:
         pieces = tweets.as_csv(store, msgspec.convert(dict(request.query), tweets.Selection, strict=False))
         piece = await asyncio.to_thread(next, pieces, None)  # so that a bad query is still an error
@@ -137,16 +161,18 @@ def _application(guard: Guard, store: Store, answers: Answers, teaching: Teachin
                 piece = await asyncio.to_thread(next, pieces, None)
         return response
 
+    live_page = _fixed(page.live_page(), "text/html")
     app = web.Application(middlewares=[guarded], client_max_size=MAX_REQUEST_BYTES)
     app.on_response_prepare.append(add_headers)
     app.add_routes(
         [
-            web.get("/", _fixed(page.live_page(), "text/html")),
+            web.get("/", front_page),
             web.get("/page.css", _fixed(page.styles(), "text/css")),
             *(web.get(f"/{name}", _fixed(code, "text/javascript")) for name, code in page.modules().items()),
             web.get("/plotly.js", _fixed(page.charting(), "text/javascript")),
             web.get("/healthz", _fixed("ok\n", "text/plain")),
             web.post("/api/sign-in", sign_in),
+            web.post("/api/sign-out", sign_out),
             web.get("/api/state", _answered_by(answers.state)),
             web.get("/api/overview", _answered_by(answers.overview)),
             web.get("/api/themes", _answered_by(answers.themes)),

@@ -30,8 +30,9 @@ class Answer(msgspec.Struct):
 class Correction(msgspec.Struct):
     id: str
     text: Text
-    lang: str | None
+    lang: str | None  # the post's own tag
     label: Label | None
+    model: str | None = None  # the version that read it
 
 
 class Retraining(msgspec.Struct):
@@ -56,7 +57,8 @@ class Teaching:
         return Nothing()
 
     def correct(self, given: Correction) -> Nothing:
-        feedback.correct_tweet(self._connection, given.id, given.text, given.lang, given.label)
+        language = self._models.language_of(given.model, given.text, given.lang) or self._language
+        feedback.correct_tweet(self._connection, given.id, given.text, language, given.label)
         return Nothing()
 
     def model(self, _: Nothing) -> dict[str, Any]:

@@ -68,9 +68,8 @@ def run_demo(demo: Demo) -> dict[str, int]:
             sender = pipeline.start(demo, parts)
         board = pipeline.board
         if pipeline.address:
-            print(
-                f"The dashboard is at {pipeline.address}", file=sys.stderr if demo.quiet else None, flush=True
-            )
+            said = f"The dashboard is at {pipeline.address.partition('?')[0]}\nSign in at {pipeline.address}"
+            print(said, file=sys.stderr if demo.quiet else None, flush=True)
         if not demo.quiet:
             pipeline.show = parts.enter_context(screen(board, demo.title(pipeline.address)))
         pipeline.run_until(lambda: demo.once and not sender.is_alive() and _handled(board) >= sender.sent)
@@ -86,7 +85,7 @@ class _Pipeline:
         self.board = Board()
         self.sender: Sender | None = None
         self.show: Callable[[], None] = lambda: None
-        self.address = ""  # the dashboard's
+        self.address = ""  # the link that signs in to the dashboard
         self._check_feed: Callable[[], str] = lambda: ""
         self._check_dashboard: Callable[[], str] = lambda: ""
 
@@ -103,7 +102,7 @@ class _Pipeline:
         if not demo.once:  # a page that goes when the last tweet is through would be of no use
             dashboard = ["dashboard", f"--data-dir={folder}", "--host=127.0.0.1", f"--port={_free_port()}"]
             self._check_dashboard = parts.enter_context(
-                child(connection, folder, *dashboard, "--max-gigabytes=1")
+                child(connection, folder, *dashboard, "--max-gigabytes=1", "--token=")
             )
         self.sender = Sender(connection, tweets)
         self.sender.start()
@@ -125,7 +124,7 @@ class _Pipeline:
             self._updater.update()
             finished = bool(done())
             self._check_worker()
-            if announced := re.search(r"is at (http://\S+)", self._check_dashboard()):
+            if announced := re.search(r"Sign in at (http://\S+)", self._check_dashboard()):
                 self.address = announced[1]
             self.board.feed_said = self._check_feed().rpartition(" WARNING ")[2]
             if self.sender and self.sender.failure:

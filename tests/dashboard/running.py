@@ -29,13 +29,16 @@ class Dashboard:
         self._command = [*SKIPSTREAM, "dashboard", "--port=0", f"--data-dir={folder}", *arguments]
         self._environment = environment(connection) | {"SKIPSTREAM_TOKEN": token}
         self.log = folder / "dashboard.log"
-        self.headers = {}
+        self.token = token
 
     def __enter__(self):
         with self.log.open("w") as log:
             self.process = subprocess.Popen(self._command, env=self._environment, stdout=log, stderr=log)
         try:
             self.address = self.wait_for(lambda: re.search(r"is at (\S+)\n", self.log.read_text()))[1]
+            self.token = self.token or re.search(r"Sign in at \S+\?token=(\S+)\n", self.log.read_text())[1]
+            self.headers = {"Authorization": f"Bearer {self.token}"}
+            self.link = f"{self.address}?{urllib.parse.urlencode({'token': self.token})}"
         except BaseException:
             self.__exit__()
             raise
@@ -94,7 +97,7 @@ def tab(browser, address, **settings):
     with browser.new_context(**defaults | settings) as context:
         context.set_default_timeout(60_000)
         page, faults = context.new_page(), []
-        own = (address.partition("#")[0], "data:", "blob:")
+        own = (re.split("[?#]", address)[0], "data:", "blob:")
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))

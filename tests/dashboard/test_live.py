@@ -52,7 +52,7 @@ def live(kafka, browser, tmp_path_factory):
     folder, connection = tmp_path_factory.mktemp("live"), new_connection(kafka, partitions=1)
     set_watch_list(connection, msgspec.structs.replace(read_watch_list(WATCH), window_seconds=HOUR))
     with Dashboard(connection, folder) as dashboard:
-        with tab(browser, dashboard.address) as page:
+        with tab(browser, dashboard.link) as page:
             expect(page.get_by_text("Waiting for the first tweets")).to_be_visible()
         with connection.producer(linger_ms=50) as producer:
             for number, (second, text) in enumerate(TWEETS):
@@ -101,7 +101,7 @@ def test_the_dashboard_and_the_report_count_as_the_trends_do(live):
 
 
 def test_from_an_alert_to_its_tweets_and_a_correction(live, browser):
-    with tab(browser, live.dashboard.address, timezone_id="Asia/Kathmandu") as page:
+    with tab(browser, live.dashboard.link, timezone_id="Asia/Kathmandu") as page:
         expect(page.locator(".topics tr", has_text="Zephyrnet")).to_contain_text(
             f"{sum(live.dashboard.counts()['Zephyrnet']):,}"
         )
@@ -116,13 +116,14 @@ def test_from_an_alert_to_its_tweets_and_a_correction(live, browser):
         expect(tweet).to_contain_text("You: neutral")
         (feedback,) = read(live.connection, "feedback")
         assert (feedback.text, feedback.label) == (tweet.locator(".text").inner_text(), "neutral")
+        assert feedback.lang == "en"  # the model's, since the post has no tag
     listed = lambda: live.dashboard.get("tweets", search=f'"{" ".join(feedback.text.split()[:4])}"')["tweets"]  # noqa: E731
     live.dashboard.wait_for(lambda: "neutral" in [tweet["corrected"] for tweet in listed()])
 
 
 def test_a_spike_by_keyboard_or_mouse_then_search_and_export(live, browser):
     address = (
-        f"{live.dashboard.address}#/topic?name=Zephyrnet&start={BEGAN + 96 * HOUR}&end={BEGAN + 192 * HOUR}"
+        f"{live.dashboard.link}#/topic?name=Zephyrnet&start={BEGAN + 96 * HOUR}&end={BEGAN + 192 * HOUR}"
     )
     with tab(browser, address) as page:
         expect(page.locator(".tweet", has_text="window.hacked")).to_contain_text(HOSTILE[0])
@@ -156,7 +157,7 @@ def test_a_spike_by_keyboard_or_mouse_then_search_and_export(live, browser):
 
 @pytest.mark.parametrize("view", ["", "topic?name=Zephyrnet", "watchlist", "review", "try"])
 def test_a_phone_needs_no_sideways_scrolling(live, browser, view):
-    with tab(browser, f"{live.dashboard.address}#/{view}", viewport={"width": 360, "height": 740}) as page:
+    with tab(browser, f"{live.dashboard.link}#/{view}", viewport={"width": 360, "height": 740}) as page:
         expect(page.locator(".topics, .tweet, .rows, .answers, pre").first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         page.evaluate("document.documentElement.style.fontFamily = 'monospace'")  # wider than any phone's own
@@ -164,7 +165,7 @@ def test_a_phone_needs_no_sideways_scrolling(live, browser, view):
 
 
 def test_a_topic_added_in_the_page_is_followed_by_the_worker(live, browser):
-    with tab(browser, live.dashboard.address + "#/watchlist") as page:
+    with tab(browser, live.dashboard.link + "#/watchlist") as page:
         page.get_by_role("button", name="Add a topic").click()
         page.get_by_label("Name").fill(MARKUP)
         page.get_by_label("Terms").fill("rout*")
@@ -195,7 +196,7 @@ def test_a_topic_added_in_the_page_is_followed_by_the_worker(live, browser):
 
 
 def test_a_text_is_labelled_in_the_page_and_for_other_services(live, browser):
-    with tab(browser, live.dashboard.address + "#/try") as page:
+    with tab(browser, live.dashboard.link + "#/try") as page:
         page.get_by_label("Text to label").fill("The new router is wonderful")
         expect(page.locator(".result .tag")).to_have_text("Positive")
         expect(page.locator(".result mark.positive", has_text="wonderful")).to_be_visible()
@@ -221,7 +222,7 @@ def test_review_by_key_then_retrain_and_roll_back(live, browser):
         for label, own in words.items()
         for word in own * 40
     }
-    with tab(browser, live.dashboard.address + "#/review") as page:
+    with tab(browser, live.dashboard.link + "#/review") as page:
         expect(page.get_by_text("Not checked against your labels yet")).to_be_visible()
         asked = {}
         for key in "123":
@@ -272,9 +273,33 @@ def test_an_edited_post_shows_its_last_text_and_counts_once(live):
     assert (len(listed()), sum(live.dashboard.counts()["Voltmere"])) == (1, before + 1)
 
 
+def test_the_link_signs_in_and_signing_out_ends_only_that_session(live, browser):
+    dashboard = live.dashboard
+    with tab(browser, dashboard.link + "#/try") as ann, tab(browser, dashboard.link) as bob:
+        expect(ann.get_by_role("button", name="Sign out")).to_be_visible()
+        assert ann.url == dashboard.address + "#/try"
+        (cookie,) = ann.context.cookies()
+        copied = {"Authorization": "", "Cookie": f"{cookie['name']}={cookie['value']}"}
+        assert dashboard.request("api/state", headers=copied)[0] == 200
+        ann.get_by_role("button", name="Sign out").click()
+        expect(ann.get_by_label("Access token")).to_be_visible()
+        assert dashboard.request("api/state", headers=copied)[0] == 401
+        ann.goto(dashboard.address + "?token=wrong")
+        expect(ann.get_by_label("Access token")).to_be_visible()
+        bob.reload()
+        expect(bob.locator(".topics")).to_be_visible()
+
+
 def test_other_sites_and_names_are_refused(live):
     ask = live.dashboard.request
-    assert ask("api/state", headers={"Host": "rebound.example"})[0] == 403
+    anyone, text = {"Authorization": ""}, {"text": "hi"}
+    for path, body in ("state", None), ("tweets.csv", None), ("rollback", {}), ("watchlist", {}):
+        assert ask(f"api/{path}", body, anyone)[0] == 401  # addressed to loopback, as nginx does
+    assert ask("api/classify", text, anyone)[0] == 200
+    for headers in {"Host": "rebound.example"}, {"X-Forwarded-For": "127.0.0.2"}:
+        assert ask("api/classify", text, anyone | headers)[0] == 401
+    kept = live.folder / "dashboard" / "token"
+    assert (kept.read_text(), kept.stat().st_mode & 0o777) == (live.dashboard.token, 0o600)
     assert ask("api/rollback", {}, {"Origin": "https://other.example"})[0] == 403
     assert ask("api/tweets", headers={"Sec-Fetch-Site": "cross-site"})[0] == 403
     assert ask("healthz", headers={"Host": "a-pod"})[0] == 200
@@ -287,7 +312,7 @@ def test_other_sites_and_names_are_refused(live):
     ):
         assert ask(f"api/{query}")[0] == 400, query
     for arguments, cause in (
-        (["--host", "0.0.0.0"], "SKIPSTREAM_TOKEN"),
+        (["--data-dir", live.folder, "--token", "short"], "SKIPSTREAM_TOKEN"),
         (["--data-dir", live.folder], "another dashboard"),
     ):
         result = skipstream("dashboard", *arguments, check=False, env=environment(live.connection))
@@ -317,6 +342,7 @@ def test_after_kill_9_nothing_is_lost_repeated_or_undeleted_and_a_token_guards_i
         Dashboard(connection, live.folder, token=token) as again,
         tab(browser, again.address + "#/topic?name=Zephyrnet&last=all") as page,
     ):
+        again.headers = {}
         for headers in ({}, {"Authorization": "Bearer wrong"}, {"Cookie": "skipstream=none"}):
             assert again.request("api/tweets", headers=headers)[0] == 401
         page.get_by_label("Access token").fill(token)

@@ -110,11 +110,16 @@ def test_a_mistake_is_one_line(arguments, cause):
     assert cause in result.stderr
 
 
+def signed_in(process):
+    """The dashboard's address, and a client that has followed the link that the demo printed."""
+    address = process.stdout.readline().removeprefix("The dashboard is at ").strip()
+    opener = urllib.request.build_opener(NO_PROXY, urllib.request.HTTPCookieProcessor())
+    opener.open(process.stdout.readline().removeprefix("Sign in at ").strip())
+    return address, opener
+
+
 def test_a_model_larger_than_the_brokers_memory_takes_over_and_is_rolled_back(tmp_path):
-    model, opener = (
-        load_model().with_corrections({"outage": "neutral"}),
-        urllib.request.build_opener(NO_PROXY),
-    )
+    model = load_model().with_corrections({"outage": "neutral"})
     assert len(model.to_bytes()) > PARTITION_BYTES
     model.save(path := tmp_path / "mine.model")
 
@@ -122,7 +127,7 @@ def test_a_model_larger_than_the_brokers_memory_takes_over_and_is_rolled_back(tm
         return {tweet["model"] for tweet in json.load(opener.open(f"{address}api/tweets"))["tweets"]}
 
     with demo(tmp_path) as process:
-        address = process.stdout.readline().removeprefix("The dashboard is at ").strip()
+        address, opener = signed_in(process)
         skipstream("models", "publish", path, env=process.children()[0].environ())
         wait_until(lambda: labelling() == {model.version})
         assert json.load(opener.open(f"{address}api/model"))["version"] == model.version
@@ -132,9 +137,8 @@ def test_a_model_larger_than_the_brokers_memory_takes_over_and_is_rolled_back(tm
 
 def test_the_story_raises_its_alert_and_ctrl_c_leaves_nothing(story):
     process, folder = story
-    address = process.stdout.readline().removeprefix("The dashboard is at ").strip()
+    address, opener = signed_in(process)
     read_until(process, "Zephyrnet more negative")
-    opener = urllib.request.build_opener(NO_PROXY)
     wait_until(lambda: b'"outage"' in opener.open(f"{address}api/themes?topic=Zephyrnet").read())
     first, end = json.load(opener.open(f"{address}api/state"))["span"]
     newest = json.load(opener.open(f"{address}api/tweets?end={end - 1}"))["tweets"]
