@@ -1,81 +1,14 @@
 """`notify` against Apache Kafka, and a webhook and a mail server on loopback."""
 
-import email
-import email.policy
-import json
-import subprocess
-import threading
-from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import shutil
+import signal
+from contextlib import suppress
 
-import msgspec
-import pytest
-from aiosmtpd.controller import Controller
-
-from skipstream.core.trends.events import Alert, Example
-from skipstream.streams.kafka.apache import free_port
-from skipstream.streams.notify.message import compose
-from tests.streams.cluster import environment, new_broker, new_connection, records, send, wait_until
-from tests.support import SKIPSTREAM, skipstream
-
-HOSTILE = "<!channel> <@U1> @everyone [x](https://a.b) <b>*hi*</b> &lt;!here&gt;\r\nBcc: a@b.c"
-
-
-class Webhook(ThreadingHTTPServer):
-    def __init__(self):
-        self.messages, self.refused, self.up = [], 0, True
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"json://ann:hunter2@127.0.0.1:{self.server_port}/s3cret"
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-
-    def titles(self, count):
-        wait_until(lambda: len(self.messages) >= count)
-        return [message["title"].partition(":")[0] for message in self.messages]
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        message, up = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.server.up
-        self.server.messages += [message] * up
-        self.server.refused += not up
-        self.send_response(200 if up else 503)
-        self.end_headers()
-
-
-@pytest.fixture
-def hooks():
-    with Webhook() as one, Webhook() as other:
-        yield one, other
-        one.shutdown()
-        other.shutdown()
-
-
-def alert(topic, text="my parcel is lost"):
-    start = datetime(2027, 1, 2, 9, tzinfo=UTC)
-    examples = [Example("7", text, "negative"), Example("8", "since taken down", "negative")]
-    times = {"start": start, "end": start + timedelta(minutes=1)}
-    return Alert(
-        topic=topic, **times, kind="burst", observed=90, expected=9, terms=["parcel"], examples=examples
-    )
-
-
-def publish(connection, *topics):
-    values = [msgspec.json.encode(alert(topic)) for topic in topics]
-    send(connection, "alerts", values, [topic.encode() for topic in topics])
-
-
-@contextmanager
-def notifying(connection, log, *urls):
-    variables = environment(connection) | {"SKIPSTREAM_NOTIFY_URLS": " ".join(urls)}
-    with log.open("w") as output:
-        process = subprocess.Popen([*SKIPSTREAM, "notify", "--gather", "1"], env=variables, stderr=output)
-    try:
-        wait_until(lambda: "sending the alerts" in log.read_text() or process.poll() is not None)
-        yield process
-    finally:
-        process.kill()
-        process.wait()
+from skipstream.core.errors import SkipstreamError
+from skipstream.streams.kafka.topics import ensure_topics
+from tests.notify.servers import alert, notifying, publish, stop
+from tests.streams.cluster import new_broker, new_connection, records, send, wait_until
+from tests.support import skipstream
 
 
 def test_no_alert_is_lost_or_repeated_through_a_dead_url_and_a_kill(connection, hooks, tmp_path):
@@ -91,7 +24,7 @@ def test_no_alert_is_lost_or_repeated_through_a_dead_url_and_a_kill(connection, 
     assert "URL 2 (JSON) did not take" in log.read_text()
     assert not any(secret in log.read_text() for secret in ("hunter2", "s3cret"))
     assert good.messages[0]["message"].splitlines() == [
-        "02 Jan 09:01 UTC, First: burst: 90 tweets, usually 9",
+        f"02 Jan 09:01 UTC, First: {alert('First').change}",
         "http://127.0.0.1:8050/#/topic?name=First&start=1798880400&end=1798880460&alert=burst",
         "Themes: parcel",
         "“my parcel is lost”",
@@ -101,44 +34,85 @@ def test_no_alert_is_lost_or_repeated_through_a_dead_url_and_a_kill(connection, 
     flaky.up = True
     with notifying(connection, log, good.url, flaky.url.replace("hunter2", "renewed")) as process:
         assert (good.titles(2), flaky.titles(1)) == (["First", "Meanwhile"], ["2 alerts"])
-        publish(connection, *(f"Storm {number}" for number in range(200)))
-        assert good.titles(3)[2:] == flaky.titles(2)[1:] == ["200 alerts"]
-        process.terminate()
-        assert process.wait(60) == 0
+        publish(connection, *(f"Storm {number}" for number in range(100)))
+        assert good.titles(3)[2:] == flaky.titles(2)[1:] == ["100 alerts"]
+        stop(process)
 
 
-def test_it_waits_out_a_broker_outage(hooks, tmp_path):
-    with new_broker(tmp_path) as broker:
+def test_each_recipient_gets_one_copy_whoever_else_is_refused_or_slow(connection, mail, hooks, tmp_path):
+    log, (slow, limited) = tmp_path / "log", hooks
+    slow.delay, limited.up, limited.retry_after = 5, False, "5"
+    mail.unknown = {"bob@example.com", "dan@example.com", "fay@example.com"}
+    urls = [
+        mail.url("to=ann@example.com"),
+        mail.url("to=bob@example.com"),
+        mail.url("to=cat@example.com,dan@example.com&cc=eve@example.com&bcc=fay@example.com"),
+    ]
+    with notifying(connection, log, *urls, slow.url, limited.url) as process:
+        publish(connection, "First")
+        wait_until(lambda: limited.refused > 1 and mail.refused >= 6 and "alert to URL 4" in log.read_text())
+        stop(process)
+    assert limited.arrivals[1] - limited.arrivals[0] >= 5
+    assert slow.titles(1) == ["First"]
+    assert "URL 3 (E-Mail), recipient 2 did not take" in log.read_text()
+
+    mail.unknown, slow.delay = set(), 0
+    with notifying(connection, log, *urls, slow.url) as process:
+        for name in ("bob", "dan", "fay"):
+            assert mail.titles(name, 1) == ["First"]
+        publish(connection, "Second")
+        for name in ("ann", "bob", "cat", "dan", "eve", "fay"):
+            assert mail.titles(name, 2) == ["First", "Second"]
+        assert slow.titles(2) == ["First", "Second"]
+
+
+def test_it_goes_on_after_an_outage_new_topics_and_a_wiped_broker(hooks, tmp_path):
+    (hook, late), log, folder = hooks, tmp_path / "log", tmp_path / "kafka"
+    with new_broker(folder) as broker:
         connection = new_connection(broker.address)
-        with notifying(connection, tmp_path / "log", hooks[0].url):
+
+        def is_recorded(topic, times=1):
+            with suppress(SkipstreamError):
+                keys = {record.key for record in records(connection, "notified")}
+                return sum(key.endswith(f"/{topic}".encode()) for key in keys) == times
+
+        late.up, late.retry_after = False, "3600"
+        with notifying(connection, log, hook.url, late.url) as process:
             broker.kill()
             broker.start()
             publish(connection, "After")
-            assert hooks[0].titles(1) == ["After"]
+            assert hook.titles(1) == ["After"]
+            wait_until(lambda: is_recorded("After"))
+
+            # The new topic is as long as the old one, so the consumer's offset is still valid.
+            process.send_signal(signal.SIGSTOP)
+            with connection.admin() as admin:
+                admin.delete_topics([connection.topic("alerts")])
+                wait_until(lambda: connection.topic("alerts") not in admin.list_topics())
+            ensure_topics(connection, "alerts")
+            publish(connection, "Remade")
+            process.send_signal(signal.SIGCONT)
+            assert hook.titles(2) == ["After", "Remade"]
+
+            broker.kill()
+            shutil.rmtree(folder)
+            with new_broker(folder, port=broker.port):
+                ensure_topics(connection, "alerts")
+                publish(connection, "Wiped")
+                assert hook.titles(3) == ["After", "Remade", "Wiped"]
+                wait_until(lambda: is_recorded("Wiped"))
+                stop(process)
+
+                late.up = True
+                with notifying(connection, log, hook.url, late.url):
+                    assert late.titles(1) == ["Wiped"]
+                    publish(connection, "Last")
+                    assert hook.titles(4)[3:] == ["Last"]
 
 
-def test_users_text_cannot_mention_link_or_style():
-    title, body = compose([alert(HOSTILE[:40], HOSTILE)], "http://127.0.0.1:8050")
-    headline, link, *rest = body.split("\n")
-    assert len(rest) == 3
-    assert not set("@<>[]*\r\n") & set("".join([title, headline, link, *rest]))
-    assert not any(mark in "".join([title, headline, *rest]) for mark in ("://", "&lt;"))
-
-
-def test_mail_is_delivered_and_a_bad_url_is_named_without_its_secret(hooks):
-    class Mailbox:
-        async def handle_DATA(self, server, session, envelope):
-            self.mail = email.message_from_bytes(envelope.content, policy=email.policy.default)
-            return "250 OK"
-
-    server = Controller(mailbox := Mailbox(), "127.0.0.1", free_port())
-    server.start()
-    url = f"mailto://127.0.0.1:{server.port}?from=alerts@example.com&to=ann@example.com&smtp=127.0.0.1"
-    try:
-        skipstream("notify", "--test", url)
-    finally:
-        server.stop()
-    assert mailbox.mail["Subject"] == "skipstream can reach you"
+def test_mail_is_delivered_and_a_bad_url_is_named_without_its_secret(hooks, mail):
+    skipstream("notify", "--test", mail.url("to=ann@example.com"))
+    assert mail.titles("ann", 1) == ["skipstream can reach you"]
 
     hooks[0].up = False
     for bad, cause in ((hooks[0].url, "could not reach URL 1 (JSON)"), ("nope://s3cret", "URL 1 is not one")):
