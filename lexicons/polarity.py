@@ -19,7 +19,6 @@ from .skipgrams import (
     occurrences,
     patterns,
     room_for_tile,
-    terms_of,
 )
 
 POLARITIES = 3
@@ -148,17 +147,6 @@ class SkipgramLexicon:
         if not 1 <= len(ids) <= self.n:
             return 0
         return int(find_all(self.table, np.array([key_for(ids.tolist())], np.uint64))[0])
-
-    def shares(self, ids: np.ndarray, terms: list[str]) -> dict[str, np.ndarray]:
-        """One text's weights, split among its skipgrams: the rows of the paper's Table 2."""
-        spelling = dict(zip(ids.tolist(), terms, strict=True))
-        shares: dict[str, np.ndarray] = {}
-        for keys, _, skip in occurrences(np.array([0, len(ids)]), ids, self.n, self.k):
-            rows = find_all(self.table, keys)
-            for key, row in zip(keys[rows > 0].tolist(), rows[rows > 0], strict=True):
-                name = " ".join(spelling[term] for term in terms_of(key))
-                shares[name] = shares.get(name, 0) + self.scores[row] * skip
-        return shares
 
 
 @kernel

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -15,7 +15,7 @@ from ...lexicons.arrays import checked
 from ..errors import ModelError, SkipstreamError, lexicon_errors_as
 from ..labels import LABELS, NEGATIVE, NEUTRAL, POSITIVE
 from ..language import choose_models
-from ..recipes.base import MAX_EXPLAINED_TOKENS, Arrays, Contribution
+from ..recipes.base import Arrays
 from ..recipes.decisions import softmax, winners
 from ..recipes.known import recipe_class
 from ..recipes.sampling import confidence
@@ -24,6 +24,7 @@ from ..text.scanner import scan
 from ..text.tokens import Tokens, fingerprints
 from . import modelfile
 from .corrections import Corrector
+from .explanation import MAX_EXPLAINED_TOKENS, Contribution, Explanation, word_pushes
 from .inputs import as_list, is_missing, require_texts
 
 BUNDLED_MODEL = Path(__file__).parents[1] / "data" / "default.model"
@@ -31,12 +32,6 @@ BUNDLED_MODEL = Path(__file__).parents[1] / "data" / "default.model"
 _CHUNK_CHARACTERS, _CHUNK_TEXTS = 240_000, 4096
 _NAMES = np.array(LABELS)
 _NEVER = -1e30  # a logit
-
-
-class Explanation(NamedTuple):
-    label: str
-    probabilities: dict[str, float]
-    contributions: list[Contribution]  # the strongest first
 
 
 class Model:
@@ -143,22 +138,17 @@ class Model:
         return probabilities
 
     def explain(self, text: str) -> Explanation:
-        """A text's label, and the words and skipgrams that moved it."""
-        tokens = scan(pack([text]))
-        if len(tokens.keys) > MAX_EXPLAINED_TOKENS:
+        """A text's label, and how far each of its words pushed it toward that label.
+
+        >>> load_model().explain("what a wonderful day").contributions[0].term
+        'wonderful'
+        """
+        if len(scan(pack([text])).keys) > MAX_EXPLAINED_TOKENS:
             raise SkipstreamError(f"cannot explain a text of more than {MAX_EXPLAINED_TOKENS:,} tokens")
-        probabilities = self._uncorrected(tokens)
-        if self._corrector and (corrected := self._corrector.apply(tokens.batch, probabilities)):
-            tokens = scan(pack([corrected[0]]))
-        label = int(probabilities.argmax())
-        # With neutral's logit midway, a push against the other two is 3/4 of that against the one rival.
-        scale = float(self._inverse_temperatures[label]) * (4 / 3 if self.header.two_labels else 1)
-        contributions = [
-            Contribution(term, push * scale) for term, push in self._scorer.explain(tokens, label)
-        ]
-        contributions.sort(key=lambda contribution: -abs(contribution.push))
-        shown = dict(zip(self.classes_.tolist(), probabilities[0, self._columns].tolist(), strict=True))
-        return Explanation(LABELS[label], shown, contributions)
+        probabilities = dict(zip(self.classes_.tolist(), self.predict_proba([text])[0].tolist(), strict=True))
+        (pushes,) = word_pushes(self.predict_proba, [text])
+        contributions = [Contribution(word, push) for word, push in pushes if push]
+        return Explanation(self.predict([text]).item(), probabilities, contributions)
 
     def lookup(self, term: str) -> dict[str, float]:
         """The lexicon's scores for a word or skipgram; empty if it has none."""

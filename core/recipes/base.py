@@ -10,17 +10,8 @@ from ...lexicons.rows import Section
 from ..text.tokens import Tokens
 from .options import TrainOptions
 
-MAX_EXPLAINED_TOKENS = 10_000
-
 Arrays = Mapping[str, np.ndarray]
 Progress = Callable[[str, float], None]  # the step under way, and the share of all the work that is done
-
-
-class Contribution(NamedTuple):
-    """How far a term moved a text toward its label, in log-odds against the other two."""
-
-    term: str
-    push: float
 
 
 class TrainingSet(NamedTuple):
@@ -32,11 +23,6 @@ class TrainingSet(NamedTuple):
     random: np.ndarray  # whether each was drawn at random. Only those say what the labels' shares are
     two_labels: bool = False  # neutral is never the answer, and its logit is to lie midway between the others
     unlabelled: Tokens | None = None  # a random sample of the texts that the model will meet
-
-
-def push_toward(label: int, logits: np.ndarray) -> np.ndarray:
-    """A label's logit less the mean of the other two, along the last axis."""
-    return (3 * logits[..., label] - logits.sum(axis=-1)) / 2
 
 
 class Recipe(ABC):
@@ -65,10 +51,6 @@ class Recipe(ABC):
     @abstractmethod
     def logits(self, tokens: Tokens) -> np.ndarray:
         """Float32 rows of log-odds. A text's row does not depend on its batch."""
-
-    @abstractmethod
-    def explain(self, tokens: Tokens, label: int) -> list[Contribution]:
-        """What moved the one text in `tokens` toward `label` or away from it, in any order."""
 
     @abstractmethod
     def lookup(self, tokens: Tokens) -> dict[str, float]:

@@ -15,7 +15,7 @@ from ..labels import LABELS
 from ..text.batch import pack
 from ..text.scanner import scan
 from ..text.tokens import Tokens
-from .base import Arrays, Contribution, Progress, Recipe, TrainingSet, push_toward
+from .base import Arrays, Progress, Recipe, TrainingSet
 from .features import WORD_SECTIONS, FeatureExtractor, with_more_words
 from .linear import Linear
 from .options import TrainOptions
@@ -116,33 +116,13 @@ class Default(Recipe):
             offsets
         )
 
-    def explain(self, tokens: Tokens, label: int) -> list[Contribution]:
-        """A skipgram's push is its exact share. A word also has what the windows lose when it is left out."""
-        offsets, ids, _ = self._extractor.extract(tokens)
-        shares, scale = (
-            self._skipgrams.shares(ids, self._extractor.terms(tokens)),
-            length_scale(offsets).item(),
-        )
-        pushes = {term: float(push_toward(label, share * scale)) for term, share in shares.items()}
-        words = tokens.batch.source(tokens.batch.starts[0], tokens.batch.ends[0]).split()
-        whole = self._window_logits([" ".join(words)])
-        for place, word in enumerate(words):
-            without = self._window_logits([" ".join(words[:place] + words[place + 1 :])])
-            terms = scan(pack([word])).terms()
-            term = "".join(terms)
-            pushes[term] = pushes.get(term, 0) + push_toward(label, whole - without).item()
-        return [Contribution(term, push) for term, push in pushes.items() if term]
-
     def lookup(self, tokens: Tokens) -> dict[str, float]:
         _, ids, features = self._extractor.extract(tokens)
         row = self._skipgrams.row(ids)
         scores = dict(zip(LABELS, self._polarity_scores[row].tolist(), strict=True)) if row else {}
         if len(ids) and ids.all():
-            gained = (self._classifier.logits(features) - self._window_logits([""]))[0]
-            scores |= {
-                f"window {label}": float(push_toward(place, gained)) for place, label in enumerate(LABELS)
-            }
+            empty = self._extractor.extract(scan(pack([""]))).windows
+            (gained,) = self._classifier.logits(features) - self._classifier.logits(empty)
+            pushes = (3 * gained - gained.sum()) / 2  # each label's logit less the mean of the other two
+            scores |= {f"window {label}": push for label, push in zip(LABELS, pushes.tolist(), strict=True)}
         return scores
-
-    def _window_logits(self, texts: list[str]) -> np.ndarray:
-        return self._classifier.logits(self._extractor.extract(scan(pack(texts))).windows)

@@ -83,15 +83,6 @@ class FeatureExtractor:
             _merge_unknown(offsets, ids)
         return Features(offsets, ids[: offsets[-1]], features)
 
-    def terms(self, tokens: Tokens) -> list[str]:
-        """The term of each id that `extract` gives for one text. A run of unknown words has its first."""
-        known = (self._people.ids(tokens) > UNKNOWN_ID) | (not self._merges)
-        return [
-            term
-            for place, term in enumerate(tokens.terms())
-            if not place or known[place - 1 : place + 1].any()
-        ]
-
 
 @kernel
 def _merge_unknown(offsets: np.ndarray, ids: np.ndarray) -> None:

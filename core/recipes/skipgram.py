@@ -9,7 +9,7 @@ from ...lexicons.rows import Skipgrams
 from ...lexicons.skipgrams import MAX_WORDS
 from ..labels import LABELS
 from ..text.tokens import Tokens
-from .base import Arrays, Contribution, Progress, Recipe, TrainingSet, push_toward
+from .base import Arrays, Progress, Recipe, TrainingSet
 from .linear import Linear
 from .options import TrainOptions
 from .words import Words, spell, word_arrays
@@ -83,11 +83,6 @@ class Skipgram(Recipe):
 
     def logits(self, tokens: Tokens) -> np.ndarray:
         return self._classifier.logits(self.weights(tokens))
-
-    def explain(self, tokens: Tokens, label: int) -> list[Contribution]:
-        shares = self._lexicon.shares(find_all(self._vocabulary, tokens.keys), tokens.terms())
-        pushes = push_toward(label, self._classifier.weights)
-        return [Contribution(term, float(share @ pushes)) for term, share in shares.items()]
 
     def lookup(self, tokens: Tokens) -> dict[str, float]:
         row = self._lexicon.row(find_all(self._vocabulary, tokens.keys))

@@ -5,33 +5,18 @@ import numpy as np
 from ...lexicons.arrays import checked
 from ..errors import SkipstreamError
 from ..labels import LABELS
-from ..recipes.base import (
-    MAX_EXPLAINED_TOKENS,
-    Arrays,
-    Contribution,
-    Progress,
-    Recipe,
-    TrainingSet,
-    push_toward,
-)
+from ..recipes.base import Arrays, Progress, Recipe, TrainingSet
 from ..recipes.linear import Linear
 from ..recipes.options import TrainOptions
 from ..recipes.sampling import STRATEGIES
 from ..text.tokens import Tokens
 from .cpd import unbiased_words
-from .extraction import extract_features
 from .subspaces import COLUMNS, Classifiers, Instances, SubspaceRows, fit_classifiers
 from .table3 import PAPERS_28, SUBSPACES
 from .vocabulary import Terms, Vocabulary
-from .words import UNKNOWN, Preprocessed
+from .words import UNKNOWN
 
 WHOLE_SET = "all"
-# What `explain` reports besides words, and the counts behind each.
-_SIGNS = {
-    "(positive emoticons)": ["positive_emoticons"],
-    "(negative emoticons)": ["negative_emoticons"],
-    "(exclamations)": ["emphatic_marks", "multiple_exclamations"],
-}
 
 
 class Stem(Recipe):
@@ -94,27 +79,6 @@ class Stem(Recipe):
 
     def logits(self, tokens: Tokens) -> np.ndarray:
         return self._classifiers.logits(Instances.of(self.vocabulary.features(tokens)))
-
-    def explain(self, tokens: Tokens, label: int) -> list[Contribution]:
-        """Features mix words, so a word's push is what the label loses when that word is made unknown."""
-        tweet = self.vocabulary.preprocessor.preprocess(tokens)
-        if len(tweet.words) > MAX_EXPLAINED_TOKENS:  # one hashtag can hold any number
-            raise SkipstreamError(f"cannot explain a text of more than {MAX_EXPLAINED_TOKENS:,} words")
-
-        def push(tweet: Preprocessed) -> float:
-            features = extract_features(self.vocabulary.polarities, tweet)
-            return float(push_toward(label, self._classifiers.logits(Instances.of(features)))[0])
-
-        whole, pushes = push(tweet), {}
-        for term in np.unique(tweet.words["id"]):
-            words = tweet.words.copy()
-            words["id"][words["id"] == term] = UNKNOWN
-            pushes[self.vocabulary.spell(term)] = whole - push(tweet._replace(words=words))
-        for sign, counts in _SIGNS.items():
-            surfaces = tweet.surfaces.copy()
-            surfaces[counts] = 0
-            pushes[sign] = whole - push(tweet._replace(surfaces=surfaces))
-        return [Contribution(term, amount) for term, amount in pushes.items() if amount]
 
     def lookup(self, tokens: Tokens) -> dict[str, float]:
         """A word's SentiWordNet triple, averaged over its parts of speech, and the stand-in's score."""

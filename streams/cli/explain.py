@@ -12,10 +12,10 @@ _LONGEST_BAR = 24
 @click.command("explain")
 @click.argument("text")
 @model_option
-@option("--top", type=click.IntRange(1), default=10, help="How many terms to show.")
+@option("--top", type=click.IntRange(1), default=10, help="How many words to show.")
 @json_option
 def command(text: str, model_path: Path | None, top: int, as_json: bool) -> None:
-    """Show the words and skipgrams that moved a text's label."""
+    """Show the words that moved a text's label."""
     from ...core.model import load_model
 
     label, probabilities, contributions = load_model(model_path).explain(text)

@@ -32,9 +32,6 @@ def test_table_2():
     lexicon = SkipgramLexicon(keys, np.array([[0, 0, 0], *rows.values()]), n=2, k=1)
     ids = np.array([i, like, football], np.uint32)
     assert lexicon.weights(np.array([0, 3]), ids)[0] == pytest.approx([1.322, 1.266, 0.756])
-    assert lexicon.shares(ids, ["I", "like", "football"])["I football"] == pytest.approx(
-        [0.046, 0.037, 0.017]
-    )
 
 
 def test_scores_worked_by_hand():

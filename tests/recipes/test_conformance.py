@@ -6,11 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy.special import logit
 
-from skipstream.core import Model, TrainOptions, load_model, train
+from skipstream.core import Model, SkipstreamError, TrainOptions, load_model, train
 from skipstream.core.errors import ModelError
 from skipstream.core.model import modelfile
 from skipstream.core.recipes.known import RECIPES
+from skipstream.core.report.words import moving_words
 from tests.core import plain
 from tests.core.examples import labelled_tweets
 
@@ -69,6 +71,20 @@ def test_explains_and_looks_up(model):
     assert "wonderful" in max(contributions, key=lambda part: part.push).term
     assert model.lookup("WONDERFUL")
     assert model.lookup("zzqqxxjj") == model.lookup("") == {}
+
+
+def test_a_push_is_what_the_label_loses_without_the_word_and_the_page_marks_the_same(model):
+    texts = [*labelled_tweets(20, seed=5)[0], "", "awful awful\ttrain, awful"]
+    for text, marks in zip(texts, moving_words(model, texts), strict=True):
+        label, probabilities, contributions = model.explain(text)
+        assert list(marks.items()) == [(term, round(push, 2)) for term, push in contributions[: len(marks)]]
+        assert marks or not contributions or abs(contributions[0].push) < 0.1
+        for term, push in contributions:
+            rest = model.explain(" ".join(word for word in text.split() if word != term)).probabilities
+            assert push == pytest.approx(logit(probabilities[label]) - logit(rest[label]), abs=1e-3)
+    assert moving_words(model, []) == []
+    with pytest.raises(SkipstreamError, match="10,000 tokens"):
+        model.explain("so good " * 5001)
 
 
 def test_a_correction_reads_like_a_known_word(model):

@@ -12,7 +12,6 @@ from skipstream.core.text.batch import pack
 from skipstream.core.text.scanner import scan
 from skipstream.core.training.evaluation import measure
 from tests.core import plain
-from tests.core.examples import labelled_tweets
 
 
 @pytest.mark.parametrize(("n", "k"), [(1, 0), (2, 0), (2, 3), (2, MAX_SKIPS), (3, 0), (3, 2), (3, MAX_SKIPS)])
@@ -25,13 +24,6 @@ def test_weights_equal_the_plain_equations(n, k):
     others = texts[:20] + [plain.generated_text(rng) for _ in range(100)]
     for text, weights in zip(others, recipe.weights(scan(pack(others))), strict=True):
         assert weights == pytest.approx(plain.weights(text, scores, n, k), rel=1e-4), text
-
-
-def test_pushes_add_up():
-    model = train(*labelled_tweets(), TrainOptions(recipe="skipgram"))
-    once, twice = model.explain("great"), model.explain("great zzz zzz zzz zzz great")
-    assert once.label == twice.label == "positive"
-    assert dict(twice.contributions) == pytest.approx({"great": 2 * dict(once.contributions)["great"]})
 
 
 @pytest.mark.parametrize("choices", [{}, {"as_published": True}, {"classifier": "mnb"}])

@@ -49,8 +49,6 @@ def test_neutral_is_never_the_answer(settings):
 
 def test_pushes_are_log_odds_against_the_other_label():
     model = train(*polar(240), TrainOptions(recipe="skipgram", n=1))
-    (low, high), (lower, higher) = np.log(model.predict_proba(["great", "great great"]))
-    assert model.explain("great").contributions[0].push == pytest.approx(
-        (higher - lower) - (high - low), rel=1e-3
-    )
+    (low, high), (lower, higher) = np.log(model.predict_proba(["", "great"]))
+    assert model.explain("great").contributions[0].push == pytest.approx((higher - lower) - (high - low))
     assert next(entry.alone for entry in lexicon_of(model).entries() if entry.term == "great") > 0
