@@ -51,8 +51,8 @@ def score_words(polarities: Polarities, words: np.ndarray) -> None:
 @kernel
 def valence_of(polarities: Polarities, words: np.ndarray, at: int) -> float:
     word = words[at]
-    is_name = word.case == CAPITALISED and PROPER_NOUN <= word.tag <= PROPER_POSSESSIVE  # Star Wars
-    if word.role != PLAIN or is_name or word.tag == PREPOSITION:  # "like"
+    is_name = word.case == CAPITALISED and PROPER_NOUN <= word.tag <= PROPER_POSSESSIVE  # as in Star Wars
+    if word.role != PLAIN or is_name or word.tag == PREPOSITION:  # as a preposition, "like" is neutral
         return 0.0
     if word.id == WAIT and at >= 2 and words[at - 1].id == NOT and words[at - 2].id == CAN:
         return CANNOT_WAIT_VALENCE

@@ -80,7 +80,8 @@ def fill_sentiment_features(polarities: Polarities, words: np.ndarray, surface: 
     row.negat_words, row.pol_words = tweet.negat_words, tweet.neg_words + tweet.pos_words
     row.neg_words_sum, row.neu_words_sum, row.pos_words_sum = tweet.neg, tweet.neu, tweet.pos
 
-    sarcastic = len(words) > 0 and words[-1].id == NOT and not words[-1].replaced  # unlike "I don't"
+    # A final "not" marks sarcasm, unless it stands for the end of a contraction such as "don't".
+    sarcastic = len(words) > 0 and words[-1].id == NOT and not words[-1].replaced
     neg, pos = (tweet.pos, tweet.neg) if sarcastic else (tweet.neg, tweet.pos)
     if surface.negative_emoticons:
         neg *= AMPLIFY

@@ -1,6 +1,7 @@
 """Gathers a model's word knowledge into arrays, when it is trained. `vocabulary.py` reads them back."""
 
 import math
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -24,6 +25,7 @@ MOST_SUGGESTIONS = 100  # asked of enchant, for the training set's commonest mis
 COMMON = 10  # uses that make a word a likely correction
 STRONGEST_LEANING = 0.4  # so that no unrated word makes a tweet polar by itself
 VERY_COMMON = 1000  # uses that make one or two letters a word within a hashtag
+_ELONGATION = re.compile(r"(.)\1\1")
 
 
 def gather_knowledge(tokens: Tokens) -> dict[str, np.ndarray]:
@@ -58,7 +60,7 @@ def _lower_case_words(tokens: Tokens) -> list[str]:
     """The words that the training set has without a capital, the commonest first."""
     places = np.flatnonzero(tokens.kinds == WORD)
     places = places[tokens.letters[tokens.spans[places, 2]] & CAPITAL == 0]
-    # What touches a #, an apostrophe or a digit is only a part of something.
+    # A word that follows a #, an apostrophe or a digit with no space is part of a longer token.
     starts, ends = tokens.spans[:, 2].astype(np.int64), tokens.spans[:, 3]
     places = places[starts[places] != np.roll(ends, 1)[places]]
     commonest = by_frequency(tokens.keys[places])[:MOST_TRAINING_WORDS]
@@ -69,18 +71,14 @@ def _dictionary_words(written: list[str], replacements: dict[str, str]) -> set[s
     """Enchant cannot list its words, so it judges those of tweets and of SentiWordNet."""
     polar = (word for (word, _), scores in sentiwordnet.read_sentiwordnet().items() if any(scores))
     candidates = {*written, *read_word_counts(), *polar}
-    accepted = {word for word in candidates if dictionary.is_word(word) and not _is_elongated(word)}
+    accepted = {word for word in candidates if dictionary.is_word(word) and not _ELONGATION.search(word)}
     return accepted | set(read_valences()) | set(" ".join(replacements.values()).split())
-
-
-def _is_elongated(word: str) -> bool:
-    return any(a == b == c for a, b, c in zip(word, word[1:], word[2:], strict=False))
 
 
 def _corrections(misspelt: Iterable[str], words: set[str]) -> dict[str, str]:
     """Enchant's best alternative for each, if tweets use that far more than the misspelling."""
     corrections = {}
-    for word in [word for word in misspelt if not _is_elongated(word)][:MOST_SUGGESTIONS]:
+    for word in [word for word in misspelt if not _ELONGATION.search(word)][:MOST_SUGGESTIONS]:
         known = [alternative for alternative in dictionary.suggestions(word)[:3] if alternative in words]
         best = max(known, key=_uses, default=word)
         corrections[word] = best if _uses(best) >= max(COMMON, 3 * _uses(word)) else "<unknown>"
@@ -104,8 +102,8 @@ def _cost(term: str) -> float:
 
 
 def _triples(term: str) -> list[tuple[int, int, int]]:
-    found = (sentiwordnet.look_up(term, part) for part in sentiwordnet.PARTS_OF_SPEECH)
-    return [(each[0], 100 - sum(each), each[1]) if each else (0, 0, 0) for each in found]
+    scores = (sentiwordnet.look_up(term, part) for part in sentiwordnet.PARTS_OF_SPEECH)
+    return [(each[0], 100 - sum(each), each[1]) if each else (0, 0, 0) for each in scores]
 
 
 def _role(term: str) -> int:

@@ -1,4 +1,4 @@
-"""Questions about the scanner's normalised letters."""
+"""Tests and keys for the scanner's normalised letters."""
 
 from typing import Any
 

@@ -62,7 +62,7 @@ def split(
         while token < offsets[tweet + 1]:
             start, end = places[token, 2], places[token, 3]
             token += 1
-            if kinds[token - 1] >= HANDLE:  # or a link
+            if kinds[token - 1] >= HANDLE:  # a handle or a link
                 surface.written_words += 1
                 continue
             while token < offsets[tweet + 1] and kinds[token] < HANDLE and places[token, 2] == end:

@@ -82,7 +82,7 @@ def reproduce(train: Examples, test: Examples, seeds: int) -> Results:
 
 
 def tables(results: Results) -> dict[str, list[Sequence[object]]]:
-    """Each one's heading and rows, by its title, with the mean and standard deviation over seeds."""
+    """Each table's heading and rows, by its title, with the mean and standard deviation over seeds."""
     table_4: list[Sequence[object]] = [("System", "Features", "Tweets", "Weighted F1", "The paper", "F1-PN")]
     for row in results.table_4:
         weighted = _spread([weighted_f1(run.confusion) for run in row.runs])
@@ -106,7 +106,7 @@ def _spread(values: list[float]) -> str:
 
 
 def plotter(path: Path) -> Callable[[Results], None]:
-    """Draws Figure 1. It is made first, so that a missing library does not waste the run."""
+    """A function that draws Figure 1. Call this before the run, so that a missing library fails early."""
     figure = import_extra("matplotlib.figure", "plot").Figure(figsize=(7, 4), layout="constrained")
     if path.suffix not in (".png", ".svg", ".pdf"):
         raise SkipstreamError(f"cannot draw {path}: its name must end in .png, .svg or .pdf")

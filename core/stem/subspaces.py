@@ -12,8 +12,8 @@ from .table3 import DEFAULT, EMOTICONS, HASHTAG, NAMES, SUBSPACES, TABLE_3
 # Naive Bayes reads counts. A polarity type is not one, so it gets a column for each type.
 # The whole tweet's type is entered three times, or the many word counts would drown it.
 _TYPES = {"al_t_type": 3, "al_e_type": 1}
+# The feature behind each column.
 COLUMNS = np.array([at for at, name in enumerate(NAMES) for _ in range(len(LABELS) if name in _TYPES else 1)])
-"""The feature behind each column."""
 _TYPE_COLUMNS = np.flatnonzero([NAMES[feature] in _TYPES for feature in COLUMNS])
 _TYPE_VALUES = np.tile(np.arange(len(LABELS)), len(_TYPES))
 _TYPE_COUNTS = np.repeat(list(_TYPES.values()), len(LABELS))
@@ -34,7 +34,7 @@ class Instances(NamedTuple):
 
     @classmethod
     def of(cls, features: np.ndarray) -> "Instances":
-        """A tweet with both an emoticon and a hashtag goes to the emoticon classifier: the surer sign."""
+        """A tweet with both an emoticon and a hashtag is routed by the emoticon, which is more reliable."""
         counts = structured_to_unstructured(features).take(COLUMNS, axis=1)
         counts[:, _TYPE_COLUMNS] = (counts[:, _TYPE_COLUMNS] == _TYPE_VALUES) * _TYPE_COUNTS
         counts[:, _POLARITY_COLUMN] = (counts[:, _POLARITY_COLUMN] + 1) / 2  # the one signed feature

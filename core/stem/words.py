@@ -18,7 +18,7 @@ SPAN = np.dtype([("start", np.int32), ("end", np.int32), ("hashtag", np.int32)])
 WORD = np.dtype(
     [
         ("id", np.int32),  # in the vocabulary
-        ("hashtag", np.int32),  # which of the tweet's hashtags it is part of, from 1; else 0
+        ("hashtag", np.int32),  # the number of its hashtag in the tweet, from 1, or 0 outside one
         ("case", np.uint8),  # the tagger's LOWER, CAPITALISED or CAPITALS
         ("elongated", np.bool_),
         ("replaced", np.bool_),  # it was written as slang or a contraction

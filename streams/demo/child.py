@@ -19,10 +19,11 @@ def child(connection: Connection, folder: Path, *arguments: str) -> Iterator[Cal
 
     def check() -> str:
         ended = process.poll() is not None
-        said = log.read_text(errors="replace").strip().rpartition("\n")[2].removeprefix("skipstream: ")
+        last_line = log.read_text(errors="replace").strip().rpartition("\n")[2].removeprefix("skipstream: ")
         if ended:
-            raise SkipstreamError(f"{arguments[0]} stopped: {said or f'exit status {process.returncode}'}")
-        return said
+            cause = last_line or f"exit status {process.returncode}"
+            raise SkipstreamError(f"{arguments[0]} stopped: {cause}")
+        return last_line
 
     command = [sys.executable, "-P", "-m", "skipstream.streams.cli", "--end-with-stdin", *arguments]
     environment = os.environ | connection.environment() | {DEMO_FOLDER: str(folder)}
@@ -35,5 +36,5 @@ def child(connection: Connection, folder: Path, *arguments: str) -> Iterator[Cal
         try:
             yield check
         finally:
-            process.kill()  # nothing that it holds outlives the broker
+            process.kill()  # the broker's data is temporary, so a clean stop would save nothing
             process.wait()

@@ -99,7 +99,7 @@ class _Pipeline:
         worker = ["worker", f"--data-dir={folder}", "--metrics-host=127.0.0.1", "--metrics-port=0"]
         worker += [f"--watch={watch}", f"--review-budget={_REVIEWS_AN_HOUR}"]
         self._check_worker = parts.enter_context(child(connection, folder, *worker))
-        if not demo.once:  # a page that goes when the last tweet is through would be of no use
+        if not demo.once:  # with `once`, the dashboard would stop before anyone could open it
             dashboard = ["dashboard", f"--data-dir={folder}", "--host=127.0.0.1", f"--port={_free_port()}"]
             self._check_dashboard = parts.enter_context(
                 child(connection, folder, *dashboard, "--max-gigabytes=1", "--token=")

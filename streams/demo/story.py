@@ -15,9 +15,9 @@ from ...core.tweet import Tweet
 DATA = Path(__file__).parent
 POSTS = DATA / "model-written-posts.tsv"
 RATE = 400  # tweets a second, on an ordinary day
-_TICKS = 20  # a second
-_PERIOD, _FIRST_ACT = 120, 24  # seconds
-# Each scene's extra posts a second, from one second of the story to another.
+_TICKS = 20  # batches a second
+_PERIOD_SECONDS, _ONCE_SECONDS = 120, 24
+# Each scene's first second, its end, and its extra posts a second.
 _SCENES = {"outage": (14, 32, 220), "recovery": (32, 40, 40), "goal": (70, 78, 260)}
 
 
@@ -28,8 +28,8 @@ def story(once: bool) -> Iterator[list[Tweet]]:
         scene, text = line.split("\t")
         posts[scene].append(text)
     choose, ids = random.Random(0), itertools.count(1)
-    for tick in range(_FIRST_ACT * _TICKS) if once else itertools.count():
-        second = tick / _TICKS % _PERIOD
+    for tick in range(_ONCE_SECONDS * _TICKS) if once else itertools.count():
+        second = tick / _TICKS % _PERIOD_SECONDS
         texts = choose.choices(posts["everyday"], k=round(choose.gauss(RATE / _TICKS, 3)))
         for scene, (start, end, rate) in _SCENES.items():
             if start <= second < end:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from .feed import Message
 
 MAX_BYTES = 4 << 20
-_BYTES_EACH = 200  # of Python's objects
+_OVERHEAD_BYTES = 200  # what Python's objects add to each message
 
 
 class Backlog:
@@ -22,7 +22,7 @@ class Backlog:
         """Returns whether the backlog is full, so that the caller must `drain` before it reads on."""
         for message in messages:
             self._messages.append(message)
-            self._bytes += len(message.value) + _BYTES_EACH
+            self._bytes += len(message.value) + _OVERHEAD_BYTES
         if self._writing is None or self._writing.done():
             if self._writing:
                 self._writing.result()

@@ -11,7 +11,7 @@ from ...core.payloads import MAX_PAYLOAD_BYTES
 from ...core.payloads.jetstream import POSTS
 from ..logs import log
 from . import metrics
-from .feed import Feed, Lost, Message, parse_url
+from .feed import Disconnect, Feed, Message, parse_url
 
 SERVICE = "wss://jetstream1.us-east.bsky.network/subscribe"
 _HISTORY_HOURS = 36
@@ -41,7 +41,7 @@ _decode_event = msgspec.json.Decoder(_Event).decode
 
 class Bluesky(Feed):
     name = "bluesky"
-    silence = 30  # of events: a stuck server goes on sending pings
+    silence = 30  # only events count, because a stuck server goes on sending pings
     rewind = 5
 
     def __init__(self, url: str | None = None) -> None:
@@ -49,7 +49,7 @@ class Bluesky(Feed):
         self._has_connected = False
 
     async def read(self, session: ClientSession, cursor: int | None) -> AsyncGenerator[list[Message]]:
-        # A time, because the sequence numbers of the v2 server hold for one host only.
+        # The cursor is a time, because the v2 server's sequence numbers are valid on one host only.
         start = cursor - int(self.rewind * 1e6) if cursor else 0
         url = self.url.update_query(cursor=start) if cursor else self.url
         try:
@@ -60,7 +60,7 @@ class Bluesky(Feed):
             answer = f"{url.host} answered HTTP {error.status}"
             if not self._has_connected and error.status < 500 and error.status not in (408, 429):
                 raise SkipstreamError(f"{answer}, and not as Jetstream does: check --url") from None
-            raise Lost("rate_limit" if error.status == 429 else "http", answer) from None
+            raise Disconnect("rate_limit" if error.status == 429 else "http", answer) from None
         self._has_connected = True
         if cursor and (missed := (time.time() - cursor / 1e6) / 3600 - _HISTORY_HOURS) > 0:
             log.warning("Jetstream keeps %d hours, so %.1f hours of posts are missed", _HISTORY_HOURS, missed)
@@ -68,7 +68,7 @@ class Bluesky(Feed):
             yield []
             async for frame in socket:
                 if frame.type is WSMsgType.ERROR:
-                    raise Lost("network", str(frame.data))
+                    raise Disconnect("network", str(frame.data))
                 message = _message(frame.data)
                 if message.identity and message.cursor < start:  # v2 starts up to an hour before `start`
                     metrics.DROPPED.labels(self.name, "repeat").inc()
@@ -85,7 +85,7 @@ def _message(value: bytes) -> Message:
         event = _decode_event(value)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return Message(value)  # the worker says what is wrong with it
-    # Each server stamps its own `time_us`, so that cannot tell a repeat.
+    # Each server stamps its own `time_us`, so a repeat is recognised by its revision or sequence number.
     about = event.commit or event.identity or event.account or event.time_us
     commit = event.commit
     id = f"at://{event.did}/{commit.collection}/{commit.rkey}" if commit else event.did

@@ -1,4 +1,4 @@
-"""What a feed implements. Reconnecting, repeats, positions and Kafka are dealt with for it."""
+"""What a feed implements. `ingest` reconnects it, drops its repeats and writes the rest to Kafka."""
 
 import urllib.request
 from abc import ABC, abstractmethod
@@ -15,12 +15,12 @@ from ...core.errors import SkipstreamError
 class Message(NamedTuple):
     value: bytes
     id: str | None = None  # of the post or account that it is about, as a worker will read it
-    identity: str | None = None  # equal for repeats; None for what is never one, such as an error
+    identity: str | None = None  # equal for repeats; None if it cannot be a repeat, as for an error
     cursor: int = 0  # microseconds since 1970
     replaces: Sequence[str] = ()  # the identities of an edited post's earlier versions
 
 
-class Lost(Exception):
+class Disconnect(Exception):
     """A connection failed or ended, and should be made again."""
 
     def __init__(self, cause: str, detail: str) -> None:
@@ -31,7 +31,7 @@ class Lost(Exception):
 class Feed(ABC):
     name: str
     url: URL
-    silence: float  # seconds without a word after which a connection counts as dead
+    silence: float  # seconds of silence after which a connection counts as dead
     rewind: float  # seconds before the cursor from which messages can come again
 
     @abstractmethod
@@ -52,9 +52,7 @@ def parse_url(url: str, schemes: tuple[str, ...], parameters: dict[str, str]) ->
         usable = False
     if not usable:
         raise SkipstreamError(f"--url must be {schemes[0]}://HOST/PATH")
-    return parsed.update_query(
-        {name: value for name, value in parameters.items() if name not in parsed.query}
-    )
+    return parsed.extend_query({name: parameters[name] for name in parameters if name not in parsed.query})
 
 
 def proxy_for(url: URL) -> URL | None:

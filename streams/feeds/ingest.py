@@ -16,7 +16,7 @@ from ..kafka.connection import Connection
 from ..logs import configure_logging, log
 from . import metrics
 from .backlog import Backlog
-from .feed import Feed, Lost, proxy_for
+from .feed import Disconnect, Feed, proxy_for
 from .sink import Sink, open_sink
 
 
@@ -31,7 +31,7 @@ def run_ingest(
 
     def finish(number: int, _: object) -> None:
         stop.set()
-        signal.signal(number, signal.SIG_DFL)  # a second one does not wait for Kafka
+        signal.signal(number, signal.SIG_DFL)  # a second signal ends the process without waiting for Kafka
 
     signal.signal(signal.SIGINT, finish)
     signal.signal(signal.SIGTERM, finish)
@@ -62,23 +62,23 @@ async def _stay_connected(feed: Feed, session: aiohttp.ClientSession, sink: Sink
     failures: Counter[str] = Counter()
     while True:
         cursor, started = sink.position.cursor, now()
-        lost, opened = await _copy(feed, session, cursor or None, backlog)
-        metrics.RECONNECTS.labels(feed.name, lost.cause).inc()
+        disconnect, opened = await _copy(feed, session, cursor or None, backlog)
+        metrics.RECONNECTS.labels(feed.name, disconnect.cause).inc()
         await backlog.drain()
-        # A connection that did its job is made again at once. One that only opened and closed was a failure.
+        # Reconnect at once if the connection brought messages or lasted. Otherwise it counts as a failure.
         if sink.position.cursor > cursor or (opened and now() - started > feed.silence):
             failures.clear()
             delay = 0.0
         else:
-            failures[lost.cause] += 1
-            delay = feed.delay(lost.cause, failures[lost.cause])
-        log.warning("%s: %s; connecting again in %g s", feed.name, lost, delay)
+            failures[disconnect.cause] += 1
+            delay = feed.delay(disconnect.cause, failures[disconnect.cause])
+        log.warning("%s: %s; connecting again in %g s", feed.name, disconnect, delay)
         await asyncio.sleep(delay)
 
 
 async def _copy(
     feed: Feed, session: aiohttp.ClientSession, cursor: int | None, backlog: Backlog
-) -> tuple[Lost, bool]:
+) -> tuple[Disconnect, bool]:
     """Read one connection to its end. Returns why it ended, and whether it had opened."""
     now = asyncio.get_running_loop().time
     connected, last_message = metrics.CONNECTED.labels(feed.name), metrics.LAST_MESSAGE.labels(feed.name)
@@ -98,21 +98,21 @@ async def _copy(
                     renew_at = now() + feed.silence / 100
                     deadline.reschedule(renew_at + feed.silence)
                     last_message.set_to_current_time()
-        return Lost("closed", "the server closed the connection"), opened
-    except Lost as lost:
-        return lost, opened
+        return Disconnect("closed", "the server closed the connection"), opened
+    except Disconnect as disconnect:
+        return disconnect, opened
     except TimeoutError:
-        return Lost("silent", f"nothing came for {feed.silence:g} s"), opened
+        return Disconnect("silent", f"nothing came for {feed.silence:g} s"), opened
     except aiohttp.ClientConnectorCertificateError as error:
         raise SkipstreamError(
             f"{error.host} has a certificate that cannot be trusted: {error.certificate_error}"
         ) from None
-    except aiohttp.ClientHttpProxyError as error:  # whose own text may hold the proxy's password
+    except aiohttp.ClientHttpProxyError as error:  # its text may hold the proxy's password
         answer = f"the proxy in HTTPS_PROXY answered HTTP {error.status}"
         if error.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
             raise SkipstreamError(f"{answer}: check its user and password") from None
-        return Lost("network", answer), opened
+        return Disconnect("network", answer), opened
     except (aiohttp.ClientError, OSError) as error:
-        return Lost("network", ascii(str(error))[1:-1][:200]), opened
+        return Disconnect("network", ascii(str(error))[1:-1][:200]), opened
     finally:
         connected.set(0)

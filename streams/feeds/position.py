@@ -14,15 +14,15 @@ from ..schemas import FeedPosition
 from .feed import Feed, Message
 
 _VERSION = 1
-_REMEMBERED, _STORED = 100_000, 20_000
+_IDENTITIES_IN_MEMORY, _IDENTITIES_IN_KAFKA = 100_000, 20_000
 
 
-class News(NamedTuple):
-    """Messages that are no repeats."""
+class Unseen(NamedTuple):
+    """Messages that are not repeats."""
 
     messages: list[Message]
     edits: list[Message]  # of posts that are in `messages`, or came before
-    step: dict[int, int]  # what to `advance` by once Kafka has them
+    cursors: dict[int, int]  # by the hash of an identity; give them to `advance` once Kafka has the messages
 
 
 class Position:
@@ -33,28 +33,28 @@ class Position:
         self._feed = feed
         self._seen: dict[int, int] = {}  # from a hash of a message's identity to its cursor
 
-    def unseen(self, messages: list[Message]) -> News:
-        news = News([], [], {})
+    def unseen(self, messages: list[Message]) -> Unseen:
+        unseen = Unseen([], [], {})
         for message in messages:
             is_edit = False
             if message.identity is not None:
                 key = _key(message.identity)
-                if key in self._seen or key in news.step:
+                if key in self._seen or key in unseen.cursors:
                     continue
-                for earlier in map(_key, message.replaces):  # which is a repeat if it comes after this
-                    is_edit |= earlier in self._seen or earlier in news.step
-                    news.step[earlier] = message.cursor
-                news.step[key] = message.cursor
-            (news.edits if is_edit else news.messages).append(message)
-        return news
+                for earlier in map(_key, message.replaces):  # from now on, an earlier version is a repeat
+                    is_edit |= earlier in self._seen or earlier in unseen.cursors
+                    unseen.cursors[earlier] = message.cursor
+                unseen.cursors[key] = message.cursor
+            (unseen.edits if is_edit else unseen.messages).append(message)
+        return unseen
 
-    def advance(self, step: dict[int, int]) -> None:
+    def advance(self, cursors: dict[int, int]) -> None:
         # A cursor in the future would resume at the live end, and skip what came in between.
         latest = (time.time() + 3600) * 1e6
-        self.cursor = max([self.cursor, *(cursor for cursor in step.values() if cursor < latest)])
-        self._seen |= step
-        if len(self._seen) > 2 * _REMEMBERED:
-            self._seen = dict(islice(self._seen.items(), len(self._seen) - _REMEMBERED, None))
+        self.cursor = max([self.cursor, *(cursor for cursor in cursors.values() if cursor < latest)])
+        self._seen |= cursors
+        if len(self._seen) > 2 * _IDENTITIES_IN_MEMORY:
+            self._seen = dict(islice(self._seen.items(), len(self._seen) - _IDENTITIES_IN_MEMORY, None))
 
     def load(self, connection: Connection) -> None:
         key, value = self._feed.name.encode(), None
@@ -73,7 +73,8 @@ class Position:
 
     def to_bytes(self) -> bytes:
         oldest = self.cursor - 2 * self._feed.rewind * 1e6
-        recent = [key for key, cursor in islice(reversed(self._seen.items()), _STORED) if cursor >= oldest]
+        newest = islice(reversed(self._seen.items()), _IDENTITIES_IN_KAFKA)
+        recent = [key for key, cursor in newest if cursor >= oldest]
         return msgspec.json.encode(FeedPosition(_VERSION, self.cursor, recent))
 
 

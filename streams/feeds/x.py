@@ -15,10 +15,10 @@ from ...core.errors import SkipstreamError
 from ..addresses import is_loopback
 from ..transport.records import MAX_RECORD_BYTES
 from . import metrics
-from .feed import Feed, Lost, Message, parse_url
+from .feed import Disconnect, Feed, Message, parse_url
 
 SERVICE = "https://api.x.com/2/tweets/search/stream"
-# Without these, long posts and retweets come cut.
+# Without these, X truncates long posts and retweets.
 _FIELDS = {
     "tweet.fields": "note_tweet,lang,created_at,referenced_tweets",
     "expansions": "referenced_tweets.id",
@@ -92,13 +92,13 @@ class X(Feed):
         status, answer = response.status, f"HTTP {response.status}"
         with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             problem = msgspec.json.decode(await response.content.read(4096), type=_Problem)
-            if said := (problem.detail or problem.title).replace(self._token, "***"):
-                answer += f", {said[:300]!r}"
+            if reason := (problem.detail or problem.title).replace(self._token, "***"):
+                answer += f", {reason[:300]!r}"
         if status in (401, 402, 403):
             return SkipstreamError(f"X refused the token in SKIPSTREAM_X_TOKEN ({answer})")
         if not self._has_connected and status < 500 and status not in (408, 409, 429):
             return SkipstreamError(f"X refused the request ({answer})")
-        return Lost("rate_limit" if status == 429 else "http", answer)
+        return Disconnect("rate_limit" if status == 429 else "http", answer)
 
 
 def _message(line: bytes, now: float) -> Message:

@@ -117,8 +117,8 @@ def _topics(board: Board, width: int, rows: int) -> Table:
             _line((_name(last.topic), "bold")),
             f"{last.tweets:,}{' (part)' * last.partial}",
             _volume_line(recent),
-            _line("" if net is None else (f"{net:+.2f}", _mood_colour(net))),
-            _line(*[_mood_block(trend.net_sentiment) for trend in recent]),
+            _line("" if net is None else (f"{net:+.2f}", _sentiment_colour(net))),
+            _line(*[_sentiment_block(trend.net_sentiment) for trend in recent]),
             _line((" ".join(f"#{tag}" for tag, _ in last.hashtags[:3]), "cyan")),
         )
     return table
@@ -129,18 +129,18 @@ def _block(fraction: float) -> str:
 
 
 def _volume_line(trends: Sequence[Trend]) -> Text:
-    """A steady topic stays low, which leaves a burst room to show."""
+    """The scale is at least three times the usual volume, so that a burst stands out."""
     volumes = [trend.tweets for trend in trends]
     top = max(1, *volumes, 3 * sorted(volumes)[len(volumes) // 4])
     return _line(("".join(_block(volume / top) for volume in volumes), "blue"))
 
 
-def _mood_colour(net: float) -> str:
+def _sentiment_colour(net: float) -> str:
     return _COLOURS["negative" if net < -0.15 else "positive" if net > 0.15 else "neutral"]
 
 
-def _mood_block(net: float | None) -> tuple[str, str]:
-    return (" ", "") if net is None else (_block((net + 1) / 2), _mood_colour(net))
+def _sentiment_block(net: float | None) -> tuple[str, str]:
+    return (" ", "") if net is None else (_block((net + 1) / 2), _sentiment_colour(net))
 
 
 def _alerts(board: Board, rows: int) -> list[Text]:
@@ -148,8 +148,8 @@ def _alerts(board: Board, rows: int) -> list[Text]:
     lines, quoted = [], set()
     for alert in newest:
         lines.append(headline(alert))
-        fresh = [example for example in alert.examples if example.text not in quoted]
-        for example in fresh[: min(2, rows // len(newest) - 1)]:
+        unquoted = [example for example in alert.examples if example.text not in quoted]
+        for example in unquoted[: min(2, rows // len(newest) - 1)]:
             quoted.add(example.text)
             lines.append(_line(" " * 9, (f"“{example.text}”", "italic")))
     return lines or [_line(("None so far.", "dim"))]
