@@ -1,110 +1,123 @@
-"""A batch of tweets as columns, for compiled code to read with no Python object for an id or a text."""
+"""A batch of posts as Arrow columns: what readers give, and what the labeller, writers and store take.
 
-from typing import NamedTuple, Self
+Arrays are made from buffers here, because `pyarrow.array` and `to_numpy` import pandas if it is installed,
+which takes as long as the rest of a command's start.
+"""
 
-import msgspec
 import numpy as np
+import pyarrow as pa
 
-from ..lexicons.native.compiled import compiled, kernel
-from ..lexicons.native.intrinsics import load, store
-from .text.batch import TextBatch, pack
+from ..lexicons.native.compiled import kernel
+from .text.batch import STRIDE, TextBatch, copy_bytes, pack, padded
 from .tweet import Tweet
 
-Texts = TextBatch | list[str]  # whichever was to hand
-STRIDE = 128  # bytes copied at once
-_ARRAY, _STRING, _HEADER_BYTES = 0xDD, 0xDB, 5  # MessagePack's
+SCHEMA = pa.schema(
+    (name, pa.bool_() if name == "retweet" else pa.string()) for name in Tweet.__struct_fields__
+)
 
 
-class TweetColumns(NamedTuple):
+def batch_of(tweets: list[Tweet]) -> pa.RecordBatch:
+    """The tweets as columns.
+
+    >>> batch_of([Tweet("1", "hi", "en")]).select(["text", "lang"]).to_pylist()
+    [{'text': 'hi', 'lang': 'en'}]
     """
-    >>> TweetColumns.of([Tweet("1", "hi", "en")]).tweets()
-    [Tweet(id='1', text='hi', lang='en', created_at=None, retweet=False)]
-    """
-
-    ids: Texts
-    texts: Texts
-    langs: list[str | None]
-    times: list[str | None]
-    retweets: bytes
-
-    @classmethod
-    def of(cls, tweets: list[Tweet]) -> Self:
-        return cls(
-            pack([tweet.id for tweet in tweets]),
-            pack([tweet.text for tweet in tweets]),
-            [tweet.lang for tweet in tweets],
-            [tweet.created_at for tweet in tweets],
-            bytes([tweet.retweet for tweet in tweets]),
-        )
-
-    @property
-    def size(self) -> int:
-        return len(self.retweets)
-
-    def id_and_text(self, row: int) -> tuple[str, str]:
-        return _text_at(self.ids, row), _text_at(self.texts, row)
-
-    def tweets(self) -> list[Tweet]:
-        fields = unpacked(self.ids), unpacked(self.texts), self.langs, self.times, map(bool, self.retweets)
-        return list(map(Tweet, *fields))
+    columns = [
+        from_texts(pack([tweet.id for tweet in tweets])),
+        from_texts(pack([tweet.text for tweet in tweets])),
+        from_strings([tweet.lang for tweet in tweets]),
+        from_strings([tweet.created_at for tweet in tweets]),
+        from_numpy(np.frombuffer(bytes([tweet.retweet for tweet in tweets]), bool)),
+        from_strings([tweet.author for tweet in tweets]),
+        from_strings([tweet.author_id for tweet in tweets]),
+        from_strings([tweet.retweet_of for tweet in tweets]),
+    ]
+    return pa.RecordBatch.from_arrays(columns, schema=SCHEMA)
 
 
-def packed(texts: Texts) -> TextBatch:
-    return texts if isinstance(texts, TextBatch) else pack(texts)
+def batch_from(**columns: pa.Array) -> pa.RecordBatch:
+    """A batch of these columns, which include `id` and `text`. The rest are null, or false for `retweet`."""
+    size = len(columns["text"])
+    absent = dict.fromkeys(SCHEMA.names, pa.nulls(size, pa.string()))
+    absent["retweet"] = from_numpy(np.zeros(size, bool))
+    return pa.RecordBatch.from_arrays(list((absent | columns).values()), schema=SCHEMA)
 
 
-def unpacked(texts: Texts) -> list[str]:
-    return msgspec.msgpack.decode(_as_msgpack(*padded(texts)).data) if isinstance(texts, TextBatch) else texts
+def tweets_in(posts: pa.RecordBatch) -> list[Tweet]:
+    columns = (
+        [None] * len(each) if each.null_count == len(each) else each.to_pylist() for each in posts.columns
+    )
+    return list(map(Tweet, *columns))
 
 
-def _text_at(texts: Texts, row: int) -> str:
-    return texts.source(texts.starts[row], texts.ends[row]) if isinstance(texts, TextBatch) else texts[row]
+def id_and_text(posts: pa.RecordBatch, row: int) -> tuple[str, str]:
+    return posts["id"][row].as_py(), posts["text"][row].as_py()
 
 
-def with_nulls(values: list[str | None]) -> tuple[TextBatch, np.ndarray]:
-    """The texts, with an empty one for None, and which of them were None."""
-    if values and values[0] is None and values.count(None) == len(values):
-        spans = np.zeros(len(values), np.int64)
-        return TextBatch(np.frombuffer(bytes(STRIDE), np.uint8), spans, spans), np.ones(len(values), bool)
+def to_texts(strings: pa.StringArray) -> TextBatch:
+    """A column's own buffer, for compiled code. A null is an empty text."""
+    _, offsets, data = strings.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(strings) + 1, 4 * strings.offset).astype(np.int64)
+    letters = np.frombuffer(data or b"", np.uint8)
+    letters.flags.writeable = False  # or numba would compile each loop for both kinds
+    ends = np.where(nulls_in(strings), bounds[:-1], bounds[1:]) if strings.null_count else bounds[1:]
+    return TextBatch(letters, bounds[:-1], ends)
+
+
+def to_numpy(column: pa.Array) -> np.ndarray:
+    """A column of numbers or booleans that has no nulls."""
+    return _unpacked_bits(column, 1) if column.type == pa.bool_() else np.from_dlpack(column)
+
+
+def nulls_in(column: pa.Array) -> np.ndarray:
+    if column.null_count in (0, len(column)):
+        return np.full(len(column), column.null_count > 0)
+    return ~_unpacked_bits(column, 0)
+
+
+def from_strings(values: list[str | None]) -> pa.StringArray:
     if all(values):
-        return pack(values), np.zeros(len(values), bool)  # type: ignore[arg-type]
-    return pack([value or "" for value in values]), np.array([value is None for value in values], bool)
+        return from_texts(pack(values))  # type: ignore[arg-type]
+    if values[0] is None and values.count(None) == len(values):
+        return pa.nulls(len(values), pa.string())
+    nulls = np.frombuffer(bytes([value is None for value in values]), bool)
+    return from_texts(pack([value or "" for value in values]), nulls)
 
 
-def padded(texts: TextBatch) -> TextBatch:
-    """With a stride to spare after the last text."""
-    data = texts.data.view()
-    if texts.ends.max(initial=0) + STRIDE > len(data):
-        data = np.concatenate((data, np.zeros(STRIDE, np.uint8)))
-    data.flags.writeable = False  # or numba would compile each loop for both kinds
-    return texts._replace(data=data)
+def from_texts(texts: TextBatch, nulls: np.ndarray | None = None) -> pa.StringArray:
+    """Its buffer has a stride to spare, so that no writer has to copy it."""
+    offsets = np.empty(len(texts.starts) + 1, np.int32)
+    joined = np.empty(_fill_offsets(texts.starts, texts.ends, offsets) + STRIDE, np.uint8)
+    _join(*padded(texts), joined)
+    return _array(pa.string(), len(texts.starts), nulls, offsets, joined)
+
+
+def from_numpy(values: np.ndarray, nulls: np.ndarray | None = None) -> pa.Array:
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
+    return _array(pa.from_numpy_dtype(values.dtype), len(values), nulls, data)
+
+
+def _array(kind: pa.DataType, size: int, nulls: np.ndarray | None, *buffers: np.ndarray) -> pa.Array:
+    validity = None if nulls is None else pa.py_buffer(np.packbits(~nulls, bitorder="little"))
+    return pa.Array.from_buffers(kind, size, [validity, *map(pa.py_buffer, buffers)])
+
+
+def _unpacked_bits(column: pa.Array, buffer: int) -> np.ndarray:
+    bits = np.unpackbits(np.frombuffer(column.buffers()[buffer], np.uint8), bitorder="little")
+    return bits[column.offset : column.offset + len(column)].view(bool)
 
 
 @kernel
-def copy_bytes(data: np.ndarray, start: int, end: int, out: np.ndarray, at: int) -> int:
-    """Both arrays need a stride to spare."""
-    for offset in range(0, end - start, STRIDE):
-        store(out, at + offset, load(data, start + offset, STRIDE))
-    return at + end - start
+def _fill_offsets(starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray) -> int:
+    offsets[0] = size = 0
+    for row in range(len(starts)):
+        size += ends[row] - starts[row]
+        offsets[row + 1] = size
+    return size
 
 
-@compiled
-def _as_msgpack(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """The quickest way from a buffer to a list of strings."""
-    size = _HEADER_BYTES
+@kernel
+def _join(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, out: np.ndarray) -> None:
+    at = 0
     for row in range(len(starts)):
-        size += _HEADER_BYTES + ends[row] - starts[row]
-    out = np.empty(size + STRIDE, np.uint8)
-    at = _write_header(_ARRAY, len(starts), out, 0)
-    for row in range(len(starts)):
-        at = _write_header(_STRING, ends[row] - starts[row], out, at)
         at = copy_bytes(data, starts[row], ends[row], out, at)
-    return out[:size]
-
-
-@kernel
-def _write_header(marker: int, length: int, out: np.ndarray, at: int) -> int:
-    out[at] = marker
-    for place in range(4):
-        out[at + 4 - place] = length >> 8 * place & 0xFF
-    return at + _HEADER_BYTES

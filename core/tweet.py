@@ -8,15 +8,20 @@ MAX_TEXT_LENGTH = 50_000  # twice the longest post on X
 MAX_ID_LENGTH = 1_024
 MAX_TAG_LENGTH = 64
 
+Id = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_LENGTH)]
 
-class Tweet(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+
+class Tweet(msgspec.Struct, gc=False, forbid_unknown_fields=True, omit_defaults=True):
     """Its JSON is also the plain payload, which is decoded straight into it."""
 
-    id: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_LENGTH)]
+    id: Id
     text: Annotated[str, msgspec.Meta(max_length=MAX_TEXT_LENGTH)]
     lang: Annotated[str, msgspec.Meta(max_length=MAX_TAG_LENGTH)] | None = None
     created_at: Annotated[str, msgspec.Meta(max_length=MAX_TAG_LENGTH)] | None = None
     retweet: bool = False
+    author: Id | None = None  # the handle, or else whatever names the account
+    author_id: Id | None = None  # as the account's deletion names it, unless the post's own id does
+    retweet_of: Id | None = None  # the id of the post whose text this is
 
 
 class Labelled(msgspec.Struct, gc=False):
@@ -27,6 +32,9 @@ class Labelled(msgspec.Struct, gc=False):
     lang: str | None = None
     created_at: str | None = None
     retweet: bool = False
+    author: str | None = None
+    author_id: str | None = None
+    retweet_of: str | None = None
     label: str | None = None
     confidence: float | None = None
     score: float | None = None
@@ -36,7 +44,7 @@ class Labelled(msgspec.Struct, gc=False):
     source: dict[str, Any] | None = None  # with --keep or --keep-all
 
 
-OPTIONAL_FIELDS = ("topics", "source")
+OPTIONAL_FIELDS = ("author", "author_id", "retweet_of", "skipped", "topics", "source")  # left out if null
 
 
 class Deletion(msgspec.Struct, gc=False):

@@ -3,12 +3,24 @@
 from collections.abc import Iterable
 
 import numpy as np
+import pyarrow as pa
 
-from ..batch import Texts, padded, unpacked
-from ..text.batch import TextBatch
+from ..batch import from_texts
+from ..text.batch import TextBatch, pack, padded
 
 _POINT, _SPACE, _DELETE = b". \x7f"
 _MAY_START_SPACE = np.isin(np.arange(256), [*range(_SPACE + 1), 0xC2, 0xE1, 0xE2, 0xE3])
+
+
+Texts = TextBatch | list[str]
+
+
+def as_array(cells: Texts) -> pa.StringArray:
+    return from_texts(pack(cells) if isinstance(cells, list) else cells)
+
+
+def unpacked(cells: Texts) -> list[str]:
+    return cells if isinstance(cells, list) else from_texts(cells).to_pylist()
 
 
 def is_blank(cells: Iterable[str]) -> bool:

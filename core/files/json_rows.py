@@ -8,7 +8,7 @@ from functools import lru_cache
 import msgspec
 
 from ..payloads import decode_batch
-from ..payloads.found import NotATweet
+from ..payloads.base import NotATweet
 from ..payloads.paths import Node
 from ..tweet import Tweet
 from .columns import require_by_name

@@ -4,12 +4,11 @@ import ast
 import re
 from contextlib import suppress
 
-from ..batch import Texts, unpacked
 from ..payloads.fields import plain_name
 from ..payloads.markup import text_of_html, unescape
 from ..payloads.times import iso_time
 from . import semeval
-from .cells import first_cells
+from .cells import Texts, first_cells, unpacked
 from .table_grid import Grid
 from .table_layout import Layout
 

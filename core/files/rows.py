@@ -2,13 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, TypeAlias
 
-from ..batch import Texts, TweetColumns, unpacked
+import numpy as np
+import pyarrow as pa
+
+from ..batch import batch_of, from_numpy, tweets_in
 from ..tweet import Deletion, Tweet
 
-# A table's columns by name; or else for each tweet, what msgspec writes as a JSON object.
-Kept = dict[str, Texts] | list[Any]
+# A table's own columns; or else for each tweet, what msgspec writes as a JSON object.
+Kept: TypeAlias = pa.RecordBatch | list[Any]
 
 
 class FileFault(Exception):
@@ -30,7 +33,7 @@ class RowCounter:
 class Rows:
     """A stretch of a file. Every row of it is a tweet, a rejection or a notice."""
 
-    found: list[Tweet] | TweetColumns = field(default_factory=list)
+    found: list[Tweet] | pa.RecordBatch = field(default_factory=list)
     kept: Kept | None = None  # the input's own fields, if asked for
     deletions: list[Deletion] = field(default_factory=list)
     labels: list[tuple[int, str]] = field(default_factory=list)  # if asked for: each tweet's line and label
@@ -41,26 +44,27 @@ class Rows:
     @property
     def size(self) -> int:
         """The number of tweets."""
-        return self.found.size if isinstance(self.found, TweetColumns) else len(self.found)
+        return len(self.found)
 
     @property
     def tweets(self) -> list[Tweet]:
-        if isinstance(self.found, TweetColumns):
-            self.found = self.found.tweets()
+        if not isinstance(self.found, list):
+            self.found = tweets_in(self.found)
         return self.found
 
     @property
     def times(self) -> list[str | None]:
-        if isinstance(self.found, TweetColumns):
-            return self.found.times
-        return [tweet.created_at for tweet in self.found]
+        if isinstance(self.found, list):
+            return [tweet.created_at for tweet in self.found]
+        return self.found["created_at"].to_pylist()
 
-    def to_columns(self) -> TweetColumns:
+    @property
+    def posts(self) -> pa.RecordBatch:
         """Frees the tweets' objects, while they are still in the cache."""
-        if not isinstance(tweets := self.found, TweetColumns):
-            self.found = TweetColumns.of(tweets)
+        if isinstance(tweets := self.found, list):
+            self.found = batch_of(tweets)
             tweets.clear()
-        return cast(TweetColumns, self.found)
+        return self.found
 
     def leave_out(self, unwanted: list[bool], kind: str) -> None:
         """Count some of the tweets as notices instead."""
@@ -71,7 +75,7 @@ class Rows:
         if any(unwanted):
             self.notices[kind] += sum(unwanted)
             self.found, self.labels = wanted(self.tweets), wanted(self.labels)
-            if isinstance(self.kept, dict):
-                self.kept = {name: wanted(unpacked(column)) for name, column in self.kept.items()}
-            elif self.kept:
+            if isinstance(self.kept, list):
                 self.kept = wanted(self.kept)
+            elif self.kept is not None:
+                self.kept = self.kept.filter(from_numpy(~np.array(unwanted)))

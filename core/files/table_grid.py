@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...lexicons.native.compiled import at, compiled, kernel
-from ..batch import STRIDE, Texts, unpacked
-from ..text.batch import TextBatch
+from ..text.batch import STRIDE, TextBatch
 from ..tweet import MAX_TEXT_LENGTH
+from .cells import Texts, unpacked
 
 _QUOTE, _SPACE, _TAB, _RETURN, _NEWLINE = b'" \t\r\n'
 _IRREGULAR = -1

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import compress, count
 
-from ..batch import Texts, TweetColumns, unpacked
-from ..payloads.found import NotATweet, checked_tweet
+import pyarrow as pa
+
+from ..batch import batch_from, from_strings
+from ..payloads.base import NotATweet, checked_tweet
 from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH
 from . import semeval
-from .cells import are_clean_ids, has_blank_or, is_blank, longest
+from .cells import Texts, are_clean_ids, as_array, has_blank_or, is_blank, longest, unpacked
 from .columns import find_chosen, is_id
 from .options import FileOptions
 from .quirks import restored, times_of
@@ -35,7 +37,7 @@ def read_text(blocks: Iterable[bytes], options: FileOptions, counter: RowCounter
         ids = list(map(str, compress(counter.take(len(texts)), filled)))
         nulls: list[str | None] = [None] * len(ids)
         _add_tweets(rows, lines, ids, restored(list(compress(texts, filled)), None), nulls, nulls)
-        rows.kept = {} if options.keep_all else None
+        rows.kept = [{}] * rows.size if options.keep_all else None
         first_line += len(texts)
         yield rows
 
@@ -56,7 +58,7 @@ def read_table(
         if labelled and at.label is not None:
             rows.labels = list(zip(grid.lines, grid.strings(at.label), strict=True))
         if options.keeps:
-            rows.kept = {name: grid.columns[position] for name, position in to_keep.items()}
+            rows.kept = pa.record_batch({name: as_array(grid.columns[at]) for name, at in to_keep.items()})
         rows.rejected.sort()
         has_rows |= bool(grid.lines)
         has_text = has_text or not is_blank(grid.strings(at.text))
@@ -139,7 +141,9 @@ def _add_tweets(
     tags = [*filter(None, langs), *filter(None, times)]
     limits = (ids, MAX_ID_LENGTH), (texts, MAX_TEXT_LENGTH), (tags, MAX_TAG_LENGTH)
     if all(longest(column) <= limit for column, limit in limits):
-        rows.found = TweetColumns(ids, texts, langs, times, bytes(len(langs)))
+        rows.found = batch_from(
+            id=as_array(ids), text=as_array(texts), lang=from_strings(langs), created_at=from_strings(times)
+        )
         return set()
     unfit = {}
     for line, id, text, lang, time in zip(lines, unpacked(ids), unpacked(texts), langs, times, strict=True):

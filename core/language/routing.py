@@ -29,14 +29,18 @@ def language_of_tag(tag: str | None) -> str | None:
     return code if re.fullmatch("[a-z]{2}", code) else None
 
 
-def choose_models(tags: list[str | None], tokens: Tokens, languages: tuple[str, ...]) -> np.ndarray:
-    """For each tweet, the index of its language in `languages`; -1 if it has none of them, or no text."""
+def choose_models(
+    tags: list[str | None], tokens: Tokens, languages: tuple[str, ...], tag_numbers: np.ndarray | None = None
+) -> np.ndarray:
+    """For each tweet, the index of its language in `languages`; -1 if it has none of them, or no text.
+
+    `tags` has each tweet's tag, unless `tag_numbers` gives each tweet's index in it.
+    """
     codes = tuple(language_of_tag(language) or language for language in languages)
     row_of = {tag: _row_of(tag, codes) for tag in set(tags)}
-    if len(row_of) == 1:
-        rows = np.full(len(tags), row_of[tags[0]], np.int8)
-    else:
-        rows = np.fromiter(map(row_of.__getitem__, tags), np.int8, len(tags))
+    rows = np.fromiter(map(row_of.__getitem__, tags), np.int8, len(tags))
+    if tag_numbers is not None:
+        rows = rows[tag_numbers]
     priors, model_indices = _routes(codes)
     chosen = model_indices[rows, identify(tokens, priors, rows)]
     chosen[tokens.are_empty] = -1

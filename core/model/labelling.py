@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from ...lexicons.native.compiled import at, compiled, kernel
 from ...lexicons.native.intrinsics import load, store
-from ..batch import TweetColumns, packed
+from ..batch import batch_of, to_numpy, to_texts
 from ..labels import LABELS
 from ..language import choose_models
 from ..recipes.decisions import winner
@@ -21,7 +22,7 @@ _MOST = 0.85  # a model with this share of a batch scores it all, which is quick
 
 
 class LabelledBatch(NamedTuple):
-    tweets: TweetColumns
+    posts: pa.RecordBatch
     tokens: Tokens
     probabilities: np.ndarray  # (tweets, 3); zeros for a skipped tweet
     labels: np.ndarray  # int8 index into LABELS; -1 for a skipped tweet
@@ -32,23 +33,32 @@ class LabelledBatch(NamedTuple):
 
 def label_tweets(models: Model | Mapping[str, Model], tweets: list[Tweet]) -> LabelledBatch:
     """Label with one model, or with one for each language. Blank and foreign tweets are skipped."""
-    return label_columns(models, TweetColumns.of(tweets))
+    return label_batch(models, batch_of(tweets))
 
 
-def label_columns(models: Model | Mapping[str, Model], tweets: TweetColumns) -> LabelledBatch:
+def label_batch(models: Model | Mapping[str, Model], posts: pa.RecordBatch) -> LabelledBatch:
     by_language = models if isinstance(models, Mapping) else {models.language: models}
-    tokens = scan(packed(tweets.texts))
-    model_indices = choose_models(tweets.langs, tokens, tuple(by_language))
-    probabilities, labels = np.zeros((tweets.size, len(LABELS))), np.full(tweets.size, -1, np.int8)
+    tokens = scan(to_texts(posts["text"]))
+    tags, tag_numbers = _distinct(posts["lang"])
+    model_indices = choose_models(tags, tokens, tuple(by_language), tag_numbers)
+    probabilities, labels = np.zeros((len(posts), len(LABELS))), np.full(len(posts), -1, np.int8)
     for index, model in enumerate(by_language.values()):
         own = np.flatnonzero(model_indices == index)
-        if len(own) > _MOST * tweets.size:
+        if len(own) > _MOST * len(posts):
             _place(model.probabilities(tokens), own, own, probabilities, labels)
         elif len(own):
             _place(model.probabilities(_only(tokens, own)), np.arange(len(own)), own, probabilities, labels)
     return LabelledBatch(
-        tweets, tokens, probabilities, labels, tuple(by_language.values()), model_indices, tokens.are_empty
+        posts, tokens, probabilities, labels, tuple(by_language.values()), model_indices, tokens.are_empty
     )
+
+
+def _distinct(tags: pa.StringArray) -> tuple[list[str | None], np.ndarray]:
+    """The different tags, and each row's index among them."""
+    if tags.null_count == len(tags):  # which spares a short command the import of Arrow's functions
+        return [None], np.zeros(len(tags), np.int32)
+    encoded = tags.dictionary_encode(null_encoding="encode")
+    return encoded.dictionary.to_pylist(), to_numpy(encoded.indices)
 
 
 @kernel

@@ -5,13 +5,14 @@ from codecs import BOM_UTF8
 from typing import BinaryIO
 
 import numpy as np
+import pyarrow as pa
 
 from ...lexicons.native.compiled import compiled, kernel
-from ..batch import STRIDE, copy_bytes, padded
+from ..batch import nulls_in, to_numpy, to_texts
 from ..escaping import FORMULA_STARTS, cell
-from ..text.batch import TextBatch, pack
+from ..text.batch import STRIDE, TextBatch, copy_bytes, pack, padded
 from .json_lines import FRACTION_BYTES, unsafe_at, write_fraction
-from .table import Choice, Column, Kinds, Table, kept_texts, own_names, texts_of
+from .table import Kinds, Table, as_strings, own_names
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _FORMULA_BYTES = np.isin(np.arange(256), [ord(start) for start in FORMULA_STARTS if start.isascii()])
@@ -25,8 +26,10 @@ class CsvFile:
         self._header = BOM_UTF8 + _lines([_cells(pack([name])) for name in (*kept, *self._own.values())])
 
     def render(self, table: Table) -> memoryview:
-        kept = [_cells(kept_texts(table.kept_column(name))[0], numbers_pass=True) for name in self._kept]
-        return _lines(kept + [_own_cells(table.own[field]) for field in self._own])
+        kept = [
+            _cells(to_texts(as_strings(table.kept_column(name))), numbers_pass=True) for name in self._kept
+        ]
+        return _lines(kept + [_own_cells(field, table.own[field]) for field in self._own])
 
     def write(self, rendered: memoryview) -> None:
         self._out.writelines((self._header, rendered))
@@ -37,21 +40,24 @@ class CsvFile:
         self._out.write(self._header)
 
 
-def _own_cells(column: Column) -> TextBatch:
-    if isinstance(column, np.ndarray):
-        return TextBatch(*_fractions(column))
-    texts, nulls = texts_of(column)
-    return texts if isinstance(column, Choice) or nulls.all() else _cells(texts)
+def _own_cells(field: str, column: pa.Array) -> TextBatch:
+    if column.type == pa.float64():
+        return TextBatch(*_fractions(np.frombuffer(column.buffers()[1]), nulls_in(column)))
+    if column.type == pa.bool_():
+        (data, starts, ends), choice = pack(["False", "True"]), to_numpy(column).view(np.uint8)
+        return TextBatch(data, starts[choice], ends[choice])
+    is_safe = field in ("label", "model", "skipped") or column.null_count == len(column)
+    return to_texts(column) if is_safe else _cells(to_texts(column))
 
 
 def _cells(texts: TextBatch, numbers_pass: bool = False) -> TextBatch:
-    """Inert and quoted. Only the few that need more than an apostrophe go through `cell`."""
+    """Escaped and quoted. Only the few that need more than an apostrophe go through `cell`."""
     cells, odd = _quoted(*padded(texts), True, numbers_pass)
     if not len(odd):
         return TextBatch(*cells)
     originals = (texts.source(texts.starts[row], texts.ends[row]) for row in odd)
-    inert = pack([text if numbers_pass and _NUMBER.fullmatch(text) else cell(text) for text in originals])
-    (more, more_starts, more_ends), _ = _quoted(*padded(inert), False, False)
+    escaped = pack([text if numbers_pass and _NUMBER.fullmatch(text) else cell(text) for text in originals])
+    (more, more_starts, more_ends), _ = _quoted(*padded(escaped), False, False)
     data, starts, ends = cells
     starts[odd], ends[odd] = more_starts + len(data), more_ends + len(data)
     return TextBatch(np.concatenate((data, more)), starts, ends)
@@ -70,7 +76,7 @@ def _lines(columns: list[TextBatch]) -> memoryview:
 def _quoted(
     data: np.ndarray, starts: np.ndarray, ends: np.ndarray, is_raw: bool, leaves_signs: bool
 ) -> tuple[tuple[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
-    """The cells; and, if they are raw, the rows of those that it cannot make inert itself."""
+    """The cells; and, if they are raw, the rows of those that it cannot escape itself."""
     size = STRIDE
     for row in range(len(starts)):
         size += 2 * (ends[row] - starts[row]) + 3  # every byte a quote, and an apostrophe
@@ -126,12 +132,12 @@ def _has_unsafe(data: np.ndarray, start: int, end: int) -> bool:
 
 
 @compiled
-def _fractions(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _fractions(values: np.ndarray, nulls: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     out = np.empty(FRACTION_BYTES * len(values), np.uint8)
     starts, ends = np.empty(len(values), np.int64), np.empty(len(values), np.int64)
     for row in range(len(values)):
         starts[row] = start = FRACTION_BYTES * row
-        ends[row] = start if np.isnan(values[row]) else write_fraction(values[row], out, start)
+        ends[row] = start if nulls[row] else write_fraction(values[row], out, start)
     return out, starts, ends
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from ...lexicons.native.compiled import kernel
 from ...lexicons.native.intrinsics import load, lowest_bit, store
-from ..batch import STRIDE, copy_bytes, packed, padded, with_nulls
+from ..batch import nulls_in, to_numpy, to_texts
 from ..escaping import UNSAFE_RANGES
 from ..labels import LABELS, NEGATIVE, POSITIVE
 from ..model.labelling import LabelledBatch
-from ..text.batch import TextBatch
+from ..text.batch import STRIDE, TextBatch, copy_bytes, padded
 from ..tweet import OPTIONAL_FIELDS, Labelled, Tweet
 from .optional_columns import Column, column_lines
 
@@ -26,8 +26,8 @@ _SHORT_ESCAPES = np.zeros(256, np.uint8)
 _SHORT_ESCAPES[list(b'"\\\b\f\n\r\t')] = list(b'"\\bfnrt')
 
 # `Labelled` is a tweet, then a verdict, then the columns that only some users ask for.
-*_TEXT_FIELDS, _RETWEET_FIELD = Tweet.__struct_fields__
-_LEFT_OUT_IF_NULL = ("skipped", *OPTIONAL_FIELDS)
+_TEXT_FIELDS = tuple(field for field in Tweet.__struct_fields__ if field != "retweet")
+_ALWAYS = Tweet.__struct_fields__.index("retweet")  # the texts after it are left out if they are null
 # Where each group of phrases starts, after the keys of the texts. No phrase is longer than a stride.
 _NULL_PHRASE, _RETWEET_PHRASES, _LABEL_PHRASES = (len(_TEXT_FIELDS) + offset for offset in (0, 1, 3))
 _SKIPPED_PHRASES = _LABEL_PHRASES + len(LABELS)
@@ -43,23 +43,21 @@ def json_lines(
 
     `source` and `topics`, if given, have a value for each tweet, or are `Matches`.
     """
-    tweets, _, probabilities, labels, models, model_indices, is_empty = labelled
+    posts, _, probabilities, labels, models, model_indices, is_empty = labelled
     versions, columns = tuple(model.version for model in models), {"topics": topics, "source": source}
-    (langs, lacks_lang), (times, lacks_time) = with_nulls(tweets.langs), with_nulls(tweets.times)
-    texts = tuple(map(padded, (packed(tweets.ids), packed(tweets.texts), langs, times)))
-    nulls = np.zeros((len(texts), tweets.size), bool)
-    nulls[2], nulls[3] = lacks_lang, lacks_time
-    retweets, ends = np.frombuffer(tweets.retweets, np.uint8), np.empty(tweets.size, np.int64)
-    text_bytes = sum(int((column.ends - column.starts).sum()) for column in texts)
-    out = np.empty(_ESCAPE_BYTES * text_bytes + 2 * STRIDE * (tweets.size + 1), np.uint8)
+    strings = [posts[field] for field in _TEXT_FIELDS]
+    texts, nulls = tuple(padded(to_texts(each)) for each in strings), np.stack(list(map(nulls_in, strings)))
+    retweets, ends = to_numpy(posts["retweet"]).view(np.uint8), np.empty(len(posts), np.int64)
+    text_bytes = sum(each.nbytes for each in strings)
+    out = np.empty(_ESCAPE_BYTES * text_bytes + 2 * STRIDE * (len(posts) + 1), np.uint8)
     size = _write_lines(
         texts, nulls, retweets, probabilities, labels, model_indices, is_empty, *_phrases(versions), out, ends
     )
     for name, column in columns.items():
         if column is not None:
-            values, stops = _with_stops(column_lines(column, tweets.size))
+            values, stops = _with_stops(column_lines(column, len(posts)))
             key = np.frombuffer(f',"{name}":'.encode().ljust(STRIDE), np.uint8)
-            lines, out = out, np.empty(size + len(values) + 5 * len(stops) + STRIDE * tweets.size, np.uint8)
+            lines, out = out, np.empty(size + len(values) + 5 * len(stops) + STRIDE * len(posts), np.uint8)
             size = _add_column(lines, key, len(name) + 4, values, stops, out, ends)
     return out[:size], ends
 
@@ -77,7 +75,7 @@ def _phrases(versions: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
     phrases = [
         *(f'{"," if place else "{"}"{field}":'.encode() for place, field in enumerate(_TEXT_FIELDS)),
         b"null",
-        *(f',"{_RETWEET_FIELD}":{value}'.encode() for value in ("false", "true")),
+        *(f',"retweet":{value}'.encode() for value in ("false", "true")),
         *(pieces[0] for pieces in verdicts),
         *(_verdict_pieces(skipped=reason)[0] for reason in SKIP_REASONS),
         verdicts[0][1],
@@ -88,7 +86,7 @@ def _phrases(versions: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
 
 def _verdict_pieces(**verdict: Any) -> list[bytes]:
     record = list(msgspec.structs.asdict(Labelled("", "", **verdict)).items())[len(Tweet.__struct_fields__) :]
-    shown = {name: value for name, value in record if name not in _LEFT_OUT_IF_NULL or value is not None}
+    shown = {name: value for name, value in record if name not in OPTIONAL_FIELDS or value is not None}
     return (b"," + msgspec.json.encode(shown)[1:] + b"\n").split(str(_GAP).encode(), 2)
 
 
@@ -109,13 +107,15 @@ def _write_lines(
     at = 0
     for row in range(len(ends)):
         for field in range(len(texts)):
-            at = _write_phrase(phrases, lengths, field, out, at)
-            if nulls[field, row]:
-                at = _write_phrase(phrases, lengths, _NULL_PHRASE, out, at)
-            else:
-                column = texts[field]
+            if field == _ALWAYS:
+                at = _write_phrase(phrases, lengths, _RETWEET_PHRASES + retweets[row], out, at)
+            if not nulls[field, row]:
+                at, column = _write_phrase(phrases, lengths, field, out, at), texts[field]
                 at = _write_string(column.data, column.starts[row], column.ends[row], out, at)
-        at, label = _write_phrase(phrases, lengths, _RETWEET_PHRASES + retweets[row], out, at), labels[row]
+            elif field < _ALWAYS:
+                at = _write_phrase(phrases, lengths, field, out, at)
+                at = _write_phrase(phrases, lengths, _NULL_PHRASE, out, at)
+        label = labels[row]
         if label < 0:
             at = _write_phrase(phrases, lengths, _SKIPPED_PHRASES + is_empty[row], out, at)
         else:

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from ...lexicons.native.compiled import compiled
-from ..batch import STRIDE, copy_bytes
+from ..text.batch import STRIDE, copy_bytes
 
 _encode_lines = msgspec.json.Encoder().encode_lines
 _LAYOUT = re.compile(rb"[\n\r\t][ \n\r\t]*")  # never inside a JSON string

@@ -1,65 +1,60 @@
-"""Labelled tweets as columns, after the user's own."""
+"""Labelled tweets as columns, beside the user's own."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Collection
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 
-from ..batch import packed, with_nulls
+from ..batch import from_numpy, from_strings, from_texts
 from ..errors import SkipstreamError
 from ..files import Kept
 from ..labels import LABELS, NEGATIVE, POSITIVE
 from ..model.labelling import LabelledBatch
-from ..text.batch import TextBatch
-from ..tweet import OPTIONAL_FIELDS, Labelled
+from ..text.batch import TextBatch, pack
 from .json_lines import SKIP_REASONS
 from .optional_columns import column_lines
 
+# Our columns, in the order that they are written.
+OWN = pa.schema(
+    {
+        **dict.fromkeys(("id", "text", "lang", "created_at"), pa.string()),
+        "retweet": pa.bool_(),
+        "label": pa.string(),
+        **dict.fromkeys(("confidence", "score"), pa.float64()),
+        **dict.fromkeys(("model", "skipped", "author"), pa.string()),
+    }
+)
 _MAX_KEPT_COLUMNS = 2000
 _decode_kept = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode_lines
 _Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 _decode_scalar = msgspec.json.Decoder(str | bool | _Int64 | float | None).decode
 
-
-class Choice(NamedTuple):
-    """A column of a few values. Row i has `values[codes[i]]`, so the code -1 means the last."""
-
-    values: Sequence[str | bool | None]
-    codes: np.ndarray
-
-
-Column = TextBatch | Choice | np.ndarray | list[str | None]  # an array has NaN for null
-KeptColumn = TextBatch | list[Any]
+KeptColumn: TypeAlias = pa.StringArray | list[Any]  # a list may mix kinds of value, as JSON does
 Kinds = dict[str, set[type]]  # of the values in each kept column
 
 
 class Table(NamedTuple):
-    size: int
-    own: dict[str, Column]
-    kept: Mapping[str, KeptColumn]
+    own: pa.RecordBatch
+    kept: dict[str, KeptColumn]
 
     def kept_column(self, name: str) -> KeptColumn:
-        return self.kept.get(name) or [None] * self.size
+        return self.kept[name] if name in self.kept else [None] * len(self.own)
 
 
 def table_of(batch: LabelledBatch, kept: Kept | None) -> Table:
-    tweets, probabilities = batch.tweets, batch.probabilities
-    is_skipped = batch.labels < 0
-    confidence = probabilities[np.arange(tweets.size), batch.labels]
-    own: dict[str, Column] = {
-        "id": packed(tweets.ids),
-        "text": batch.tokens.batch,
-        "lang": tweets.langs,
-        "created_at": tweets.times,
-        "retweet": Choice((False, True), np.frombuffer(tweets.retweets, np.int8)),
-        "label": Choice((*LABELS, None), batch.labels),
-        "confidence": np.where(is_skipped, np.nan, confidence),
-        "score": np.where(is_skipped, np.nan, probabilities[:, POSITIVE] - probabilities[:, NEGATIVE]),
-        "model": Choice((*(model.version for model in batch.models), None), batch.model_indices),
-        "skipped": Choice((*SKIP_REASONS, None), np.where(is_skipped, batch.is_empty, -1)),
+    probabilities, is_skipped = batch.probabilities, batch.labels < 0
+    confidence = probabilities[np.arange(len(batch.labels)), batch.labels]
+    verdicts = {
+        "label": _chosen(LABELS, batch.labels),
+        "confidence": from_numpy(confidence.round(4), is_skipped),
+        "score": from_numpy((probabilities[:, POSITIVE] - probabilities[:, NEGATIVE]).round(4), is_skipped),
+        "model": _chosen(tuple(model.version for model in batch.models), batch.model_indices),
+        "skipped": _chosen(SKIP_REASONS, np.where(is_skipped, batch.is_empty, -1)),
     }
-    return Table(tweets.size, own, _as_columns(kept) if isinstance(kept, list) else kept or {})
+    own = [verdicts[name] if name in verdicts else batch.posts[name] for name in OWN.names]
+    return Table(pa.RecordBatch.from_arrays(own, schema=OWN), {} if kept is None else _kept_columns(kept))
 
 
 def own_names(kept: Collection[str]) -> dict[str, str]:
@@ -68,15 +63,46 @@ def own_names(kept: Collection[str]) -> dict[str, str]:
     The user's keep their names. Ours gives way if it only repeats the input, and is renamed otherwise.
     """
     names = {}
-    for field in Labelled.__struct_fields__:
-        if field not in OPTIONAL_FIELDS and not (field in kept and field in ("id", "text", "lang")):
+    for field in OWN.names:
+        if not (field in kept and field in ("id", "text", "lang", "author")):
             names[field] = field
             while names[field] in kept:
                 names[field] = f"skipstream_{names[field]}"
     return names
 
 
-def _as_columns(objects: list[Any]) -> dict[str, list[Any]]:
+def check_width(columns: int) -> None:
+    if columns > _MAX_KEPT_COLUMNS:
+        raise SkipstreamError(f"--keep-all would make over {_MAX_KEPT_COLUMNS:,} columns: choose with --keep")
+
+
+def as_strings(column: KeptColumn) -> pa.StringArray:
+    """A value of another kind is spelled as JSON."""
+    if not isinstance(column, list):
+        return column
+    return from_strings(
+        [
+            value if value is None or type(value) is str else msgspec.json.encode(value).decode()
+            for value in column
+        ]
+    )
+
+
+def _chosen(values: tuple[str, ...], codes: np.ndarray) -> pa.StringArray:
+    """Row i has `values[codes[i]]`, or null for the code -1."""
+    data, starts, ends = pack([*values, ""])
+    return from_texts(TextBatch(data, starts[codes], ends[codes]), codes < 0)
+
+
+def _kept_columns(kept: Kept) -> dict[str, KeptColumn]:
+    if isinstance(kept, list):
+        return _columns_of_objects(kept)
+    others = [field.name for field in kept.schema if field.type != pa.string()]
+    converted = _columns_of_objects(kept.select(others).to_pylist()) if others else {}
+    return {name: converted[name] if name in converted else kept[name] for name in kept.schema.names}
+
+
+def _columns_of_objects(objects: list[Any]) -> dict[str, KeptColumn]:
     records = _decode_kept(column_lines(objects, len(objects)))
     names = {name: None for record in records for name in record}
     check_width(len(names))
@@ -89,29 +115,3 @@ def _scalar(value: msgspec.Raw) -> object:
         return _decode_scalar(value)
     except msgspec.DecodeError:
         return bytes(value).decode()
-
-
-def check_width(columns: int) -> None:
-    if columns > _MAX_KEPT_COLUMNS:
-        raise SkipstreamError(f"--keep-all would make over {_MAX_KEPT_COLUMNS:,} columns: choose with --keep")
-
-
-def texts_of(column: TextBatch | Choice | list[str | None]) -> tuple[TextBatch, np.ndarray]:
-    """As texts, and which of them stand for null."""
-    if isinstance(column, Choice):
-        (data, starts, ends), nulls = with_nulls(
-            [None if each is None else str(each) for each in column.values]
-        )
-        return TextBatch(data, starts[column.codes], ends[column.codes]), nulls[column.codes]
-    return with_nulls(column) if isinstance(column, list) else (column, np.zeros(len(column.starts), bool))
-
-
-def kept_texts(column: KeptColumn) -> tuple[TextBatch, np.ndarray]:
-    """A value of another kind is spelled as JSON."""
-    if isinstance(column, list):
-        column = [value if value is None or type(value) is str else _as_json(value) for value in column]
-    return texts_of(column)
-
-
-def _as_json(value: object) -> str:
-    return msgspec.json.encode(value).decode()

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, BinaryIO, TypeVar
 
-from ..batch import unpacked
 from ..files import FileOptions, Kept, Rows
 from ..model import Model
-from ..model.labelling import LabelledBatch, label_columns
+from ..model.labelling import LabelledBatch, label_batch
 from .json_lines import json_lines
 from .spool import Spool
 from .table import table_of
@@ -31,8 +30,8 @@ def write_labelled(
     """
 
     def run(render: Callable[[LabelledBatch, Any], Rendered], take: Callable[[Rendered], None]) -> None:
-        columns = ((rows.to_columns(), rows.kept) for rows in batches if rows.size)
-        _in_order(lambda tweets, kept: render(label_columns(models, tweets), kept), columns, take)
+        columns = ((rows.posts, rows.kept) for rows in batches if rows.size)
+        _in_order(lambda posts, kept: render(label_batch(models, posts), kept), columns, take)
 
     def write(lines: memoryview) -> None:
         out.write(lines)
@@ -66,10 +65,8 @@ def _file_class(format: str) -> Any:
 
 
 def _json_lines(batch: LabelledBatch, kept: Kept | None) -> memoryview:
-    if isinstance(kept, dict):
-        rows = zip(*map(unpacked, kept.values()), strict=True) if kept else [()] * batch.tweets.size
-        kept = [dict(zip(kept, row, strict=True)) for row in rows]
-    return json_lines(batch, source=kept)[0].data
+    objects = kept if kept is None or isinstance(kept, list) else kept.to_pylist()
+    return json_lines(batch, source=objects)[0].data
 
 
 def _in_order(

@@ -1,9 +1,9 @@
 """The one decoder for payloads, on the raw topic and in files alike."""
 
+from .base import REASONS
 from .decoder import MAX_PAYLOAD_BYTES, Decoded, Rejection, decode_batch
 from .fields import Fields
 from .formats import NOTICES
-from .found import REASONS
 from .messages import Messages
 from .times import epoch_seconds
 

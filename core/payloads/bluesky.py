@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import msgspec
 
-from ..tweet import Tweet
-from .found import ABSENT, Format, Found, Never, Part, checked_tweet, page
+from ..tweet import Tweet, account_of
+from .base import ABSENT, Author, Content, Format, Never, Part, checked_tweet, page
 from .paths import is_object
 from .times import seconds_of
 
@@ -33,6 +33,7 @@ class Post(Format):
     record: Record | None = None
     value: Record | None = None  # in listRecords
     indexedAt: str | None = None
+    author: Author = None
 
     def read(self) -> Tweet | None:
         record = self.record or self.value
@@ -41,7 +42,8 @@ class Post(Format):
         time = record.createdAt or record.created_at or self.indexedAt
         if seconds_of(time) > seconds_of(self.indexedAt) + _CLOCK_ERROR_SECONDS:  # the author's clock lies
             time = self.indexedAt
-        return checked_tweet(self.uri, record.text, sole_language(record.langs), time)
+        author = self.author or account_of(self.uri)
+        return checked_tweet(self.uri, record.text, sole_language(record.langs), time, author=author)
 
 
 class Reason(msgspec.Struct, gc=False):
@@ -60,7 +62,7 @@ class Placed(Format):
     replies: list[msgspec.Raw] | None = None
     text: Never = 0
 
-    def read(self) -> Found | None:
+    def read(self) -> Content | None:
         if not (tweet := _decode_post(self.post).read()):
             return None
         tweet.retweet = bool(self.reason and self.reason.by)
@@ -78,7 +80,7 @@ class Withheld(Format, rename="camel"):
     not_found: bool = False
     blocked: bool = False
 
-    def read(self) -> Found | None:
+    def read(self) -> Content | None:
         return "withheld" if self.not_found or self.blocked else None
 
 
@@ -87,5 +89,5 @@ class Thread(Format):
     id: Never = 0
     text: Never = 0
 
-    def read(self) -> Found | None:
+    def read(self) -> Content | None:
         return iter([Part("thread", self.thread)]) if is_object(self.thread) else None

@@ -1,21 +1,24 @@
-"""Sorts a batch of messages into tweets, notices and rejections. No message makes it raise."""
+"""Sorts a batch of messages into tweets, notices and rejections. No message makes it raise.
+
+The general route reads any message. The fast one takes those like an earlier one, and gives the same.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
 
 from ..tweet import Deletion, Tweet
+from .base import MISFIT, NotATweet
+from .fast_route import FastRoute
 from .fields import Fields
-from .formats import Reader
-from .found import NotATweet
+from .formats import Recogniser
 from .kept import kept_from_messages
 from .mending import is_avro_or_protobuf, mended, unframed
 from .messages import Messages
 from .posts import Post, as_fault, posts_of
-from .shapes import Runs
 from .times import iso_time
 
 MAX_PAYLOAD_BYTES = 16 << 20  # a twarc2 page of 500 tweets is about 2 MB
@@ -47,8 +50,8 @@ def decode_batch(
 
     `missing_id` names a tweet that has no id, by its index in the batch.
 
-    >>> decode_batch([b'{"tweet_id": 77, "body": "hate it"}']).tweets
-    [Tweet(id='77', text='hate it', lang=None, created_at=None, retweet=False)]
+    >>> decode_batch([b'{"tweet_id": 77, "body": "hate it"}']).tweets == [Tweet("77", "hate it")]
+    True
     """
     are_small = isinstance(values, Messages) and values.sizes.max(initial=0) <= MAX_PAYLOAD_BYTES
     if isinstance(values, Messages):
@@ -59,16 +62,79 @@ def decode_batch(
         values = list(map(unframed, values))
     too_large = () if are_small else _too_large(values)
     small = [None if n in too_large else value for n, value in enumerate(values)] if too_large else values
-    runs = Runs(small, missing_id, fields)
-    decoded = Decoded(runs.read(0), None, [], Counter(), [], None)
-    if len(decoded.tweets) < len(values):
-        decoded = _with_the_rest(decoded, values, small, runs, missing_id, fields)
-    elif fields.keeps:
-        decoded = decoded._replace(kept=kept_from_messages(values, fields))
+
+    sorter, recogniser, fast, index = _Sorter(missing_id), Recogniser(fields), FastRoute(small, fields), 0
+    while (index := fast.read(index, sorter.take_run)) < len(values):
+        sorter.add_posts(_by_general_route(values[index], recogniser, fields), index)
+        fast.learn(index, recogniser.format)
+        index += 1
+
     if fields.date_order:
-        for tweet in decoded.tweets:
+        for tweet in sorter.tweets:
             tweet.created_at = iso_time(tweet.created_at, fields.date_order)
-    return decoded
+    sources = None if sorter.sources == list(range(len(values))) else sorter.sources
+    kept = sorter.kept(values, fields) if fields.keeps else None
+    return Decoded(sorter.tweets, sources, sorter.rejected, sorter.notices, sorter.deletions, kept)
+
+
+class _Sorter:
+    """Gathers what a batch's messages hold, in their order."""
+
+    def __init__(self, missing_id: Callable[[int], str] | None) -> None:
+        self._missing_id = missing_id
+        self._kept: dict[int, Any] = {}  # by tweet, for those that took the general route
+        self.tweets: list[Tweet] = []
+        self.sources: list[int] = []
+        self.rejected: list[Rejection] = []
+        self.notices: Counter[str] = Counter()
+        self.deletions: list[Deletion] = []
+
+    def take_run(self, contents: Iterator[Any], index: int) -> int:
+        """Take messages from `index` on while each is one tweet or notice. Returns the next one's index."""
+        tweets, sources = self.tweets, self.sources
+        with suppress(*MISFIT):
+            for content in contents:
+                if type(content) is Tweet:
+                    if not content.id:
+                        if not self._missing_id:
+                            break
+                        content.id = self._missing_id(index)
+                    tweets.append(content)
+                    sources.append(index)
+                elif not self._add_notice(content):
+                    break
+                index += 1
+        return index
+
+    def add_posts(self, posts: list[Post], index: int) -> None:
+        faults = []
+        for number, (content, kept) in enumerate(posts, 1):
+            if isinstance(content, Tweet) and not content.id and self._missing_id:
+                content.id = self._missing_id(index) + (f"-{number}" if len(posts) > 1 else "")
+            if isinstance(content, Tweet) and content.id:
+                self._kept[len(self.tweets)] = kept
+                self.tweets.append(content)
+                self.sources.append(index)
+            elif not self._add_notice(content):
+                faults.append(
+                    content.args if isinstance(content, NotATweet) else ("bad_id", "its id is missing")
+                )
+        if faults:
+            which = f"{len(faults):,} of its posts, of which the last: " if len(posts) > 1 else ""
+            self.rejected.append(Rejection(index, faults[-1][0], which + faults[-1][1]))
+
+    def kept(self, values: Sequence[bytes | None], fields: Fields) -> list[Any]:
+        messages = [values[source] for n, source in enumerate(self.sources) if n not in self._kept]
+        whole = iter(kept_from_messages(messages, fields))
+        return [self._kept[n] if n in self._kept else next(whole) for n in range(len(self.tweets))]
+
+    def _add_notice(self, content: object) -> bool:
+        if type(content) is Deletion:
+            self.deletions.append(content)
+            content = "delete" if content.kind == "post" else "account"
+        if type(content) is str:
+            self.notices[content] += 1
+        return type(content) is str
 
 
 def _too_large(values: Sequence[Any]) -> Container[int]:
@@ -78,78 +144,15 @@ def _too_large(values: Sequence[Any]) -> Container[int]:
     return {index for index, value in enumerate(values) if value and len(value) > MAX_PAYLOAD_BYTES}
 
 
-def _with_the_rest(
-    decoded: Decoded,
-    values: Sequence[bytes | None],
-    small: Sequence[bytes | None],
-    runs: Runs,
-    missing_id: Callable[[int], str] | None,
-    fields: Fields,
-) -> Decoded:
-    tweets, reader = decoded.tweets, Reader(fields)
-    sources = list(range(len(tweets)))
-    kept: dict[int, Any] = {}  # by tweet, for those that are not simply a whole message
-    index = len(tweets)
-    while index < len(values):
-        found = _decode(values[index], reader, fields)
-        if type(found) is Tweet:
-            tweets.append(found)
-            sources.append(index)
-        elif type(found) is str:
-            decoded.notices[found] += 1
-        else:
-            kept |= _add_posts(decoded, found, index, missing_id)
-            sources += [index] * (len(tweets) - len(sources))
-        index += 1
-        if runs.tries_left and (run := runs.read(index)):
-            tweets += run
-            sources += range(index, index + len(run))
-            index += len(run)
-        elif type(found) is not list and not fields.paths:
-            index = reader.read_alike(small, index, tweets, sources, decoded.notices)
-    if fields.keeps:
-        whole = iter(
-            kept_from_messages([values[at] for n, at in enumerate(sources) if n not in kept], fields)
-        )
-        decoded = decoded._replace(kept=[kept[n] if n in kept else next(whole) for n in range(len(tweets))])
-    return decoded._replace(sources=None if sources == list(range(len(values))) else sources)
-
-
-def _add_posts(
-    decoded: Decoded, posts: list[Post], index: int, missing_id: Callable[[int], str] | None
-) -> dict[int, Any]:
-    """Returns what is kept of each new tweet, by its place among all the tweets."""
-    kept, faults = {}, []
-    for number, (found, its_kept) in enumerate(posts, 1):
-        if isinstance(found, Tweet) and not found.id and missing_id:
-            found.id = missing_id(index) + (f"-{number}" if len(posts) > 1 else "")
-        if isinstance(found, Tweet) and found.id:
-            kept[len(decoded.tweets)] = its_kept
-            decoded.tweets.append(found)
-        elif isinstance(found, Deletion):
-            decoded.deletions.append(found)
-            decoded.notices["delete" if found.kind == "post" else "account"] += 1
-        elif isinstance(found, str):
-            decoded.notices[found] += 1
-        else:
-            faults.append(found.args if isinstance(found, NotATweet) else ("bad_id", "its id is missing"))
-    if faults:
-        which = f"{len(faults):,} of its posts, of which the last: " if len(posts) > 1 else ""
-        decoded.rejected.append(Rejection(index, faults[-1][0], which + faults[-1][1]))
-    return kept
-
-
-def _decode(value: bytes | None, reader: Reader, fields: Fields, is_mended: bool = False) -> Any:
-    """A notice's kind, a tweet that is the whole message and needs nothing more, or else a list of `Post`."""
+def _by_general_route(
+    value: bytes | None, recogniser: Recogniser, fields: Fields, is_mended: bool = False
+) -> list[Post]:
     if not value:
         return _fault("empty", "it is empty")
     if len(value) > MAX_PAYLOAD_BYTES:
         return _fault("too_large", f"it has {len(value):,} bytes; the limit is {MAX_PAYLOAD_BYTES:,}")
     try:
-        found = None if fields.text_column else reader.read(value)
-        if type(found) is str or (type(found) is Tweet and found.id and not (fields.paths or is_mended)):
-            return found
-        return posts_of(value, found, reader, fields)
+        return posts_of(value, None if fields.text_column else recogniser.read(value), recogniser, fields)
     except (NotATweet, msgspec.ValidationError) as error:
         return [Post(as_fault(error))]
     except RecursionError:
@@ -158,7 +161,7 @@ def _decode(value: bytes | None, reader: Reader, fields: Fields, is_mended: bool
         return _fault("invalid_utf8", "it is not UTF-8")
     except msgspec.DecodeError as error:
         if not is_mended and (better := mended(value)) != value:
-            return _decode(better, reader, fields, is_mended=True)
+            return _by_general_route(better, recogniser, fields, is_mended=True)
         if is_avro_or_protobuf(value):
             return _fault("avro_or_protobuf", _BINARY)
         if "UTF-8" in str(error):

@@ -14,6 +14,7 @@ class Fields:
     id_column: str | None = None
     time_column: str | None = None
     lang_column: str | None = None
+    author_column: str | None = None
     date_order: str | None = None  # dmy or mdy
     keep: tuple[str, ...] = ()
     keep_all: bool = False
@@ -21,7 +22,8 @@ class Fields:
     @cached_property
     def paths(self) -> tuple[str, ...]:
         """The columns that were named."""
-        return tuple(filter(None, (self.text_column, self.id_column, self.time_column, self.lang_column)))
+        columns = self.text_column, self.id_column, self.time_column, self.lang_column, self.author_column
+        return tuple(filter(None, columns))
 
     @property
     def keeps(self) -> bool:
@@ -41,6 +43,11 @@ _USUAL_NAMES = {
     "label": ("label labels sentiment polarity sentimentlabel airlinesentiment", "class target category"),
     "id": ("idstr", "tweetid statusid postid", "id", "ids textid itemid commentid reviewid messageid uri"),
     "lang": ("lang", "language languagecode tweetlanguage"),
+    "author": (
+        "author",
+        "screenname userscreenname username authorusername handle",
+        "authorname user account",
+    ),
     "time": (
         "createdat",
         "tweetcreatedat tweetcreated tweetat tweetdate tweettime postdate postedat publishedat publishdate",

@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
+from .base import Never, NotATweet
 from .fields import Fields
-from .found import Never, NotATweet
 from .paths import Node
 
 _NULL = msgspec.Raw(b"null")

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 import msgspec
 
-from .found import ABSENT, Format, Found, Id, Part, Time, checked_tweet, page
+from .base import ABSENT, Author, Content, Format, Id, Part, Time, checked_tweet, name_of, page
 from .markup import text_of_html
 from .paths import is_object
 from .times import iso_time
@@ -18,16 +18,20 @@ class Status(Format):
     id: Id = None
     language: str | None = None
     created_at: Time = None
+    account: Author = None
     reblog: "Status | msgspec.UnsetType | None" = msgspec.UNSET
     spoiler_text: msgspec.Raw = ABSENT
     reblogs_count: msgspec.Raw = ABSENT
 
-    def read(self) -> Found | None:
+    def read(self) -> Content | None:
         if self.reblog is msgspec.UNSET and not (self.spoiler_text or self.reblogs_count):
             return None
         post = self.reblog or self  # a boost has no text or language of its own
         time = iso_time(self.created_at)
-        return checked_tweet(self.id, text_of_html(post.content), post.language, time, post is not self)
+        tweet = checked_tweet(self.id, text_of_html(post.content), post.language, time, False, self.account)
+        if post is not self:
+            tweet.retweet, tweet.retweet_of = True, name_of(post.id)
+        return tweet
 
 
 class Note(Format, rename="camel"):
@@ -36,12 +40,15 @@ class Note(Format, rename="camel"):
     published: str
     content: str | None = None
     content_map: dict[str, str] | None = None
+    attributed_to: Author = None
 
-    def read(self) -> Found | None:
+    def read(self) -> Content | None:
         languages = self.content_map or {}
         content = self.content or next(iter(languages.values()), self.content)
         lang = next((tag for tag, its in languages.items() if its == content or len(languages) == 1), None)
-        return checked_tweet(self.id, content and text_of_html(content), lang, self.published)
+        return checked_tweet(
+            self.id, content and text_of_html(content), lang, self.published, author=self.attributed_to
+        )
 
 
 class Activity(Format):
@@ -50,7 +57,7 @@ class Activity(Format):
     type: Literal["Create", "Announce", "Like", "Update", "Delete", "Undo", "Follow"]
     object: msgspec.Raw
 
-    def read(self) -> Found | None:
+    def read(self) -> Content | None:
         """A boost gives only the address of its post."""
         if self.type in ("Create", "Announce") and is_object(self.object):
             return iter([Part("object", self.object)])
@@ -60,5 +67,5 @@ class Activity(Format):
 class Outbox(Format, rename="camel"):
     ordered_items: list[msgspec.Raw]
 
-    def read(self) -> Found | None:
+    def read(self) -> Content | None:
         return page("orderedItems", self.ordered_items)

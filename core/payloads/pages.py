@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import msgspec
 
-from .found import Format, Found, Never, page
+from .base import Content, Format, Never, page
 
 _Items = list[msgspec.Raw] | None
 
@@ -25,7 +25,7 @@ class Page(Format):
     id: Never = 0
     text: Never = 0
 
-    def read(self) -> Found | None:
+    def read(self) -> Content | None:
         lists = ((name, getattr(self, name)) for name in self.__struct_fields__ if name in self.marks)
         pages = [page(name, items) for name, items in lists if items is not None]
         return chain(*pages) if pages else None

@@ -7,8 +7,8 @@ from itertools import islice
 
 import msgspec
 
+from .base import page
 from .fields import plain_name
-from .found import page
 
 Json = bytes | msgspec.Raw
 Members = dict[str, msgspec.Raw]

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ..tweet import MAX_TEXT_LENGTH, Deletion, Tweet
+from .base import MAX_POSTS, NO_TEXT, Content, NotATweet, checked_tweet, page
 from .bluesky import sole_language
 from .fields import Fields
-from .formats import Reader
-from .found import MAX_POSTS, NO_TEXT, Found, NotATweet, checked_tweet, page
+from .formats import Recogniser
 from .kept import kept_from_post
 from .markup import text_of_html
 from .paths import Node, decode_members, elements, is_array, is_object, is_scalar
-from .records import as_field, decode_scalar, decode_text, likely_text_path, with_usual_fields
+from .records import as_field, decode_author, decode_scalar, decode_text, likely_text_path, with_usual_fields
 
 # Retweets repeat their original's text, and posts what is kept of their page, so a small message could swell.
 _MAX_REPEATED = 4_000_000
@@ -26,53 +26,53 @@ Single = Tweet | Deletion | str | NotATweet
 
 
 class Post(NamedTuple):
-    found: Single
+    content: Single
     kept: msgspec.Raw | None = None
 
 
-def posts_of(value: bytes, found: Found | None, reader: Reader, fields: Fields) -> list[Post]:
-    """All that a message holds. `found` is what `reader` found in it, if it has been asked."""
+def posts_of(value: bytes, content: Content | None, recogniser: Recogniser, fields: Fields) -> list[Post]:
+    """All that a message holds. `content` is what `recogniser` found in it, if it has been asked."""
     root, posts, room = Node(value), [], 2 * len(value) + _MAX_REPEATED
     for node, each in (
-        _by_path(root, reader, fields) if fields.text_column else _by_format(root, found, reader)
+        _by_path(root, recogniser, fields) if fields.text_column else _by_format(root, content, recogniser)
     ):
         post = _completed(node, each, fields) if isinstance(each, Tweet) else Post(each)
         posts.append(post)
-        if isinstance(post.found, Tweet):
-            room -= len(post.found.text) + len(post.kept or b"")
-        elif isinstance(post.found, NotATweet) and post.found.args[0] == "too_large":
+        if isinstance(post.content, Tweet):
+            room -= len(post.content.text) + len(post.kept or b"")
+        elif isinstance(post.content, NotATweet) and post.content.args[0] == "too_large":
             room -= MAX_TEXT_LENGTH
         if room < 0:
             raise NotATweet("too_large", f"its posts repeat over {_MAX_REPEATED:,} characters")
         if len(posts) > MAX_POSTS:
             raise NotATweet("too_large", f"it has more posts than the limit of {MAX_POSTS:,}")
-    if posts and all(_lacks_text(post.found, fields) for post in posts):
+    if posts and all(_lacks_text(post.content, fields) for post in posts):
         return [Post(_no_text(value, fields))]
     return posts or [Post("empty_page")]
 
 
-def _by_format(root: Node, found: Found | None, reader: Reader) -> Iterator[tuple[Node, Single]]:
+def _by_format(root: Node, content: Content | None, recogniser: Recogniser) -> Iterator[tuple[Node, Single]]:
     reread = 0
 
-    def read(node: Node, found: Found | None) -> Iterator[tuple[Node, Single]]:
+    def read(node: Node, content: Content | None) -> Iterator[tuple[Node, Single]]:
         nonlocal reread
-        if found is None:
+        if content is None:
             if (reread := reread + max(len(node.raw), _LEAST_REREAD_BYTES)) > _MAX_REREAD_BYTES:
                 raise NotATweet("too_large", "its pages hold too many other pages")
             try:
-                found = reader.read(node.raw)
+                content = recogniser.read(node.raw)
             except (NotATweet, msgspec.ValidationError) as error:
-                found = as_fault(error)
-        if isinstance(found, Single):
-            yield node, found
+                content = as_fault(error)
+        if isinstance(content, Single):
+            yield node, content
         else:
-            for part in found:
-                yield from read(Node(part.raw, part.path, node), part.found)
+            for part in content:
+                yield from read(Node(part.raw, part.path, node), part.content)
 
-    return read(root, found)
+    return read(root, content)
 
 
-def _by_path(root: Node, reader: Reader, fields: Fields) -> Iterator[tuple[Node, Single]]:
+def _by_path(root: Node, recogniser: Recogniser, fields: Fields) -> Iterator[tuple[Node, Single]]:
     path = (fields.text_column or "").removeprefix("[].")
     if not (is_object(root.raw) or is_array(root.raw)):
         decode_members(root.raw)  # raises what is wrong with it
@@ -80,24 +80,24 @@ def _by_path(root: Node, reader: Reader, fields: Fields) -> Iterator[tuple[Node,
     for top in [root] if items is None else (Node(item.raw, item.path, root) for item in items):
         for text in top.walk(path):
             if text is None or text.parent is None:
-                yield top, _notice_in(top, reader) if "[]" not in path else "other"
+                yield top, _notice_in(top, recogniser) if "[]" not in path else "other"
                 continue
             # The post is the nearest item of an array, or else the whole message.
             holders = [node for node in text.parent.outwards() if node.members]
             post = next(node for node in holders if node.path.endswith("[]") or not node.path)
             try:
-                yield post, _tweet_at(text, holders[: holders.index(post) + 1], reader, fields)
+                yield post, _tweet_at(text, holders[: holders.index(post) + 1], recogniser, fields)
             except (NotATweet, msgspec.ValidationError) as error:
                 yield post, as_fault(error)
 
 
-def _tweet_at(text: Node, holders: list[Node], reader: Reader, fields: Fields) -> Tweet:
+def _tweet_at(text: Node, holders: list[Node], recogniser: Recogniser, fields: Fields) -> Tweet:
     """The text of a post in a known format may be cut or escaped, so that format reads it."""
     key = text.path.rpartition(".")[2]
     if key in FORMATTED_KEYS and text.parent is holders[0]:
-        found = reader.read_known(holders[0].raw, holders[0].members)
-        if isinstance(found, Tweet):
-            return found
+        content = recogniser.read_known(holders[0].raw, holders[0].members)
+        if isinstance(content, Tweet):
+            return content
     words = decode_text(text.raw)
     if words and key == "textDisplay":  # YouTube's HTML
         words = text_of_html(words)
@@ -107,10 +107,10 @@ def _tweet_at(text: Node, holders: list[Node], reader: Reader, fields: Fields) -
     )
 
 
-def _notice_in(message: Node, reader: Reader) -> Deletion | str:
+def _notice_in(message: Node, recogniser: Recogniser) -> Deletion | str:
     """A feed's deletions count, even where its posts are read by a path."""
-    found = reader.read_known(message.raw, message.members)
-    return found if isinstance(found, Deletion | str) else "other"
+    content = recogniser.read_known(message.raw, message.members)
+    return content if isinstance(content, Deletion | str) else "other"
 
 
 def _completed(node: Node, tweet: Tweet, fields: Fields) -> Post:
@@ -129,16 +129,30 @@ def _completed(node: Node, tweet: Tweet, fields: Fields) -> Post:
                 if not is_scalar(raw):
                     raise NotATweet("wrong_type", f"--{role}-column {path} holds more than one value")
                 chosen[role] = as_field(role, decode_scalar(raw), date_order=fields.date_order)
-        tweet = checked_tweet(chosen["id"], tweet.text, chosen["lang"], chosen["time"], tweet.retweet)
+        author = (
+            decode_author(node.find(fields.author_column) or b"null")
+            if fields.author_column
+            else tweet.author
+        )
+        tweet = checked_tweet(
+            chosen["id"],
+            tweet.text,
+            chosen["lang"],
+            chosen["time"],
+            tweet.retweet,
+            author,
+            tweet.author_id,
+            tweet.retweet_of,
+        )
     except (NotATweet, msgspec.ValidationError) as error:
         return Post(as_fault(error))
     return Post(tweet, kept_from_post(node, fields) if fields.keeps else None)
 
 
-def _lacks_text(found: object, fields: Fields) -> bool:
+def _lacks_text(content: object, fields: Fields) -> bool:
     if fields.text_column:
-        return found == "other"
-    return isinstance(found, NotATweet) and found.args == NO_TEXT
+        return content == "other"
+    return isinstance(content, NotATweet) and content.args == NO_TEXT
 
 
 def _no_text(value: bytes, fields: Fields) -> NotATweet:

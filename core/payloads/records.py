@@ -8,14 +8,15 @@ from typing import Any
 import msgspec
 
 from ..tweet import Tweet
+from .base import Author, NotATweet, checked_tweet
 from .fields import Fields, rank, usual_names
-from .found import NotATweet, checked_tweet
 from .paths import MAX_NAMED_KEYS, Json, Members, Node, elements, is_array, is_scalar, is_string
 from .times import iso_time
 
 Names = dict[str, list[tuple[int, str]]]
 decode_text = msgspec.json.Decoder(str | None).decode
 decode_scalar = msgspec.json.Decoder(str | int | float | bool | None).decode
+decode_author = msgspec.json.Decoder(Author).decode
 _CACHED_CHARACTERS = 4096
 _SEARCHED_VALUES, _SEARCHED_ITEMS, _SEARCHED_DEPTH = 2000, 4, 24
 
@@ -48,15 +49,29 @@ def with_usual_fields(text: str | None, records: list[Members], fields: Fields) 
         for role in roles:
             if name := next((name for _, name in names[role] if is_scalar(members[name])), None):
                 found[role] = as_field(role, decode_scalar(members[name]), name)
-    is_retweet = bool(records) and bytes(records[0].get("retweet", b"")) == b"true"
-    return checked_tweet(found.get("id"), text, found.get("lang"), found.get("time"), is_retweet)
+        if names["author"] and not fields.author_column:
+            found["author"] = _author_or_none(members[names["author"][0][1]])
+    own = records[0] if records else {}
+    is_retweet = bytes(own.get("retweet", b"")) == b"true"
+    ids = (_author_or_none(own[key]) if key in own else None for key in ("author_id", "retweet_of"))
+    return checked_tweet(
+        found.get("id"), text, found.get("lang"), found.get("time"), is_retweet, found.get("author"), *ids
+    )
+
+
+def _author_or_none(raw: Json) -> Author:
+    try:
+        return decode_author(raw)
+    except (ValueError, RecursionError):  # such as a name that is not UTF-8, which need not cost the post
+        return None
 
 
 def as_field(role: str, value: Any, name: str = "", date_order: str | None = None) -> Any:
     if isinstance(value, bool) or (role == "lang" and not isinstance(value, str)):
         return None
     # A plain tweet is decoded with no Python code at all, so its `created_at` passes as it is.
-    return iso_time(value, date_order) if role == "time" and name != "created_at" else value
+    is_plain = name == "created_at" and isinstance(value, str)
+    return iso_time(value, date_order) if role == "time" and not is_plain else value
 
 
 def names_by_role(keys: tuple[str, ...]) -> Names:
@@ -66,7 +81,7 @@ def names_by_role(keys: tuple[str, ...]) -> Names:
 
 @lru_cache(maxsize=256)
 def _names_by_role(keys: tuple[str, ...]) -> Names:
-    return {role: usual_names(keys, role) for role in ("text", "id", "lang", "time")}
+    return {role: usual_names(keys, role) for role in ("text", "id", "lang", "time", "author")}
 
 
 def likely_text_path(value: Json) -> str | None:

@@ -1,95 +1,71 @@
-"""A short cut for the commonest batch, in which the messages are records of one tweet with the same keys.
+"""Decoders for records of one tweet that have the same keys, and no known format.
 
-The slow reader is shown one made-up record with those keys. Where it finds each field is then compiled into
-a decoder that refuses any record with other keys, so both ways give the same tweet.
+The general route is shown one made-up record with those keys. Where it finds each field is then compiled into
+a decoder that refuses any record with other keys, so both routes give the same tweet.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice, starmap
 from operator import attrgetter
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import msgspec
 
 from ..tweet import MAX_TAG_LENGTH, Tweet
+from .base import MISFIT, Author, NotATweet, name_of
 from .fields import Fields, plain_name
-from .formats import Reader, candidates
-from .found import NotATweet
+from .formats import Recogniser, candidates
 from .paths import Json, decode_members, is_object
 from .posts import FORMATTED_KEYS, posts_of
 from .times import iso_time
 
 Key = tuple[str, ...]  # from the top of a record
+Shape = Callable[[Iterator[Any]], Iterator[Tweet]]  # from messages; a tweet that came with no id has ""
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Tweet)}
 _TYPES["id"] |= Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)] | None
 _TYPES["created_at"] |= int | float
-_MISSING = {"id": None, "lang": None, "created_at": None, "retweet": False}
-_TRIES = 8  # misses in a row, after which the rest of a batch is read slowly
+_TYPES |= dict.fromkeys(("author", "author_id", "retweet_of"), Author)
+_MISSING = dict.fromkeys(_TYPES.keys() - {"text"}) | {"retweet": False}
+_SHAPES_A_BATCH = 8  # each takes as long to compile as a hundred messages take on the general route
 _MAX_KEY_CHARACTERS = 4096
-_MISFIT = (msgspec.DecodeError, ValueError, RecursionError, TypeError)
-_decode_plain: Callable[[Any], Tweet] = msgspec.json.Decoder(Tweet).decode
 _Flat = msgspec.defstruct("Flat", Tweet.__struct_fields__, gc=False)
 
 
-class _Shape(NamedTuple):
-    records: Callable[[Iterator[Any]], Iterator[Any]]  # from messages, each with the attributes of a tweet
-    respells_time: bool
-
-
-class Runs:
-    """Reads as many of a batch's messages as it can, from wherever it is asked to."""
-
-    def __init__(
-        self, values: Sequence[bytes | None], missing_id: Callable[[int], str] | None, fields: Fields
-    ) -> None:
-        self._values, self._missing_id, self._fields = values, missing_id, fields
+class Shapes:
+    def __init__(self, fields: Fields) -> None:
+        self._fields = fields
         self._keys: frozenset[Key] = frozenset()
-        self._shape: _Shape | None = None
-        self._shapes_left = _TRIES
-        self.tries_left = 0 if any("[]" in path for path in fields.paths) else _TRIES
+        self._tries_left = 0 if any("[]" in path for path in fields.paths) else _SHAPES_A_BATCH
 
-    def read(self, start: int) -> list[Tweet]:
-        tweets: list[Tweet] = []
-        if start == 0 and not self._fields.paths:
-            with suppress(*_MISFIT):  # runs no Python code, and keeps its tweets when it fails
-                tweets.extend(map(_decode_plain, self._values))
-        while self.tries_left and start + len(tweets) < len(self._values):
-            if self._shape:
-                with suppress(*_MISFIT):
-                    self._add_records(tweets, start, self._shape)
-            if (at := start + len(tweets)) == len(self._values) or not self._widen(self._values[at]):
-                break
-        self.tries_left = _TRIES if tweets and self._shape else self.tries_left - 1 if self._shape else 0
-        return tweets
-
-    def _add_records(self, tweets: list[Tweet], start: int, shape: _Shape) -> None:
-        values = map(self._values.__getitem__, range(start + len(tweets), len(self._values)))
-        respells_time = shape.respells_time
-        for record in shape.records(values):
-            id, time = record.id, record.created_at
-            if id is None:
-                if not self._missing_id:
-                    return
-                id = self._missing_id(start + len(tweets))
-            if time is not None and (respells_time or type(time) is not str):
-                time = iso_time(time)
-                time = time and time[:MAX_TAG_LENGTH]
-            tweets.append(Tweet(str(id), record.text, record.lang, time, record.retweet))
-
-    def _widen(self, value: bytes | None) -> bool:
-        """Take in a message's keys too, if a shape can hold them all."""
-        with suppress(*_MISFIT):
+    def widened(self, value: bytes | None) -> Shape | None:
+        """A shape for this message's keys and those of the earlier ones, if it adds any and there is one."""
+        if not self._tries_left:
+            return None
+        with suppress(*MISFIT):
             keys = self._keys.union(islice(_keys_of(value or b"", self._fields.paths), _MAX_KEY_CHARACTERS))
-            is_small = sum(len(key[-1]) + 1 for key in keys) < _MAX_KEY_CHARACTERS
-            if keys != self._keys and is_small and self._shapes_left:
-                self._shapes_left -= 1
+            if keys != self._keys and sum(len(key[-1]) + 1 for key in keys) < _MAX_KEY_CHARACTERS:
+                self._tries_left -= 1
                 if shape := _shape(keys, self._fields):
-                    self._keys, self._shape = keys, shape
-                    return True
-        return False
+                    self._keys = keys
+                    return shape
+        return None
+
+
+def _tweets(records: Iterator[Any], respells_time: bool, has_ids: bool) -> Iterator[Tweet]:
+    for record in records:
+        id, time, author = record.id, record.created_at, record.author
+        if time is not None and (respells_time or type(time) is not str):
+            time = iso_time(time)
+            time = time and time[:MAX_TAG_LENGTH]
+        tweet = Tweet("" if id is None else str(id), record.text, record.lang, time, record.retweet)
+        if author is not None:
+            tweet.author = name_of(author)
+        if has_ids:
+            tweet.author_id, tweet.retweet_of = name_of(record.author_id), name_of(record.retweet_of)
+        yield tweet
 
 
 def _keys_of(value: Json, paths: Sequence[str], above: Key = ()) -> Iterator[Key]:
@@ -101,7 +77,7 @@ def _keys_of(value: Json, paths: Sequence[str], above: Key = ()) -> Iterator[Key
 
 
 @lru_cache(maxsize=128)
-def _shape(keys: frozenset[Key], fields: Fields) -> _Shape | None:
+def _shape(keys: frozenset[Key], fields: Fields) -> Shape | None:
     if not fields.text_column and candidates(frozenset(key[0] for key in keys)):
         return None
     if not (found := _where_found(keys, fields)):
@@ -110,7 +86,7 @@ def _shape(keys: frozenset[Key], fields: Fields) -> _Shape | None:
     beside = frozenset(key[-1] for key in keys if list(key[:-1]) == holder)
     if text == "textDisplay" or (text in FORMATTED_KEYS and candidates(beside)):
         return None
-    # Where another key would stand in for a missing one, a record without it is for the slow reader.
+    # Where another key would stand in for a missing one, a record without it is for the general route.
     required = {
         role for role, key in found.items() if role == "text" or role in _where_found(keys - {key}, fields)
     }
@@ -141,9 +117,12 @@ def _shape(keys: frozenset[Key], fields: Fields) -> _Shape | None:
 
     decode, gather = msgspec.json.Decoder(struct((), "")).decode, attrgetter(*attributes.values())
     respells_time = bool(fields.time_column) or found.get("created_at", ("",))[-1] != "created_at"
+    tweets = partial(
+        _tweets, respells_time=respells_time, has_ids=bool(found.keys() & {"author_id", "retweet_of"})
+    )
     if all(len(key) == 1 for key in found.values()):
-        return _Shape(lambda values: map(decode, values), respells_time)
-    return _Shape(lambda values: starmap(_Flat, map(gather, map(decode, values))), respells_time)
+        return lambda values: tweets(map(decode, values))
+    return lambda values: tweets(starmap(_Flat, map(gather, map(decode, values))))
 
 
 def _goes_through(path: str, key: Key) -> bool:
@@ -162,9 +141,12 @@ def _where_found(keys: frozenset[Key], fields: Fields) -> dict[str, Key]:
 
     with suppress(NotATweet):
         posts = posts_of(
-            msgspec.json.encode(made_up(())), None, Reader(fields), replace(fields, keep=(), keep_all=False)
+            msgspec.json.encode(made_up(())),
+            None,
+            Recogniser(fields),
+            replace(fields, keep=(), keep_all=False),
         )
-        if isinstance(tweet := posts[0].found, Tweet):
+        if isinstance(tweet := posts[0].content, Tweet):
             values = msgspec.structs.asdict(tweet).items()
             return {role: leaves[value] for role, value in values if value in leaves}
     return {}

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import msgspec
 
-from .found import ABSENT, Format, Found, Id, Time, checked_tweet
+from .base import ABSENT, Author, Content, Format, Id, Time, checked_tweet, id_of
 from .markup import unescape
 from .times import iso_time
 
@@ -19,6 +19,8 @@ class Scraped(Format, rename="camel"):
     content: str | None = None
     raw_content: str | None = None
     retweeted_tweet: "Scraped | None" = None
+    user: Author = None
+    username: Author = None  # before there was a `user`
     rendered_content: msgspec.Raw = ABSENT
     tcooutlinks: msgspec.Raw = ABSENT
     kind: str = msgspec.field(default="", name="_type")
@@ -26,10 +28,11 @@ class Scraped(Format, rename="camel"):
     def own_text(self) -> str | None:
         return self.content if self.raw_content is None else self.raw_content
 
-    def read(self) -> Found | None:
+    def read(self) -> Content | None:
         original, own = self.retweeted_tweet, self.own_text()
         is_marked = self.raw_content or self.rendered_content or self.tcooutlinks or original
         if own is None or not (is_marked or self.kind.endswith("twitter.Tweet")):
             return None
         text = (original and original.own_text()) or own
-        return checked_tweet(self.id, unescape(text), self.lang, iso_time(self.date), original is not None)
+        about = self.user or self.username, id_of(self.user), original and original.id
+        return checked_tweet(self.id, unescape(text), self.lang, iso_time(self.date), bool(original), *about)

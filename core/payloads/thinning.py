@@ -12,8 +12,8 @@ from msgspec import inspect
 
 from ...lexicons.native.compiled import at, kernel, signed
 from ...lexicons.native.intrinsics import load, lowest_bit
-from ..batch import STRIDE, copy_bytes
-from .found import Format
+from ..text.batch import STRIDE, copy_bytes
+from .base import Format
 from .messages import Messages
 
 _BLOCK = 64

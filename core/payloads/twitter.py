@@ -2,12 +2,26 @@
 
 from collections.abc import Iterator
 from operator import attrgetter
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import msgspec
 
 from ..tweet import MAX_TEXT_LENGTH, Tweet
-from .found import ABSENT, Format, Found, Id, NotATweet, Part, Time, checked_tweet, page
+from .base import (
+    ABSENT,
+    Account,
+    Author,
+    Content,
+    Format,
+    Id,
+    NotATweet,
+    Part,
+    Time,
+    checked_tweet,
+    id_of,
+    name_of,
+    page,
+)
 from .markup import unescape
 from .times import iso_time
 
@@ -27,12 +41,15 @@ class Post(Format):
     full_text: str | None = None
     extended_tweet: LongText | None = None
     retweeted_status: "Post | None" = None
+    user: Author = None
     # v2, in its old and new spellings. twarc2's flat form fills each reference with the post it refers to.
     note_tweet: LongText | None = None
     note_post: LongText | None = None
     referenced_tweets: "list[Post] | None" = None
     referenced_posts: "list[Post] | None" = None
     type: str | None = None
+    author: Author = None
+    author_id: Author = None
     edit_history_tweet_ids: list[Id] | None = None
     edit_history_post_ids: list[Id] | None = None
 
@@ -47,24 +64,35 @@ class Post(Format):
                 return reference
         return self.retweeted_status
 
-    def to_tweet(self, included: "dict[Id, Post]") -> Tweet:
+    def to_tweet(self, included: "dict[Id, Post]", users: dict[Any, Account]) -> Tweet:
         """A retweet keeps its own id and time, and takes the original's text, since its own is cut."""
         original = self.original()
         text = (original and included.get(original.id, original).whole_text()) or self.whole_text()
         # An archive, which alone spells both ids as strings, marks a retweet only in its text.
         is_retweet = original is not None or (self.id == self.id_str and (text or "").startswith("RT @"))
-        time = iso_time(self.created_at)
-        return checked_tweet(self.id_str or self.id, text and unescape(text), self.lang, time, is_retweet)
+        author = self.user or self.author
+        author_id = name_of(id_of(author) or self.author_id)
+        return checked_tweet(
+            self.id_str or self.id,
+            text and unescape(text),
+            self.lang,
+            iso_time(self.created_at),
+            is_retweet,
+            author or users.get(author_id, author_id),
+            author_id,
+            original and (original.id_str or original.id),
+        )
 
 
 class Includes(msgspec.Struct, gc=False):
     tweets: list[Post] = []
     posts: list[Post] = []
+    users: list[Account] = []
 
 
 # Fields that only Twitter's APIs write. They show that a text is HTML-escaped, and may be cut.
 _TWITTER_ONLY = [
-    *(name for name in Post.__struct_fields__ if name not in (*Tweet.__struct_fields__, "type")),
+    *(name for name in Post.__struct_fields__ if name not in (*Tweet.__struct_fields__, "type", "user")),
     "public_metrics",
     "truncated",
 ]
@@ -84,33 +112,36 @@ class Message(Post):
     truncated: msgspec.Raw = ABSENT
     twarc: msgspec.Raw = msgspec.field(default=ABSENT, name="__twarc")
 
-    def read(self) -> Found | None:
+    def read(self) -> Content | None:
         if self.text is not None or self.full_text is not None:
-            return self.to_tweet({}) if self.id_str or any(_twitter_fields(self)) else None
+            return self.to_tweet({}, {}) if self.id_str or any(_twitter_fields(self)) else None
         if self.id is not None:
             return None
         posts = self.includes.tweets + self.includes.posts if self.includes else []
         included = {post.id: post for post in posts}
+        users = {name_of(user.id): user for user in self.includes.users} if self.includes else {}
         if isinstance(post := self.data, list):
-            return _read_page(page("data", post), included)
+            return _read_page(page("data", post), included, users)
         if post is None or post.whole_text() is None:
             return None
         # A stream sends every version of an edited post. Under the first one's id, they share a key.
         post.id = (post.edit_history_tweet_ids or post.edit_history_post_ids or [post.id])[0]
-        return post.to_tweet(included)
+        return post.to_tweet(included, users)
 
 
-def _read_page(parts: Iterator[Part], included: dict[Id, Post]) -> Iterator[Part]:
+def _read_page(parts: Iterator[Part], included: dict[Id, Post], users: dict[Any, Account]) -> Iterator[Part]:
     for post in included.values():  # a text that is too long is refused before each retweet can copy it
         if len(text := post.whole_text() or "") > 5 * MAX_TEXT_LENGTH:
             checked_tweet(post.id, text, None, None)
     for part in parts:
-        found: Found | None
+        content: Content | None
         try:
             post = _decode_post(part.raw)
-            found = None if post.whole_text() is None and not post.original() else post.to_tweet(included)
+            content = (
+                None if post.whole_text() is None and not post.original() else post.to_tweet(included, users)
+            )
         except msgspec.ValidationError:
-            found = None
+            content = None
         except NotATweet as fault:
-            found = NotATweet(*fault.args)
-        yield part._replace(found=found)
+            content = NotATweet(*fault.args)
+        yield part._replace(content=content)

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import msgspec
 
-from .found import ABSENT, Format, Found, Id, Never, Part, Time, checked_tweet
+from .base import ABSENT, Content, Format, Id, Never, Part, Time, checked_tweet
 from .markup import unescape
 from .paths import is_object
 from .twitter import LongText
@@ -29,7 +29,7 @@ class Item(Format, rename="camel"):
     note_tweet: msgspec.Raw = ABSENT
     text: Never = 0
 
-    def read(self) -> Found | None:
+    def read(self) -> Content | None:
         for path, raw in ("tweet", self.tweet), ("like", self.like):
             if is_object(raw):
                 return iter([Part(path, raw)])

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import msgspec
 
-from .found import Format, Found, Id, Time, checked_deletion
+from .base import Content, Format, Id, Time, checked_deletion
 from .times import iso_time
 
 # X's terms ask that the posts be taken down after each of these, though only the first is for good.
@@ -71,7 +71,7 @@ class Notice(_Kinds, forbid_unknown_fields=True):  # type: ignore[valid-type, mi
     detail: object = None
     type: object = None
 
-    def read(self) -> Found | None:
+    def read(self) -> Content | None:
         if self.data is not None:
             return self.data.read()
         kind = next((kind for kind in _KINDS if getattr(self, kind) is not None), None)

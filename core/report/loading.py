@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ..batch import TweetColumns, unpacked
 from ..files import FileOptions, read_batches
 from ..model import Model
-from ..model.labelling import label_columns
+from ..model.labelling import label_batch
 from ..payloads import epoch_seconds
 from ..search.topics import TopicMatcher
 from ..search.watchlist import WatchList
@@ -41,7 +40,7 @@ def load(
         for batch in read_batches(paths, replace(reading, needs_time=True)):
             deletions += batch.deletions
             if batch.size:
-                labelling.append(labeller.submit(_arriving, batch.to_columns(), model, matcher, names))
+                labelling.append(labeller.submit(_arriving, batch.posts, model, matcher, names))
             if len(labelling) == 2 * _AT_ONCE:
                 add(_AT_ONCE)
         if labelling:
@@ -49,21 +48,21 @@ def load(
     store.delete(deletions)
 
 
-def _arriving(tweets: TweetColumns, model: Model, matcher: TopicMatcher, names: pa.Array) -> pa.Table:
-    labelled, size = label_columns(model, tweets), tweets.size
+def _arriving(posts: pa.RecordBatch, model: Model, matcher: TopicMatcher, names: pa.Array) -> pa.Table:
+    labelled, size = label_batch(model, posts), len(posts)
     rows = topics = np.empty(0, np.int64)
     if len(names) > 1:  # the first is all traffic
         rows, topics = matcher.find(scan(labelled.tokens.batch, for_matching=True))
     offsets = rows.searchsorted(np.arange(size + 1)).astype(np.int32)
-    seconds = epoch_seconds(tweets.times)
+    seconds = epoch_seconds(posts["created_at"].to_pylist())
     is_dated = (seconds >= QUARTER) & (seconds < LAST_SECOND)
-    ids, skipped, unknown = unpacked(tweets.ids), labelled.labels < 0, pa.nulls(size, pa.string())
+    ids, skipped, unknown = posts["id"], labelled.labels < 0, pa.nulls(size, pa.string())
     columns = {
         "millis": np.where(is_dated, seconds * 1000, 0).astype(np.int64),
         "origin": unknown,
         "id": ids,
-        "author": list(map(account_of, ids)),
-        "text": unpacked(tweets.texts),
+        "author": list(map(account_of, ids.to_pylist())),
+        "text": posts["text"],
         "lang": unknown,
         "label": np.where(skipped, SKIPPED, labelled.labels).astype(np.int8),
         "confidence": pa.array(labelled.probabilities.max(axis=1).astype(np.float32), mask=skipped),

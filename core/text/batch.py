@@ -7,10 +7,12 @@ import msgspec
 import numpy as np
 
 from ...lexicons.native.compiled import kernel, signed
+from ...lexicons.native.intrinsics import load, store
 from ..errors import SkipstreamError
 
 # Positions in a batch are 32-bit, and normalising can make a text four times as long.
 MAX_BATCH_BYTES = 2**30 - 1
+STRIDE = 128  # bytes copied at once
 
 
 class TextBatch(NamedTuple):
@@ -38,6 +40,23 @@ def pack(texts: Sequence[str]) -> TextBatch:
     if strings < len(texts):
         _well_formed(texts[strings])
     return TextBatch(data, starts, ends)
+
+
+def padded(texts: TextBatch) -> TextBatch:
+    """With a stride to spare after the last text."""
+    data = texts.data.view()
+    if texts.ends.max(initial=0) + STRIDE > len(data):
+        data = np.concatenate((data, np.zeros(STRIDE, np.uint8)))
+    data.flags.writeable = False  # or numba would compile each loop for both kinds
+    return texts._replace(data=data)
+
+
+@kernel
+def copy_bytes(data: np.ndarray, start: int, end: int, out: np.ndarray, at: int) -> int:
+    """Both arrays need a stride to spare."""
+    for offset in range(0, end - start, STRIDE):
+        store(out, at + offset, load(data, start + offset, STRIDE))
+    return at + end - start
 
 
 def _well_formed(text: object) -> str:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 from msgspec.structs import replace
 
 from ...lexicons.native.compiled import compiled
-from ..batch import TweetColumns
+from ..batch import id_and_text
 from ..model.labelling import LabelledBatch
 from .clock import Clock
 from .digest import COLUMNS, Digest, Part, Sampled, positions_of, to_bytes
@@ -47,11 +48,11 @@ class _Begun(NamedTuple):
     digests: dict[int, Digest]  # by partition
     batches: list[Rows]
     partitions: list[np.ndarray]
-    tweets: list[tuple[int, TweetColumns]]  # each batch's, after the place of its first
+    tweets: list[tuple[int, pa.RecordBatch]]  # each batch's, after the place of its first
 
     def sampled(self, place: int, draw: float) -> Sampled:
         first, tweets = self.tweets[bisect(self.tweets, place, key=itemgetter(0)) - 1]
-        id, text = tweets.id_and_text(place - first)
+        id, text = id_and_text(tweets, place - first)
         return Sampled(draw, id, text[:MAX_EXAMPLE_LENGTH])
 
 
@@ -79,7 +80,7 @@ class Digester:
                     partition, None, begun.models, start=start, lineages=begun.lineages
                 )
             begun.digests[partition].time, begun.digests[partition].end = now, end
-        places = np.arange(self._begun_tweets, self._begun_tweets + labelled.tweets.size)
+        places = np.arange(self._begun_tweets, self._begun_tweets + len(labelled.posts))
         rows = Rows(
             places, source.offsets, labelled.labels, labelled.model_indices, source.timestamps, matched
         )
@@ -94,7 +95,7 @@ class Digester:
                 )
             begun.batches.append(rows)
             begun.partitions.append(partitions)
-            begun.tweets.append((self._begun_tweets, labelled.tweets))
+            begun.tweets.append((self._begun_tweets, labelled.posts))
             self._begun_tweets += len(places)
             self._begun_bytes += len(labelled.tokens.batch.data) + _BYTES_A_TWEET * len(places)
         if self._begun_bytes > _MAX_BEGUN_BYTES or self._begun_tweets >= _ENOUGH_TWEETS * len(begun.digests):

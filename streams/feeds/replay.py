@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from ...core.errors import SkipstreamError
 from ...core.files import FileOptions, read_batches, read_tweets
 from ...core.tweet import Deletion, Tweet
@@ -74,7 +76,7 @@ def tweet_batches(
     for number in itertools.count(2) if loop and count else ():
         suffix = f"-{number}"
         for tweets in kept if count <= _KEPT_TWEETS else read_tweets(paths, quietly):
-            yield [Tweet(t.id + suffix, t.text, t.lang, t.created_at, t.retweet) for t in tweets]
+            yield [msgspec.structs.replace(tweet, id=tweet.id + suffix) for tweet in tweets]
 
 
 def paced(batches: Batches, rate: float | None) -> Iterator[list[Tweet]]:

@@ -9,6 +9,7 @@ from typing import cast
 import msgspec
 import numpy as np
 
+from ...core.batch import id_and_text
 from ...core.labels import LABELS, Label
 from ...core.model.labelling import LabelledBatch
 from ...core.recipes.sampling import MIX, REVIEW_STRATEGIES, STRATEGIES, Strategy
@@ -129,7 +130,7 @@ def open_queue(connection: Connection, budget_per_hour: float, strategy: str = M
 
 def _question(batch: LabelledBatch, row: int, priority: float, random: bool) -> Question:
     (id, text), model, label = (
-        batch.tweets.id_and_text(row),
+        id_and_text(batch.posts, row),
         batch.models[batch.model_indices[row]],
         batch.labels[row],
     )

@@ -6,6 +6,7 @@ from typing import cast
 import msgspec
 import numpy as np
 
+from ...core.batch import id_and_text
 from ...core.errors import ModelError
 from ...core.labels import LABELS, Label
 from ...core.model import Model
@@ -58,7 +59,7 @@ class Shadow:
 
     def _try(self, batch: LabelledBatch, rows: np.ndarray, active: Model, candidate: Model) -> None:
         sample = self._rng.choice(rows, min(len(rows), SAMPLE_TWEETS), replace=False)
-        ids, texts = zip(*map(batch.tweets.id_and_text, sample.tolist()), strict=True)
+        ids, texts = zip(*(id_and_text(batch.posts, row) for row in sample.tolist()), strict=True)
         before, after = batch.labels[sample], _labels(candidate, list(texts))
         counts = np.bincount(before * len(LABELS) + after, minlength=len(LABELS) ** 2)
         trial = self._trial(active, candidate)

@@ -2,9 +2,10 @@
 
 import faust
 import numpy as np
+import pyarrow as pa
 
-from ...core.batch import TweetColumns
-from ...core.model.labelling import label_columns
+from ...core.batch import batch_of
+from ...core.model.labelling import label_batch
 from ...core.payloads import Decoded, Fields, decode_batch
 from ...core.trends.digester import Source
 from ..kafka.deletions import Deletions
@@ -26,8 +27,8 @@ def add_classifier(
     async def classify(stream: faust.StreamT) -> None:
         async for batch in app.batches(stream):
             with metrics.BATCH_SECONDS.time():
-                tweets, decoded, rows = decode(batch, fields, deleted)
-                labelled = label_columns(app.models, tweets)
+                posts, decoded, rows = decode(batch, fields, deleted)
+                labelled = label_batch(app.models, posts)
                 matched = watch.match(labelled)
                 topics = matched.column() if matched else None
                 records = output.records(batch, rows, labelled, decoded.kept, topics)
@@ -39,14 +40,14 @@ def add_classifier(
 
 def decode(
     batch: Batch, fields: Fields, deleted: Deletions | None
-) -> tuple[TweetColumns, Decoded, np.ndarray]:
+) -> tuple[pa.RecordBatch, Decoded, np.ndarray]:
     """The batch's tweets, what else it held, and the row of the batch that each tweet came from."""
     decoded = decode_batch(batch.values, lambda row: f"{batch.partitions[row]}-{batch.offsets[row]}", fields)
     decoded = decoded if deleted is None else without(deleted, decoded)
     rows = np.arange(len(batch.values)) if decoded.sources is None else np.array(decoded.sources, np.int64)
-    tweets = TweetColumns.of(decoded.tweets)
+    posts = batch_of(decoded.tweets)
     decoded.tweets.clear()  # freeing them is cheap while they are still in the processor's cache
-    return tweets, decoded, rows
+    return posts, decoded, rows
 
 
 def source_of(batch: Batch, rows: np.ndarray) -> Source:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.batch import packed
+from ...core.batch import to_texts
 from ...core.model.labelling import LabelledBatch
 from ...core.output.json_lines import json_lines
 from ...core.output.optional_columns import Column
@@ -53,7 +53,7 @@ class Output(NamedTuple):
         self, batch: Batch, rows: np.ndarray, labelled: LabelledBatch, source: Column, topics: Column
     ) -> Records:
         """Each tweet's id and JSON, with the timestamp and the headers of its row of the raw batch."""
-        keys = Spans(*packed(labelled.tweets.ids))
+        keys = Spans(*to_texts(labelled.posts["id"]))
         lines, ends = json_lines(labelled, source, topics)
         values = Spans(lines, np.concatenate(([0], ends))[:-1], ends - 1)
         raw, headers = batch.timestamps[rows], batch.headers.take(rows)

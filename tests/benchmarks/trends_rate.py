@@ -25,7 +25,7 @@ PARTITIONS, WORKERS, RATE = 48, 8, 1_000_000
 
 def digests(watched, batches, tweets):
     """For each second of a stream at RATE, the records that its workers write. Then their CPU seconds."""
-    size, digesters = batches[0].tweets.size, [Digester() for _ in range(WORKERS)]
+    size, digesters = len(batches[0].posts), [Digester() for _ in range(WORKERS)]
     seconds, began = [], time.process_time()
     numbered = zip(range(tweets // size), itertools.cycle(batches))
     for second, own in itertools.groupby(numbered, lambda pair: pair[0] * size // RATE):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import msgspec
 import numpy as np
 
-from skipstream.core.batch import TweetColumns
+from skipstream.core.batch import batch_of
 from skipstream.core.search.watchlist import Topic, WatchList
 from skipstream.core.text.batch import pack
 from skipstream.core.trends.digest import Digest
@@ -47,9 +47,7 @@ class Pipeline:
         for partition, (_, end) in spans.items():
             self.offsets[partition] = end
         labelled = SimpleNamespace(
-            tweets=TweetColumns.of(
-                [Tweet(str(offset), text) for offset, text in zip(offsets, texts, strict=True)]
-            ),
+            posts=batch_of([Tweet(str(offset), text) for offset, text in zip(offsets, texts, strict=True)]),
             labels=np.array(labels, np.int8),
             model_indices=np.full(len(labels), reader, np.int8),
             models=self.models,

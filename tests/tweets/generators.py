@@ -2,6 +2,8 @@
 
 import json
 
+from msgspec.structs import replace
+
 from skipstream.core.tweet import Tweet
 
 PIECES = [
@@ -52,14 +54,32 @@ def random_payload(rng):
     number, text = rng.getrandbits(63), random_text(rng)
     id, escaped = str(number), text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     tweet, retweet = Tweet(id, text), Tweet(id, text, retweet=True)
+    of_seven, by_ann = replace(retweet, retweet_of="7"), replace(tweet, author="ann", author_id="8")
     cut = {"id": id, "text": "RT @a: cut…", "referenced_tweets": [{"type": "retweeted", "id": "7"}]}
     long = {"text": "cut…", "extended_tweet": {"full_text": escaped}}
     commit = {"operation": "create", "collection": "app.bsky.feed.post", "rkey": id, "record": {"text": text}}
+    skeet = Tweet(f"at://d/app.bsky.feed.post/{id}", text, None, "2023-11-14T22:13:20.123Z", author="d")
+    framed = commit | {
+        "$type": "network.bsky.jetstream.subscribeEvents#commit",
+        "did": "d",
+        "time": skeet.created_at,
+    }
     return rng.choice(
         [
             ({"id": id, "text": text}, [tweet]),
             ({"id": id, "text": text, "retweet": True}, [retweet]),
-            ({"id": number, "text": text, "user": "a"}, [tweet]),
+            ({"id": number, "text": text, "user": "a"}, [replace(tweet, author="a")]),
+            ({"id": id, "text": text, "author": {"name": "a"}}, [replace(tweet, author="a")]),
+            ({"id": id, "text": text, "author": "ann", "author_id": "8"}, [by_ann]),
+            ({"id_str": id, "text": escaped, "user": {"id": 8, "name": "A", "screen_name": "ann"}}, [by_ann]),
+            ({"data": {"id": id, "text": escaped, "author_id": "8"}}, [replace(by_ann, author="8")]),
+            (
+                {
+                    "data": [{"id": id, "text": escaped, "author_id": "8"}],
+                    "includes": {"users": [{"id": "8", "username": "ann"}]},
+                },
+                [by_ann],
+            ),
             ({"id": id, "text": text, "data": 3, "kind": [], "retweet": True}, [retweet]),
             ({"id": float(number), "id_str": id, "text": escaped}, [tweet]),
             ({"id": number, "full_text": escaped}, [tweet]),
@@ -68,14 +88,15 @@ def random_payload(rng):
             ({"id_str": id, "text": "RT @a: cut…", "retweeted_status": long}, [retweet]),
             ({"data": {"id": id, "text": "cut…", "note_tweet": {"text": escaped}}}, [tweet]),
             ({"data": {"id": id, "text": "cut…", "note_post": {"text": escaped}}}, [tweet]),
-            ({"data": cut, "includes": {"tweets": [{"id": "7", "text": escaped}]}}, [retweet]),
-            ({"data": [cut, cut], "includes": {"posts": [{"id": "7", "text": escaped}]}}, [retweet, retweet]),
-            (cut | {"referenced_tweets": [{"type": "retweeted", "id": "7", "text": escaped}]}, [retweet]),
+            ({"data": cut, "includes": {"tweets": [{"id": "7", "text": escaped}]}}, [of_seven]),
+            ({"data": [cut, cut], "includes": {"posts": [{"id": "7", "text": escaped}]}}, [of_seven] * 2),
+            (cut | {"referenced_tweets": [{"type": "retweeted", "id": "7", "text": escaped}]}, [of_seven]),
             ({"id": id, "text": escaped, "__twarc": {}}, [tweet]),
             (
                 {"did": "d", "time_us": 1_700_000_000_123_456, "kind": "commit", "commit": commit},
-                [Tweet(f"at://d/app.bsky.feed.post/{id}", text, None, "2023-11-14T22:13:20.123Z")],
+                [skeet],
             ),
+            ({"$type": "message", "payload": framed}, [skeet]),
             ({"limit": {"track": 1}}, []),
         ]
     )

@@ -34,7 +34,7 @@ def check_labelling(model, tweets):
     output = json_lines(label_tweets(model, tweets))[0].tobytes().decode()
     assert not UNSAFE.search(output)
     rows = [Labelled(**json.loads(line)) for line in output.splitlines()]
-    assert [Tweet(*msgspec.structs.astuple(row)[:5]) for row in rows] == tweets
+    assert [Tweet(*msgspec.structs.astuple(row)[:8]) for row in rows] == tweets
     return rows
 
 

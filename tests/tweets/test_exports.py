@@ -126,7 +126,7 @@ def test_mastodon_boosts_paragraphs_and_links(save):
     for page in [status, boost], {"accounts": [], "statuses": [status, boost], "hashtags": []}:
         assert read(save("a.json", json.dumps(page)))[0] == [
             Tweet("1", text, "en", WHEN),
-            Tweet("2", text, "en", WHEN, retweet=True),
+            Tweet("2", text, "en", WHEN, retweet=True, retweet_of="1"),
         ]
 
 
@@ -162,8 +162,8 @@ def test_bluesky_feeds_searches_and_threads(save):
     assert read(saved({"feed": [{"post": post("a", "2099-01-01T00:00:00Z")}, reposted], "cursor": "c"}))[
         0
     ] == [
-        Tweet("at://a", "a", "en", WHEN),
-        Tweet("at://b", "b", "en", WHEN, retweet=True),
+        Tweet("at://a", "a", "en", WHEN, author="a"),
+        Tweet("at://b", "b", "en", WHEN, retweet=True, author="b"),
     ]
     assert texts(saved({"posts": [post("a"), post("b")], "hitsTotal": 2})) == ["a", "b"]
     replies = [{"post": post("c"), "replies": [{"post": post("d")}]}, {"uri": "at://e", "notFound": True}]
@@ -181,7 +181,9 @@ def test_bluesky_feeds_searches_and_threads(save):
 )
 def test_the_versions_of_snscrape(fields, save):
     record = {"url": "u", "date": WHEN, "id": 1} | fields
-    assert read(save("a.jsonl", json_lines([record])))[0] == [Tweet("1", "a & b", None, WHEN)]
+    assert read(save("a.jsonl", json_lines([record])))[0] == [
+        Tweet("1", "a & b", None, WHEN, author=fields.get("username"))
+    ]
 
 
 @pytest.mark.parametrize(
@@ -252,7 +254,7 @@ def test_parquet_in(tmp_path):
     }
     parquet.write_table(pyarrow.table(columns), tmp_path / "a")
     examples = read_examples([tmp_path / "a"], FileOptions(text_column="post.body"))
-    assert examples.tweets == [Tweet(str(2**62 + 1), "a", "en", WHEN), Tweet("2", "b")]
+    assert examples.tweets == [Tweet(str(2**62 + 1), "a", "en", WHEN, author="a"), Tweet("2", "b")]
     assert examples.labels == ["positive", "negative"]
 
 

@@ -13,7 +13,7 @@ from skipstream.core.files import FileOptions, read_batches
 from skipstream.core.model.labelling import label_tweets
 from skipstream.core.output.json_lines import json_lines
 from skipstream.core.output.optional_columns import Matches
-from skipstream.core.payloads import MAX_PAYLOAD_BYTES, Fields, decode_batch, epoch_seconds, shapes
+from skipstream.core.payloads import MAX_PAYLOAD_BYTES, Fields, decode_batch, epoch_seconds, fast_route
 from skipstream.core.payloads.times import iso_time
 from skipstream.core.tweet import Deletion, Labelled, Tweet
 from tests.streams.toy import toy_model
@@ -80,7 +80,7 @@ def test_a_rejection_suggests_the_path(fields):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_the_short_cut_gives_what_the_slow_reader_gives(seed, monkeypatch):
+def test_the_fast_route_gives_what_the_general_one_gives(seed, monkeypatch):
     rng = random.Random(seed)
     fields = [
         Fields(keep=("meta.shop", "user", "post.key")),
@@ -92,7 +92,14 @@ def test_the_short_cut_gives_what_the_slow_reader_gives(seed, monkeypatch):
         return {key: value for key, value in record.items() if rng.random() < 0.9}
 
     def message():
-        flat = {"id": 1, "tweet_id": "2", "text": random_text(rng), "body": "b", "lang": "en", "user": {}}
+        flat = {
+            "id": 1,
+            "tweet_id": "2",
+            "text": random_text(rng),
+            "body": "b",
+            "lang": "en",
+            "user": rng.choice([{}, "ann", {"name": "Bo"}, 7]),
+        }
         flat |= {"created_at": "1 May 2024", "date": "2 May 2024", "retweet": True, "meta.shop": "dotted"}
         record = some(flat | {key: some(value) for key, value in NESTED.items()})
         if seed < 3:
@@ -106,7 +113,7 @@ def test_the_short_cut_gives_what_the_slow_reader_gives(seed, monkeypatch):
 
     inputs = [[message() for _ in range(40)] for _ in range(25)]
     quickly = results()
-    monkeypatch.setattr(shapes, "_TRIES", 0)
+    monkeypatch.setattr(fast_route, "_REMEMBERED", 0)
     assert quickly == results()
     assert sum(len(tweets) for tweets, _, _ in quickly) > 500
 
@@ -123,7 +130,7 @@ def test_a_file_gives_the_records_that_a_topic_gives(tmp_path):
         assert (rows.tweets, kept(rows)) == (decoded.tweets, kept(decoded))
 
 
-def test_optional_columns_are_valid_inert_json_and_absent_when_off():
+def test_optional_columns_are_valid_escaped_json_and_absent_when_off():
     odd = b'{"id":"1","text":"love it",\n "x": [1.10,\r\n"\xe2\x80\xae\xff"]}'
     decoded = decode(odd, {"id": "2", "text": "hola", "lang": "es"}, keep=("x",))
     batch = label_tweets(load_model(), decoded.tweets)
@@ -140,7 +147,8 @@ def test_optional_columns_are_valid_inert_json_and_absent_when_off():
     )
     assert (second.skipped, second.topics, second.source) == ("language", [], {"x": None})
     assert [list(json.loads(line)) for line in json_lines(batch)[0].tobytes().splitlines()] == [
-        list(Labelled.__struct_fields__[:count]) for count in (9, 10)
+        "id text lang created_at retweet label confidence score model skipped".split()[:count]
+        for count in (9, 10)
     ]
 
 

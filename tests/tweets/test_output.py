@@ -1,4 +1,5 @@
 import csv
+import gc
 import io
 import json
 import random
@@ -12,6 +13,7 @@ from skipstream.core.errors import SkipstreamError
 from skipstream.core.escaping import cell
 from skipstream.core.files import FileOptions, read_batches, source, table_records
 from skipstream.core.model.labelling import label_tweets
+from skipstream.core.output import parquet_file
 from skipstream.core.output.json_lines import json_lines
 from skipstream.core.output.writing import write_labelled
 from skipstream.core.tweet import Tweet
@@ -41,7 +43,10 @@ def test_csv_and_parquet_hold_what_json_holds(save):
     def odd():
         return rng.choice(["", "", "=", "-", " +", "＠", "@", "\r", "\r\n", "it is the "]) + random_text(rng)
 
-    records = [{"id": odd(), "text": odd(), "lang": rng.choice([None, "en", "ja"])} for _ in range(2000)]
+    records = [
+        {"id": odd(), "text": odd(), "lang": rng.choice([None, "en", "ja"]), "author": odd()}
+        for _ in range(2000)
+    ]
     path = save("a.jsonl", as_json_lines(records))
     expected = [{"skipped": None} | row for row in classify(path, "json")]
     assert classify(path, "parquet") == [pytest.approx(row, abs=1.1e-4) for row in expected]
@@ -109,9 +114,27 @@ def test_json_is_spelled_as_msgspec_spells_it():
         Tweet(characters[:n] or "1", characters[n:] * 2, "", characters[n : n + 2], n > 9) for n in range(130)
     ]
     lines = json_lines(label_tweets(load_model(), tweets))[0].tobytes().splitlines()
+    always = (dict(list(msgspec.structs.asdict(tweet).items())[:5]) for tweet in tweets)
     assert [line.partition(b',"label":')[0] + b"}" for line in lines] == list(
-        map(msgspec.json.encode, tweets)
+        map(msgspec.json.encode, always)
     )
+
+
+def test_a_failed_run_leaves_no_parquet_that_opens(save, monkeypatch):
+    monkeypatch.setattr(parquet_file, "_GROUP_BYTES", 0)
+
+    def batches():
+        for _ in range(8):
+            yield from read_batches([save("a.csv", SHEET)])
+        raise SkipstreamError("the next file is damaged")
+
+    out = io.BytesIO()
+    with pytest.raises(SkipstreamError):
+        write_labelled(load_model(), batches(), out, "parquet", FileOptions())
+    gc.collect()
+    assert out.getvalue().startswith(b"PAR1")
+    with pytest.raises(ValueError, match="magic bytes"):
+        parquet.read_table(io.BytesIO(out.getvalue()))
 
 
 @pytest.mark.parametrize("format", ["json", "csv", "parquet"])

@@ -93,7 +93,34 @@ def test_errors_are_a_notice_only_where_there_is_no_tweet():
 
 def test_a_retweet_without_its_original_keeps_its_own_text():
     post = {"id": "1", "text": "RT @a: cut…", "referenced_posts": [{"type": "retweeted", "id": "7"}]}
-    assert decode({"data": post}).tweets == [Tweet("1", "RT @a: cut…", retweet=True)]
+    assert decode({"data": post}).tweets == [Tweet("1", "RT @a: cut…", retweet=True, retweet_of="7")]
+
+
+def test_jetstreams_current_frames_give_deletions_and_notices():
+    def frame(kind, **fields):
+        head = {"$type": f"network.bsky.jetstream.subscribeEvents#{kind}", "seq": 1, "did": "did:plc:a"}
+        return {"$type": "message", "payload": head | {"time": "2027-01-02T09:00:00Z"} | fields}
+
+    post = {"collection": "app.bsky.feed.post", "rkey": "3k"}
+    decoded = decode(
+        frame("commit", operation="create", record={"text": "hi", "langs": ["en"]}, **post),
+        frame("commit", operation="update", record={"text": "ho"}, **post),
+        frame("commit", operation="delete", **post),
+        frame("commit", operation="create", collection="app.bsky.feed.like", rkey="3l", record={}),
+        frame("account", account={"did": "did:plc:a", "active": False, "status": "deleted"}),
+        frame("identity", identity={"handle": "a.example"}),
+        frame("sync"),
+        {
+            "$type": "message",
+            "payload": {"$type": "network.bsky.jetstream.subscribeEvents#info", "name": "Old"},
+        },
+        {"$type": "error", "error": "ConsumerTooSlow", "message": "read faster"},
+    )
+    id = "at://did:plc:a/app.bsky.feed.post/3k"
+    assert decoded.tweets == [Tweet(id, "hi", "en", "2027-01-02T09:00:00Z", author="did:plc:a")]
+    assert [(each.id, each.kind) for each in decoded.deletions] == [(id, "post"), ("did:plc:a", "account")]
+    kinds = {"edit": 1, "delete": 1, "like": 1, "account": 1, "identity": 1, "other": 2, "errors": 1}
+    assert (decoded.notices, decoded.rejected) == (kinds, [])
 
 
 def test_a_page_keeps_its_good_tweets():

@@ -1,7 +1,7 @@
 """What a payload format is, and what it can find in a message."""
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import msgspec
 
@@ -32,15 +32,38 @@ class NotATweet(Exception):
     """Its arguments are one of `REASONS`, and a detail."""
 
 
+MISFIT = (
+    ValueError,
+    TypeError,
+    RecursionError,
+    NotATweet,
+)  # what a decoder raises at another kind of message
+
+
+class Account(msgspec.Struct, gc=False):
+    """An author, under the keys that the services use. Other values there are no reason to lose a post."""
+
+    screen_name: Any = None
+    username: Any = None
+    handle: Any = None
+    acct: Any = None
+    name: Any = None
+    id_str: Any = None
+    id: Any = None
+
+
+Author = Account | str | int | float | bool | list | None
+
+
 class Part(NamedTuple):
     """A value inside a message, such as one post of a page."""
 
     path: str  # from the value that holds it
     raw: msgspec.Raw
-    found: "Found | None" = None  # None: it is to be read as a message of its own
+    content: "Content | None" = None  # None: it is to be read as a message of its own
 
 
-Found = Tweet | Deletion | str | NotATweet | Iterator[Part]  # a string is the kind of a notice
+Content = Tweet | Deletion | str | NotATweet | Iterator[Part]  # a string is the kind of a notice
 
 
 class Format(msgspec.Struct, gc=False):
@@ -50,7 +73,7 @@ class Format(msgspec.Struct, gc=False):
     notices: ClassVar[tuple[str, ...]] = ()
     may_be_thinned: ClassVar[bool] = False  # only if a tweet is read from nothing but its structs' own fields
 
-    def read(self) -> Found | None:
+    def read(self) -> Content | None:
         """None, or a ValidationError, if the message is of some other format after all."""
         raise NotImplementedError
 
@@ -62,7 +85,16 @@ def page(path: str, items: Sequence[msgspec.Raw]) -> Iterator[Part]:
     return (Part(f"{path}[]", item) for item in items)
 
 
-def checked_tweet(id: Id, text: str | None, lang: str | None, time: Time, retweet: bool = False) -> Tweet:
+def checked_tweet(
+    id: Id,
+    text: str | None,
+    lang: str | None,
+    time: Time,
+    retweet: bool = False,
+    author: Author = None,
+    author_id: object = None,
+    retweet_of: object = None,
+) -> Tweet:
     """A tweet within the stated limits. Its id is empty if it came with none."""
     if text is None:
         raise NotATweet("no_text", "its text is missing or null")
@@ -80,7 +112,22 @@ def checked_tweet(id: Id, text: str | None, lang: str | None, time: Time, retwee
         time = None if time is None else from_epoch(time)
     elif len(time) > MAX_TAG_LENGTH:
         time = time[:MAX_TAG_LENGTH]
-    return Tweet(id, text, lang, time, retweet)
+    if author is author_id is retweet_of is None:
+        return Tweet(id, text, lang, time, retweet)
+    return Tweet(id, text, lang, time, retweet, name_of(author), name_of(author_id), name_of(retweet_of))
+
+
+def name_of(value: object) -> str | None:
+    """An account's handle, or an id, as a string. None for a value that could be neither."""
+    if type(value) is Account:
+        value = value.screen_name or value.username or value.handle or value.acct or value.name or value.id
+    if type(value) is str:
+        return value if 0 < len(value) <= MAX_ID_LENGTH else None
+    return str(value) if type(value) is int and 0 <= value < 2**64 else None
+
+
+def id_of(author: Author) -> object:
+    return author.id_str or author.id if type(author) is Account else None
 
 
 def checked_deletion(id: Id, kind: str, time: Time) -> Deletion:
