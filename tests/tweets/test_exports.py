@@ -254,7 +254,7 @@ def test_parquet_in(tmp_path):
     }
     parquet.write_table(pyarrow.table(columns), tmp_path / "a")
     examples = read_examples([tmp_path / "a"], FileOptions(text_column="post.body"))
-    assert examples.tweets == [Tweet(str(2**62 + 1), "a", "en", WHEN, author="a"), Tweet("2", "b")]
+    assert examples.tweets == [Tweet(str(2**62 + 1), "a", "en", WHEN), Tweet("2", "b")]
     assert examples.labels == ["positive", "negative"]
 
 

@@ -41,8 +41,8 @@ BAD = {
 }
 
 
-def decode(payload):
-    return decode_batch([json.dumps(payload).encode()])
+def decode(*payloads):
+    return decode_batch([json.dumps(payload).encode() for payload in payloads])
 
 
 @pytest.mark.parametrize("name", BAD)
