@@ -14,7 +14,7 @@ def configure_logging() -> None:
     def is_news(record: logging.LogRecord) -> bool:
         """While a broker is away, the client libraries complain many times a second."""
         place, now = (record.pathname, record.lineno), time.monotonic()
-        ours = record.name.startswith("skipstream") and ".batching." not in record.name
+        ours = record.name.startswith("skipstream") and ".transport." not in record.name
         if ours or now - last_seen.get(place, -REPEAT_SECONDS) >= REPEAT_SECONDS:
             last_seen[place] = now
             return True

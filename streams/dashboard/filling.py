@@ -19,12 +19,12 @@ from ...core.report.store import ARRIVING, Store
 from ...core.report.tables import SKIPPED
 from ...core.search.watchlist import WatchList
 from ...core.tweet import account_of
-from ..kafka.bulk_reader import Record, bulk_consumer
 from ..kafka.connection import Connection
 from ..kafka.deletions import Deletions
 from ..kafka.reader import assign
 from ..kafka.watchlist import get_watch_list
 from ..schemas import EDIT_HEADER, decode
+from ..transport.reader import Record, bulk_consumer
 from ..transport.records import OFFSET_HEADER, raw_timestamp
 from .models import Models
 

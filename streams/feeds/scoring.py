@@ -8,11 +8,11 @@ from pathlib import Path
 from ...core.errors import SkipstreamError
 from ...core.files import Examples, FileOptions, read_examples
 from ...core.training.evaluation import Scores, measure
-from ..kafka.bulk_reader import bulk_consumer
 from ..kafka.connection import Connection
 from ..kafka.reader import assign
 from ..kafka.topics import ensure_topics
 from ..schemas import decode
+from ..transport.reader import bulk_consumer
 from ..transport.records import raw_timestamp
 from ..transport.writer import BulkWriter
 from .replay import send
@@ -49,7 +49,7 @@ def label_by_stream(
     ensure_topics(connection, "raw", "labelled")
     keys = list(zip(examples.ids, examples.texts, strict=True))
     waiting, labels = set(keys), {}
-    with bulk_consumer(connection, max_poll_records=10_000) as consumer:
+    with bulk_consumer(connection) as consumer:
         partitions = assign(consumer, connection.topic("labelled"))
         for partition, end in consumer.end_offsets(partitions).items():
             consumer.seek(partition, end)

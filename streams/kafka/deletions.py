@@ -10,10 +10,10 @@ from typing import Protocol, TypeVar
 import msgspec
 import numpy as np
 from kafka import KafkaConsumer, KafkaProducer
+from kafka.consumer.fetcher import ConsumerRecord
 
 from ...core.tweet import Deletion, account_of
 from ..schemas import decode
-from .bulk_reader import Record, bulk_consumer
 from .connection import Connection, send_all
 from .reader import Follower
 from .topics import ensure_topics
@@ -106,7 +106,7 @@ class Deletions:
                 self._recent_posts = set()
             yield piece
 
-    def _add(self, key: bytes, record: Record) -> Deletion:
+    def _add(self, key: bytes, record: ConsumerRecord) -> Deletion:
         id, deletion = key.decode(errors="replace"), decode("deletions", record.value)
         if deletion is None or deletion.id != id:  # a user's own program need only get the key right
             deletion = Deletion(id, "account" if id.startswith("did:") else "post", None)
@@ -125,7 +125,7 @@ def follow_deletions(
 ) -> Iterator[Deletions]:
     """The deletions so far, or those after the Unix time `since`. `on_deletions` gets them too, in pieces."""
     ensure_topics(connection, "deletions")
-    with bulk_consumer(connection) as consumer:
+    with connection.consumer() as consumer:
         deletions = Deletions(consumer, connection.topic("deletions"), since)
         for piece in deletions.pieces():
             on_deletions(piece)

@@ -1,22 +1,23 @@
 """The Faust application: its settings, the batch transport, and the hooks that agents build on."""
 
 import asyncio
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 import faust
-from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from mode.utils.queues import FlowControlEvent
 
 from ..kafka.connection import Connection
+from .base import BaseApp
+from .client import CLIENT_ID, METADATA_AGE_MS
 from .consumer import BatchConsumer
 from .fetch import Batch
-from .producer import FOREVER, CheckedProducer
+from .producer import CheckedProducer
 from .tables import PromptTables
 from .transactions import COMMIT_SECONDS
+
+_FOREVER = 10.0**9  # seconds
 
 
 class _Transport(driver.Transport):
@@ -31,12 +32,11 @@ class _KeepingFlowControl(FlowControlEvent):
             super().clear()
 
 
-class BatchApp(faust.App):
+class BatchApp(BaseApp):
     """Create it inside a running event loop. Its agents read `batch_topic`s through `batches`."""
 
     consumer: BatchConsumer
     producer: CheckedProducer
-    tables: TableManager
 
     def __init__(
         self,
@@ -49,19 +49,18 @@ class BatchApp(faust.App):
     ) -> None:
         """A partition with no committed offset is read from the Unix time `start_time`, or else whole."""
         super().__init__(
-            connection.topic("workers"),
+            connection,
+            exactly_once,
+            start_time,
             broker=[f"kafka://{server}" for server in connection.servers],
-            broker_client_id="skipstream",
-            broker_credentials=_credentials(connection),
+            broker_client_id=CLIENT_ID,
             broker_commit_interval=COMMIT_SECONDS if exactly_once else 1.0,
-            broker_max_poll_interval=FOREVER,  # the watchdog judges that
+            broker_max_poll_interval=_FOREVER,  # the watchdog judges that
             broker_session_timeout=session_timeout,
             broker_heartbeat_interval=min(1.0, session_timeout / 4),
             broker_request_timeout=max(40.0, session_timeout),
             consumer_auto_offset_reset="earliest",
-            consumer_metadata_max_age_ms=30_000,
-            producer_max_batch_size=256 << 10,
-            producer_request_timeout=40.0,
+            consumer_metadata_max_age_ms=METADATA_AGE_MS,
             stream_buffer_maxsize=2**20,  # the ledger bounds what is waiting
             value_serializer="raw",
             store="rocksdb://",
@@ -74,43 +73,19 @@ class BatchApp(faust.App):
             TableManager=PromptTables,
         )
         self.flow_control = _KeepingFlowControl()
-        self.connection = connection
         self.partitions = partitions  # of the raw topic
-        self.exactly_once, self.start_time = exactly_once, start_time
-        self.awaited: dict[object, float] = {}  # what Kafka has yet to answer and since when, oldest first
-        self.batch_topics: set[str] = set()
         self.lag: dict[int, int] = {}  # records behind, for each raw partition whose lag is known
         # For each idle raw partition, a Unix time: all that was written to it before then is handled.
         self.caught_up: dict[int, float] = {}
-        self.before_commit: list[Callable[[], Awaitable[None]]] = []
-        self.failure: str | None = None
-        self.ending = asyncio.Event()
 
     def _new_transport(self) -> _Transport:
         return _Transport(self.conf.broker, self)
 
     _new_producer_transport = _new_transport
 
-    def is_prepared(self) -> bool:
-        """Whether the agents have what they need. Until then no batch is fetched."""
-        return True
-
-    def fail(self, cause: str) -> None:
-        """End the worker with an error. Nothing more is committed."""
-        self.failure = self.failure or cause
-        self.ending.set()
-
     async def write(self, name: str, key: bytes | None, value: bytes | None) -> asyncio.Future:
         """Send a record to one of the connection's topics, outside any transaction."""
-        return await self.producer.send(self.connection.topic(name), key, value, None, None, None)
-
-    @contextmanager
-    def waiting_for_kafka(self) -> Iterator[None]:
-        self.awaited[token := object()] = time.monotonic()
-        try:
-            yield
-        finally:
-            del self.awaited[token]
+        return self.producer.write(self.connection.topic(name), [(key, value)])
 
     def batch_topic(self, name: str) -> faust.TopicT:
         """The topic with this full name, as a source of batches."""
@@ -133,15 +108,3 @@ class BatchApp(faust.App):
                         raise
                     ledger.finish(fetch, batch)
                 await consumer.pace()
-
-
-def _credentials(connection: Connection) -> faust.types.auth.CredentialsT | None:
-    context = connection.ssl_context()
-    if connection.sasl_username:
-        return faust.SASLCredentials(
-            username=connection.sasl_username,
-            password=connection.sasl_password,
-            mechanism=connection.sasl_mechanism,
-            ssl_context=context,
-        )
-    return faust.SSLCredentials(context) if context else None

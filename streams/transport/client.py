@@ -4,7 +4,6 @@ The stock one waits out the request timeout on a frozen broker, and holds every 
 """
 
 import asyncio
-import inspect
 import logging
 import random
 import time
@@ -13,19 +12,23 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from aiokafka import TopicPartition, errors
-from aiokafka.client import AIOKafkaClient, ConnectionGroup
+from aiokafka.client import AIOKafkaClient, ConnectionGroup, CoordinationType
 from aiokafka.cluster import ClusterMetadata
 from aiokafka.conn import AIOKafkaConnection, create_conn
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.group import HeartbeatRequest
 from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.protocol.transaction import EndTxnRequest
 
+from ..kafka.connection import Connection
 from .wire import Frames
 
+CLIENT_ID, METADATA_AGE_MS = "skipstream", 30_000
 BACKOFF_SECONDS = 0.1
 _SUSPECT_SECONDS = 1  # without an answer, after which the other brokers are asked about this one
 _HEDGE_SECONDS = 0.25  # that each broker gets to answer before the next is asked too
 _METADATA_SECONDS = 10
+_MARKER_SECONDS = 0.005  # a transaction must wait for the last one's markers
 # These have connections of their own, since a broker answers each connection's requests in turn.
 FETCHES, _CHANGELOGS, _METADATA, _HEARTBEATS = "fetches", "changelogs", "metadata", "heartbeats"
 _OWN_CONNECTIONS = {HeartbeatRequest: _HEARTBEATS, FetchRequest: _CHANGELOGS}
@@ -61,16 +64,24 @@ async def patiently(attempt: Callable[[], Awaitable[Result]]) -> Result:
 class WatchfulClient(AIOKafkaClient):
     """Gives up on a broker as soon as the cluster has. Its requests then fail, and are tried elsewhere."""
 
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
-        accepted = inspect.signature(create_conn).parameters
-        self._link_settings = {name: value for name, value in settings.items() if name in accepted}
+    def __init__(self, connection: Connection, **settings: Any) -> None:
+        super().__init__(
+            **{"bootstrap_servers": connection.servers, "metadata_max_age_ms": METADATA_AGE_MS} | settings
+        )
+        self._link_settings = connection.client_settings() | {"client_id": CLIENT_ID}
+        self._link_settings["request_timeout_ms"] = self._request_timeout_ms
+        del self._link_settings["bootstrap_servers"]
+        self._coordinators: dict[tuple[int, str], int] = {}
         self._opening: dict[tuple, asyncio.Task] = {}
         self._known: dict[int, Address] = {}  # every broker seen: those left last may not be the first back
 
     async def bootstrap(self) -> None:
         while not await self._update(self.cluster, []):
             pass
+        self.watch()
+
+    def watch(self) -> None:
+        """Begin to follow the cluster, without waiting for its first answer."""
         self._sync_task = asyncio.ensure_future(asyncio.gather(self._md_synchronizer(), self._watch()))
 
     async def send(self, node_id: int, request: Any, *, group: Any = ConnectionGroup.DEFAULT) -> Any:
@@ -83,6 +94,37 @@ class WatchfulClient(AIOKafkaClient):
             return await super().coordinator_lookup(coordinator_type, coordinator_key)
         except errors.KafkaConnectionError as error:
             raise errors.NodeNotReadyError from error
+
+    async def ask_coordinator(self, request: Any, key: str, kind: int = CoordinationType.GROUP) -> Any:
+        """Ask the coordinator of a group or a transactional id, wherever it is, until it answers."""
+        while True:
+            if (node := self._coordinators.get((kind, key))) is None:
+                node = self._coordinators[kind, key] = await patiently(
+                    lambda: self.coordinator_lookup(kind, key)
+                )
+            try:
+                response = await self.send(node, request, group=ConnectionGroup.COORDINATION)
+            except (errors.KafkaConnectionError, errors.RequestTimedOutError) as error:
+                if isinstance(request, EndTxnRequest):
+                    # It may still arrive, and end the next transaction midway. A new epoch rules that out.
+                    raise errors.InvalidTxnState("its commit got no answer") from error
+            except errors.NodeNotReadyError:
+                pass
+            else:
+                fault = errors.for_code(_error_code(response))
+                if fault is errors.NoError:
+                    return response
+                if fault is errors.ConcurrentTransactions:
+                    await asyncio.sleep(_MARKER_SECONDS)
+                    continue
+                if not fault.retriable:
+                    raise fault(key)
+            self._coordinators.pop((kind, key), None)
+            await asyncio.sleep(BACKOFF_SECONDS)
+
+    async def count_partitions(self, topic: str) -> int:
+        """Waits until Kafka knows the topic, and follows its leaders from then on."""
+        return len(await patiently(lambda: self._wait_on_metadata(topic)))
 
     async def _wait_on_metadata(self, topic: str) -> set[int]:
         """aiokafka does not follow a topic that it happens to know, and forgets it at the next update."""
@@ -140,9 +182,7 @@ class WatchfulClient(AIOKafkaClient):
             self._conns[key].close()
 
     async def _metadata_update(self, cluster_metadata: ClusterMetadata, topics: Collection[str]) -> bool:
-        await asyncio.sleep(
-            BACKOFF_SECONDS / 5
-        )  # callers ask in a tight loop while a partition has no leader
+        await asyncio.sleep(BACKOFF_SECONDS / 5)  # callers ask in a loop while a partition has no leader
         return await self._update(cluster_metadata, list(topics) or None)
 
     async def _update(self, cluster: ClusterMetadata, topics: list[str] | None) -> bool:
@@ -182,6 +222,14 @@ class WatchfulClient(AIOKafkaClient):
             link = await self._link((address, _METADATA), address)
             metadata = link and await link.send(request)
             return metadata if metadata and metadata.brokers else None
+
+
+def _error_code(response: Any) -> int:
+    """The first in a coordinator's response, whichever library decoded it."""
+    codes = [getattr(response, "error_code", 0)]
+    codes += (row.error_code for topic in getattr(response, "topics", ()) for row in topic.partitions)
+    codes += (code for _, rows in getattr(response, "errors", ()) for _, code in rows)
+    return next((code for code in codes if code not in (0, errors.OperationNotAttempted.errno)), 0)
 
 
 def _is_open(link: AIOKafkaConnection | None) -> bool:

@@ -5,29 +5,29 @@ from collections.abc import Iterable, Mapping
 from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
 
+from .base import BaseApp
 from .client import patiently
 from .fetch import Fetch
 from .fetcher import Fetcher
 from .ledger import Ledger
+from .offsets import commit_offsets, fetch_offsets
+from .producer import CheckedProducer
 from .records import RecordBatch
 from .thread import ConsumerThread
 from .transactions import Transactions
-
-if TYPE_CHECKING:
-    from .app import BatchApp
 
 MAX_UNCOMMITTED = 50_000  # records; a crash repeats no more than these and one batch
 _QUEUED_CHANGES = 8
 
 
 class BatchConsumer(driver.Consumer):
-    app: "BatchApp"
+    app: BaseApp
     _thread: ConsumerThread
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
@@ -38,6 +38,10 @@ class BatchConsumer(driver.Consumer):
         self._fetcher: Fetcher | None = None
         self._committing = asyncio.Lock()
         super().__init__(*arguments, **settings)
+
+    @property
+    def _producer(self) -> CheckedProducer:
+        return cast(CheckedProducer, self.app.producer)
 
     def _new_consumer_thread(self) -> ConsumerThread:
         return ConsumerThread(self, loop=self.loop, beacon=self.beacon)
@@ -64,9 +68,6 @@ class BatchConsumer(driver.Consumer):
             message.generation_id = self.app.consumer_generation_id
             await self.callback(message)
 
-    async def _earliest(self, source: TP) -> int:
-        return (await self.earliest_offsets(source))[source]
-
     def ack(self, message: Any) -> bool:
         """Faust acknowledges an event even when its agent raised. Only the ledger counts."""
         return False
@@ -81,21 +82,30 @@ class BatchConsumer(driver.Consumer):
         app, ledger, member = self.app, self.ledger, self._thread.member
         if not app.is_prepared() or app.ending.is_set() or ledger.handled:
             return
-        raw = [
-            source.partition for source in self.assignment() if source.topic == app.connection.topic("raw")
-        ]
+        client, sources = (
+            self._producer.client,
+            [each for each in self.assignment() if each.topic in app.batch_topics],
+        )
+        if not sources:
+            return
+        raw = [source.partition for source in sources if source.topic == app.connection.topic("raw")]
         if app.exactly_once and raw:
             if self.transaction:  # left by a recovery that was cut short
                 self.transaction.close()
-            self.transaction = Transactions(app, member, self._start_over)
+            self.transaction = Transactions(app, client, member, self._start_over)
             await self.transaction.open(raw)
         with app.waiting_for_kafka():
-            starts = await patiently(partial(self._thread.call_thread, self._thread.starts, member))
+            committed = await patiently(
+                partial(fetch_offsets, client, member.group, sources, app.exactly_once)
+            )
+            starts = await patiently(
+                partial(self._thread.call_thread, self._thread.starts, member, sources, committed)
+            )
         if starts and not (ledger.closed or ledger.handled):
             for source, (start, first) in starts.items():
                 ledger.open(source, start)
                 ledger.skip_to(source, first)
-            self._fetcher = Fetcher(app, ledger, self._announce, self._earliest)
+            self._member, self._fetcher = member, Fetcher(app, client, ledger, self._announce)
 
     def _stop_fetching(self) -> None:
         self.ledger.close()
@@ -150,11 +160,11 @@ class BatchConsumer(driver.Consumer):
 
     async def ends(self) -> tuple[Mapping[TP, int], Mapping[TP, int]]:
         """How far each assigned partition is written, and how far readable: up to an open transaction."""
-        return await self._thread.call_thread(self._thread.ends)
+        return await self._thread.call_thread(self._thread.ends, self.committed)
 
     async def send_batches(self, topic: str, batches: Iterable[RecordBatch]) -> asyncio.Future:
         """Write what the batch in hand gave rise to. The future is done once readers can see it."""
-        return await (self.transaction or self.app.producer).send_batches(topic, batches)
+        return await (self.transaction or self._producer).send_batches(topic, batches)
 
     async def leave(self) -> None:
         """Leave the group, so that it need not wait for this worker's session to time out."""
@@ -178,6 +188,6 @@ class BatchConsumer(driver.Consumer):
             return await self.transaction.commit(offsets)
         # An error is as in a rebalance. If it lasts, the watchdog sees no progress.
         with suppress(KafkaError), self.app.waiting_for_kafka():
-            await self._thread.call_thread(self._thread.commit_assigned, offsets)
+            await commit_offsets(self._producer.client, self._member, offsets)
             return True
         return False

@@ -7,11 +7,10 @@ import numpy as np
 
 from ...core.payloads import Messages
 from .records import CONTROL, TRANSACTIONAL, Spans
-from .unpacking import Headers, Records, Stretch, read_headers, unpack
+from .unpacking import Buffer, Headers, Records, Stretch, read_headers, unpack, whole_batches
 
-Aborted = Mapping[
-    int, Sequence[tuple[int, int]]
-]  # by partition: each transaction's first offset and producer
+# By partition: each transaction's first offset and producer.
+Aborted = Mapping[int, Sequence[tuple[int, int]]]
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -45,9 +44,21 @@ class Fetch:
         starts = {stretch.partition: stretch.offset for stretch in stretches}
         ends = dict(zip(batches.partitions.tolist(), batches.next_offsets.tolist(), strict=True))
         self.spans = {number: (starts[number], max(starts[number], end)) for number, end in ends.items()}
-        self._parts: Iterator[tuple[Records, bool]] = unpack(
-            self._fetched, _committed(batches, self._aborted)
-        )
+        self._batches = _committed(batches, self._aborted)
+        self._parts: Iterator[tuple[Records, bool]] = unpack(self._fetched, self._batches)
+
+    def stored(self) -> Iterator[tuple[int, int, int, Buffer]]:
+        """In place of `take`: each producer's batch, after its partition and the offsets that it covers.
+
+        They leave no hole, since an empty one covers the rest of each partition.
+        """
+        batches, reached = self._batches, {partition: start for partition, (start, _) in self.spans.items()}
+        ends, whole = batches.next_offsets.tolist(), whole_batches(self._fetched, batches)
+        for partition, end, stored in zip(batches.partitions.tolist(), ends, whole, strict=True):
+            if end > reached[partition]:
+                yield partition, reached[partition], end, stored
+                reached[partition] = end
+        yield from ((each, reached[each], end, b"") for each, (_, end) in self.spans.items())
 
     def take(self) -> Batch:
         """Unpack the next batch, and leave in `spans` what is still to be taken."""
@@ -56,11 +67,8 @@ class Fetch:
             taken = self.spans
             self.discard()
         else:
-            current, middle, numbers = (
-                int(records.partitions[-1]),
-                int(records.offsets[-1]) + 1,
-                list(self.spans),
-            )
+            current, middle = int(records.partitions[-1]), int(records.offsets[-1]) + 1
+            numbers = list(self.spans)
             taken = {number: self.spans.pop(number) for number in numbers[: numbers.index(current)]}
             self.streak = 1 if taken else self.streak + 1
             start, end = self.spans[current]

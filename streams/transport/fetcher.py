@@ -5,28 +5,21 @@ and takes all of a broker's partitions as one batch.
 """
 
 import asyncio
-import logging
-from collections.abc import Awaitable, Callable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
 
 from aiokafka import errors
 from faust.types import TP
 
 from ...core.errors import SkipstreamError
 from ..kafka.connection import Connection
-from .client import FETCHES, REFUSALS
+from .base import BaseApp
+from .client import WatchfulClient
 from .fetch import Fetch
+from .leaders import LeaderReader
 from .ledger import Ledger
-from .unpacking import Stretch
-from .wire import Answer, BatchFetch, Fetched
-
-if TYPE_CHECKING:
-    from .app import BatchApp
 
 # Between two fetches: as long as it takes a few tweets to come, within these bounds.
 LEAST_GATHER_SECONDS, MOST_GATHER_SECONDS, _FEW_TWEETS = 0.032, 0.1, 30
-
-log = logging.getLogger(__name__)
 
 
 def longest_wait_ms(connection: Connection) -> int:
@@ -39,14 +32,13 @@ class Fetcher:
 
     def __init__(
         self,
-        app: "BatchApp",
+        app: BaseApp,
+        client: WatchfulClient,
         ledger: Ledger,
         announce: Callable[[Fetch], Awaitable[None]],
-        earliest: Callable[[TP], Awaitable[int]],
     ) -> None:
-        self._app, self._ledger, self._announce, self._earliest = app, ledger, announce, earliest
-        self._client = app.producer.client
-        self._wait_ms = longest_wait_ms(app.connection)
+        self._app, self._client, self._ledger, self._announce = app, client, ledger, announce
+        self._reader = LeaderReader(client, longest_wait_ms(app.connection))
         self._leaders: dict[TP, int | None] = {}
         self._loops: dict[int | None, asyncio.Task] = {}
         for topic in {source.topic for source in ledger.positions}:
@@ -86,53 +78,17 @@ class Fetcher:
         if node is None:
             await self._client.force_metadata_update()
             return 0
-        wanted = await self._ledger.wanted()
+        ledger, wanted = self._ledger, await self._ledger.wanted()
         if not (asked := {source: at for source, at in wanted.items() if self._leaders[source] == node}):
             return 0
-        try:
-            fetched = await self._client.send(node, BatchFetch(asked, self._wait_ms), group=FETCHES)
-        except REFUSALS:
-            raise
-        except errors.KafkaError as error:
-            log.warning("cannot fetch from broker %s: %r", node, error)
-            self._client.force_metadata_update()
-            return 0
-        fetches = self._note(fetched, asked)
+        fetches, ends, moves = await self._reader.fetch(node, asked, ledger.is_current)
         records = sum(end - start for fetch in fetches for start, end in fetch.spans.values())
         for fetch in fetches:
-            await self._announce(fetch)
-        positions, behind = self._ledger.positions, False
-        for answer in fetched.answers:
-            if answer.error:
-                await self._mend(answer, asked)
-            elif positions.get(TP(answer.topic, answer.partition), 0) < answer.readable_end:
-                behind = True
-        return None if behind else records
-
-    def _note(self, fetched: Fetched, asked: Mapping[TP, int]) -> list[Fetch]:
-        """Put in the ledger what it still needs: it may have moved while the broker was answering."""
-        topics: dict[str, tuple[list[Stretch], dict[int, list[tuple[int, int]]]]] = {}
-        for topic, partition, error, _, aborted, start, end in fetched.answers:
-            source = TP(topic, partition)
-            if start < end and not error and self._ledger.is_current(source, asked[source]):
-                stretches, transactions = topics.setdefault(topic, ([], {}))
-                stretches.append(Stretch(partition, asked[source], start, end))
-                transactions[partition] = aborted
-        fetches = [Fetch(topic, fetched.response, *parts) for topic, parts in topics.items()]
-        fetches = [fetch for fetch in fetches if fetch.spans]  # else it has only the start of a large batch
+            ledger.add(fetch)
+        for source, first in moves.items():
+            if ledger.is_current(source, asked[source]) and ledger.handled[source] == asked[source]:
+                ledger.skip_to(source, first)
+                ledger.open(source, first)  # a log that has lost its end is read again
         for fetch in fetches:
-            self._ledger.add(fetch)
-        return fetches
-
-    async def _mend(self, answer: Answer, asked: Mapping[TP, int]) -> None:
-        source, kind, ledger = TP(*answer[:2]), errors.for_code(answer.error), self._ledger
-        if kind in REFUSALS:
-            raise kind(source.topic)
-        if kind is not errors.OffsetOutOfRangeError:
-            log.warning("cannot fetch %s, partition %d: %s", *source, kind.__name__)
-            self._client.force_metadata_update()
-            return
-        first = await self._earliest(source)
-        if ledger.is_current(source, asked[source]) and ledger.handled[source] == asked[source]:
-            ledger.skip_to(source, first)
-            ledger.open(source, first)  # a log that has lost its end is read again
+            await self._announce(fetch)
+        return None if any(ledger.positions.get(source, 0) < end for source, end in ends.items()) else records

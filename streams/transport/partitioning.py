@@ -1,19 +1,35 @@
 """The partition of each key, as Java's producer chooses it, so that topics can be joined and compacted."""
 
+import random
+import time
+from collections.abc import Iterator
+
 import numpy as np
 
 from ...lexicons.native.compiled import at, kernel, signed
-from .records import Spans
+from .records import MAX_BATCH_BYTES, RecordBatch, Spans, encode_batches
 
 _SEED, _MULTIPLIER, _LOW_32 = 0x9747B28C, 0x5BD1E995, 0xFFFFFFFF
 
 
-def rows_by_partition(keys: Spans, width: int, for_keyless: int) -> list[np.ndarray]:
-    """The rows that go to each partition, in their order. A span of length -1 is no key."""
+def keyed_batches(
+    keys: Spans, values: Spans, width: int, compression: str = "none", max_bytes: int = MAX_BATCH_BYTES
+) -> Iterator[RecordBatch]:
+    """Stamped with the present time, for a topic of `width` partitions. Keyless records stay together."""
+    partitions = np.zeros_like(values.starts)
+    if width > 1:
+        partitions = partitions_of(keys, width, random.randrange(width))
+        rows = partitions.argsort(kind="stable")
+        keys, values, partitions = keys.take(rows), values.take(rows), partitions[rows].astype(np.int64)
+    now = np.full(len(partitions), int(time.time() * 1000))
+    return encode_batches(keys, values, now, compression, None, max_bytes, partitions)
+
+
+def partitions_of(keys: Spans, width: int, for_keyless: int) -> np.ndarray:
+    """A span of length -1 is no key."""
     partitions = np.empty(len(keys.starts), np.uint16)
     _choose(partitions, keys, width, for_keyless)
-    ends = np.bincount(partitions, minlength=width).cumsum()
-    return np.split(partitions.argsort(kind="stable"), ends[:-1])
+    return partitions
 
 
 @kernel

@@ -1,100 +1,79 @@
-"""A producer that takes encoded batches, and never lets a failed delivery pass."""
+"""Faust's producer, in place of aiokafka's: it takes encoded batches, and lets no failed delivery pass."""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from aiokafka import AIOKafkaProducer, TopicPartition
-from aiokafka.errors import KafkaTimeoutError, UnknownTopicOrPartitionError
-from aiokafka.producer import producer as producer_module
-from aiokafka.producer.transaction_manager import TransactionManager
-from faust.transport.drivers import aiokafka as driver
+from faust.transport.producer import Producer
 
+from .base import BaseApp
 from .client import WatchfulClient
-from .records import RecordBatch
-from .sender import SEQUENCES, Sender
+from .partitioning import keyed_batches
+from .records import FRAMING_BYTES, RecordBatch, Spans
+from .sender import Sender
 
-if TYPE_CHECKING:
-    from .app import BatchApp
-
-FOREVER = 10.0**9  # seconds
-
-
-class Sequences(TransactionManager):
-    def increment_sequence_number(self, tp: TopicPartition, increment: int) -> None:
-        """Kafka goes on from 0 after the largest number, where aiokafka goes on from the smallest."""
-        self._sequence_numbers[tp] = (self._sequence_numbers[tp] + increment) % SEQUENCES
+KeyAndValue = tuple[bytes | None, bytes | None]
+_BATCH_BYTES = 256 << 10
 
 
-class CheckedProducer(driver.Producer):
+class CheckedProducer(Producer):
     """Idempotent, acknowledged by every replica, and fatal to the worker when a delivery fails."""
 
-    app: "BatchApp"
+    app: BaseApp
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.client = WatchfulClient(self.app.connection, loop=self.loop)
+        self._sender = Sender(self.client)
         self._unsettled: set[asyncio.Future] = set()
+        self._gathered: dict[str, tuple[list[KeyAndValue], asyncio.Future]] = {}  # by topic
+        self._in_order = asyncio.Lock()
 
-    def _new_producer(self, transactional_id: str | None = None) -> AIOKafkaProducer:
-        producer_module.AIOKafkaClient, producer_module.TransactionManager = WatchfulClient, Sequences
-        producer = super()._new_producer(transactional_id)
-        producer._message_accumulator._batch_ttl = FOREVER  # or it fails batches that wait for a leader
-        return producer
-
-    @property
-    def client(self) -> WatchfulClient:
-        return self._ensure_producer().client
-
-    def lacks_a_topic(self) -> bool:
-        return self._producer is not None and self.client.lacks_a_topic()
-
-    def _settings_extra(self) -> Mapping[str, Any]:
-        return {"acks": "all", "enable_idempotence": True}
-
-    async def send(self, topic: str, *record: Any, **options: Any) -> asyncio.Future:
-        return await self._enqueue(
-            topic, lambda: super(CheckedProducer, self).send(topic, *record, **options)
-        )
+    async def on_start(self) -> None:
+        await super().on_start()
+        await self.client.bootstrap()
 
     async def send_batches(self, topic: str, batches: Iterable[RecordBatch]) -> asyncio.Future:
         """The future is done once all are delivered."""
-        return await self._enqueue(topic, lambda: self._sender.send(topic, batches))
+        try:
+            with self.app.waiting_for_kafka():
+                return self._track(topic, await self._sender.send(topic, batches))
+        except Exception as error:
+            self.app.fail(f"cannot write to {topic}: {error}")
+            raise
 
-    @cached_property
-    def _sender(self) -> Sender:
-        """It shares the producer's id, so no topic may get both single records and batches."""
-        identity = self._ensure_producer()._txn_manager
-        return Sender(self.client, (identity.producer_id, identity.producer_epoch))
-
-    async def _enqueue(self, topic: str, send: Callable[[], Awaitable[Any]]) -> asyncio.Future:
-        def settle(error: object) -> None:
-            if error:
-                self.app.fail(f"cannot write to {topic}: {error}")
-            self._unsettled.discard(settled)
-            del self.app.awaited[settled]
-            settled.set_result(None)
-
-        settled = self.loop.create_future()
-        self._unsettled.add(settled)
-        self.app.awaited[settled] = time.monotonic()
-        while True:
-            try:
-                delivery = await send()
-            except BaseException as error:
-                if isinstance(error.__cause__ or error, KafkaTimeoutError | UnknownTopicOrPartitionError):
-                    continue  # nothing was queued
-                settle(repr(error))
-                raise
-            delivery.add_done_callback(
-                lambda done: settle("cancelled" if done.cancelled() else done.exception())
-            )
-            return delivery
+    def write(self, topic: str, records: Sequence[KeyAndValue]) -> asyncio.Future:
+        """Records that are written together share their batches. The future is as `Sender.send`'s."""
+        if topic not in self._gathered:
+            self._gathered[topic] = [], self._track(topic, asyncio.create_task(self._send_gathered(topic)))
+        gathered, delivery = self._gathered[topic]
+        gathered += records
+        return delivery
 
     async def flush(self) -> None:
         """Return once everything sent so far has been delivered, or has failed the worker."""
-        while self.buffer.size:  # table changes; Faust's own flush gives up on them after 0.1 s
-            await self.buffer.flush()
         if self._unsettled:
             await asyncio.wait(self._unsettled)
+
+    async def _send_gathered(self, topic: str) -> list[int]:
+        async with self._in_order:
+            width = await self.client.count_partitions(topic)
+            records, _ = self._gathered.pop(topic)
+            keys, values = map(Spans.with_nulls, zip(*records, strict=True))
+            largest = max(len(key or b"") + len(value or b"") for key, value in records) + FRAMING_BYTES + 1
+            batches = keyed_batches(keys, values, width, max_bytes=max(_BATCH_BYTES, largest))
+            delivery = await self._sender.send(topic, batches)
+        return await delivery
+
+    def _track(self, topic: str, delivery: asyncio.Future) -> asyncio.Future:
+        def settle(_: object) -> None:
+            if error := "cancelled" if delivery.cancelled() else delivery.exception():
+                self.app.fail(f"cannot write to {topic}: {error}")
+            self._unsettled.discard(delivery)
+            del self.app.awaited[delivery]
+
+        self._unsettled.add(delivery)
+        self.app.awaited[delivery] = time.monotonic()
+        delivery.add_done_callback(settle)
+        return delivery

@@ -21,10 +21,8 @@ MAX_BATCH_BYTES = 1_000_000
 FRAMING_BYTES = 32  # at most, of one record: five varints and its attributes
 MAX_RECORD_BYTES = MAX_BATCH_BYTES - FRAMING_BYTES - 1  # key and value together, with no headers
 CODEC, LOG_APPEND_TIME, TRANSACTIONAL, CONTROL = 7, 8, 16, 32  # bits of a batch's attributes
-TIMESTAMP_HEADER, OFFSET_HEADER = (
-    "skipstream-timestamp",
-    "skipstream-offset",
-)  # of a labelled tweet's raw record
+# A labelled record's headers that tell of its raw one.
+TIMESTAMP_HEADER, OFFSET_HEADER = "skipstream-timestamp", "skipstream-offset"
 
 _CODECS: dict[str, tuple[int, Callable[..., bytes]]] = {
     "none": (0, lambda records: records),
@@ -48,6 +46,12 @@ class Spans(NamedTuple):
         sizes = np.fromiter(map(len, items), np.int64, len(items))
         ends = sizes.cumsum()
         return cls(np.frombuffer(b"".join(items), np.uint8), ends - sizes, ends)
+
+    @classmethod
+    def with_nulls(cls, items: Sequence[bytes | None]) -> "Spans":
+        """A length of -1 stands for None."""
+        spans = cls.of([item or b"" for item in items])
+        return spans._replace(starts=spans.starts + np.array([item is None for item in items], bool))
 
     @classmethod
     def of_lines(cls, lines: bytes) -> "Spans":
@@ -103,13 +107,7 @@ def encode_batches(
         headers = Spans(_NO_HEADERS, np.zeros_like(values.starts), np.ones_like(values.ends))
     if partitions is None:
         partitions = np.zeros_like(values.starts)
-    if (
-        not len(keys.starts)
-        == len(values.starts)
-        == len(headers.starts)
-        == len(timestamps)
-        == len(partitions)
-    ):
+    if len({*map(len, (keys.starts, values.starts, headers.starts, timestamps, partitions))}) > 1:
         raise ValueError("every record needs one key, one value and one timestamp")
     output, batches = _write_batches(keys, values, headers, timestamps, partitions, max_bytes)
     attributes, compress = _CODECS[compression]

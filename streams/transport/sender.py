@@ -7,17 +7,18 @@ import asyncio
 import logging
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping
-from itertools import chain
+from typing import Any
 
 from aiokafka import errors
+from aiokafka.protocol.transaction import InitProducerIdRequest
 
 from .client import BACKOFF_SECONDS, WatchfulClient, patiently
 from .records import TRANSACTIONAL, RecordBatch
-from .unpacking import Buffer
 from .wire import BatchProduce
 
 Target = tuple[str, int]  # a topic and a partition
-Encoded = tuple[bytes, Buffer]  # a batch's header and its records
+Identity = tuple[int, int]  # a producer's id and its epoch
+Queue = deque[tuple[RecordBatch, list[int]]]  # each batch, and where to note the offsets that it gets
 SEQUENCES = 2**31  # after the largest number, Kafka goes on from 0
 _MOST_WAITING = 4  # calls of `send`, behind those that are under way
 
@@ -28,88 +29,94 @@ class Sender:
     """A partition has one batch under way at a time, so its sequence numbers arrive in order."""
 
     def __init__(
-        self, client: WatchfulClient, producer: tuple[int, int], transactional_id: str | None = None
+        self, client: WatchfulClient, producer: Identity | None = None, transactional_id: str | None = None
     ) -> None:
-        """`producer` is its id and its epoch."""
+        """Outside a transaction, it asks Kafka for a `producer` of its own."""
+        self.acknowledged = 0  # records
         self._client, self._producer, self._transactional_id = client, producer, transactional_id
         self._sequences: Counter[Target] = Counter()
-        self._waiting: asyncio.Queue[tuple[str, list[RecordBatch], asyncio.Future]] = asyncio.Queue(
-            _MOST_WAITING
-        )
-        self._task = asyncio.create_task(self._keep_sending())
+        self._waiting: asyncio.Queue[tuple[str, list[RecordBatch], asyncio.Future]]
+        self._waiting = asyncio.Queue(_MOST_WAITING)
+        self._task: asyncio.Task | None = None
 
     async def send(self, topic: str, batches: Iterable[RecordBatch]) -> asyncio.Future:
         """Waits while too much is unsent, which slows the input to the output's pace.
 
-        The future is done once every replica has them all. If one fails, so does everything sent after it.
+        The future is done once every replica has them all, and gives the last offset of each.
+        If one fails, so does everything sent after it.
         """
-        await patiently(lambda: self._client._wait_on_metadata(topic))
+        self._task = self._task or asyncio.create_task(self._keep_sending())
+        await self._client.count_partitions(topic)
         delivery = asyncio.get_running_loop().create_future()
         await self._waiting.put((topic, list(batches), delivery))
         return delivery
 
     def close(self) -> None:
-        self._task.cancel()
+        if self._task:
+            self._task.cancel()
 
     async def _keep_sending(self) -> None:
         failure: Exception | None = None
         while True:
-            sends = [
-                await self._waiting.get(),
-                *(self._waiting.get_nowait() for _ in range(self._waiting.qsize())),
-            ]
+            sends = [await self._waiting.get()]
+            sends += (self._waiting.get_nowait() for _ in range(self._waiting.qsize()))
+            queues: dict[Target, Queue] = {}
+            offsets: dict[asyncio.Future, list[int]] = {delivery: [] for _, _, delivery in sends}
+            for topic, batches, delivery in sends:
+                for batch in batches:
+                    queues.setdefault((topic, batch.partition), deque()).append((batch, offsets[delivery]))
             try:
                 if not failure:
-                    await self._write(self._numbered((topic, batches) for topic, batches, _ in sends))
+                    await self._write(queues)
             except Exception as error:
                 failure = error
-            for delivery in (delivery for _, _, delivery in sends if not delivery.done()):
-                delivery.set_exception(failure) if failure else delivery.set_result(None)
+            for delivery in (delivery for delivery in offsets if not delivery.done()):
+                delivery.set_exception(failure) if failure else delivery.set_result(offsets[delivery])
 
-    def _numbered(self, sends: Iterable[tuple[str, list[RecordBatch]]]) -> dict[Target, deque[Encoded]]:
-        queues: dict[Target, deque[Encoded]] = {}
-        for topic, batches in sends:
-            for batch in batches:
-                if self._transactional_id:
-                    batch = batch._replace(attributes=batch.attributes | TRANSACTIONAL)
-                sequence = self._sequences[target := (topic, batch.partition)]
-                self._sequences[target] = (sequence + batch.size) % SEQUENCES
-                queues.setdefault(target, deque()).append(
-                    (batch.header(*self._producer, sequence), batch.records)
-                )
-        return queues
-
-    async def _write(self, queues: dict[Target, deque[Encoded]]) -> None:
+    async def _write(self, queues: dict[Target, Queue]) -> None:
+        self._producer = self._producer or await patiently(self._new_producer)
         while queues:
-            by_leader: dict[int | None, dict[Target, Encoded]] = {}
+            by_leader: dict[int | None, dict[Target, Queue]] = {}
             for target, queue in queues.items():
-                by_leader.setdefault(self._client.leader_of(*target), {})[target] = queue[0]
+                by_leader.setdefault(self._client.leader_of(*target), {})[target] = queue
             first, *others = map(self._request, by_leader, by_leader.values())
-            failed = set(chain(*await asyncio.gather(first, *others)) if others else await first)
-            for target in queues.keys() - failed:
-                queues[target].popleft()
-                if not queues[target]:
-                    del queues[target]
-            if failed:
+            if not (all(await asyncio.gather(first, *others)) if others else await first):
                 await asyncio.gather(self._client.force_metadata_update(), asyncio.sleep(BACKOFF_SECONDS))
+            queues = {target: queue for target, queue in queues.items() if queue}
 
-    async def _request(self, leader: int | None, batches: Mapping[Target, Encoded]) -> Iterable[Target]:
-        """Returns those to send again."""
+    async def _new_producer(self) -> Identity:
+        response = await self._client.send(self._client.get_random_node(), InitProducerIdRequest(None, 0))
+        if response.error_code:
+            raise errors.for_code(response.error_code)
+        return response.producer_id, response.producer_epoch
+
+    async def _request(self, leader: int | None, queues: Mapping[Target, Queue]) -> bool:
+        """Send the first batch of each queue. Returns whether Kafka took them all."""
         if leader is None:
-            return batches
+            return False
+        batches = {target: self._encoded(target, queue[0][0]) for target, queue in queues.items()}
+        faults: list[Any] = []
         try:
-            codes = await self._client.send(leader, BatchProduce(self._transactional_id, batches))
-            faults = {target: errors.for_code(code)(target[0]) for target, code in codes.items()}
+            answers = await self._client.send(leader, BatchProduce(self._transactional_id, batches))
         except errors.KafkaError as error:
-            faults = dict.fromkeys(batches, error)
-        faults = {
-            target: fault
-            for target, fault in faults.items()
-            if not isinstance(fault, errors.DuplicateSequenceNumber)
-        }
-        for fault in faults.values():
+            answers, faults = {}, [error]
+        for target, (code, offset) in answers.items():
+            if code and code != errors.DuplicateSequenceNumber.errno:
+                faults.append(errors.for_code(code)(target[0]))
+                continue
+            batch, offsets = queues[target].popleft()
+            offsets.append(offset + batch.size - 1)
+            self._sequences[target] = (self._sequences[target] + batch.size) % SEQUENCES
+            self.acknowledged += batch.size
+        for fault in faults:
             if not fault.retriable:
                 raise fault
         if faults:
-            log.warning("writing to broker %d again after %r", leader, next(iter(faults.values())))
-        return faults
+            log.warning("writing to broker %d again after %r", leader, faults[0])
+        return not faults
+
+    def _encoded(self, target: Target, batch: RecordBatch) -> tuple[bytes, bytes | memoryview]:
+        assert self._producer
+        if self._transactional_id:
+            batch = batch._replace(attributes=batch.attributes | TRANSACTIONAL)
+        return batch.header(*self._producer, self._sequences[target]), batch.records

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import takewhile
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import faust
 from faust.tables import TableManager
@@ -12,8 +12,8 @@ from faust.tables.recovery import Recovery
 from faust.types import TP
 from rocksdict import WriteBatch
 
-if TYPE_CHECKING:
-    from .app import BatchApp
+from .base import BaseApp
+from .producer import CheckedProducer
 
 # Faust's defaults allow each database 2 GiB of cache and 192 MiB of write buffers.
 ROCKSDB_OPTIONS = {"block_cache_size": 1 << 20, "write_buffer_size": 4 << 20, "max_open_files": 64}
@@ -40,9 +40,9 @@ class PromptTables(TableManager):
 class TopicTable(faust.Table):
     """Bytes by bytes, with the topic of the same name as its changelog."""
 
-    app: "BatchApp"
+    app: BaseApp
 
-    def __init__(self, app: "BatchApp", name: str, **settings: Any) -> None:
+    def __init__(self, app: BaseApp, name: str, **settings: Any) -> None:
         super().__init__(
             app,
             name=name,
@@ -72,13 +72,12 @@ class TopicTable(faust.Table):
 
     async def store(self, changes: list[tuple[bytes, bytes | None]]) -> None:
         """Write to the changelog, then to RocksDB. Faust's own writes need an event, and go the other way."""
-        source, producer = TP(self.changelog_topic_name, 0), self.app.producer
-        deliveries = [await producer.send(source.topic, key, value, 0, None, None) for key, value in changes]
-        offsets = [(await delivery).offset for delivery in deliveries]
+        source = TP(self.changelog_topic_name, 0)
+        offsets = await cast(CheckedProducer, self.app.producer).write(source.topic, changes)
         persisted = self.persisted_offset(source)
         through = -1 if persisted is None else persisted
         # After a gap another worker has written too, and the next recovery must not skip that.
-        if offsets[-1] == through + len(offsets):
+        if offsets[-1] == through + len(changes):
             through = offsets[-1]
         messages = [
             SimpleNamespace(tp=source, partition=0, offset=through, key=key, value=value)
@@ -91,7 +90,7 @@ class TopicTable(faust.Table):
 class FollowedTable(TopicTable):
     """A global table: every worker has all of the topic, and follows it as others write to it."""
 
-    def __init__(self, app: "BatchApp", name: str, **settings: Any) -> None:
+    def __init__(self, app: BaseApp, name: str, **settings: Any) -> None:
         # With a larger buffer, Faust stops following the topic after recovery.
         super().__init__(app, name, is_global=True, recovery_buffer_size=1, **settings)
 
@@ -113,7 +112,7 @@ class LocalTable(faust.Table):
     Faust writes a row at a time, inside an event, so the bulk methods go straight to its RocksDB store.
     """
 
-    def __init__(self, app: "BatchApp", name: str) -> None:
+    def __init__(self, app: BaseApp, name: str) -> None:
         # Room for a whole lexicon: a write that had to wait for a flush would hold the GIL meanwhile.
         options = ROCKSDB_OPTIONS | {"write_buffer_size": 64 << 20}
         super().__init__(app, name=name, key_type=bytes, value_type=bytes, partitions=1, options=options)

@@ -5,9 +5,9 @@ import copy
 from collections.abc import Callable, Mapping
 from functools import partial
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import AIOKafkaConsumer
 from aiokafka.consumer import consumer as consumer_module
 from aiokafka.consumer.fetcher import READ_UNCOMMITTED, Fetcher
 from aiokafka.errors import KafkaConnectionError
@@ -15,14 +15,10 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 from mode.utils.futures import maybe_async
 
+from .base import BaseApp
 from .client import WatchfulClient, patiently
 from .fetcher import longest_wait_ms
 from .group import Member, PersistentCoordinator
-from .requests import stable_offsets
-
-if TYPE_CHECKING:
-    from .app import BatchApp
-    from .consumer import BatchConsumer
 
 _RECOVERY_WAIT_MS = 10  # a seek waits for the fetch that is under way
 _CHANGELOG_RECORDS = 8  # at a time: one may be a megabyte of a model
@@ -31,7 +27,7 @@ _CHANGELOG_RECORDS = 8  # at a time: one may be a megabyte of a model
 class ChangelogFetcher(Fetcher):
     """aiokafka's own, for all but the batch topics."""
 
-    def __init__(self, *arguments: Any, app: "BatchApp", **settings: Any) -> None:
+    def __init__(self, *arguments: Any, app: BaseApp, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self._app, self._fetcher_timeout = app, 2
 
@@ -47,14 +43,14 @@ class ChangelogFetcher(Fetcher):
 
 
 class ConsumerThread(driver.AIOKafkaConsumerThread):
-    app: "BatchApp"
-    consumer: "BatchConsumer"
+    app: BaseApp
+    consumer: Any
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         def refused(cause: str) -> None:
             self.parent_loop.call_soon_threadsafe(self.app.fail, cause)
 
-        consumer_module.AIOKafkaClient = WatchfulClient
+        consumer_module.AIOKafkaClient = partial(WatchfulClient, self.app.connection)
         consumer_module.Fetcher = partial(ChangelogFetcher, app=self.app)
         consumer_module.GroupCoordinator = partial(PersistentCoordinator, refused=refused)
         consumer = super()._create_worker_consumer(transport)
@@ -94,17 +90,16 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
         """Records that were fetched while their partition was paused may be wanted now."""
         self.thread_loop.call_soon_threadsafe(self._ensure_consumer()._fetcher.look_again)
 
-    async def starts(self, member: Member) -> dict[TP, tuple[int, int]]:
-        """For each batch partition: where to start, and the first offset that Kafka still has.
+    async def starts(
+        self, member: Member, sources: list[TP], committed: dict[TP, int]
+    ) -> dict[TP, tuple[int, int]]:
+        """For each partition: where to start, and the first offset that Kafka still has.
 
         It starts at its committed offset, or else where the worker does. A stale member gets none.
         """
         consumer = self._ensure_consumer()
         subscription, assignment = consumer._subscription, consumer._subscription.subscription.assignment
-        sources = [source for source in assignment.tps if source.topic in self.app.batch_topics]
-        if not sources:
-            return {}
-        starts = await self._committed(sources)
+        starts = committed.copy()
         if self.app.start_time is not None and (new := set(sources) - starts.keys()):
             ends = await consumer.end_offsets(list(new))  # first, so that no record slips in between
             found = await consumer.offsets_for_times(dict.fromkeys(new, int(self.app.start_time * 1000)))
@@ -114,19 +109,7 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
             return {}
         return {TP(*source): (starts.get(source, first), first) for source, first in earliest.items()}
 
-    async def _committed(self, sources: list[TP]) -> dict[TP, int]:
-        coordinator = self._ensure_consumer()._coordinator
-        if self.app.exactly_once:
-            return await stable_offsets(coordinator, sources)
-        committed = await coordinator.fetch_committed_offsets(sources)
-        return {source: position.offset for source, position in committed.items()}
-
-    async def commit_assigned(self, offsets: Mapping[TP, int]) -> None:
-        consumer = self._ensure_consumer()
-        assigned = consumer.assignment()
-        await consumer.commit({TopicPartition(*tp): end for tp, end in offsets.items() if tp in assigned})
-
-    async def ends(self) -> tuple[Mapping[TP, int], Mapping[TP, int]]:
+    async def ends(self, committed: Mapping[TP, int]) -> tuple[Mapping[TP, int], Mapping[TP, int]]:
         consumer = self._ensure_consumer()
         if not consumer._coordinator:
             raise KafkaConnectionError
@@ -137,7 +120,6 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
         uncommitted = copy.copy(consumer._fetcher)
         uncommitted._isolation_level = READ_UNCOMMITTED
         written = await uncommitted.end_offsets(sources, consumer._request_timeout_ms)
-        committed = self.consumer.committed
         if all(end <= committed.get(source, end) for source, end in written.items()):
             return written, written
         return written, await consumer.end_offsets(sources)

@@ -2,26 +2,24 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from aiokafka import errors
-from aiokafka.client import ConnectionGroup, CoordinationType
+from aiokafka.client import CoordinationType
 from aiokafka.protocol import transaction as protocol
 from faust.types import TP
 
 from ..logs import log
-from .client import BACKOFF_SECONDS, patiently
+from .base import BaseApp
+from .client import WatchfulClient
 from .group import Member
+from .offsets import commit_in_transaction
 from .records import RecordBatch
-from .requests import CommitAsMember, by_topic
+from .requests import by_topic
 from .sender import Sender
-
-if TYPE_CHECKING:
-    from .app import BatchApp
 
 COMMIT_SECONDS = 0.25
 _TIMEOUT_MS = 60_000  # until Kafka aborts the transaction of a dead worker that has no successor
-_MARKER_SECONDS = 0.005  # the next transaction must wait for the last one's markers
 # This worker was away for so long that Kafka, or a successor, ended its transaction.
 _FENCED = (
     errors.ProducerFenced,
@@ -43,16 +41,16 @@ class Transactions:
     `Transactions` abort what was left open, and it begins at the offsets that did get committed.
     """
 
-    def __init__(self, app: "BatchApp", member: Member, start_over: Callable[[], object]) -> None:
-        self._app, self._member, self._start_over = app, member, start_over
-        self._client = app.producer.client
+    def __init__(
+        self, app: BaseApp, client: WatchfulClient, member: Member, start_over: Callable[[], object]
+    ) -> None:
+        self._app, self._client, self._member, self._start_over = app, client, member, start_over
         self._closed = app.loop.create_future()
         self._committed = app.loop.create_future()
         self._added: set[TP] = set()
         self._written: set[TP] = set()
         self._likely: set[TP] = set()  # written last time: adding them together saves a round trip for each
         self._deliveries: list[asyncio.Future] = []
-        self._coordinators: dict[tuple[int, str], int] = {}
         self._sender: Sender | None = None
 
     async def open(self, partitions: list[int]) -> None:
@@ -105,7 +103,7 @@ class Transactions:
     async def _send(self, topic: str, batches: list[RecordBatch]) -> None:
         targets = {TP(topic, batch.partition) for batch in batches}
         if not targets <= self._added:
-            await patiently(lambda: self._client._wait_on_metadata(topic))
+            await self._client.count_partitions(topic)
             wanted = (targets | self._likely) - self._added
             topics = by_topic({each: each.partition for each in wanted})
             await self._ask(
@@ -120,47 +118,13 @@ class Transactions:
 
     async def _commit(self, offsets: Mapping[TP, int]) -> None:
         name, producer, member = self._name, self._producer, self._member
-        rows = by_topic({source: (source.partition, end, -1, "", {}) for source, end in offsets.items()})
-        identity = name, member.group, *producer, member.generation, member.id, None
         await self._ask(protocol.AddOffsetsToTxnRequest(name, *producer, member.group), name)
-        request = CommitAsMember(*identity, [(*topic, {}) for topic in rows], {})
-        await self._ask(request, member.group, CoordinationType.GROUP)
+        await commit_in_transaction(self._client, member, offsets, name, producer)
         await asyncio.gather(*self._deliveries)
         await self._ask(protocol.EndTxnRequest(name, *producer, True), name)
         self._committed.set_result(None)
         self._committed, self._deliveries = self._app.loop.create_future(), []
         self._likely, self._added, self._written = self._written, set(), set()
 
-    async def _ask(self, request: Any, key: str, kind: int = CoordinationType.TRANSACTION) -> Any:
-        """Ask the coordinator of a transactional id or a group, wherever it is, until it answers."""
-        while True:
-            if (kind, key) not in self._coordinators:
-                self._coordinators[kind, key] = await patiently(
-                    lambda: self._client.coordinator_lookup(kind, key)
-                )
-            try:
-                node = self._coordinators[kind, key]
-                response = await self._client.send(node, request, group=ConnectionGroup.COORDINATION)
-            except (errors.KafkaConnectionError, errors.RequestTimedOutError) as error:
-                if isinstance(request, protocol.EndTxnRequest):
-                    # It may still arrive, and end the next transaction midway. A new epoch rules that out.
-                    raise errors.InvalidTxnState("its commit got no answer") from error
-            except errors.NodeNotReadyError:
-                pass
-            else:
-                kind_of_error = errors.for_code(_error_code(response))
-                if kind_of_error is errors.NoError:
-                    return response
-                if kind_of_error is errors.ConcurrentTransactions:
-                    await asyncio.sleep(_MARKER_SECONDS)
-                    continue
-                if not kind_of_error.retriable:
-                    raise kind_of_error(key)
-            del self._coordinators[kind, key]
-            await asyncio.sleep(BACKOFF_SECONDS)
-
-
-def _error_code(response: Any) -> int:
-    rows = [row for topic in getattr(response, "errors", ()) for row in topic[1]]
-    codes = [row[1] for row in rows if row[1] not in (0, errors.OperationNotAttempted.errno)]
-    return codes[0] if codes else getattr(response, "error_code", 0)
+    async def _ask(self, request: Any, name: str) -> Any:
+        return await self._client.ask_coordinator(request, name, CoordinationType.TRANSACTION)

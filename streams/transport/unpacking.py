@@ -79,6 +79,12 @@ def read_headers(fetched: bytes, stretches: Sequence[Stretch]) -> Headers:
     return batches
 
 
+def whole_batches(fetched: bytes, batches: Headers) -> Iterator[memoryview]:
+    """Each as it is stored, with its header."""
+    data, bounds = memoryview(fetched), zip(batches.starts.tolist(), batches.ends.tolist(), strict=True)
+    return (data[start - _HEADER_BYTES : end] for start, end in bounds)
+
+
 def unpack(fetched: bytes, batches: Headers) -> Generator[tuple[Records, bool], None, None]:
     """The records that were asked for, a bounded number at a time, and whether they are the last."""
     in_place = not (batches.attributes & CODEC).any()  # else they are decompressed, end to end

@@ -21,7 +21,7 @@ _INT, _TWO_INTS, _ABORTED = struct.Struct(">i"), struct.Struct(">ii"), struct.St
 # Partition, error, high watermark, last stable offset, from version 5 the log's start, aborted transactions.
 _PARTITION_V4, _PARTITION = struct.Struct(">ih8xqi"), struct.Struct(">ih8xq8xi")
 # Partition, error, offset, time, and from version 5 the log's start.
-_WRITTEN_V3, _WRITTEN = struct.Struct(">ih16x"), struct.Struct(">ih24x")
+_WRITTEN_V3, _WRITTEN = struct.Struct(">ihq8x"), struct.Struct(">ihq16x")
 _NEWEST_FETCH, _NEWEST_PRODUCE = 10, 7  # the first that may carry zstd
 _ALL_ACKS, _PRODUCE_TIMEOUT_MS = Int16.encode(-1), 40_000
 _READ_COMMITTED = 1
@@ -90,7 +90,7 @@ class _Read(NamedTuple):
 
 
 class BatchProduce(RequestStruct):
-    """A request to write a batch to each of some partitions. Its response gives any errors, by partition."""
+    """A request to write a batch to each of some partitions. Its response gives their codes and offsets."""
 
     API_KEY, API_VERSION, SCHEMA = 0, _NEWEST_PRODUCE, Schema()
     RESPONSE_TYPE: Any = None
@@ -125,13 +125,13 @@ class BatchProduce(RequestStruct):
 class _Written(NamedTuple):
     version: int
 
-    def decode(self, frame: BytesIO) -> dict[tuple[str, int], int]:
+    def decode(self, frame: BytesIO) -> dict[tuple[str, int], tuple[int, int]]:
         layout = _WRITTEN if self.version >= 5 else _WRITTEN_V3
-        faults: dict[tuple[str, int], int] = {}
+        answers: dict[tuple[str, int], tuple[int, int]] = {}
         for _ in range(Int32.decode(frame)):
             topic, rows = _TEXT.decode(frame), frame.read(Int32.decode(frame) * layout.size)
-            faults |= {(topic, partition): error for partition, error in layout.iter_unpack(rows) if error}
-        return faults
+            answers |= {(topic, partition): (code, at) for partition, code, at in layout.iter_unpack(rows)}
+        return answers
 
 
 class Frames(asyncio.BufferedProtocol):

@@ -55,7 +55,7 @@ class Reporter:
 
     def _contact(self) -> float | None:
         app = self._app
-        if self._answered is None or app.producer.lacks_a_topic():  # which a restart would create
+        if self._answered is None or app.producer.client.lacks_a_topic():  # which a restart would create
             return self._answered
         return min(self._answered, next(iter(app.awaited.values()), self._answered))
 

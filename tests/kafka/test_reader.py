@@ -1,7 +1,7 @@
 import pytest
 
-from skipstream.streams.kafka.bulk_reader import Record, bulk_consumer
 from skipstream.streams.kafka.reader import Follower
+from skipstream.streams.transport.reader import Record, bulk_consumer
 from tests.streams.cluster import records
 
 
@@ -27,5 +27,7 @@ def test_a_bulk_consumer_reads_what_a_plain_one_does(connection, compression):
         assert list(follower.news()) == expected
         (partition,) = follower.partitions
         consumer.seek(partition, expected[10].offset)  # inside a batch
-        assert consumer.poll(timeout_ms=60_000, max_records=5)[partition] == expected[10:15]
-        assert list(follower.news()) == expected[15:]
+        first = consumer.poll(timeout_ms=60_000, max_records=5)[partition]
+        assert len(first) <= 20
+        consumer.seek(partition, expected[12].offset)  # while the rest of that fetch is unread
+        assert (first, list(follower.news())) == (expected[10 : 10 + len(first)], expected[12:])

@@ -1,5 +1,3 @@
-"""These also guard the private parts of kafka-python that the writer uses."""
-
 import random
 import threading
 import time
@@ -11,7 +9,7 @@ from kafka.partitioner import murmur2
 from skipstream.core.errors import SkipstreamError
 from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.kafka.embedded import embedded_broker
-from skipstream.streams.transport.partitioning import rows_by_partition
+from skipstream.streams.transport.partitioning import partitions_of
 from skipstream.streams.transport.records import Spans
 from skipstream.streams.transport.writer import BulkWriter
 from tests.streams.cluster import new_broker, new_connection, records, wait_until
@@ -37,10 +35,8 @@ def test_every_record_arrives_once_with_its_key_and_the_present_time(connection)
 def test_keys_go_where_javas_producer_sends_them(width):
     rng = random.Random(width)
     keys = [rng.randbytes(rng.randrange(70)) for _ in range(2000)]
-    expected = [[] for _ in range(width)]
-    for row, key in enumerate(keys):
-        expected[(murmur2(key) & 0x7FFFFFFF) % width].append(row)
-    assert [rows.tolist() for rows in rows_by_partition(Spans.of(keys), width, 0)] == expected
+    expected = [(murmur2(key) & 0x7FFFFFFF) % width for key in keys]
+    assert partitions_of(Spans.of(keys), width, 0).tolist() == expected
 
 
 def test_a_refused_batch_is_never_counted_as_acknowledged(kafka):
@@ -72,9 +68,9 @@ def test_the_writer_waits_for_a_broker_that_dies_and_gives_up_on_one_that_stays_
             broker.freeze()
             thread = threading.Thread(target=write_all)
             thread.start()
-            wait_until(lambda: len(written) >= 16)
+            wait_until(lambda: len(written) >= 8)
             thread.join(0.3)
-            assert (len(written), writer.acknowledged) == (16, 1)
+            assert (len(written), writer.acknowledged) == (8, 1)
             broker.kill()
             broker.start()
             thread.join()

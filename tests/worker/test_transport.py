@@ -11,11 +11,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import uvloop
-from aiokafka import AIOKafkaProducer, TopicPartition, errors
+from aiokafka import TopicPartition, errors
 from aiokafka.cluster import ClusterMetadata
 from aiokafka.consumer import consumer as consumer_module
 from aiokafka.consumer.subscription_state import SubscriptionState
-from aiokafka.producer import producer as producer_module
 from aiokafka.protocol import fetch as fetch_protocol
 from aiokafka.protocol.metadata import MetadataRequest
 from faust.types import TP
@@ -42,8 +41,7 @@ OVERRIDES = {
         "_new_consumer_thread _drain_messages resume_flow ack track_message verify_event_path perform_seek "
         "on_partitions_assigned wait_empty commit"
     ),
-    producer.CheckedProducer: "__post_init__ _new_producer _settings_extra flush",
-    producer.Sequences: "increment_sequence_number",
+    producer.CheckedProducer: "on_start flush",
     application._KeepingFlowControl: "clear",
     tables._PatientRecovery: "_wait",
     tables.PromptTables: "on_start",
@@ -52,10 +50,7 @@ OVERRIDES = {
     tables.FollowedTable: "apply_changelog_batch",
 }
 # The classes that ours stand in for, by the modules that make them.
-REPLACED = {
-    consumer_module: "AIOKafkaClient Fetcher GroupCoordinator",
-    producer_module: "AIOKafkaClient TransactionManager",
-}
+REPLACED = {consumer_module: "AIOKafkaClient Fetcher GroupCoordinator"}
 
 
 def test_the_libraries_are_those_whose_source_the_overrides_were_checked_against():
@@ -77,29 +72,13 @@ def test_each_replaced_class_is_still_made_by_that_name(module):
     assert all(f"= {name}(" in inspect.getsource(module) for name in REPLACED[module].split())
 
 
-def test_sequence_numbers_wrap_as_kafka_expects(connection, monkeypatch):
-    async def scenario():
-        monkeypatch.setattr(producer_module, "TransactionManager", producer.Sequences)
-        async with AIOKafkaProducer(bootstrap_servers=connection.broker, enable_idempotence=True) as writer:
-            target = TopicPartition(connection.topic("raw"), 0)
-            writer._txn_manager.increment_sequence_number(target, 2**31 - 3)
-            for _ in range(3):
-                await asyncio.gather(*[await writer.send(target.topic, b"x", partition=0) for _ in range(2)])
-
-    asyncio.run(scenario())
-    assert len(records(connection, "raw")) == 6
-
-
 def test_batches_are_written_once_and_in_order_though_connections_break_and_numbers_wrap(connection):
     topic = connection.topic("raw")
 
     async def scenario():
-        watchful = client.WatchfulClient(bootstrap_servers=connection.broker)
+        watchful = client.WatchfulClient(connection)
         await watchful.bootstrap()
-        async with AIOKafkaProducer(bootstrap_servers=connection.broker, enable_idempotence=True) as identity:
-            sender = Sender(
-                watchful, (identity._txn_manager.producer_id, identity._txn_manager.producer_epoch)
-            )
+        sender = Sender(watchful)
         sender._sequences[topic, 0] = 2**31 - 7
         deliveries = []
         for turn in range(20):
@@ -121,7 +100,7 @@ def test_a_topic_that_was_known_by_chance_when_first_written_to_stays_known(conn
     raw, labelled = connection.topic("raw"), connection.topic("labelled")
 
     async def scenario():
-        watchful = client.WatchfulClient(bootstrap_servers=connection.broker)
+        watchful = client.WatchfulClient(connection)
         await watchful.bootstrap()
         while watchful.leader_of(labelled, 0) is None:
             await watchful.force_metadata_update()  # with no topic in use, this brings them all
@@ -136,7 +115,7 @@ def test_a_topic_that_was_known_by_chance_when_first_written_to_stays_known(conn
 
 def test_a_socket_that_is_closing_is_replaced_before_it_is_written_to(kafka):
     async def scenario():
-        watchful = client.WatchfulClient(bootstrap_servers=kafka)
+        watchful = client.WatchfulClient(Connection(kafka))
         await watchful.bootstrap()
         node = watchful.get_random_node()
         (await watchful._get_conn(node))._writer.transport.abort()
