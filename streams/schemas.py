@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from ..core.labels import Label
+from ..core.labels import LABELS, Label
 from ..core.trends.events import Alert, Trend
 from ..core.tweet import MAX_TEXT_LENGTH, Deletion, Labelled
 
@@ -106,9 +106,10 @@ class Trial(msgspec.Struct, kw_only=True):
     language: str
     active: str  # a version, as is `candidate`
     candidate: str
-    sampled: int
-    tweets: list[list[float]]  # by the active model's label, then the candidate's; scaled up to all tweets
-    differences: list[Difference]
+    sampled: int = 0
+    # By the active model's label, then the candidate's, and scaled up to all tweets.
+    tweets: list[list[float]] = msgspec.field(default_factory=lambda: [[0.0] * len(LABELS) for _ in LABELS])
+    differences: list[Difference] = []
 
 
 class FeedPosition(msgspec.Struct):

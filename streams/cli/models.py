@@ -41,10 +41,9 @@ def list_(as_json: bool, connection: "Connection") -> None:
     """Show each version, with its scores and the workers that serve it."""
     import msgspec
 
-    from ..models.check import check_active
     from ..models.listing import list_versions
 
-    versions = list_versions(connection, check_active)
+    versions = list_versions(connection)
     if as_json:
         click.echo(msgspec.json.encode(versions))
         return

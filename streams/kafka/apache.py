@@ -4,7 +4,6 @@ import base64
 import fcntl
 import os
 import re
-import signal
 import socket
 import subprocess
 import time
@@ -126,7 +125,6 @@ class ApacheKafka:
         raise self._failure()
 
     def stop(self) -> None:
-        self.thaw()
         self.process.terminate()
         try:
             self.process.wait(60)
@@ -136,12 +134,6 @@ class ApacheKafka:
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
-
-    def freeze(self) -> None:
-        self.process.send_signal(signal.SIGSTOP)
-
-    def thaw(self) -> None:
-        self.process.send_signal(signal.SIGCONT)
 
     def _properties(self) -> str:
         controller = f"{HOST}:{self._controller_port or free_port()}"

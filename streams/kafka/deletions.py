@@ -44,6 +44,10 @@ class Deletions:
         self._recent_posts: set[int] = set()
         self._accounts: dict[str, float] = {}  # when each was closed, in Unix time
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self._recent_posts or len(self._posts) or self._accounts)
+
     def __contains__(self, id: str) -> bool:
         return bool(self.among([id]))
 
@@ -91,12 +95,13 @@ class Deletions:
         closed = self._accounts.get(account or "")
         return closed is not None and not closed < _written(post_id) <= time.time()
 
-    def catch_up(self) -> list[Deletion]:
-        """Read to the topic's end, and return what is new."""
-        return [deletion for piece in self.pieces() for deletion in piece]
+    def catch_up(self) -> None:
+        """Read to the topic's end."""
+        for _ in self.pieces():
+            pass
 
     def pieces(self) -> Iterator[list[Deletion]]:
-        """Like `catch_up`, for more than should be in memory at once."""
+        """Like `catch_up`, and gives what is new, as much at a time as fits in memory."""
         records = self._follower.news()
         news = (self._add(each.key, each) for each in records if each.key and each.value is not None)
         while piece := list(itertools.islice(news, _PIECE)):
@@ -118,17 +123,12 @@ class Deletions:
 
 
 @contextmanager
-def follow_deletions(
-    connection: Connection,
-    on_deletions: Callable[[list[Deletion]], object] = lambda _: None,
-    since: float | None = None,
-) -> Iterator[Deletions]:
-    """The deletions so far, or those after the Unix time `since`. `on_deletions` gets them too, in pieces."""
+def follow_deletions(connection: Connection, since: float | None = None) -> Iterator[Deletions]:
+    """The deletions so far, or those after the Unix time `since`."""
     ensure_topics(connection, "deletions")
     with connection.consumer() as consumer:
         deletions = Deletions(consumer, connection.topic("deletions"), since)
-        for piece in deletions.pieces():
-            on_deletions(piece)
+        deletions.catch_up()
         yield deletions
 
 

@@ -1,8 +1,9 @@
 """Taking deleted posts' text out of the topics that can outlast the labelled one."""
 
 import logging
+import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, NoReturn
 
@@ -13,14 +14,13 @@ from kafka.consumer.fetcher import ConsumerRecord
 from ...core.errors import SkipstreamError
 from .compaction import ensure_compacted
 from .connection import Connection
-from .deletions import Deletions, follow_deletions
+from .deletions import OVERTAKING_SECONDS, Deletions, follow_deletions
 from .reader import Follower
 from .topics import ERASABLE, ensure_topics
 
 ERASED = "erased"  # the header of each record written here
 _SWEEP_SECONDS, _RETRY_SECONDS = 5, 30
-_ROLL = b"again"
-_LOOK_BACK_SECONDS = 24 * 3600  # for a worker: earlier deletions were dealt with by the workers of their time
+_ROLL = b"again"  # the header's value on an erasure that is repeated, to close its segment
 
 log = logging.getLogger(__package__)
 
@@ -52,6 +52,8 @@ class Eraser:
         self._unrolled: dict[str, ConsumerRecord] = {}  # each topic's last erasure, if its segment is open
 
     def sweep(self, deleted: Deletions) -> None:
+        if deleted.is_empty:
+            return
         for topic in {topic for topic, _ in self._doomed(deleted)} - self._checked:
             ensure_compacted(self._connection, self._names[topic])
             self._checked.add(topic)
@@ -109,36 +111,24 @@ def erase_deleted(connection: Connection, deleted: Deletions, *names: str) -> No
         log.warning("%s", error)
 
 
-def keep_erasing(connection: Connection, is_my_turn: Callable[[], bool]) -> NoReturn:
-    """A worker's thread. It reads nothing but the deletions topic until there is a deletion."""
-
-    def goes_on() -> bool:
-        time.sleep(_SWEEP_SECONDS)
-        return is_my_turn()
-
+def keep_erasing(connection: Connection, leading: threading.Event) -> NoReturn:
+    """A worker's thread. One worker is enough, so it erases only while `leading` is set."""
     reported = None
     while True:
+        leading.wait()
         try:
-            if goes_on():
-                _erase_while(connection, goes_on)
+            with (
+                follow_deletions(connection, since=time.time() - OVERTAKING_SECONDS) as deleted,
+                _eraser(connection, ("review", "feedback", "alerts")) as eraser,
+            ):
+                while leading.is_set():
+                    deleted.catch_up()
+                    eraser.sweep(deleted)
+                    time.sleep(_SWEEP_SECONDS)
         except SkipstreamError as error:
             if str(error) != reported:
                 log.warning("cannot erase deleted posts yet: %s", reported := str(error))
             time.sleep(_RETRY_SECONDS)
-
-
-def _erase_while(connection: Connection, goes_on: Callable[[], bool]) -> None:
-    counts: list[int] = []
-    since = time.time() - _LOOK_BACK_SECONDS
-    with follow_deletions(connection, lambda piece: counts.append(len(piece)), since) as deleted:
-        while not counts and not deleted.catch_up():
-            if not goes_on():
-                return
-        with _eraser(connection, ("review", "feedback", "alerts")) as eraser:
-            eraser.sweep(deleted)
-            while goes_on():
-                deleted.catch_up()
-                eraser.sweep(deleted)
 
 
 @contextmanager

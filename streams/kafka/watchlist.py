@@ -8,7 +8,7 @@ import msgspec
 from ...core.errors import SkipstreamError
 from ...core.search.watchlist import MAX_FILE_BYTES, WatchList, read_watch_list, watch_list_of
 from ..logs import log
-from .connection import Connection, patiently
+from .connection import Connection, patiently, send_all
 from .reader import read_topic
 from .topics import ensure_topics
 
@@ -74,8 +74,7 @@ def _write(connection: Connection, records: dict[bytes, bytes | None]) -> None:
     def write() -> None:
         # Compressed, the longest list is within a broker's limit for a record.
         with connection.producer(compression_type="gzip", max_request_size=4 * MAX_FILE_BYTES) as producer:
-            for key, value in records.items():
-                producer.send(connection.topic("watchlist"), value, key, partition=0).get(60)
+            send_all(producer, connection.topic("watchlist"), records.items())
 
     ensure_topics(connection, "watchlist")
     patiently(write)

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.errors import SkipstreamError
 from ...core.labels import LABELS
 from ..kafka.connection import Connection, patiently
-from ..kafka.deletions import OVERTAKING_SECONDS, follow_deletions
+from ..kafka.deletions import OVERTAKING_SECONDS, Deletions, follow_deletions
 from ..kafka.reader import read_topic
 from ..kafka.topics import ensure_topics
 from ..schemas import Difference, Trial, decode
@@ -37,9 +37,13 @@ class Comparison(msgspec.Struct):
 
 def compare(connection: Connection, language: str | None, examples: int) -> list[Comparison]:
     """For each language, its shadow against its active model; once the shadow has ended, the last trial."""
+    return patiently(lambda: _compare(connection, language, examples))
+
+
+def _compare(connection: Connection, language: str | None, examples: int) -> list[Comparison]:
     catalogue = Registry(connection).catalogue()
     ensure_topics(connection, "shadow")
-    records = patiently(lambda: list(read_topic(connection, "shadow", last=_RECORDS)))
+    records = list(read_topic(connection, "shadow", last=_RECORDS))
     trials, pairs = defaultdict(list), {}
     for record in records:
         trial = decode("shadow", record.value)
@@ -56,23 +60,15 @@ def compare(connection: Connection, language: str | None, examples: int) -> list
         raise SkipstreamError(
             f"no worker has tried {wanted[0][1]} yet: it needs a running worker, and tweets"
         )
-    ids = [difference.id for trial in chain(*tried) for difference in trial.differences]
-
-    def deleted() -> set[str]:
-        with follow_deletions(
-            connection, since=records[0].timestamp / 1000 - OVERTAKING_SECONDS
-        ) as deletions:
-            return deletions.among(ids)
-
-    gone = patiently(deleted)
-    return [_sum_up(each, gone, examples) for each in tried]
+    with follow_deletions(connection, since=records[0].timestamp / 1000 - OVERTAKING_SECONDS) as deleted:
+        return [_sum_up(each, deleted, examples) for each in tried]
 
 
 def _is_sound(trial: Trial) -> bool:
     return [len(row) for row in trial.tweets] == [len(LABELS)] * len(LABELS) and np.sum(trial.tweets) > 0
 
 
-def _sum_up(trials: list[Trial], deleted: set[str], examples: int) -> Comparison:
+def _sum_up(trials: list[Trial], deleted: Deletions, examples: int) -> Comparison:
     tweets = np.sum([trial.tweets for trial in trials], axis=0)
     moves = tweets / tweets.sum()
     before, after = moves.sum(axis=1).round(4).tolist(), moves.sum(axis=0).round(4).tolist()
@@ -92,7 +88,7 @@ def _sum_up(trials: list[Trial], deleted: set[str], examples: int) -> Comparison
     )
 
 
-def _examples(trials: list[Trial], deleted: set[str], count: int) -> list[Difference]:
+def _examples(trials: list[Trial], deleted: Deletions, count: int) -> list[Difference]:
     """The newest, each text once, taking turns among the ways in which the two can differ."""
     kinds: defaultdict[tuple[str, str], dict[str, Difference]] = defaultdict(dict)
     for difference in (each for trial in reversed(trials) for each in trial.differences):

@@ -16,7 +16,7 @@ from ..schemas import Feedback, Question
 from .review_queue import in_asking_order
 from .review_records import read_latest, read_records
 
-_LOOK_BACK_SECONDS = 7 * 24 * 3600  # for deletions. The workers have erased those before
+_LOOK_BACK_SECONDS = 7 * 24 * 3600  # the workers have erased the posts of earlier deletions
 
 
 def open_questions(

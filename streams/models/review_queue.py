@@ -19,7 +19,7 @@ from ..schemas import Question
 from .review_records import read_latest
 
 POOL_SIZE = 1000
-RANDOM_FIRST = 200  # labels. So few, no way of picking that was tried does better than chance
+RANDOM_FIRST = 200  # labels: until there are this many, picked tweets teach no more than random ones
 REMEMBERED_TEXTS = 200_000  # two weeks of the default budget
 _MOST_OFFERED_BYTES = 1 << 20
 _SAVED_SECONDS = 10  # of unspent budget; more would let a quiet hour be followed by a double one
@@ -129,11 +129,8 @@ def open_queue(connection: Connection, budget_per_hour: float, strategy: str = M
 
 
 def _question(batch: LabelledBatch, row: int, priority: float, random: bool) -> Question:
-    (id, text), model, label = (
-        id_and_text(batch.posts, row),
-        batch.models[batch.model_indices[row]],
-        batch.labels[row],
-    )
+    id, text = id_and_text(batch.posts, row)
+    model, label = batch.models[batch.model_indices[row]], batch.labels[row]
     return Question(
         id=id,
         text=text,

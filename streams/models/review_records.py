@@ -1,16 +1,13 @@
 """Reading the review and feedback topics."""
 
-from collections import defaultdict
 from typing import TypeVar
-
-import msgspec
 
 from ...core.training.examples import text_keys
 from ..kafka.connection import Connection
 from ..kafka.deletions import Deletions
 from ..kafka.reader import read_topic
 from ..kafka.topics import ensure_topics
-from ..schemas import Feedback, Question
+from ..schemas import Feedback, Question, decode
 
 Record = TypeVar("Record", Question, Feedback)
 
@@ -20,18 +17,13 @@ def read_records(
 ) -> tuple[list[tuple[bytes | None, Record]], int]:
     """The keys and records that no tombstone follows, in order; and how many were not of this kind."""
     ensure_topics(connection, name)
-    decoder, unreadable = msgspec.json.Decoder(kind), 0
-    by_key: dict[bytes | None, list[tuple[int, Record]]] = defaultdict(list)
-    for place, record in enumerate(read_topic(connection, name)):
-        if record.value is None and record.key is not None:
-            by_key.pop(record.key, None)
-            continue
-        try:
-            by_key[record.key].append((place, decoder.decode(record.value or b"")))
-        except (ValueError, RecursionError):
-            unreadable += 1
-    placed = {place: (key, record) for key, own in by_key.items() for place, record in own}
-    return [placed[place] for place in sorted(placed)], unreadable
+    records = list(read_topic(connection, name))
+    tombstones = {record.key: record.offset for record in records if record.key and record.value is None}
+    standing = [record for record in records if record.offset > tombstones.get(record.key, -1)]
+    keyed = [
+        (record.key, post) for record in standing if isinstance(post := decode(name, record.value), kind)
+    ]
+    return keyed, len(standing) - len(keyed)
 
 
 def read_latest(

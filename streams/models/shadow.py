@@ -62,25 +62,15 @@ class Shadow:
         ids, texts = zip(*(id_and_text(batch.posts, row) for row in sample.tolist()), strict=True)
         before, after = batch.labels[sample], _labels(candidate, list(texts))
         counts = np.bincount(before * len(LABELS) + after, minlength=len(LABELS) ** 2)
-        trial = self._trial(active, candidate)
+        pair = active.version, candidate.version
+        trial = self._trials.setdefault(
+            pair, Trial(language=active.language, active=pair[0], candidate=pair[1])
+        )
         trial.sampled += len(sample)
         trial.tweets = (trial.tweets + counts.reshape(len(LABELS), -1) * len(rows) / len(sample)).tolist()
         for index in np.flatnonzero(before != after)[: DIFFERENCES - len(trial.differences)]:
             old, new = (cast(Label, LABELS[labels[index]]) for labels in (before, after))
             trial.differences.append(Difference(ids[index], texts[index][:_MAX_TEXT_LENGTH], old, new))
-
-    def _trial(self, active: Model, candidate: Model) -> Trial:
-        pair = active.version, candidate.version
-        if pair not in self._trials:
-            self._trials[pair] = Trial(
-                language=active.language,
-                active=active.version,
-                candidate=candidate.version,
-                sampled=0,
-                tweets=[[0.0] * len(LABELS) for _ in LABELS],
-                differences=[],
-            )
-        return self._trials[pair]
 
 
 def _load(table: layout.Table, version: str) -> Model:

@@ -1,7 +1,10 @@
 """The worker's Faust application: the batch path, with models and observers."""
 
+import threading
 from collections.abc import Awaitable, Callable
 from typing import Any
+
+from faust.types import TP
 
 from ...core.model import Model
 from ..transport.app import BatchApp
@@ -13,6 +16,9 @@ class WorkerApp(BatchApp):
         super().__init__(*arguments, **settings)
         self.models: dict[str, Model] = {}  # by language; replaced whole, never changed
         self.observers: list[Callable[[Observed], Awaitable[None]]] = []  # awaited after each raw batch
+        self.leading = threading.Event()  # set while the group gives this worker the first raw partition
+        self.on_partitions_assigned.connect(self._lead_if_chosen)
+        self.on_partitions_revoked.connect(self._step_down)
 
     @property
     def is_live(self) -> bool:
@@ -21,3 +27,11 @@ class WorkerApp(BatchApp):
 
     def is_prepared(self) -> bool:
         return bool(self.models)
+
+    async def _lead_if_chosen(self, *signal: Any, **_: object) -> None:
+        _app, assigned = signal
+        if TP(self.connection.topic("raw"), 0) in assigned:
+            self.leading.set()
+
+    async def _step_down(self, *_: object, **__: object) -> None:
+        self.leading.clear()

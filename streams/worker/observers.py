@@ -28,7 +28,7 @@ def add_reviews(app: WorkerApp, queue: ReviewQueue) -> None:
 
 
 def add_deletions(app: WorkerApp) -> None:
-    """Every worker publishes those that it reads, and the owner of the first partition erases them."""
+    """Every worker publishes those that it reads, and the leader erases them."""
 
     async def publish(observed: Observed) -> None:
         for deletion in observed.deletions:
@@ -36,9 +36,7 @@ def add_deletions(app: WorkerApp) -> None:
 
     app.observers.append(publish)
     if not app.connection.embedded:
-        threading.Thread(
-            target=keep_erasing, args=[app.connection, lambda: 0 in app.lag], daemon=True
-        ).start()
+        threading.Thread(target=keep_erasing, args=[app.connection, app.leading], daemon=True).start()
 
 
 def add_shadow(app: WorkerApp, shadow: Shadow) -> None:

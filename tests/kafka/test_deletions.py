@@ -2,6 +2,7 @@ import json
 import random
 import time
 import uuid
+from itertools import chain
 
 from kafka.admin import ConfigResource
 
@@ -45,14 +46,14 @@ def released(address):
 
 def test_posts_and_accounts_are_followed(connection, monkeypatch):
     monkeypatch.setattr(deletions_module, "_PIECE", 7)
-    ids, history = [str(number) for number in range(100)], []
-    delete(connection, *ids[::2])
-    with follow_deletions(connection, history.extend) as deleted:
-        assert history == [Deletion(id, "post") for id in ids[::2]]
+    ids = [str(number) for number in range(100)]
+    with follow_deletions(connection) as deleted:
+        delete(connection, *ids[::2])
+        assert list(chain(*deleted.pieces())) == [Deletion(id, "post") for id in ids[::2]]
         assert deleted.among(ids) == set(ids[::2])
         delete(connection, "did:plc:a", "1", kind="account")
-        assert [deletion.id for deletion in deleted.catch_up()] == ["did:plc:a", "1"]
-        assert deleted.catch_up() == []
+        assert [deletion.id for deletion in chain(*deleted.pieces())] == ["did:plc:a", "1"]
+        assert list(deleted.pieces()) == []
         now = time.time()
         time.sleep(0.01)
         gone = [bluesky_post("did:plc:a", when) for when in (now - 600, now + 10**8)]

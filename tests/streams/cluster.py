@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 import subprocess
 import tempfile
 import time
@@ -24,9 +25,21 @@ USERNAME, PASSWORD = "tester", "correct-horse-battery"
 QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:-UseG1GC", "-XX:+UseSerialGC", "-Xms128m")
 
 
+class Broker(ApacheKafka):
+    def freeze(self):
+        self.process.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
+
+    def stop(self):
+        self.thaw()
+        super().stop()
+
+
 def new_broker(folder, **settings):
     """A broker to `start`, `stop`, `kill`, `freeze` and `thaw`. As a context manager it starts and stops."""
-    return ApacheKafka(folder, java_options=QUICK_START, **settings)
+    return Broker(folder, java_options=QUICK_START, **settings)
 
 
 @contextmanager
@@ -35,7 +48,7 @@ def running_broker():
     if address := os.environ.get("SKIPSTREAM_TEST_BROKER"):
         yield address
         return
-    with tempfile.TemporaryDirectory() as folder, ApacheKafka(Path(folder)) as broker:
+    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder)) as broker:
         yield broker.address
 
 
@@ -54,7 +67,7 @@ class ThreeBrokers:
             "min.insync.replicas": 2,
         }
         self.nodes = [
-            ApacheKafka(
+            Broker(
                 folder / f"node-{number}",
                 _lasting_port(),
                 settings=settings | {"node.id": number},
@@ -105,7 +118,7 @@ def _lasting_port():
             return free_port(random.SystemRandom().randrange(10_000, 32_000))
 
 
-class SecureKafka(ApacheKafka):
+class SecureKafka(Broker):
     """A broker with a second listener, which asks for TLS and a SCRAM password."""
 
     def __init__(self, folder):
