@@ -30,11 +30,19 @@ _OPTIONS = (
     option(
         "--sasl-mechanism",
         default="SCRAM-SHA-512",
-        type=click.Choice(["SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN"], case_sensitive=False),
+        type=click.Choice(["SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN", "OAUTHBEARER"], case_sensitive=False),
     ),
     option("--sasl-username", help="Sign in, with the password in SKIPSTREAM_SASL_PASSWORD."),
     # Hidden, because other users of the machine can read a command line.
     option("--sasl-password", hidden=True),
+    option(
+        "--oauth-token-url",
+        metavar="URL",
+        help="For OAUTHBEARER: the issuer's. The username and password are the client's id and secret.",
+    ),
+    option("--oauth-scope", help="What to ask the issuer for."),
+    option("--oauth-extensions", metavar="KEY=VALUE,...", help="Sent to Kafka with the token."),
+    option("--msk-region", metavar="REGION", help="For OAUTHBEARER: sign in to Amazon MSK with IAM."),
     option("--embedded", is_flag=True, hidden=True),
 )
 

@@ -8,13 +8,18 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.errors import KafkaError
 
 from ...core.errors import SkipstreamError
+from ..addresses import is_loopback
+
+if TYPE_CHECKING:
+    from .oauth import Tokens
 
 BOOTSTRAP_SECONDS = 10
 PATIENCE_SECONDS = 60  # for a cluster to notice a dead broker, and to choose new leaders
@@ -23,6 +28,8 @@ _REQUEST_SECONDS = 15
 _ADDRESS = re.compile(r"(\[[0-9a-fA-F:.]+\]|[\w-]{1,63}(?:\.[\w-]{1,63})*\.?):([0-9]{1,5})", re.ASCII)
 _PREFIX = re.compile(r"[\w.-]{1,200}", re.ASCII)
 _TOPIC = re.compile(r"[\w.-]{1,249}", re.ASCII)
+_TOKEN_URL = re.compile(r"(https?)://(\[[0-9a-fA-F:.]+\]|[\w.-]+)(:[0-9]{1,5})?(/[!-~]*)?", re.ASCII)
+_EXTENSION = r"([A-Za-z]+)=([!-+\--~]+)"
 
 Result = TypeVar("Result")
 Client = TypeVar("Client", KafkaAdminClient, KafkaConsumer, KafkaProducer)
@@ -75,6 +82,10 @@ class Connection:
     sasl_mechanism: str = "SCRAM-SHA-512"
     sasl_username: str | None = None
     sasl_password: str | None = None
+    oauth_token_url: str | None = None  # the username and password are then the client's id and secret
+    oauth_scope: str | None = None
+    oauth_extensions: str | None = None  # KEY=VALUE, with commas between
+    msk_region: str | None = None
     embedded: bool = False  # the demo's broker, which speaks an older protocol and cannot create topics
     replication: int | None = None  # of the topics that have to be created; None suits it to the cluster
     input_topic: str | None = None  # in place of the raw topic
@@ -102,6 +113,26 @@ class Connection:
             raise SkipstreamError("SASL PLAIN would send the password unencrypted: add --tls")
         if self.sasl_password:
             object.__setattr__(self, "sasl_password", Secret(self.sasl_password))
+        if self.uses_tokens:
+            self._check_token_options()
+        elif self.oauth_token_url or self.msk_region:
+            raise SkipstreamError("--oauth-token-url and --msk-region need --sasl-mechanism OAUTHBEARER")
+
+    def _check_token_options(self) -> None:
+        if bool(self.oauth_token_url) == bool(self.msk_region):
+            raise SkipstreamError("OAUTHBEARER needs either --oauth-token-url or --msk-region")
+        if not (self.uses_tls or all(is_loopback(host) for host, _ in self.addresses())):
+            raise SkipstreamError("OAUTHBEARER would send the token unencrypted: add --tls")
+        if self.oauth_extensions and not re.fullmatch(f"{_EXTENSION}(,{_EXTENSION})*", self.oauth_extensions):
+            raise SkipstreamError("--oauth-extensions must be KEY=VALUE, or several with commas between")
+        if self.oauth_token_url:
+            url = _TOKEN_URL.fullmatch(self.oauth_token_url)
+            if not url or not (url[1] == "https" or is_loopback(url[2].strip("[]"))):
+                raise SkipstreamError("--oauth-token-url must be https://HOST/PATH, with no user or password")
+            if not self.sasl_username:
+                raise SkipstreamError(
+                    "give the client's id as --sasl-username, and its secret in SKIPSTREAM_SASL_PASSWORD"
+                )
 
     def topic(self, name: str) -> str:
         """The full name of a topic, or for "workers" that of their group."""
@@ -128,8 +159,12 @@ class Connection:
         return bool(self.tls or self.tls_ca or self.tls_cert)
 
     @property
+    def uses_tokens(self) -> bool:
+        return self.sasl_mechanism == "OAUTHBEARER"
+
+    @property
     def security_protocol(self) -> str:
-        if self.sasl_username:
+        if self.sasl_username or self.uses_tokens:
             return "SASL_SSL" if self.uses_tls else "SASL_PLAINTEXT"
         return "SSL" if self.uses_tls else "PLAINTEXT"
 
@@ -147,17 +182,32 @@ class Connection:
         return context
 
     def client_settings(self) -> dict[str, Any]:
-        """The keywords that kafka-python's and aiokafka's clients have in common."""
+        """The keywords for aiokafka's clients. kafka-python's differ only in the token provider."""
         settings: dict[str, Any] = {
             "bootstrap_servers": self.servers,
             "security_protocol": self.security_protocol,
             "ssl_context": self.ssl_context(),
         }
-        if self.sasl_username:
+        if self.uses_tokens:
+            from .oauth import AsyncTokens
+
+            settings["sasl_mechanism"] = self.sasl_mechanism
+            settings["sasl_oauth_token_provider"] = AsyncTokens(self._tokens())
+        elif self.sasl_username:
             settings["sasl_mechanism"] = self.sasl_mechanism
             settings["sasl_plain_username"] = self.sasl_username
             settings["sasl_plain_password"] = self.sasl_password
         return settings
+
+    @cache  # noqa: B019 - a process has few connections, and each should keep its token
+    def _tokens(self) -> "Tokens":
+        from .oauth import Tokens, from_issuer, from_msk_signer  # aiokafka is slow to import
+
+        extensions = dict(re.findall(_EXTENSION, self.oauth_extensions or ""))
+        if self.msk_region:
+            return Tokens(partial(from_msk_signer, self.msk_region), extensions)
+        grant = str(self.oauth_token_url), str(self.sasl_username), str(self.sasl_password)
+        return Tokens(lambda: from_issuer(*grant, self.oauth_scope, self.tls_ca), extensions)
 
     def environment(self) -> dict[str, str]:
         """The variables that give a child `skipstream` process this connection."""
@@ -189,6 +239,9 @@ class Connection:
             "reconnect_backoff_max_ms": 1000,
             "api_version": (2, 3) if self.embedded else None,
         }
+        if self.uses_tokens:
+            common["sasl_oauth_token_provider"] = self._tokens()
+            self._tokens().token()  # says why there is none, where kafka-python would only time out
         client = self._bootstrap(kind, common | settings)
         try:
             with closing(client):
@@ -199,6 +252,11 @@ class Connection:
 
     def _turned_away(self) -> str:
         """A broker hangs up on a wrong password as on a wrong protocol, so say what was tried."""
+        if self.uses_tokens:
+            return (
+                f"Kafka at {self.broker} did not accept the token over {self.security_protocol}: "
+                "check the port, --tls, and whose tokens the broker takes"
+            )
         if self.sasl_username:
             return (
                 f"Kafka at {self.broker} did not let {self.sasl_username} sign in with {self.sasl_mechanism} "

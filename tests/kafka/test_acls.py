@@ -1,10 +1,16 @@
-"""One day's work, in which each command signs in with the rights that the manual gives it and no others."""
+"""One day's work, in which each command signs in with the rights that the manual gives it and no others.
 
+Some sign in with a password, and some with an issuer's token.
+"""
+
+import asyncio
 import json
 import re
 import subprocess
+import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from kafka.admin import (
@@ -18,10 +24,12 @@ from kafka.admin import (
 )
 
 from skipstream.core.errors import SkipstreamError
+from skipstream.streams.kafka import oauth
 from skipstream.streams.kafka.apache import free_port
 from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.kafka.topics import ensure_topics
 from tests.feeds.servers import jetstream, post
+from tests.kafka.issuer import Issuer
 from tests.streams.cluster import PASSWORD, environment, new_broker, records, send, wait_until
 from tests.streams.toy import JARGON, toy_model, toy_tweets, write_tsv
 from tests.streams.workers import Worker, wait_committed
@@ -32,7 +40,7 @@ COLUMNS = ACLOperation.READ, ACLOperation.WRITE, ACLOperation.DESCRIBE_CONFIGS
 SETTINGS = {
     "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
     "super.users": "User:ANONYMOUS",
-    "sasl.enabled.mechanisms": "SCRAM-SHA-512",
+    "sasl.enabled.mechanisms": "SCRAM-SHA-512,OAUTHBEARER",
     "listener.name.sasl_plaintext.scram-sha-512.sasl.jaas.config": (
         "org.apache.kafka.common.security.scram.ScramLoginModule required;"
     ),
@@ -50,12 +58,19 @@ def documented_rights():
 
 
 @pytest.fixture(scope="module")
-def guarded(tmp_path_factory):
+def issuer(tmp_path_factory):
+    with Issuer(tmp_path_factory.mktemp("issuer")) as issuer:
+        yield issuer
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory, issuer):
     """A connection that may do anything, and one for each command."""
     port, rights = free_port(), list(documented_rights())
     users = {user for user, *_ in rights}
     folder = tmp_path_factory.mktemp("guarded")
-    with new_broker(folder, settings=SETTINGS, listeners={"SASL_PLAINTEXT": port}) as broker:
+    settings, listeners = SETTINGS | issuer.broker_settings(), {"SASL_PLAINTEXT": port}
+    with new_broker(folder, *issuer.java_options, settings=settings, listeners=listeners) as broker:
         ensure_topics(owner := Connection(broker.address, partitions=2))
         with owner.admin() as admin:
             acls = [ACL(f"User:{user}", "*", op, ACLPermissionType.ALLOW, on) for user, on, op in rights]
@@ -66,7 +81,12 @@ def guarded(tmp_path_factory):
             )
             wait_until(lambda: len(admin.describe_user_scram_credentials()) == len(users))
         signed = replace(owner, broker=f"127.0.0.1:{port}", sasl_username="nobody", sasl_password=PASSWORD)
-        yield owner, {user: replace(signed, sasl_username=user) for user in users}
+        connections = {user: replace(signed, sasl_username=user) for user in users}
+        for user in ("worker", "models", "replay", "dashboard"):
+            connections[user] = replace(
+                connections[user], sasl_mechanism="OAUTHBEARER", oauth_token_url=issuer.token_url
+            )
+        yield owner, connections
 
 
 def test_a_missing_right_is_named(guarded):
@@ -75,7 +95,37 @@ def test_a_missing_right_is_named(guarded):
         ensure_topics(users["replay"], "raw", "models")
 
 
-def test_a_shadow_and_a_deletion_with_the_documented_rights(guarded, tmp_path):
+def test_each_mistake_with_a_token_is_named(guarded, monkeypatch):
+    monkeypatch.setattr("skipstream.streams.kafka.connection.BOOTSTRAP_SECONDS", 1)
+    for mistake, cause in (
+        ({"sasl_password": "wrong-horse"}, "HTTP 401, invalid_client$"),
+        ({"oauth_token_url": f"http://127.0.0.1:{free_port()}/token"}, "cannot get a token .* refused"),
+        ({"oauth_scope": "other"}, "did not accept the token"),
+    ):
+        with pytest.raises(SkipstreamError, match=cause) as raised:
+            ensure_topics(replace(guarded[1]["replay"], **mistake), "raw")
+        assert "horse" not in str(raised.value)
+
+
+def test_clients_share_a_token_and_renew_it(guarded, issuer, monkeypatch):
+    connection = replace(guarded[1]["replay"], oauth_scope="kafka", oauth_extensions="logicalCluster=a-1,b=2")
+    before = len(issuer.issued)
+    assert [ensure_topics(connection, "raw") for _ in range(2)] == [2, 2]
+    provider = connection.client_settings()["sasl_oauth_token_provider"]
+    assert provider.extensions() == {"logicalCluster": "a-1", "b": "2"}
+
+    def token_after(seconds):
+        monkeypatch.setattr(oauth, "time", SimpleNamespace(time=lambda: time.time() + seconds))
+        return asyncio.run(provider.token())
+
+    assert [token_after(0), token_after(1900)] == issuer.issued[before:]
+    monkeypatch.setattr(issuer, "is_down", True)
+    assert token_after(4000) == issuer.issued[-1]
+    with pytest.raises(ConnectionError, match="HTTP 503"):
+        token_after(6000)
+
+
+def test_a_shadow_and_a_deletion_with_the_documented_rights(guarded, issuer, tmp_path):
     owner, users = guarded
 
     def run(command, *arguments, **options):
@@ -151,3 +201,5 @@ def test_a_shadow_and_a_deletion_with_the_documented_rights(guarded, tmp_path):
         assert candidate in run("models", "shadow", "--off").stderr
         assert "is now active" in run("retrain", "--force").stderr
         assert not re.search(COMPLAINT, worker.log), worker.log
+    logs = "".join(log.read_text() for log in tmp_path.glob("*.log"))
+    assert not [secret for secret in (PASSWORD, *issuer.issued) if secret in logs]

@@ -1,4 +1,7 @@
+import asyncio
+import base64
 import logging
+import os
 from dataclasses import replace
 
 import pytest
@@ -14,6 +17,8 @@ from tests.streams.cluster import PASSWORD, environment, records, send, wait_unt
 from tests.streams.toy import toy_model, toy_tweets, write_tsv
 from tests.support import skipstream
 
+OAUTH = {"sasl_mechanism": "OAUTHBEARER", "oauth_token_url": "https://issuer.invalid/token"}
+
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
@@ -25,12 +30,36 @@ from tests.support import skipstream
         ({"prefix": "my tweets"}, "only letters"),
         ({"sasl_username": "me"}, "SKIPSTREAM_SASL_PASSWORD"),
         ({"sasl_username": "me", "sasl_password": PASSWORD, "sasl_mechanism": "PLAIN"}, "unencrypted"),
+        ({"sasl_mechanism": "OAUTHBEARER"}, "either --oauth-token-url or --msk-region"),
+        ({"msk_region": "eu-west-1"}, "need --sasl-mechanism OAUTHBEARER"),
+        (OAUTH | {"broker": "kafka.invalid:9092"}, "unencrypted"),
+        (OAUTH | {"oauth_token_url": "http://issuer.invalid/token"}, "must be https"),
+        (OAUTH | {"oauth_token_url": f"https://me:{PASSWORD}@issuer.invalid/"}, "no user or password"),
+        (OAUTH | {"oauth_extensions": "a=1,b"}, "KEY=VALUE"),
+        (OAUTH, "client's id"),
     ],
 )
 def test_bad_settings_are_named(settings, cause):
     with pytest.raises(SkipstreamError, match=cause) as raised:
         Connection(**settings)
     assert PASSWORD not in str(raised.value)
+
+
+def test_msk_gets_a_request_that_is_signed_with_the_environments_credentials(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
+        monkeypatch.setenv(name, str(tmp_path / "none"))
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "MADEUP")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", PASSWORD)
+    settings = Connection(tls=True, sasl_mechanism="OAUTHBEARER", msk_region="eu-west-1").client_settings()
+    assert (settings["security_protocol"], settings["sasl_mechanism"]) == ("SASL_SSL", "OAUTHBEARER")
+    request = base64.urlsafe_b64decode(
+        asyncio.run(settings["sasl_oauth_token_provider"].token()) + "=="
+    ).decode()
+    assert request.startswith("https://kafka.eu-west-1.amazonaws.com/?Action=kafka-cluster%3AConnect")
+    assert "X-Amz-Credential=MADEUP" in request and PASSWORD not in request
 
 
 def test_addresses():

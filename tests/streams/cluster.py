@@ -37,9 +37,9 @@ class Broker(ApacheKafka):
         super().stop()
 
 
-def new_broker(folder, **settings):
+def new_broker(folder, *java_options, **settings):
     """A broker to `start`, `stop`, `kill`, `freeze` and `thaw`. As a context manager it starts and stops."""
-    return Broker(folder, java_options=QUICK_START, **settings)
+    return Broker(folder, java_options=[*QUICK_START, *java_options], **settings)
 
 
 @contextmanager
