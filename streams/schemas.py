@@ -23,6 +23,7 @@ class Report(msgspec.Struct, kw_only=True):
 
     format: int = 1
     worker: str
+    group: str = ""
     started: float  # Unix time, as is `time`
     time: float
     models: dict[str, str]  # language -> version

@@ -20,6 +20,7 @@ COMMANDS = (
     "train",
     "evaluate",
     "broker",
+    "check",
     "worker",
     "replay",
     "ingest",

@@ -7,7 +7,7 @@ import ssl
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -143,6 +143,13 @@ class Connection:
             "workers": self.group,
         }.get(name)
         return chosen or f"{self.prefix}.{name}"
+
+    def for_reprocessing(self) -> "Connection":
+        """With a rejected topic of its own. Its group and its output must be its own already."""
+        live = replace(self, group=None, output_topic=None)
+        if any(self.topic(name) == live.topic(name) for name in ("workers", "labelled")):
+            raise SkipstreamError("--from needs a --group and an --output-topic of its own")
+        return replace(self, rejected_topic=f"{self.output_topic}.rejected")
 
     def addresses(self) -> list[tuple[str, int]]:
         matches = [_ADDRESS.fullmatch(address.strip()) for address in self.broker.split(",")]

@@ -72,6 +72,14 @@ def read_topic(
         yield from follower.news()
 
 
+def offset_ranges(connection: Connection, name: str) -> list[range]:
+    """What each of the topic's partitions holds. It takes no right but Describe."""
+    with connection.consumer() as consumer:
+        partitions = assign(consumer, connection.topic(name))
+        starts, ends = consumer.beginning_offsets(partitions, _PATIENCE_MS), end_offsets(consumer, partitions)
+    return [range(starts[partition], ends[partition]) for partition in partitions]
+
+
 def end_offsets(consumer: KafkaConsumer, partitions: Sequence[TopicPartition]) -> Offsets:
     """One at a time, because the demo's broker garbles its answer about several."""
     return {each: consumer.end_offsets([each], _PATIENCE_MS)[each] for each in partitions}

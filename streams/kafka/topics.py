@@ -18,8 +18,8 @@ from kafka.errors import (
 from ...core.errors import SkipstreamError
 from .connection import Connection, patiently
 
-_DAY_MS = 24 * 3600 * 1000
-_FOR_A_DAY = {"retention.ms": _DAY_MS, "segment.ms": _DAY_MS}
+DAY_MS = 24 * 3600 * 1000
+_FOR_A_DAY = {"retention.ms": DAY_MS, "segment.ms": DAY_MS}
 _COMPACTED = {
     "cleanup.policy": "compact",
     # Kafka compacts closed segments only, so what was deleted needs small ones to leave the disk.
@@ -27,11 +27,11 @@ _COMPACTED = {
 }
 _TABLE = _COMPACTED | {
     # A worker that was away must still see the deletions that it missed.
-    "delete.retention.ms": 365 * _DAY_MS,
+    "delete.retention.ms": 365 * DAY_MS,
 }
 # For topics that hold posts' text: a record that was replaced is to leave the disk within hours.
-ERASABLE: dict[str, Any] = {"cleanup.policy": "compact,delete", "max.compaction.lag.ms": _DAY_MS // 4}
-_IN_ONE_ORDER = {"models", "watchlist", "digests", "windows"}
+ERASABLE: dict[str, Any] = {"cleanup.policy": "compact,delete", "max.compaction.lag.ms": DAY_MS // 4}
+IN_ONE_ORDER = {"models", "watchlist", "digests", "windows"}
 _SAFE_REPLICAS = 3
 
 log = logging.getLogger(__package__)
@@ -53,11 +53,11 @@ TOPICS = {
     "feedback": TopicSettings(ERASABLE | {"retention.ms": -1}),
     "digests": TopicSettings(_FOR_A_DAY),
     "windows": TopicSettings(_TABLE),
-    "trends": TopicSettings({"retention.ms": 30 * _DAY_MS}),
-    "alerts": TopicSettings(ERASABLE | {"retention.ms": 30 * _DAY_MS}),
+    "trends": TopicSettings({"retention.ms": 30 * DAY_MS}),
+    "alerts": TopicSettings(ERASABLE | {"retention.ms": 30 * DAY_MS}),
     "watchlist": TopicSettings(_TABLE),
     "deletions": TopicSettings(
-        {"cleanup.policy": "compact,delete", "retention.ms": 30 * _DAY_MS, "segment.ms": _DAY_MS}
+        {"cleanup.policy": "compact,delete", "retention.ms": 30 * DAY_MS, "segment.ms": DAY_MS}
     ),
     "notified": TopicSettings(_COMPACTED),
     "shadow": TopicSettings(_FOR_A_DAY),
@@ -84,7 +84,7 @@ def _ensure(connection: Connection, names: Collection[str]) -> dict[str, int]:
     with connection.admin() as admin:
         _create_missing(admin, connection, names)
         counts = _partition_counts(admin, connection, names)
-        for name in counts.keys() & _IN_ONE_ORDER:
+        for name in counts.keys() & IN_ONE_ORDER:
             if counts[name] != 1:
                 raise SkipstreamError(
                     f"{connection.topic(name)} has {counts[name]} partitions, and must have one"
@@ -97,24 +97,15 @@ def _ensure(connection: Connection, names: Collection[str]) -> dict[str, int]:
 
 
 def _create_missing(admin: KafkaAdminClient, connection: Connection, names: Collection[str]) -> None:
-    found = _describe(admin, connection, names)
+    found = describe(admin, connection, names)
     for name in names:
         if found[name]["error_code"] == TopicAuthorizationFailedError.errno:
-            raise SkipstreamError(f"Kafka's ACLs do not let this client use {connection.topic(name)}")
+            raise SkipstreamError(
+                f"Kafka's ACLs do not let this client use {connection.topic(name)}: see `skipstream check`"
+            )
     if not (missing := [name for name in names if not found[name]["partitions"]]):
         return
-    raw = _describe(admin, connection, ["raw"])["raw"]["partitions"] if "labelled" in missing else []
-    width = len(raw) or connection.partitions
-    replicas = connection.replication or _default_replicas(admin)
-    safety = {"min.insync.replicas": 2} if replicas >= _SAFE_REPLICAS else {}
-    wanted = {
-        connection.topic(name): {
-            "num_partitions": width if TOPICS[name].wide else 1,
-            "replication_factor": replicas,
-            "configs": {key: str(value) for key, value in (TOPICS[name].configs | safety).items()},
-        }
-        for name in missing
-    }
+    wanted = {connection.topic(name): each for name, each in new_topics(admin, connection, missing).items()}
     for result in admin.create_topics(wanted, raise_errors=False)["topics"]:
         error = for_code(result["error_code"])
         if error is NoError and result["name"] == connection.input_topic:
@@ -126,6 +117,22 @@ def _create_missing(admin: KafkaAdminClient, connection: Connection, names: Coll
             raise SkipstreamError(f"cannot create {result['name']}: {cause}")
 
 
+def new_topics(admin: KafkaAdminClient, connection: Connection, names: Collection[str]) -> dict[str, Any]:
+    """How each would be created, in kafka-python's terms."""
+    raw = describe(admin, connection, ["raw"])["raw"]["partitions"] if "labelled" in names else []
+    width = len(raw) or connection.partitions
+    replicas = connection.replication or _default_replicas(admin)
+    safety = {"min.insync.replicas": 2} if replicas >= _SAFE_REPLICAS else {}
+    return {
+        name: {
+            "num_partitions": width if TOPICS[name].wide else 1,
+            "replication_factor": replicas,
+            "configs": {key: str(value) for key, value in (TOPICS[name].configs | safety).items()},
+        }
+        for name in names
+    }
+
+
 def _default_replicas(admin: KafkaAdminClient) -> int:
     """-1 is the cluster's own default. A broker that is down counts, where Kafka tells of it."""
     return _SAFE_REPLICAS if len(admin.describe_cluster()["brokers"]) >= _SAFE_REPLICAS else -1
@@ -134,13 +141,13 @@ def _default_replicas(admin: KafkaAdminClient) -> int:
 def _partition_counts(
     admin: KafkaAdminClient, connection: Connection, names: Collection[str]
 ) -> dict[str, int]:
-    counts = {name: len(topic["partitions"]) for name, topic in _describe(admin, connection, names).items()}
+    counts = {name: len(topic["partitions"]) for name, topic in describe(admin, connection, names).items()}
     # Each broker hears of a new topic in its own time, whoever made it.
     if unknown := [connection.topic(name) for name, count in counts.items() if not count]:
         raise LeaderNotAvailableError(", ".join(unknown))
     return counts
 
 
-def _describe(admin: KafkaAdminClient, connection: Connection, names: Collection[str]) -> dict[str, Any]:
+def describe(admin: KafkaAdminClient, connection: Connection, names: Collection[str]) -> dict[str, Any]:
     found = {topic["name"]: topic for topic in admin.describe_topics(list(map(connection.topic, names)))}
     return {name: found[connection.topic(name)] for name in names}

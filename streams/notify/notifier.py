@@ -13,6 +13,7 @@ from ...core.trends.events import Alert
 from ..kafka.connection import Connection
 from ..kafka.deletions import OVERTAKING_SECONDS, Deletions, follow_deletions
 from ..kafka.reader import Follower
+from ..kafka.settings import refuse_lossy_topics
 from ..kafka.topics import ensure_topics
 from ..logs import log
 from ..schemas import decode
@@ -43,6 +44,7 @@ class Notifier:
     def run(self, stop: threading.Event) -> None:
         """Until `stop` is set. Once started, it waits for Kafka for as long as it takes."""
         ensure_topics(self._connection, *_TOPICS)
+        refuse_lossy_topics(self._connection, "notified")
         while not stop.is_set():
             try:
                 self._follow(stop)

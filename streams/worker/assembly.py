@@ -1,15 +1,20 @@
 """What a worker is made of, given its options."""
 
+import asyncio
 import dataclasses
 import uuid
 from collections.abc import Coroutine
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ...core.errors import SkipstreamError
 from ...core.model import Model
 from ...core.payloads import Fields
 from ..kafka.connection import Connection, patiently
 from ..kafka.deletions import Deletions
+from ..kafka.groups import second_group_fault
+from ..kafka.settings import refuse_lossy_topics
 from ..kafka.topics import ensure_topics
 from ..kafka.watchlist import offer_file
 from ..models.naming import model_named
@@ -27,7 +32,8 @@ from .target import describe_target
 from .trends_agent import add_trends
 from .watch_table import WatchTable
 
-_LIVE_TOPICS = ["metrics", "review", "digests", "trends", "alerts", "deletions", "shadow"]
+_LIVE_TOPICS = ["metrics", "review", "feedback", "digests", "trends", "alerts", "shadow"]
+_FIRST_LOOK_SECONDS, _LATER_LOOK_SECONDS = 5, 120  # for a second group
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,18 +71,21 @@ class Plan(NamedTuple):
 
 
 def make_plan(connection: Connection, settings: Settings) -> Plan:
-    tables, others = [] if settings.model else ["models"], []
-    if settings.start_time is None:
-        tables, others = [*tables, "windows"], _LIVE_TOPICS
+    tables, others = [] if settings.model else ["models"], ["watchlist", "deletions"]
+    if is_live := settings.start_time is None:
+        tables, others = [*tables, "windows"], [*others, *_LIVE_TOPICS]
     else:
         connection = for_reprocessing(connection)
     model = model_named(settings.model, connection, BUNDLED_LANGUAGE) if settings.model else None
-    partitions = ensure_topics(connection, "raw", "labelled", "rejected", "watchlist", *tables, *others)
+    partitions = ensure_topics(connection, "raw", "labelled", "rejected", *tables, *others)
+    refuse_lossy_topics(connection, *tables, *others)
+    if is_live and (fault := second_group_fault(connection)):
+        raise SkipstreamError(fault)
     if settings.watch:
         offer_file(connection, settings.watch)
     output = Output(*(describe_target(connection, name, settings.compression) for name in Output._fields))
     origin = patiently(lambda: _origin(connection, tables))
-    deleted = None if settings.start_time is None else deleted_so_far(connection)
+    deleted = None if is_live else deleted_so_far(connection)
     return Plan(connection, settings, partitions, output, origin, model, deleted)
 
 
@@ -105,7 +114,19 @@ def assemble(plan: Plan, folder: Path) -> tuple[WorkerApp, list[Coroutine]]:
         app.observers.append(add_trends(app, watch, lambda: app.models))
         add_reviews(app, open_queue(connection, settings.review_budget, settings.review_strategy))
         add_deletions(app)
+        work.append(_yield_to_an_older_group(app))
     return app, work
+
+
+async def _yield_to_an_older_group(app: WorkerApp) -> None:
+    """Two groups that start together both pass the check at the start, as does one that was cut off."""
+    pause = _FIRST_LOOK_SECONDS
+    while True:
+        await asyncio.sleep(pause)
+        pause = min(2 * pause, _LATER_LOOK_SECONDS)
+        with suppress(SkipstreamError):  # Kafka is away, which the health checks report
+            if fault := await asyncio.to_thread(second_group_fault, app.connection):
+                app.fail(fault)
 
 
 def _origin(connection: Connection, tables: list[str]) -> str:

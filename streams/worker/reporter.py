@@ -104,6 +104,7 @@ class Reporter:
         app, last = self._app, self._last
         self._last = report = Report(
             worker=last.worker,
+            group=app.connection.topic("workers"),
             started=last.started,
             time=time.time(),
             models={language: model.version for language, model in app.models.items()},

@@ -1,6 +1,5 @@
 """What keeps a worker with --from away from the live stream, and from deleted posts."""
 
-import dataclasses
 from itertools import compress, count
 
 from kafka import TopicPartition
@@ -13,10 +12,8 @@ from ..logs import log
 
 
 def for_reprocessing(connection: Connection) -> Connection:
-    """The connection with a rejected topic of its own. Its group and its output must be its own already."""
-    live, group = dataclasses.replace(connection, group=None, output_topic=None), connection.topic("workers")
-    if any(connection.topic(name) == live.topic(name) for name in ("workers", "labelled")):
-        raise SkipstreamError("--from needs a --group and an --output-topic of its own")
+    """Refuses a group that live workers have used."""
+    connection, group = connection.for_reprocessing(), connection.topic("workers")
     topics = {source.topic for source in patiently(lambda: _committed(connection, group))}
     if connection.topic("digests") in topics:
         raise SkipstreamError(f"{group} is a group of live workers: --from needs a --group of its own")
@@ -24,7 +21,7 @@ def for_reprocessing(connection: Connection) -> Connection:
         log.warning(
             "%s has run before, so it goes on from its offsets: to start again, take a new --group", group
         )
-    return dataclasses.replace(connection, rejected_topic=f"{connection.output_topic}.rejected")
+    return connection
 
 
 def _committed(connection: Connection, group: str) -> list[TopicPartition]:

@@ -5,6 +5,7 @@ Some sign in with a password, and some with an issuer's token.
 
 import asyncio
 import json
+import os
 import re
 import subprocess
 import time
@@ -13,10 +14,12 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from kafka import TopicPartition
 from kafka.admin import (
     ACL,
     ACLOperation,
     ACLPermissionType,
+    ConfigResource,
     ResourcePattern,
     ResourceType,
     ScramMechanism,
@@ -27,16 +30,34 @@ from skipstream.core.errors import SkipstreamError
 from skipstream.streams.kafka import oauth
 from skipstream.streams.kafka.apache import free_port
 from skipstream.streams.kafka.connection import Connection
-from skipstream.streams.kafka.topics import ensure_topics
+from skipstream.streams.kafka.groups import second_group_fault
+from skipstream.streams.kafka.jars import kafka_jars
+from skipstream.streams.kafka.rights import RIGHTS
+from skipstream.streams.kafka.settings import read_configs, refuse_lossy_topics
+from skipstream.streams.kafka.topics import TOPICS, ensure_topics
 from tests.feeds.servers import jetstream, post
 from tests.kafka.issuer import Issuer
-from tests.streams.cluster import PASSWORD, environment, new_broker, records, send, wait_until
+from tests.streams.cluster import (
+    PASSWORD,
+    QUICK_START,
+    environment,
+    new_broker,
+    records,
+    reporting,
+    send,
+    wait_until,
+)
 from tests.streams.toy import JARGON, toy_model, toy_tweets, write_tsv
 from tests.streams.workers import Worker, wait_committed
 from tests.support import ROOT, SKIPSTREAM, skipstream
 
 COMPLAINT = "ACL|uthoriz|cannot|DescribeConfigs"
-COLUMNS = ACLOperation.READ, ACLOperation.WRITE, ACLOperation.DESCRIBE_CONFIGS
+CODES = {
+    "Read": ACLOperation.READ,
+    "Write": ACLOperation.WRITE,
+    "DescribeConfigs": ACLOperation.DESCRIBE_CONFIGS,
+}
+AWKWARD = "o'brien $HOME"
 SETTINGS = {
     "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
     "super.users": "User:ANONYMOUS",
@@ -47,14 +68,18 @@ SETTINGS = {
 }
 
 
-def documented_rights():
+def needed_rights():
     """Each command's user, resource and operation."""
-    table = (ROOT / "docs/reference/topics.md").read_text().partition("## ACLs")[2].partition("\n## ")[0]
     yield "worker", ResourcePattern(ResourceType.GROUP, "tweets.workers"), ACLOperation.READ
-    for command, *cells in re.findall(r"^\| `(\w+)` \|(.*)\|(.*)\|(.*)\|$", table, re.M):
-        for operation, cell in zip(COLUMNS, cells, strict=True):
-            for name in re.findall(r"`(\w+)`", cell):
-                yield command, ResourcePattern(ResourceType.TOPIC, f"tweets.{name}"), operation
+    for command, rights in RIGHTS.items():
+        for operation, name in rights.pairs():
+            yield command, ResourcePattern(ResourceType.TOPIC, f"tweets.{name}"), CODES[operation]
+
+
+def test_the_manual_shows_the_table_of_rights():
+    cell = lambda names: ", ".join(f"`{name}`" for name in names.split())  # noqa: E731
+    rows = ["| " + " | ".join(map(cell, [command, *rights])) + " |" for command, rights in RIGHTS.items()]
+    assert "\n".join(rows).replace("  ", " ") + "\n\n" in (ROOT / "docs/reference/topics.md").read_text()
 
 
 @pytest.fixture(scope="module")
@@ -66,8 +91,8 @@ def issuer(tmp_path_factory):
 @pytest.fixture(scope="module")
 def guarded(tmp_path_factory, issuer):
     """A connection that may do anything, and one for each command."""
-    port, rights = free_port(), list(documented_rights())
-    users = {user for user, *_ in rights}
+    port, rights = free_port(), list(needed_rights())
+    users = {*RIGHTS, AWKWARD, "sparse"}
     folder = tmp_path_factory.mktemp("guarded")
     settings, listeners = SETTINGS | issuer.broker_settings(), {"SASL_PLAINTEXT": port}
     with new_broker(folder, *issuer.java_options, settings=settings, listeners=listeners) as broker:
@@ -93,6 +118,98 @@ def test_a_missing_right_is_named(guarded):
     _, users = guarded
     with pytest.raises(SkipstreamError, match=r"ACLs do not let this client use tweets\.models"):
         ensure_topics(users["replay"], "raw", "models")
+
+
+@pytest.fixture
+def kafka_scripts(guarded, tmp_path):
+    """Runs shell text with Apache Kafka's own tools, as the cluster's owner."""
+    jars = f"{kafka_jars()}/*:{kafka_jars(ROOT / 'tests/kafka/tools.xml')}/*"
+    for name, tool in {"topics": "TopicCommand", "acls": "AclCommand", "configs": "ConfigCommand"}.items():
+        main = f"org.apache.kafka.tools.{tool}"
+        script = tmp_path / f"kafka-{name}.sh"
+        script.write_text(f'#!/bin/sh\nexec java {" ".join(QUICK_START)} -cp "{jars}" {main} "$@"\n')
+        script.chmod(0o755)
+    (tmp_path / "admin.properties").touch()
+    owner, users = guarded
+
+    def run(text):
+        text, path = text.replace(users["worker"].broker, owner.broker), f"{tmp_path}:{os.environ['PATH']}"
+        done = subprocess.run(
+            ["sh", "-ec", text], cwd=tmp_path, env={"PATH": path}, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    return run
+
+
+def grant(owner, user, pairs):
+    """Each pair is an operation and a topic."""
+    topics = [(CODES[op], ResourcePattern(ResourceType.TOPIC, owner.topic(name))) for op, name in pairs]
+    with owner.admin() as admin:
+        assert not admin.create_acls(
+            [ACL(f"User:{user}", "*", op, ACLPermissionType.ALLOW, on) for op, on in topics]
+        )["failed"]
+
+
+def test_check_lists_all_at_once_and_its_commands_mend_it(guarded, kafka_scripts):
+    owner, user = (replace(each, prefix="new") for each in (guarded[0], guarded[1][AWKWARD]))
+    ensure_topics(owner, *TOPICS.keys() - {"models", "watchlist", "review", "alerts", "windows"})
+    with owner.admin() as admin:
+        made = {"new.models": {}, "new.watchlist": {}, "new.review": {}, "new.windows": {"num_partitions": 2}}
+        admin.create_topics(made, wait_for_metadata=True)
+    withheld = {
+        ("Write", "trends"),
+        ("Read", "watchlist"),
+        ("DescribeConfigs", "watchlist"),
+        ("Read", "alerts"),
+    }
+    grant(owner, AWKWARD, RIGHTS["worker"].pairs() - withheld)
+
+    def state():
+        with owner.admin() as admin:
+            topics = {name for name in admin.list_topics() if name.startswith("new.")}
+            transactions = [each for listed in admin.list_transactions().values() for each in listed]
+            return topics, read_configs(admin, owner, TOPICS), admin.list_groups(), transactions
+
+    before = state()
+    first = skipstream("check", "--exactly-once", env=environment(user), check=False)
+    assert first.returncode == 1 and state() == before
+    assert re.findall("^# Fault: (.*)", first.stdout, re.M) == [
+        "new.models would lose the published models",
+        "new.windows has 2 partitions, and must have one",
+        "new.trends is missing, or hidden from this client",
+        "new.alerts is missing",
+        "new.watchlist is missing, or hidden from this client",
+        "this client may not Read new.alerts, new.watchlist",
+        "this client may not Write new.trends",
+        "this client may not Read the group new.workers",
+        "this client may not Write the transactional ids that start with new.workers-",
+    ]
+    kafka_scripts(first.stdout)
+    second = skipstream("check", "worker", "--exactly-once", env=environment(user))
+    assert (second.stdout, second.stderr) == ("", f"Kafka at {user.broker} is ready for worker\n")
+    assert state()[2:] == before[2:]
+
+
+def test_a_worker_without_the_optional_rights_starts_but_not_after_a_loss_or_beside_a_group(guarded, caplog):
+    owner, user = (
+        replace(each, prefix="sparse", group="tweets.workers") for each in (guarded[0], guarded[1]["sparse"])
+    )
+    ensure_topics(owner, "models", "metrics")
+    grant(owner, "sparse", [("Read", "models"), ("Write", "metrics")])
+    with owner.admin() as admin:
+        group = ResourcePattern(ResourceType.GROUP, user.group)
+        admin.create_acls([ACL("User:sparse", "*", ACLOperation.READ, ACLPermissionType.ALLOW, group)])
+        admin.alter_configs([ConfigResource("TOPIC", "sparse.models", {"cleanup.policy": "delete"})])
+        send(owner, "models", [b"{}"], [b"catalogue"])
+        refuse_lossy_topics(user, "models")
+        assert "cannot tell whether sparse.models will keep" in caplog.text
+        admin.delete_records({TopicPartition("sparse.models", 0): -1})
+    with pytest.raises(SkipstreamError, match="has lost the published models"):
+        refuse_lossy_topics(user, "models")
+    with reporting(owner, "other"):
+        assert second_group_fault(user).startswith("another group of workers is running")
+    assert second_group_fault(user) is None
 
 
 def test_each_mistake_with_a_token_is_named(guarded, monkeypatch):

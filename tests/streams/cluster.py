@@ -1,10 +1,12 @@
 """Apache Kafka for tests and benchmarks."""
 
+import json
 import os
 import random
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -180,6 +182,32 @@ def send(connection, name, values, keys=None, partition=None, **settings):
 def records(connection, name):
     """Everything that one of the connection's topics holds now."""
     return list(read_topic(connection, name))
+
+
+@contextmanager
+def reporting(connection, group, started=0):
+    """Writes the reports of a worker of `group`, and then falls silent as if it were killed."""
+
+    def report():
+        fields = {"worker": group, "group": group, "started": started, "time": time.time()}
+        send(
+            connection,
+            "metrics",
+            [json.dumps(fields | {"models": {}, "partitions": [], "labels": {}}).encode()],
+        )
+
+    def keep_reporting():
+        while not ended.wait(0.3):
+            report()
+
+    ended = threading.Event()
+    report()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(keep_reporting)
+        try:
+            yield
+        finally:
+            ended.set()
 
 
 def wait_until(condition, seconds=120):

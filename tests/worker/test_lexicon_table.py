@@ -79,7 +79,7 @@ def test_a_data_folder_of_format_1_opens(kafka, tmp_path):
     watch.write_text('window_seconds = 60\n[topics.train]\nterms = ["train"]\n')
     for name, count in {"models": 6, "windows": 2}.items():
         send(connection, name, [b"gone"] * count, [b"gone"] * count)
-        configure_topic(connection, name, {"cleanup.policy": "delete"})
+        configure_topic(connection, name, {"cleanup.policy": "delete", "retention.ms": -1})
         with connection.admin() as admin:
             admin.delete_records({TopicPartition(connection.topic(name), 0): -1})
     with connection.admin() as admin:

@@ -161,7 +161,7 @@ def test_the_table_is_pruned_kept_recovered_and_never_mistaken_for_another(sessi
 
         # With the topic emptied, RocksDB alone can hold the model.
         worker.kill()
-        configure_topic(connection, "models", {"cleanup.policy": "delete"})
+        configure_topic(connection, "models", {"cleanup.policy": "delete", "retention.ms": -1})
         with connection.admin() as admin:
             admin.delete_records({TopicPartition(connection.topic("models"), 0): -1})
         assert not records(connection, "models")

@@ -1,0 +1,21 @@
+<!-- What Kafka's own scripts run, beside the jars of streams/kafka/pom.xml. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>skipstream</groupId>
+  <artifactId>tools</artifactId>
+  <version>1</version>
+  <packaging>pom</packaging>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-tools</artifactId>
+      <version>4.4.0</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+  </dependencies>
+</project>
