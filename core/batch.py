@@ -4,16 +4,23 @@ Arrays are made from buffers here, because `pyarrow.array` and `to_numpy` import
 which takes as long as the rest of a command's start.
 """
 
+import msgspec
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import replace
 
-from ..lexicons.native.compiled import kernel
-from .text.batch import STRIDE, TextBatch, copy_bytes, pack, padded
+from ..lexicons.native.compiled import at, kernel, signed
+from .text.batch import STRIDE, TextBatch, array_start, copy_bytes, pack, padded, string_at, well_formed
 from .tweet import Tweet
 
 SCHEMA = pa.schema(
     (name, pa.bool_() if name == "retweet" else pa.string()) for name in Tweet.__struct_fields__
 )
+_SPARE = bytes(STRIDE)
+_RETWEET = SCHEMA.names.index("retweet")
+# A field's number, by the last letter and the length of its name.
+_FIELD_OF = np.zeros((256, 16), np.uint8)
+_FIELD_OF[[ord(name[-1]) for name in SCHEMA.names], list(map(len, SCHEMA.names))] = range(len(SCHEMA))
 
 
 def batch_of(tweets: list[Tweet]) -> pa.RecordBatch:
@@ -22,16 +29,24 @@ def batch_of(tweets: list[Tweet]) -> pa.RecordBatch:
     >>> batch_of([Tweet("1", "hi", "en")]).select(["text", "lang"]).to_pylist()
     [{'text': 'hi', 'lang': 'en'}]
     """
+    # As in `pack`, MessagePack is the quickest way from objects to one buffer.
+    try:
+        packed = msgspec.msgpack.encode((tweets, _SPARE))
+    except UnicodeEncodeError:  # half a surrogate pair
+        packed = msgspec.msgpack.encode(
+            ([replace(tweet, text=well_formed(tweet.text)) for tweet in tweets], _SPARE)
+        )
+    data, size = np.frombuffer(packed, np.uint8)[1:], len(tweets)
+    spans, are_null = np.zeros((len(SCHEMA), 2, size), np.int64), np.ones((len(SCHEMA), size), bool)
+    counts = np.zeros(len(SCHEMA), np.int64)
+    _find_fields(data, spans, are_null, counts)
     columns = [
-        from_texts(pack([tweet.id for tweet in tweets])),
-        from_texts(pack([tweet.text for tweet in tweets])),
-        from_strings([tweet.lang for tweet in tweets]),
-        from_strings([tweet.created_at for tweet in tweets]),
-        from_numpy(np.frombuffer(bytes([tweet.retweet for tweet in tweets]), bool)),
-        from_strings([tweet.author for tweet in tweets]),
-        from_strings([tweet.author_id for tweet in tweets]),
-        from_strings([tweet.retweet_of for tweet in tweets]),
+        from_texts(TextBatch(data, *spans[field]), are_null[field] if count < size else None)
+        if count and field != _RETWEET
+        else pa.nulls(size, pa.string())
+        for field, count in enumerate(counts.tolist())
     ]
+    columns[_RETWEET] = from_numpy(~are_null[_RETWEET])
     return pa.RecordBatch.from_arrays(columns, schema=SCHEMA)
 
 
@@ -108,6 +123,24 @@ def _unpacked_bits(column: pa.Array, buffer: int) -> np.ndarray:
 
 
 @kernel
+def _find_fields(data: np.ndarray, spans: np.ndarray, are_null: np.ndarray, counts: np.ndarray) -> None:
+    """Walk a MessagePack array of tweets. Each is a map without its defaults, so a `retweet` is true."""
+    position = array_start(spans.shape[2])
+    for row in range(spans.shape[2]):
+        fields, position = signed(data[at(position)]) & 15, position + 1
+        for _ in range(fields):
+            length = signed(data[at(position)]) & 15
+            field, position = _FIELD_OF[data[at(position + length)], at(length)], position + length + 1
+            are_null[field, row] = False
+            counts[field] += 1
+            if field == _RETWEET:
+                position += 1
+            else:
+                spans[field, 0, row], position = string_at(data, position)
+                spans[field, 1, row] = position
+
+
+@kernel
 def _fill_offsets(starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray) -> int:
     offsets[0] = size = 0
     for row in range(len(starts)):
@@ -118,6 +151,6 @@ def _fill_offsets(starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray) -> 
 
 @kernel
 def _join(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, out: np.ndarray) -> None:
-    at = 0
+    size = 0
     for row in range(len(starts)):
-        at = copy_bytes(data, starts[row], ends[row], out, at)
+        size = copy_bytes(data, starts[row], ends[row], out, size)

@@ -46,7 +46,9 @@ def json_lines(
     posts, _, probabilities, labels, models, model_indices, is_empty = labelled
     versions, columns = tuple(model.version for model in models), {"topics": topics, "source": source}
     strings = [posts[field] for field in _TEXT_FIELDS]
-    texts, nulls = tuple(padded(to_texts(each)) for each in strings), np.stack(list(map(nulls_in, strings)))
+    texts = tuple(padded(to_texts(each)) for each in strings)
+    used = max(_ALWAYS, *(place + 1 for place, each in enumerate(strings) if each.null_count < len(each)), 0)
+    nulls = np.stack(list(map(nulls_in, strings[:used])))
     retweets, ends = to_numpy(posts["retweet"]).view(np.uint8), np.empty(len(posts), np.int64)
     text_bytes = sum(each.nbytes for each in strings)
     out = np.empty(_ESCAPE_BYTES * text_bytes + 2 * STRIDE * (len(posts) + 1), np.uint8)
@@ -106,15 +108,15 @@ def _write_lines(
 ) -> int:
     at = 0
     for row in range(len(ends)):
-        for field in range(len(texts)):
-            if field == _ALWAYS:
-                at = _write_phrase(phrases, lengths, _RETWEET_PHRASES + retweets[row], out, at)
+        for field in range(len(nulls)):
             if not nulls[field, row]:
                 at, column = _write_phrase(phrases, lengths, field, out, at), texts[field]
                 at = _write_string(column.data, column.starts[row], column.ends[row], out, at)
             elif field < _ALWAYS:
                 at = _write_phrase(phrases, lengths, field, out, at)
                 at = _write_phrase(phrases, lengths, _NULL_PHRASE, out, at)
+            if field == _ALWAYS - 1:
+                at = _write_phrase(phrases, lengths, _RETWEET_PHRASES + retweets[row], out, at)
         label = labels[row]
         if label < 0:
             at = _write_phrase(phrases, lengths, _SKIPPED_PHRASES + is_empty[row], out, at)

@@ -63,7 +63,8 @@ def decode_batch(
     too_large = () if are_small else _too_large(values)
     small = [None if n in too_large else value for n, value in enumerate(values)] if too_large else values
 
-    sorter, recogniser, fast, index = _Sorter(missing_id), Recogniser(fields), FastRoute(small, fields), 0
+    sorter, recogniser = _Sorter(values, missing_id, fields), Recogniser(fields)
+    fast, index = FastRoute(small, fields), 0
     while (index := fast.read(index, sorter.take_run)) < len(values):
         sorter.add_posts(_by_general_route(values[index], recogniser, fields), index)
         fast.learn(index, recogniser.format)
@@ -73,16 +74,18 @@ def decode_batch(
         for tweet in sorter.tweets:
             tweet.created_at = iso_time(tweet.created_at, fields.date_order)
     sources = None if sorter.sources == list(range(len(values))) else sorter.sources
-    kept = sorter.kept(values, fields) if fields.keeps else None
+    kept = sorter.kept if fields.keeps else None
     return Decoded(sorter.tweets, sources, sorter.rejected, sorter.notices, sorter.deletions, kept)
 
 
 class _Sorter:
     """Gathers what a batch's messages hold, in their order."""
 
-    def __init__(self, missing_id: Callable[[int], str] | None) -> None:
-        self._missing_id = missing_id
-        self._kept: dict[int, Any] = {}  # by tweet, for those that took the general route
+    def __init__(
+        self, values: Sequence[bytes | None], missing_id: Callable[[int], str] | None, fields: Fields
+    ) -> None:
+        self._values, self._missing_id, self._fields = values, missing_id, fields
+        self.kept: list[Any] = []
         self.tweets: list[Tweet] = []
         self.sources: list[int] = []
         self.rejected: list[Rejection] = []
@@ -91,7 +94,7 @@ class _Sorter:
 
     def take_run(self, contents: Iterator[Any], index: int) -> int:
         """Take messages from `index` on while each is one tweet or notice. Returns the next one's index."""
-        tweets, sources = self.tweets, self.sources
+        tweets, sources, first = self.tweets, self.sources, len(self.sources)
         with suppress(*MISFIT):
             for content in contents:
                 if type(content) is Tweet:
@@ -104,6 +107,10 @@ class _Sorter:
                 elif not self._add_notice(content):
                     break
                 index += 1
+        if self._fields.keeps:
+            self.kept += kept_from_messages(
+                list(map(self._values.__getitem__, sources[first:])), self._fields
+            )
         return index
 
     def add_posts(self, posts: list[Post], index: int) -> None:
@@ -112,7 +119,7 @@ class _Sorter:
             if isinstance(content, Tweet) and not content.id and self._missing_id:
                 content.id = self._missing_id(index) + (f"-{number}" if len(posts) > 1 else "")
             if isinstance(content, Tweet) and content.id:
-                self._kept[len(self.tweets)] = kept
+                self.kept.append(kept)
                 self.tweets.append(content)
                 self.sources.append(index)
             elif not self._add_notice(content):
@@ -122,11 +129,6 @@ class _Sorter:
         if faults:
             which = f"{len(faults):,} of its posts, of which the last: " if len(posts) > 1 else ""
             self.rejected.append(Rejection(index, faults[-1][0], which + faults[-1][1]))
-
-    def kept(self, values: Sequence[bytes | None], fields: Fields) -> list[Any]:
-        messages = [values[source] for n, source in enumerate(self.sources) if n not in self._kept]
-        whole = iter(kept_from_messages(messages, fields))
-        return [self._kept[n] if n in self._kept else next(whole) for n in range(len(self.tweets))]
 
     def _add_notice(self, content: object) -> bool:
         if type(content) is Deletion:

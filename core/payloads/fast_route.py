@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from operator import methodcaller
 from typing import Any
 
 import msgspec
@@ -59,7 +58,7 @@ class FastRoute:
         # A message is read again for the fields that are kept, so then all of it must be checked now.
         if isinstance(values, Messages) and format.may_be_thinned and not self._fields.keeps:
             values = thinned(values, format)
-        return lambda start: map(methodcaller("read"), map(decode, _from(values, start)))
+        return lambda start: map(format.read, map(decode, _from(values, start)))
 
 
 def _from(values: Sequence[Any], start: int) -> Iterator[Any]:

@@ -14,8 +14,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ..tweet import MAX_TAG_LENGTH, Tweet
-from .base import MISFIT, Author, NotATweet, name_of
+from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, Tweet
+from .base import MISFIT, Account, Author, NotATweet, name_of
 from .fields import Fields, plain_name
 from .formats import Recogniser, candidates
 from .paths import Json, decode_members, is_object
@@ -27,7 +27,8 @@ Shape = Callable[[Iterator[Any]], Iterator[Tweet]]  # from messages; a tweet tha
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Tweet)}
 _TYPES["id"] |= Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)] | None
 _TYPES["created_at"] |= int | float
-_TYPES |= dict.fromkeys(("author", "author_id", "retweet_of"), Author)
+_TYPES |= dict.fromkeys(("author_id", "retweet_of"), Author)
+_TYPES["author"] = Annotated[str, msgspec.Meta(max_length=MAX_ID_LENGTH)] | Account | int | None
 _MISSING = dict.fromkeys(_TYPES.keys() - {"text"}) | {"retweet": False}
 _SHAPES_A_BATCH = 8  # each takes as long to compile as a hundred messages take on the general route
 _MAX_KEY_CHARACTERS = 4096
@@ -60,9 +61,11 @@ def _tweets(records: Iterator[Any], respells_time: bool, has_ids: bool) -> Itera
         if time is not None and (respells_time or type(time) is not str):
             time = iso_time(time)
             time = time and time[:MAX_TAG_LENGTH]
-        tweet = Tweet("" if id is None else str(id), record.text, record.lang, time, record.retweet)
-        if author is not None:
-            tweet.author = name_of(author)
+        if author is not None and not (
+            author and type(author) is str
+        ):  # the decoder checked a string's length
+            author = name_of(author)
+        tweet = Tweet("" if id is None else str(id), record.text, record.lang, time, record.retweet, author)
         if has_ids:
             tweet.author_id, tweet.retweet_of = name_of(record.author_id), name_of(record.retweet_of)
         yield tweet

@@ -4,7 +4,6 @@ Strings are told from the rest 64 bytes at a time, as in simdjson (Langdale and 
 only the count of quotes and brackets is checked.
 """
 
-from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -18,6 +17,8 @@ from .messages import Messages
 
 _BLOCK = 64
 _QUOTE, _BACKSLASH, _COMMA, _COLON, _SPACE, _OPEN, _CLOSE = b'"\\,: {}'
+_WHOLE, _TOP, _CUT = 0, 1, 127  # in place of a struct's number: a value to keep, a message, a value to cut
+_IN_ARRAY = 128
 _ODD_BITS = ~0x5555_5555_5555_5555
 
 
@@ -32,24 +33,34 @@ def thinned(messages: Messages, format: type[Format]) -> list[bytes]:
 
 @cache
 def _key_filter(format: type[Format]) -> np.ndarray:
-    """By its length, and its first and last bytes, whether a key may be one that is read, at any depth."""
-    wanted = np.zeros((_BLOCK + 1, 256), bool)
-    for key in _keys_in(inspect.type_info(format), set()):
-        wanted[len(key), key[0] ^ key[-1]] = True
-    return wanted
+    """By struct, and by a key's length and its first and last bytes: its value's struct, or `_CUT`."""
+    structs = list(_structs_in(inspect.type_info(format), {}).values())
+    numbers = {struct.cls: number for number, struct in enumerate(structs, _TOP)}
+    table = np.full((_TOP + len(structs), _BLOCK + 1, 256), _CUT, np.uint8)
+    table[_WHOLE] = _WHOLE
+    for struct in structs:
+        for field in struct.fields:
+            key, inner = field.encode_name.encode(), next(iter(_structs_in(field.type, {})), None)
+            place = numbers[struct.cls], len(key), key[0] ^ key[-1]
+            number = numbers[inner] if inner else _WHOLE
+            table[place] = number if table[place] in (_CUT, number) else _WHOLE  # two keys may share a place
+    return table
 
 
-def _keys_in(kind: inspect.Type, seen: set[type]) -> Iterator[bytes]:
-    if isinstance(kind, inspect.StructType) and kind.cls not in seen:
-        seen.add(kind.cls)
+def _structs_in(
+    kind: inspect.Type, structs: dict[type, inspect.StructType]
+) -> dict[type, inspect.StructType]:
+    """The outermost comes first."""
+    if isinstance(kind, inspect.StructType) and kind.cls not in structs:
+        structs[kind.cls] = kind
         for field in kind.fields:
-            yield field.encode_name.encode()
-            yield from _keys_in(field.type, seen)
+            _structs_in(field.type, structs)
     elif isinstance(kind, inspect.UnionType):
         for member in kind.types:
-            yield from _keys_in(member, seen)
+            _structs_in(member, structs)
     elif isinstance(kind, inspect.ListType):
-        yield from _keys_in(kind.item_type, seen)
+        _structs_in(kind.item_type, structs)
+    return structs
 
 
 @kernel
@@ -68,14 +79,16 @@ def _strings(quotes: int, backslashes: int, first_escaped: int, before: int) -> 
 
 
 @kernel
-def _is_unread(data: np.ndarray, position: int, wanted: np.ndarray) -> bool:
-    """Whether a member starts here whose key is plainly not wanted."""
+def _struct_of_member(data: np.ndarray, position: int, wanted: np.ndarray, struct: int) -> int:
+    """How to read the member that starts here. Only one whose key is plainly not wanted is cut."""
     position += data[at(position)] == _SPACE
     key = load(data, position + 1, _BLOCK)
     length = lowest_bit((key == _QUOTE) | (key == _BACKSLASH))
     last = position + length
     is_key = data[at(position)] == data[at(last + 1)] == _QUOTE and data[at(last + 2)] == _COLON
-    return is_key and not wanted[at(length), data[at(position + 1)] ^ data[at(last)]]
+    return (
+        signed(wanted[at(struct), at(length), data[at(position + 1)] ^ data[at(last)]]) if is_key else _WHOLE
+    )
 
 
 @kernel
@@ -83,6 +96,8 @@ def _thin(data: np.ndarray, start: int, end: int, wanted: np.ndarray, out: np.nd
     """Returns where the thinned message ends in `out`, or 0 if it stops inside what is being cut."""
     inside = first_escaped = 0
     kept_from, depth = start, -1  # the depth counts from 0 inside a member that is being cut
+    # A byte for the struct of each value that is open. Those that are shifted out come back as `_WHOLE`.
+    opened, struct = at(0), _TOP
     for base in range(start, end, _BLOCK):
         block = load(data, base, _BLOCK)
         inside, first_escaped = _strings(block == _QUOTE, block == _BACKSLASH, first_escaped, inside)
@@ -96,15 +111,23 @@ def _thin(data: np.ndarray, start: int, end: int, wanted: np.ndarray, out: np.nd
             bit, position, ahead = marks & -marks, base + lowest_bit(marks), marks ^ -marks
             if depth > 0 or (depth == 0 and bit & opens):
                 depth += 1 if bit & opens else -1
-            elif bit & closes:
+                continue
+            if bit & closes:
+                opened >>= at(8)
                 if depth == 0:
                     written -= out[at(written - 1)] == _COMMA
                     kept_from, depth = position, -1
-            elif _is_unread(data, position + 1, wanted):
-                if depth < 0:
-                    written, depth = copy_bytes(data, kept_from, position + 1, out, written), 0
-            elif depth == 0:
-                kept_from, depth = position + 1, -1
+                continue
+            if bit & opens:
+                opened = opened << at(8) | at(struct | _IN_ARRAY * (data[at(position)] != _OPEN))
+            struct = signed(opened) & _CUT
+            if not signed(opened) & _IN_ARRAY:
+                struct = _struct_of_member(data, position + 1, wanted, struct)
+            if struct != _CUT:
+                if depth == 0:
+                    kept_from, depth = position + 1, -1
+            elif depth < 0:
+                written, depth = copy_bytes(data, kept_from, position + 1, out, written), 0
     return copy_bytes(data, kept_from, end, out, written) if depth < 0 else 0
 
 

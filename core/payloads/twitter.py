@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 from operator import attrgetter
-from typing import Any, ClassVar
+from typing import Annotated, ClassVar
 
 import msgspec
 
-from ..tweet import MAX_TEXT_LENGTH, Tweet
+from ..tweet import MAX_ID_LENGTH, MAX_TEXT_LENGTH, Tweet
 from .base import (
     ABSENT,
-    Account,
-    Author,
     Content,
     Format,
     Id,
@@ -18,12 +16,14 @@ from .base import (
     Part,
     Time,
     checked_tweet,
-    id_of,
     name_of,
     page,
 )
 from .markup import unescape
 from .times import iso_time
+
+_NONE: dict = {}
+Name = Annotated[str, msgspec.Meta(max_length=MAX_ID_LENGTH)]
 
 
 class LongText(msgspec.Struct, gc=False):
@@ -31,63 +31,76 @@ class LongText(msgspec.Struct, gc=False):
     full_text: str | None = None
 
 
-class Post(Format):
+class User(msgspec.Struct, gc=False):
+    id: Id = None
+    id_str: Name | None = None
+    screen_name: Name | None = None
+    username: Name | None = None  # v2
+
+
+class Original(Format):
+    """As much of a post as a retweet needs."""
+
     id: Id = None
     text: str | None = None
-    lang: str | None = None
-    created_at: Time = None
     # v1.1
     id_str: str | None = None
     full_text: str | None = None
     extended_tweet: LongText | None = None
-    retweeted_status: "Post | None" = None
-    user: Author = None
-    # v2, in its old and new spellings. twarc2's flat form fills each reference with the post it refers to.
+    # v2, in its old and new spellings
     note_tweet: LongText | None = None
     note_post: LongText | None = None
-    referenced_tweets: "list[Post] | None" = None
-    referenced_posts: "list[Post] | None" = None
     type: str | None = None
-    author: Author = None
-    author_id: Author = None
-    edit_history_tweet_ids: list[Id] | None = None
-    edit_history_post_ids: list[Id] | None = None
 
     def whole_text(self) -> str | None:
         long = self.extended_tweet or self.note_tweet or self.note_post
         return (long and (long.full_text or long.text)) or self.full_text or self.text
 
-    def original(self) -> "Post | None":
+
+class Post(Original):
+    lang: str | None = None
+    created_at: Time = None
+    # v1.1
+    retweeted_status: Original | None = None
+    user: User | Id | bool | list = None
+    # v2. twarc2's flat form fills each reference with the post it refers to, and adds the author.
+    referenced_tweets: list[Original] | None = None
+    referenced_posts: list[Original] | None = None
+    author: User | Id | bool | list = None
+    author_id: Id = None
+    edit_history_tweet_ids: list[Id] | None = None
+    edit_history_post_ids: list[Id] | None = None
+
+    def original(self) -> Original | None:
         """The post that this one retweets."""
         for reference in self.referenced_tweets or self.referenced_posts or ():
             if reference.type in ("retweeted", "reposted"):
                 return reference
         return self.retweeted_status
 
-    def to_tweet(self, included: "dict[Id, Post]", users: dict[Any, Account]) -> Tweet:
+    def to_tweet(self, included: dict[Id, Original], users: dict[Id, User]) -> Tweet:
         """A retweet keeps its own id and time, and takes the original's text, since its own is cut."""
         original = self.original()
-        text = (original and included.get(original.id, original).whole_text()) or self.whole_text()
+        whole = included.get(original.id, original) if original and included else original
+        text = (whole and whole.whole_text()) or self.whole_text()
         # An archive, which alone spells both ids as strings, marks a retweet only in its text.
         is_retweet = original is not None or (self.id == self.id_str and (text or "").startswith("RT @"))
-        author = self.user or self.author
-        author_id = name_of(id_of(author) or self.author_id)
-        return checked_tweet(
-            self.id_str or self.id,
-            text and unescape(text),
-            self.lang,
-            iso_time(self.created_at),
-            is_retweet,
-            author or users.get(author_id, author_id),
-            author_id,
-            original and (original.id_str or original.id),
-        )
+        time = iso_time(self.created_at)
+        tweet = checked_tweet(self.id_str or self.id, text and unescape(text), self.lang, time, is_retweet)
+        if type(user := self.user or self.author or users.get(self.author_id)) is User:
+            tweet.author_id = user.id_str or name_of(user.id)
+            tweet.author = user.screen_name or user.username or tweet.author_id
+        else:
+            tweet.author, tweet.author_id = name_of(user or self.author_id), name_of(self.author_id)
+        if original:
+            tweet.retweet_of = name_of(original.id_str or original.id)
+        return tweet
 
 
 class Includes(msgspec.Struct, gc=False):
-    tweets: list[Post] = []
-    posts: list[Post] = []
-    users: list[Account] = []
+    tweets: list[Original] = []
+    posts: list[Original] = []
+    users: list[User] = []
 
 
 # Fields that only Twitter's APIs write. They show that a text is HTML-escaped, and may be cut.
@@ -114,12 +127,12 @@ class Message(Post):
 
     def read(self) -> Content | None:
         if self.text is not None or self.full_text is not None:
-            return self.to_tweet({}, {}) if self.id_str or any(_twitter_fields(self)) else None
+            return self.to_tweet(_NONE, _NONE) if self.id_str or any(_twitter_fields(self)) else None
         if self.id is not None:
             return None
         posts = self.includes.tweets + self.includes.posts if self.includes else []
         included = {post.id: post for post in posts}
-        users = {name_of(user.id): user for user in self.includes.users} if self.includes else {}
+        users = {user.id: user for user in self.includes.users} if self.includes else {}
         if isinstance(post := self.data, list):
             return _read_page(page("data", post), included, users)
         if post is None or post.whole_text() is None:
@@ -129,10 +142,10 @@ class Message(Post):
         return post.to_tweet(included, users)
 
 
-def _read_page(parts: Iterator[Part], included: dict[Id, Post], users: dict[Any, Account]) -> Iterator[Part]:
-    for post in included.values():  # a text that is too long is refused before each retweet can copy it
-        if len(text := post.whole_text() or "") > 5 * MAX_TEXT_LENGTH:
-            checked_tweet(post.id, text, None, None)
+def _read_page(parts: Iterator[Part], included: dict[Id, Original], users: dict[Id, User]) -> Iterator[Part]:
+    for original in included.values():  # a text that is too long is refused before each retweet can copy it
+        if len(text := original.whole_text() or "") > 5 * MAX_TEXT_LENGTH:
+            checked_tweet(original.id, text, None, None)
     for part in parts:
         content: Content | None
         try:

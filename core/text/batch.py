@@ -31,14 +31,14 @@ def pack(texts: Sequence[str]) -> TextBatch:
     try:
         packed = msgspec.msgpack.encode(texts)
     except (UnicodeEncodeError, TypeError):  # half a surrogate pair, a numpy string, or no text at all
-        packed = msgspec.msgpack.encode([_well_formed(text) for text in texts])
+        packed = msgspec.msgpack.encode([well_formed(text) for text in texts])
     if len(packed) > MAX_BATCH_BYTES:
         raise SkipstreamError("more than 1 GiB of text in one batch")
     data = np.frombuffer(packed, np.uint8)
     starts, ends = np.empty((2, len(texts)), np.int64)
     strings = _string_spans(data, starts, ends)
     if strings < len(texts):
-        _well_formed(texts[strings])
+        well_formed(texts[strings])
     return TextBatch(data, starts, ends)
 
 
@@ -59,7 +59,7 @@ def copy_bytes(data: np.ndarray, start: int, end: int, out: np.ndarray, at: int)
     return at + end - start
 
 
-def _well_formed(text: object) -> str:
+def well_formed(text: object) -> str:
     if not isinstance(text, str):
         raise TypeError(f"a text must be a str, not {type(text).__name__}")
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -68,21 +68,30 @@ def _well_formed(text: object) -> str:
 @kernel
 def _string_spans(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> int:
     """Walk a MessagePack array as far as it holds strings, and return how many it has."""
-    count = len(starts)
-    position = 1 if count < 16 else 3 if count < 65536 else 5
-    for index in range(count):
-        marker = signed(data[position])
-        position += 1
-        if 0xA0 <= marker <= 0xBF:
-            length = marker - 0xA0
-        elif 0xD9 <= marker <= 0xDB:
-            length = 0
-            for _ in range(1 << (marker - 0xD9)):
-                length = length * 256 + signed(data[position])
-                position += 1
-        else:
+    position = array_start(len(starts))
+    for index in range(len(starts)):
+        starts[index], position = string_at(data, position)
+        if position < 0:
             return index
-        starts[index] = position
-        position += length
         ends[index] = position
-    return count
+    return len(starts)
+
+
+@kernel
+def array_start(count: int) -> int:
+    """Where the first item of a MessagePack array is."""
+    return 1 if count < 16 else 3 if count < 65536 else 5
+
+
+@kernel
+def string_at(data: np.ndarray, position: int) -> tuple[int, int]:
+    """The start and end of the letters of a MessagePack string, or -1 for a value of another kind."""
+    marker, start = signed(data[position]), position + 1
+    if 0xA0 <= marker <= 0xBF:
+        return start, start + marker - 0xA0
+    if not 0xD9 <= marker <= 0xDB:
+        return -1, -1
+    length, size = 0, 1 << (marker - 0xD9)
+    for place in range(size):
+        length = length * 256 + signed(data[start + place])
+    return start + size, start + size + length

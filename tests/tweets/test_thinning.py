@@ -68,6 +68,22 @@ def test_only_what_the_format_reads_is_left():
     ]
 
 
+def test_a_key_is_kept_only_where_it_is_read():
+    user = {"id_str": "8", "text": "no", "screen_name": "ann"}
+    original = {"text": "hi", "user": user}
+    whole = {
+        "user": user,
+        "screen_name": "no",
+        "retweeted_status": original,
+        "referenced_posts": [original] * 2,
+    }
+    assert json.loads(thinned(together([json.dumps(whole).encode()]), twitter.Message)[0]) == {
+        "user": {"id_str": "8", "screen_name": "ann"},
+        "retweeted_status": {"text": "hi"},
+        "referenced_posts": [{"text": "hi"}] * 2,
+    }
+
+
 def test_a_long_message_that_is_cut_short_or_doubled_is_rejected():
     whole = json.dumps({"id_str": "1", "text": "hi", "user": [DECOY] * 150, "lang": "en"}).encode()
     broken = [whole + whole, *(whole[:end] for end in range(1, len(whole), 7))]
