@@ -113,7 +113,7 @@ def _thin(data: np.ndarray, start: int, end: int, wanted: np.ndarray, out: np.nd
                 depth += 1 if bit & opens else -1
                 continue
             if bit & closes:
-                opened >>= at(8)
+                opened, struct = opened >> at(8), _WHOLE
                 if depth == 0:
                     written -= out[at(written - 1)] == _COMMA
                     kept_from, depth = position, -1
