@@ -35,8 +35,9 @@ export const liveSource = (range, zoom) => ({
   ],
   kept: (name) => (name === "all" ? "Of tweets outside your topics, a busy stream keeps only a sample." : ""),
   themes: (topic, start, end) => get("themes", { topic, start, end }),
+  authors: (topic, start, end) => get("authors", { topic, start, end }),
   tweets: (query) => get("tweets", query),
-  correct: ({ id, text, lang, model }, label) => post("feedback", { id, text, lang, model, label }),
+  correct: (tweet, label) => post("feedback", { ...tweet, label }),
   async exportCsv(query) {
     await get("tweets", query); // a mistake in the search is better shown than saved
     h("a", { href: address("tweets.csv", query), download: "tweets.csv" }).click();

@@ -140,13 +140,9 @@ function warn(message) {
 
 async function dropDeleted() {
   const listed = [...document.querySelectorAll(".tweet")].slice(0, 500);
-  const gone = listed.length
-    ? await post(
-        "deleted",
-        listed.map((item) => item.getAttribute("data-id")),
-      )
-    : [];
-  for (const item of listed) if (gone.includes(item.getAttribute("data-id"))) item.remove();
+  const posts = listed.map((item) => JSON.parse(item.getAttribute("data-ids") ?? ""));
+  const gone = posts.length ? await post("deleted", posts) : [];
+  for (const [index, item] of listed.entries()) if (gone.includes(posts[index].id)) item.remove();
 }
 
 async function refresh() {

@@ -21,8 +21,17 @@ export function markedText({ text, label, words = {} }) {
 export const labelTag = (label, ...more) =>
   h(`span.tag.${label ?? "skipped"}`, label ? capital(label) : "Not labelled", ...more);
 
+/** What says whether a post has been deleted: its own id, its original's and its account's. */
+export const idsOf = ({ id, retweet_of, author_id }) => ({ id, retweet_of, author_id });
+
+function byline({ author, url }) {
+  const settings = { href: url, target: "_blank", rel: "noopener noreferrer" };
+  const original = url?.startsWith("https://") && h("a", settings, `Open on ${new URL(url).hostname}`);
+  return (author || original) && h(".byline", author && h("bdi", { title: author }, author), original);
+}
+
 export function tweetItem(tweet, correct) {
-  const element = h("li.tweet", { "data-id": tweet.id });
+  const element = h("li.tweet", { "data-ids": JSON.stringify(idsOf(tweet)) });
   const button = (label) =>
     h(
       "button",
@@ -48,6 +57,7 @@ export function tweetItem(tweet, correct) {
   const draw = () =>
     fill(
       element,
+      byline(tweet),
       markedText(tweet),
       h(
         ".about",
@@ -86,6 +96,7 @@ export function mentionsPanel(source, name, filter, choose) {
       label: filter.label,
       theme: filter.theme?.query ?? "",
       search: filter.search,
+      author: filter.author,
     };
   };
   const download = h("button", { onclick: told(() => source.exportCsv(asked())) }, "Export CSV");
@@ -107,6 +118,7 @@ export function mentionsPanel(source, name, filter, choose) {
       segments("Label", labels, filter.label, (label) => choose({ label })),
       filter.span && chip(stretch(...filter.span), { span: null }),
       filter.theme && chip(filter.theme.phrase, { theme: null }),
+      filter.author && chip(filter.author, { author: "" }),
     );
   }
 

@@ -10,7 +10,7 @@ const report = JSON.parse(byId("data").textContent);
 const period = report.overview;
 if (period.step >= DAY) clock.zone = "UTC"; // its days were cut at midnight UTC
 
-function matching({ topic, start, end, label, theme, search }) {
+function matching({ topic, start, end, label, theme, search, author }) {
   const whole = start === period.edges[0] && end === period.edges.at(-1);
   const wanted = search.toLowerCase().split(/\s+/);
   return report.tweets.filter(
@@ -19,6 +19,7 @@ function matching({ topic, start, end, label, theme, search }) {
       (whole || (tweet.time >= start && tweet.time < end)) &&
       (!label || tweet.label === label) &&
       (!theme || tweet.themes.includes(theme)) &&
+      (!author || tweet.author === author) &&
       wanted.every((word) => tweet.text.toLowerCase().includes(word)),
   );
 }
@@ -37,6 +38,7 @@ const reportSource = {
       ? `The report holds a sample of ${plural(report.tweets.length, "tweet")}. Its figures count them all.`
       : "",
   themes: async (name) => report.themes[name],
+  authors: async (name) => report.authors[name],
   async tweets(query) {
     const [found, first] = [matching(query), Number(query.before)];
     const tweets = found.slice(first, first + PAGE);
@@ -51,10 +53,12 @@ const reportSource = {
         tweet.label ?? "",
         tweet.label ? String(tweet.confidence) : "",
         tweet.cells?.[1] ?? tweet.text,
+        tweet.cells?.[2] ?? tweet.author ?? "",
+        tweet.url ?? "",
       ]
         .map(quoted)
         .join(",");
-    const lines = ["\ufeffid,time,label,confidence,text", ...matching(query).map(row), ""];
+    const lines = ["\ufeffid,time,label,confidence,text,author,url", ...matching(query).map(row), ""];
     h("a", {
       href: URL.createObjectURL(new Blob([lines.join("\r\n")], { type: "text/csv" })),
       download: "tweets.csv",
@@ -85,7 +89,7 @@ function follow() {
   const { element, choose } = section(values.name);
   element.focus({ preventScroll: true });
   element.scrollIntoView();
-  if (values.alert || values.from) choose({ theme: null, label: "", ...linkedFilter(values) });
+  if (values.alert || values.from) choose({ theme: null, author: "", label: "", ...linkedFilter(values) });
 }
 
 const [everything, ...named] = period.topics;

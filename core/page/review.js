@@ -2,6 +2,7 @@
 import { get, post } from "page/api.js";
 import { card, empty, fill, h, pageHead, toast, told } from "page/dom.js";
 import { capital, LABELS, moment, number, percent, plural } from "page/format.js";
+import { idsOf } from "page/mentions.js";
 
 const grid = (heads, rows) =>
   h(
@@ -131,10 +132,7 @@ function labelling(answered) {
   }
 
   async function refill() {
-    const gone = await post(
-      "deleted",
-      waiting.map((question) => question.id),
-    );
+    const gone = await post("deleted", waiting.map(idsOf));
     waiting = waiting.filter((question) => !gone.includes(question.id));
     if (waiting.length) return gone.length && draw();
     await saving;

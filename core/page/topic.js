@@ -1,5 +1,6 @@
 // One topic: its charts and themes, beside the tweets behind whichever part was last clicked.
 import { alertList, alertsIn, alertTip, kindOf } from "page/alerts.js";
+import { authorsCard } from "page/authors.js";
 import { timeline } from "page/charts.js";
 import { card, fill, h, toast, turns } from "page/dom.js";
 import { headlines, LABEL_LEGEND, legend, swatch, tipRow } from "page/figures.js";
@@ -32,7 +33,7 @@ function themeList(label, found, filter, choose) {
   const colour = LABEL_COLOURS[LABELS.indexOf(label)];
   const item = (theme) => {
     const pressed = filter.theme?.phrase === theme.phrase && filter.label === label;
-    const onclick = () => choose(pressed ? { theme: null } : { theme, label });
+    const onclick = () => choose(pressed ? { theme: null } : { theme, label, author: "" });
     return h(
       "li",
       h(
@@ -57,11 +58,12 @@ function themeList(label, found, filter, choose) {
 }
 
 export function topicView(source, name) {
-  /** @type {{span: [number, number] | null, label: string, theme: object | null, search: string}} */
-  const filter = { span: null, label: "", theme: null, search: "" };
+  /** @type {{span: [number, number] | null, label: string, theme: object | null, search: string, author: string}} */
+  const filter = { span: null, label: "", theme: null, search: "", author: "" };
   let period,
     topic,
     found,
+    talking,
     themesAsked = 0;
   const themeTurn = turns();
   const pick = (step) => {
@@ -71,6 +73,7 @@ export function topicView(source, name) {
   const volume = timeline("Tweets over time", 220, { pick, zoom: source.zoom });
   const mood = timeline("Net sentiment over time", 170, { pick, zoom: source.zoom });
   const mentions = mentionsPanel(source, name, filter, choose);
+  const authors = authorsCard(filter, choose);
   const [figures, themes, alerts, key] = [h(".headlines"), h(".pair"), h(".scrolls"), h("")];
   const [steps, themeNote] = [h("span.note"), h("span.note")];
   const timed = [
@@ -78,7 +81,7 @@ export function topicView(source, name) {
     card("Net sentiment", "Shaded: margin of error. Dotted: few tweets.", mood.element),
     card("Alerts", "", alerts),
   ];
-  const main = h(".stack", timed[0], card("Themes", themeNote, themes), timed[1], timed[2]);
+  const main = h(".stack", timed[0], card("Themes", themeNote, themes), timed[1], authors.element, timed[2]);
   const element = h(".stack", figures, h(".columns.with-mentions", main, mentions.element));
   const range = () => filter.span ?? [period.edges[0], period.edges.at(-1)];
 
@@ -119,8 +122,9 @@ export function topicView(source, name) {
     fill(alerts, alertList(own, false));
   }
 
-  function drawThemes() {
+  function drawThemesAndAuthors() {
     if (!found) return;
+    authors.draw(talking);
     fill(
       themes,
       ["negative", "positive"].map((label) => themeList(label, found, filter, choose)),
@@ -132,20 +136,21 @@ export function topicView(source, name) {
     );
   }
 
-  async function loadThemes() {
+  async function loadThemesAndAuthors() {
     const current = themeTurn();
     themesAsked = Date.now();
-    const answer = await source.themes(name, ...range()).catch((error) => toast(error.message));
-    if (answer && current()) found = answer;
-    drawThemes();
+    const asked = [source.themes(name, ...range()), source.authors(name, ...range())];
+    const answers = await Promise.all(asked).catch((error) => toast(error.message));
+    if (answers && current()) [found, talking] = answers;
+    drawThemesAndAuthors();
   }
 
   function choose(change) {
     Object.assign(filter, change);
     if (!period) return;
     if (period.step) drawCharts();
-    if ("span" in change) loadThemes();
-    else drawThemes();
+    if ("span" in change) loadThemesAndAuthors();
+    else drawThemesAndAuthors();
     mentions.load(range, true);
   }
 
@@ -158,7 +163,7 @@ export function topicView(source, name) {
     );
     for (const part of timed) part.hidden = !period.step;
     if (period.step) drawCharts();
-    if (Date.now() - themesAsked > THEMES_KEPT_MS || !found?.negative.length) loadThemes();
+    if (Date.now() - themesAsked > THEMES_KEPT_MS || !found?.negative.length) loadThemesAndAuthors();
     mentions.refresh(range, sum(topic.counts));
   }
   return { element, update, choose };

@@ -1,4 +1,4 @@
-"""Which tweets a report carries: all that fit, and first those behind its alerts and themes."""
+"""Which tweets a report carries: all that fit, and first those behind its alerts, themes and top authors."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,13 +16,15 @@ from ..text.scanner import scan
 from .periods import Period
 from .store import Store
 from .tables import DRAWS, PLACE_BITS
-from .tweets import COLUMNS, Selection, shown
+from .tweets import COLUMNS, Selection, first_with_text, shown
 from .words import moving_words
 
 MOST_TWEETS = 20_000
 _BEHIND_EACH = 30  # tweets for an alert, and for a theme
 _EXPLAINED = 1_000  # texts
-_CANDIDATES = 60_000
+_CANDIDATES, _CANDIDATE_BYTES = 60_000, 16 << 20
+_BY_EACH = 10  # tweets for a top author
+_BEHIND_BYTES = 100_000  # of text for an alert
 
 
 def excerpt(
@@ -31,6 +33,7 @@ def excerpt(
     watch_list: WatchList,
     alerted: list[Selection],
     queries: list[str],
+    authors: list[str],
     budget: int,
 ) -> list[dict[str, Any]]:
     """Newest first, in at most `budget` bytes of the page. `queries` are those of the themes."""
@@ -42,6 +45,7 @@ def excerpt(
     groups = [_behind(store, selection) for selection in alerted] + [
         rows[:_BEHIND_EACH] for rows in themed.values()
     ]
+    groups += _by(store, authors)
     wanted = chain(filter(None, chain.from_iterable(zip_longest(*groups))), spread)
     rows = list({(row["place"], row["id"]): row for row in wanted}.values())[:MOST_TWEETS]
 
@@ -52,8 +56,16 @@ def excerpt(
         tweets[row]["themes"].append(queries[theme])
     kept = []
     for tweet in tweets:
-        del tweet["lang"], tweet["model"]
-        if (cells := [cell(tweet["id"]), cell(tweet["text"])]) != [tweet["id"], tweet["text"]]:
+        for name in (
+            "lang",
+            "model",
+            "author_id",
+            "retweet_of",
+            *(n for n in ("author", "url") if not tweet[n]),
+        ):
+            del tweet[name]
+        plain = [tweet["id"], tweet["text"], tweet.get("author", "")]
+        if (cells := list(map(cell, plain))) != plain:
             tweet["cells"] = cells
         if (size := len(embedded(tweet).encode()) + 1) <= budget:
             budget -= size
@@ -89,13 +101,25 @@ def _spread(store: Store, period: Period) -> list[dict[str, Any]]:
     ranked = f"SELECT place, id_hash, {turn} * {DRAWS} + draw AS rank FROM tweets"
     query = f"""SELECT {COLUMNS} FROM tweets JOIN ({ranked} ORDER BY rank, place LIMIT {_CANDIDATES})
         USING (place, id_hash) WHERE first ORDER BY rank, place"""
-    return store.table(query).to_pylist()
+    return first_with_text(store, store.table(query), _CANDIDATE_BYTES).to_pylist()
 
 
 def _behind(store: Store, selection: Selection) -> list[dict[str, Any]]:
     condition, values = selection.where()
     query = f"SELECT {COLUMNS} FROM tweets WHERE {condition} ORDER BY draw, place LIMIT {_BEHIND_EACH}"
-    return store.table(query, **values).to_pylist()
+    return first_with_text(store, store.table(query, **values), _BEHIND_BYTES).to_pylist()
+
+
+def _by(store: Store, authors: list[str]) -> list[list[dict[str, Any]]]:
+    """A few tweets of each author in each topic."""
+    turn = "row_number() OVER (PARTITION BY topic, author ORDER BY draw, place)"
+    query = f"""SELECT {COLUMNS}, {turn} AS turn FROM tweets
+        WHERE author IN (SELECT unnest($authors::VARCHAR[]))
+        QUALIFY turn <= {_BY_EACH} ORDER BY turn, place LIMIT {MOST_TWEETS}"""
+    groups = defaultdict(list)
+    for row in first_with_text(store, store.table(query, authors=authors), _CANDIDATE_BYTES).to_pylist():
+        groups[row["author"]].append(row)
+    return list(groups.values())
 
 
 def _pairs(matcher: QueryMatcher, rows: list[dict[str, Any]]) -> Iterable[tuple[int, int]]:

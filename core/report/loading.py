@@ -16,7 +16,7 @@ from ..payloads import epoch_seconds
 from ..search.topics import TopicMatcher
 from ..search.watchlist import WatchList
 from ..text.scanner import scan
-from ..tweet import Deletion, account_of
+from ..tweet import Deletion
 from .periods import LAST_SECOND
 from .store import ARRIVING, Store
 from .tables import QUARTER, SKIPPED
@@ -56,18 +56,14 @@ def _arriving(posts: pa.RecordBatch, model: Model, matcher: TopicMatcher, names:
     offsets = rows.searchsorted(np.arange(size + 1)).astype(np.int32)
     seconds = epoch_seconds(posts["created_at"].to_pylist())
     is_dated = (seconds >= QUARTER) & (seconds < LAST_SECOND)
-    ids, skipped, unknown = posts["id"], labelled.labels < 0, pa.nulls(size, pa.string())
+    skipped, unknown = labelled.labels < 0, pa.nulls(size, pa.string())
     columns = {
         "millis": np.where(is_dated, seconds * 1000, 0).astype(np.int64),
         "origin": unknown,
-        "id": ids,
-        "author": list(map(account_of, ids.to_pylist())),
-        "text": posts["text"],
-        "lang": unknown,
         "label": np.where(skipped, SKIPPED, labelled.labels).astype(np.int8),
         "confidence": pa.array(labelled.probabilities.max(axis=1).astype(np.float32), mask=skipped),
         "model": unknown,
         "topics": pa.ListArray.from_arrays(offsets, names.take(topics)),
         "deleted": np.zeros(size, bool),
     }
-    return pa.table(columns, schema=ARRIVING)
+    return pa.table(dict(zip(posts.column_names, posts.columns, strict=True)) | columns, schema=ARRIVING)

@@ -22,6 +22,7 @@ from ..trends.drivers import explain
 from ..trends.events import Alert, Example
 from ..trends.judges import alerts_in
 from . import figures, tweets
+from .authors import top_authors
 from .excerpt import excerpt, explain_first
 from .loading import load
 from .periods import DAY, LAST_SECOND, Period, cut, step_for
@@ -45,7 +46,7 @@ def open_report(
 ) -> Iterator["Report"]:
     with (
         TemporaryDirectory(prefix="skipstream-report-") as overflow,
-        closing(Store(None, memory_limit="2GiB", temp_directory=overflow)) as store,
+        closing(Store(None, memory_limit="640MiB", temp_directory=overflow)) as store,
     ):
         load(store, paths, reading, model, watch_list)
         if not store.value("SELECT added FROM store"):
@@ -64,6 +65,7 @@ class Report:
         ]
         with ThreadPoolExecutor(2) as pool:
             self.themes = dict(zip(watch_list.names, pool.map(self._themes, watch_list.names), strict=True))
+        self.authors = {name: top_authors(store, Selection(name)) for name in watch_list.names}
         self.alerts = self._alerts() if self.period.step else []
 
     def as_json(self) -> dict[str, Any]:
@@ -77,7 +79,9 @@ class Report:
                 for label in ("negative", "positive")
             }
             series = [{"start": iso(start), **_named(counts)} for start, counts in steps]
-            return {**_named(topic.counts), "series": series, "themes": themes}
+            top = self.authors[topic.name]["authors"]
+            authors = [{"author": each["author"], **_named(each["counts"])} for each in top]
+            return {**_named(topic.counts), "series": series, "themes": themes, "authors": authors}
 
         topics = {topic.name: summary(topic) for topic in self.topics}
         return {"window_seconds": self.period.step or None, "topics": topics, "alerts": self.alerts}
@@ -90,13 +94,15 @@ class Report:
             "notes": list(self.notes()),
             "overview": figures.overview(self.period, self.topics, shown),
             "themes": self.themes,
+            "authors": self.authors,
             "tweets": [],
         }
         budget = MAX_BYTES - _WORDS_BYTES - len(report_page(title, data).encode())
         found = (theme for own in self.themes.values() for theme in own["negative"] + own["positive"])
         queries = sorted({theme["query"] for theme in found})
         alerted = list(map(_behind, shown[:_EXPLAINED_ALERTS]))
-        carried = excerpt(self._store, self.period, self._watch_list, alerted, queries, budget)
+        authors = [each["author"] for own in self.authors.values() for each in own["authors"]]
+        carried = excerpt(self._store, self.period, self._watch_list, alerted, queries, authors, budget)
         explain_first(carried, self._model, _WORDS_BYTES)
         return report_page(title, data | {"tweets": carried})
 

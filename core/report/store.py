@@ -1,32 +1,36 @@
-"""The embedded DuckDB store: counts of all tweets, and the text of watched ones and a sample of the rest."""
+"""The store: counts of all tweets, and the watched ones themselves with a sample of the rest."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import msgspec
+import numpy as np
 import pyarrow as pa
 
+from ..batch import SCHEMA
 from ..errors import SkipstreamError
-from ..search.watchlist import WatchList
+from ..search.watchlist import Topic, WatchList
 from ..trends.events import Alert
 from ..tweet import Deletion
 from . import tables
+from .database import Database
+from .migration import migrate
 from .tables import FORMAT, PLACE_BITS, QUARTER
+from .text_files import TextFiles
 
 SAMPLE = 5_000  # unwatched tweets in a quarter of an hour, after which ever fewer are kept
 REMEMBERED = 10_000_000  # the latest tweets, among which a repeat is recognised
 SETTLED_AT_ONCE = 2 * 122_880  # DuckDB's row groups
-ARRIVING = pa.schema(
+FULL, _PRUNED = 0.9, 0.8  # shares of the size limit: past the first, tweets are dropped down to the second
+_LIMIT_PER_REMEMBERED = 50  # bytes, so that recognising repeats takes about a quarter of a small store
+_TEXT_AT_ONCE = 4 << 20  # bytes
+_DEFINITIONS = "SELECT topic, arg_max(definition, rowid) FROM changes GROUP BY topic ORDER BY min(rowid)"
+_LABELLING = pa.schema(
     {
         "millis": pa.int64(),
         "origin": pa.string(),
-        "id": pa.string(),
-        "author": pa.string(),
-        "text": pa.string(),
-        "lang": pa.string(),
         "label": pa.int8(),
         "confidence": pa.float32(),
         "model": pa.string(),
@@ -34,166 +38,201 @@ ARRIVING = pa.schema(
         "deleted": pa.bool_(),
     }
 )
-_SETTINGS: dict[str, Any] = {
-    "memory_limit": "208MiB",
-    "threads": 2,
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "python_enable_replacements": False,
-    "checkpoint_threshold": "64MiB",
-}
+ARRIVING = pa.unify_schemas([SCHEMA, _LABELLING])  # a batch of posts, and beside it what became of each
+
+# Picks the deleted posts, given their ids, the ids that they retweet, and their authors' ids.
+Among = Callable[[list[str], list[str | None], list[str | None]], Iterable[str]]
 
 
-class Store:
-    """Any thread may read. One thread writes, inside `transaction`."""
+class Store(Database):
+    """Any thread may read. One thread writes, inside `transaction`.
+
+    A text is written before the row that points to it is committed, and erased before that row's removal is.
+    So a crash can leave a row without its text, which no list shows, but never a text that was to be erased.
+    """
 
     def __init__(self, path: Path | None, source: str = "", **settings: Any) -> None:
-        """Without a `path` it is in memory. `source` names the stream, so that two are never mixed."""
-        try:
-            self._database = duckdb.connect(path or ":memory:", config=_SETTINGS | settings)
-        except duckdb.Error as error:
-            held = "lock" in str(error)
-            cause = "another dashboard is using it" if held else str(error).partition("\n")[0]
-            raise SkipstreamError(f"cannot open {path}: {cause}; choose another --data-dir") from error
-        self._writer = self._database.cursor()
-        self._writer.execute("SET enable_progress_bar = false")
-        if not self.rows("FROM duckdb_tables()"):
-            with self.transaction():
-                self._writer.execute(tables.CREATE)
-                self._writer.execute("INSERT INTO store VALUES (?, ?, 0, 0)", [FORMAT, source])
-        if (found := self.value("SELECT format FROM store")) != FORMAT:
-            raise SkipstreamError(f"{path} has format {found}: upgrade skipstream to open it")
-        if (filled := self.value("SELECT source FROM store")) != source:
-            raise SkipstreamError(f"{path} holds the tweets of {filled}: choose another --data-dir")
+        """Without a `path` it lasts as long as the process. `source` names the stream, so two never mix."""
+        super().__init__(path, **settings)
+        self._texts = TextFiles(path and path.with_suffix(".texts"))
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            if not self.rows("FROM duckdb_tables()"):
+                with self.transaction():
+                    self.writer.execute(tables.CREATE)
+                    self.writer.execute("INSERT INTO store VALUES (?, ?, 0, 0, 0)", [FORMAT, source])
+            ((found, filled),) = self.rows("SELECT format, source FROM store")
+            if found > FORMAT:
+                raise SkipstreamError(f"{path} has format {found}: upgrade skipstream to open it")
+            if filled != source:
+                raise SkipstreamError(f"{path} holds the tweets of {filled}: choose another --data-dir")
+            if found < FORMAT:
+                migrate(self, self._texts)
+            self._texts.truncate(self.value("SELECT text_end FROM store"))
+            on_failure.pop_all()
 
     def close(self) -> None:
-        self._database.close()
+        super().close()
+        self._texts.close()
 
-    def rows(self, query: str, /, **values: Any) -> list[tuple[Any, ...]]:
-        with self._database.cursor() as cursor:
-            return cursor.execute(query, values).fetchall()
+    def reopen(self) -> None:
+        super().reopen()
+        self._texts.truncate(self.value("SELECT text_end FROM store"))
 
-    def value(self, query: str, /, **values: Any) -> Any:
-        return self.rows(query, **values)[0][0]
+    def size(self) -> int:
+        return super().size() + self._texts.size()
 
-    def table(self, query: str, /, **values: Any) -> pa.Table:
-        with self._database.cursor() as cursor:
-            return cursor.sql(query, params=values).to_arrow_table()
+    def with_text(self, rows: pa.Table) -> Iterator[pa.Table]:
+        """Rows that have `text_at` and `text_bytes`, with their `text`, in pieces of a few megabytes.
 
-    def batches(self, query: str, /, **values: Any) -> Iterator[pa.RecordBatch]:
-        with self._database.cursor() as cursor:
-            yield from cursor.sql(query, params=values).to_arrow_reader(4_096)
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All of the block's changes are on disk when it ends, or none of them."""
-        self._writer.begin()
-        try:
-            yield
-        except BaseException:
-            self._writer.rollback()
-            raise
-        self._writer.commit()
+        There is always at least one piece. A row whose text has been erased is left out.
+        """
+        addresses, sizes = rows["text_at"].to_numpy(), rows["text_bytes"].to_numpy()
+        cuts = np.flatnonzero(np.diff(sizes.cumsum() // _TEXT_AT_ONCE)) + 1
+        for start, end in zip([0, *cuts], [*cuts, len(rows)], strict=True):
+            texts = self._texts.read(addresses[start:end], sizes[start:end])
+            yield rows[start:end].append_column("text", texts).filter(texts.is_valid())
 
     def add(self, arriving: pa.Table, *, from_stream: bool = True) -> None:
         """Count tweets and keep their text. A stream repeats itself and has no end; a file is kept whole."""
-        write = self._writer.execute
-        self._writer.register("arriving", arriving)
+        write = self.writer.execute
+        self.writer.register("arriving", arriving.append_column("number", [np.arange(len(arriving))]))
         if from_stream:
             millis = arriving["millis"].to_numpy()
             write(tables.UNSEEN_ROWS, {"earliest": int(millis.min()), "latest": int(millis.max())})
             write(tables.REMEMBER)
         else:
             write(tables.EVERY_ROW)
-        self._writer.unregister("arriving")
+        self.writer.unregister("arriving")
         write(tables.COUNT)
-        write(tables.KEEP, {"sample": SAMPLE if from_stream else float("inf")})
+        sample = SAMPLE if from_stream else float("inf")
+        self._write_texts(
+            arriving, self.writer.sql(tables.CHOOSE, params={"sample": sample}).to_arrow_table()
+        )
+        write(tables.KEEP)
         write("UPDATE store SET added = added + (SELECT count(*) FROM batch)")
         if from_stream and write("SELECT count(*) FROM fresh").fetchall()[0][0] >= SETTLED_AT_ONCE:
             write(tables.SETTLE)
 
     def edit(self, arriving: pa.Table) -> None:
         """Give stored posts the text and label of their last version here. Times, topics and counts stay."""
-        self._writer.register("arriving", arriving.append_column("number", [list(range(len(arriving)))]))
+        self.writer.register("arriving", arriving.append_column("number", [np.arange(len(arriving))]))
+        chosen = self.writer.sql(tables.EDITED).to_arrow_table()
+        self.writer.unregister("arriving")
+        self._write_texts(arriving, chosen)
+        self._erase("id_hash IN (SELECT id_hash FROM chosen)")
         for table in ("fresh", "settled"):
-            self._writer.execute(tables.EDIT.format(table))
-        self._writer.unregister("arriving")
+            self.writer.execute(tables.EDIT.format(table))
+
+    def _write_texts(self, arriving: pa.Table, chosen: pa.Table) -> None:
+        """Those of the rows whose `number` is chosen. SQL then finds where they are in the view `chosen`."""
+        ((end,),) = self.writer.execute("SELECT text_end FROM store").fetchall()
+        addresses, sizes, end = self._texts.append(arriving["text"].take(chosen["number"]), end)
+        self.writer.execute("UPDATE store SET text_end = ?", [end])
+        placed = chosen.append_column("text_at", [addresses]).append_column("text_bytes", [sizes])
+        self.writer.register("chosen", placed)
 
     def add_alert(self, alert: Alert) -> None:
         """Without its examples, so that a tweet's text is in one place when it has to be deleted."""
         record = msgspec.json.encode(msgspec.structs.replace(alert, examples=[])).decode()
         row = [alert.topic, int(alert.start.timestamp()), alert.kind, record]
-        self._writer.execute("INSERT OR REPLACE INTO alerts VALUES (?, ?, ?, ?)", row)
+        self.writer.execute("INSERT OR REPLACE INTO alerts VALUES (?, ?, ?, ?)", row)
 
-    def delete(
-        self, deletions: Sequence[Deletion], among: Callable[[list[str]], Iterable[str]] = list
-    ) -> None:
-        """Remove posts, and those of closed accounts' posts that `among` picks. Counts stay."""
+    def delete(self, deletions: Sequence[Deletion], among: Among = lambda ids, *_: ids) -> None:
+        """Remove posts and their retweets, with those of closed accounts that `among` picks. Counts stay."""
         hashes = "(SELECT md5_number_lower(id) FROM deleting)"
         posts = [deletion.id for deletion in deletions if deletion.kind == "post"]
         if accounts := [deletion.id for deletion in deletions if deletion.kind == "account"]:
-            self._writer.register("deleting", pa.table({"id": accounts}))
-            theirs = self._writer.execute(f"SELECT id FROM tweets WHERE author_hash IN {hashes}").fetchall()
-            posts += among([id for (id,) in theirs])
+            self.writer.register("deleting", pa.table({"id": accounts}))
+            theirs = f"SELECT id, retweet_of, author_id FROM tweets WHERE author_hash IN {hashes}"
+            posts += among(*self.writer.sql(theirs).to_arrow_table().to_pydict().values())
         if posts:
-            self._writer.register("deleting", pa.table({"id": posts}))
-            for table in ("fresh", "settled"):
-                self._writer.execute(f"DELETE FROM {table} WHERE id_hash IN {hashes}")
+            self.writer.register("deleting", pa.table({"id": posts}))
+            for condition in f"id_hash IN {hashes}", f"original_hash IN {hashes}":
+                if self._erase(condition):
+                    self._remove(condition)
 
     def correct(self, labels: dict[str, int | None], now: int) -> None:
         """Note the labels that people gave to texts. Counts stay the model's, as they do in the trends."""
-        self._writer.execute(
+        self.writer.execute(
             "INSERT OR REPLACE INTO corrections SELECT md5_number_lower(unnest(?)), unnest(?::TINYINT[]), ?",
             [list(labels), list(labels.values()), now],
         )
 
     def note_changes(self, watch_list: WatchList, time: int) -> None:
         """Remember when each topic came to mean something else, since counts then stop being comparable."""
-        latest = "SELECT topic, arg_max(definition, rowid) FROM changes GROUP BY topic"
-        known = dict(self._writer.execute(latest).fetchall())
+        known = dict(self.writer.execute(_DEFINITIONS).fetchall())
         listed = {name: msgspec.json.encode(topic).decode() for name, topic in watch_list.topics.items()}
         for name, definition in (dict.fromkeys(known, "") | listed).items():
             if known.get(name) != definition:
                 row = [name, time if name in known else 0, definition]
-                self._writer.execute("INSERT INTO changes VALUES (?, ?, ?)", row)
+                self.writer.execute("INSERT INTO changes VALUES (?, ?, ?)", row)
+
+    def watch_list(self) -> WatchList:
+        """The topics as `note_changes` last saw them."""
+        known = self.rows(_DEFINITIONS)
+        return WatchList({name: msgspec.json.decode(topic, type=Topic) for name, topic in known if topic})
+
+    def note_topic_ids(self, ids: dict[str, str]) -> None:
+        """A Kafka topic with another id was made again, so the positions in it no longer mean anything."""
+        known = dict(self.rows("FROM topic_ids"))
+        for topic, id in ids.items() - known.items():
+            self.writer.execute("INSERT OR REPLACE INTO topic_ids VALUES (?, ?)", [topic, id])
+            if topic in known:
+                self.writer.execute("DELETE FROM positions WHERE topic = ?", [topic])
 
     def note_positions(self, lasts: Sequence[tuple[str, int, int, int]]) -> None:
         """The topic, partition, offset and timestamp of the last record stored from some partitions."""
         rows = "SELECT unnest(?), unnest(?), unnest(?), unnest(?)"
-        self._writer.execute(f"INSERT OR REPLACE INTO positions {rows}", list(zip(*lasts, strict=True)))
-
-    def size(self) -> int:
-        """In bytes. The file uses its free blocks again before it grows."""
-        self._writer.execute("CHECKPOINT")
-        return self.value("SELECT used_blocks * block_size FROM pragma_database_size() ORDER BY 1 DESC")
+        self.writer.execute(f"INSERT OR REPLACE INTO positions {rows}", list(zip(*lasts, strict=True)))
 
     def prune(self, oldest: int, max_bytes: int) -> None:
-        """Drop all that is from before the Unix time `oldest`, then the oldest tweets until the rest fits."""
-        write = self._writer.execute
+        """Drop all that is from before the Unix time `oldest`, then the oldest tweets until the files fit."""
+        write = self.writer.execute
         with self.transaction():
             oldest -= oldest % QUARTER
             for table in ("quarters", "corrections"):
                 write(f"DELETE FROM {table} WHERE time < ?", [oldest])
             write("DELETE FROM alerts WHERE start < ?", [oldest])
-            write("DELETE FROM seen WHERE number < (SELECT added FROM store) - ?", [REMEMBERED])
+            remembered = min(REMEMBERED, max_bytes // _LIMIT_PER_REMEMBERED)
+            write("DELETE FROM seen WHERE number < (SELECT added FROM store) - ?", [remembered])
             self._drop_tweets(oldest * 1000 << PLACE_BITS)
-        while (size := self.size()) > max_bytes and (count := self.value("SELECT count(*) FROM tweets")):
-            # Space comes back only from whole row groups, so a store of just a few is written anew.
-            small = count < 2 * SETTLED_AT_ONCE
-            share = max(0.1, 1 - max_bytes / size, 0 if small else SETTLED_AT_ONCE / count)
-            quantile = f"SELECT approx_quantile(place >> {PLACE_BITS}, $share::FLOAT) FROM tweets"
-            with self.transaction():
-                self._drop_tweets(self.value(quantile, share=share) + 1 << PLACE_BITS)
-                write("DELETE FROM seen WHERE millis < (SELECT detail_from * 1000 FROM store)")
-                if small:
-                    write(tables.REWRITE)
-            if self.size() >= size:  # a reader still holds the blocks, so the next turn will tell
+        while self.size() > FULL * max_bytes:
+            free = self.checkpoint()
+            excess = 1 - _PRUNED * max_bytes / (self.size() - free)
+            if dropping := excess > 0 and self.value("SELECT count(*) FROM tweets"):
+                self._drop_oldest(max(excess, FULL - _PRUNED))
+            if self.size() > FULL * max_bytes:
+                self.compact()
+            if not dropping:
                 break
+
+    def _drop_oldest(self, share: float) -> None:
+        quantile = f"SELECT approx_quantile(place >> {PLACE_BITS}, $share::FLOAT) FROM tweets"
+        with self.transaction():
+            self._drop_tweets(self.value(quantile, share=share) + 1 << PLACE_BITS)
+            self.writer.execute("DELETE FROM seen WHERE millis < (SELECT detail_from * 1000 FROM store)")
+        self.checkpoint()
 
     def _drop_tweets(self, before: int) -> None:
         """Counts by the quarter of an hour outlive them."""
+        write, older = self.writer.execute, f"place < {before}"
+        if write(f"SELECT 1 FROM tweets WHERE {older} LIMIT 1").fetchall():
+            file = f"text_at // {self._texts.file_bytes}"
+            needed = f"SELECT DISTINCT {file} FROM tweets WHERE NOT {older}"
+            self._texts.keep_only({number for (number,) in write(needed).fetchall()})
+            self._erase(f"{older} AND {file} IN ({needed})")
+            self._remove(older)
         second = (before >> PLACE_BITS) // 1000 // QUARTER * QUARTER
+        if write("DELETE FROM seconds WHERE time < ?", [second]).fetchall()[0][0]:
+            write("UPDATE store SET detail_from = greatest(detail_from, ?)", [second])
+
+    def _erase(self, condition: str) -> bool:
+        """Overwrite the text of these tweets, and return whether there were any."""
+        found = self.writer.execute(f"SELECT text_at, text_bytes FROM tweets WHERE {condition}").fetchnumpy()
+        self._texts.erase(*found.values())
+        return len(found["text_at"]) > 0
+
+    def _remove(self, condition: str) -> None:
         for table in ("fresh", "settled"):
-            self._writer.execute(f"DELETE FROM {table} WHERE place < ?", [before])
-        if self._writer.execute("DELETE FROM seconds WHERE time < ?", [second]).fetchall()[0][0]:
-            self._writer.execute("UPDATE store SET detail_from = greatest(detail_from, ?)", [second])
+            self.writer.execute(f"DELETE FROM {table} WHERE {condition}")

@@ -1,6 +1,6 @@
 """The store's tables, and the statements that add a batch to them."""
 
-FORMAT = 1
+FORMAT = 2
 SKIPPED = 3  # the label of a tweet that is blank, or in a language that no model reads
 QUARTER = 900  # seconds; every time zone's hours and days start on one
 # A tweet's `place` is its Unix milliseconds and then its number, so one integer orders and pages the tweets.
@@ -9,12 +9,16 @@ DRAWS = 1 << 16  # a tweet's `draw` is below this, at random: those under a thre
 
 _COUNTS = "topic VARCHAR, time BIGINT, negative INTEGER, neutral INTEGER, positive INTEGER, skipped INTEGER"
 # A row for each topic that a tweet is in. One of them is its `first`, which stands for it in all traffic.
+# Its text is `text_bytes` long, at the address `text_at` in the text files. `written` is its own Unix time.
+# Deletions are looked up by the hashes of `id`, `author_id` and `retweet_of`, which are quicker to scan.
 _TWEETS = """topic VARCHAR, first BOOLEAN, sampled BOOLEAN, draw USMALLINT, place BIGINT, label TINYINT,
-    confidence FLOAT, id_hash UBIGINT, author_hash UBIGINT, id VARCHAR, text VARCHAR, lang VARCHAR,
-    model VARCHAR"""
+    confidence FLOAT, id_hash UBIGINT, author_hash UBIGINT, original_hash UBIGINT, id VARCHAR,
+    text_at BIGINT, text_bytes INTEGER, lang VARCHAR, model VARCHAR, written BIGINT, author VARCHAR,
+    author_id VARCHAR, retweet BOOLEAN, retweet_of VARCHAR"""
 
 CREATE = f"""
-CREATE TABLE store (format INTEGER, source VARCHAR, added BIGINT, detail_from BIGINT);
+CREATE TABLE store (format INTEGER, source VARCHAR, added BIGINT, detail_from BIGINT, text_end BIGINT);
+CREATE TABLE topic_ids (topic VARCHAR PRIMARY KEY, id VARCHAR);
 CREATE TABLE positions (topic VARCHAR, part INTEGER, last_offset BIGINT, timestamp BIGINT,
     PRIMARY KEY (topic, part));
 CREATE TABLE seconds ({_COUNTS});
@@ -29,13 +33,15 @@ CREATE TABLE alerts (topic VARCHAR, start BIGINT, kind VARCHAR, record VARCHAR,
 CREATE TABLE changes (topic VARCHAR, time BIGINT, definition VARCHAR);
 """
 
-EVERY_ROW = "CREATE OR REPLACE TEMP TABLE batch AS FROM arriving"
+# No table holds text, so DuckDB cannot spill any to the disk.
+EVERY_ROW = "CREATE OR REPLACE TEMP TABLE batch AS SELECT * EXCLUDE (text) FROM arriving"
 # A worker that starts again writes the same tweet with the same time, from the same place in the raw topic.
 UNSEEN_ROWS = """
 CREATE OR REPLACE TEMP TABLE batch AS
 SELECT DISTINCT ON (millis, fingerprint) *
-FROM (SELECT *, md5_number_lower(concat(origin, '/', id, text)) AS fingerprint FROM arriving)
+FROM (SELECT * EXCLUDE (text), md5_number_lower(concat(origin, '/', id, text)) AS fingerprint FROM arriving)
 ANTI JOIN (FROM seen WHERE millis BETWEEN $earliest AND $latest) USING (millis, fingerprint)
+ORDER BY number
 """
 REMEMBER = "INSERT INTO seen SELECT (SELECT added FROM store) + rowid, millis, fingerprint FROM batch"
 
@@ -58,29 +64,41 @@ WHEN MATCHED THEN UPDATE SET negative = old.negative + new.negative, neutral = o
 WHEN NOT MATCHED THEN INSERT;
 """
 
+ACCOUNT_IN_ID = "CASE WHEN starts_with(id, 'at://') THEN split_part(id, '/', 3) END"  # as in Bluesky's
 # As in a reservoir, a tweet's chance of being in the sample of all traffic falls as its quarter fills.
+CHOOSE = f"""
+SELECT number, rowid AS row, hash(id, millis) % {DRAWS} AS draw, coalesce(len(topics), 0) > 0 AS watched,
+    draw / {DRAWS} * total < $sample AS sampled
+FROM batch
+JOIN (SELECT time, negative + neutral + positive + skipped AS total FROM quarters WHERE topic = 'all')
+    ON time = millis // {QUARTER * 1000} * {QUARTER}
+WHERE (sampled OR watched) AND NOT deleted ORDER BY number
+"""
 KEEP = f"""
 INSERT INTO fresh
-SELECT unnest(topics), generate_subscripts(topics, 1) = 1, sampled, draw, place, label, confidence, id_hash,
-    author_hash, id, text, lang, model
-FROM (
-    SELECT batch.* REPLACE (CASE WHEN len(topics) > 0 THEN topics ELSE ['all'] END AS topics),
-        hash(id, millis) % {DRAWS} AS draw,
-        draw / {DRAWS} * (negative + neutral + positive + skipped) < $sample AS sampled,
-        (millis << {PLACE_BITS}) + ((SELECT added FROM store) + batch.rowid) % {1 << PLACE_BITS} AS place,
-        md5_number_lower(id) AS id_hash, md5_number_lower(author) AS author_hash
-    FROM batch JOIN quarters ON topic = 'all' AND time = millis // {QUARTER * 1000} * {QUARTER}
-    WHERE (sampled OR len(batch.topics) > 0) AND NOT deleted
+SELECT unnest(topics), generate_subscripts(topics, 1) = 1, * EXCLUDE (topics) FROM (
+    SELECT CASE WHEN watched THEN topics ELSE ['all'] END AS topics, sampled, draw,
+        (millis << {PLACE_BITS}) + ((SELECT added FROM store) + row) % {1 << PLACE_BITS}, label, confidence,
+        md5_number_lower(id), md5_number_lower(author_id), md5_number_lower(retweet_of), id, text_at,
+        text_bytes, lang, model, epoch(TRY_CAST(created_at AS TIMESTAMP)),
+        author, author_id, retweet, retweet_of
+    FROM (SELECT * REPLACE (coalesce({ACCOUNT_IN_ID}, author_id) AS author_id) FROM batch)
+    JOIN chosen USING (number)
 )
 """
 
+# The last version of each edited post that is in the store.
+EDITED = """
+SELECT number, id_hash, lang, label, confidence, model
+FROM (SELECT DISTINCT ON (id) * EXCLUDE (text), md5_number_lower(id) AS id_hash
+    FROM arriving ORDER BY number DESC)
+SEMI JOIN tweets USING (id_hash) WHERE NOT deleted
+"""
 EDIT = """
-UPDATE {} AS old SET text = new.text, lang = new.lang, label = new.label, confidence = new.confidence,
-    model = new.model
-FROM (SELECT DISTINCT ON (id) * FROM arriving ORDER BY number DESC) AS new
-WHERE old.id_hash = md5_number_lower(new.id)
+UPDATE {} AS old SET text_at = new.text_at, text_bytes = new.text_bytes, lang = new.lang, label = new.label,
+    confidence = new.confidence, model = new.model
+FROM chosen AS new WHERE old.id_hash = new.id_hash
 """
 
 # In this order a sample of one topic lies in a few blocks of the file, and not in all of them.
 SETTLE = "INSERT INTO settled FROM fresh ORDER BY topic, draw; TRUNCATE fresh"
-REWRITE = "CREATE OR REPLACE TABLE settled AS FROM tweets ORDER BY topic, draw; TRUNCATE fresh"

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..escaping import cell
 from ..labels import LABELS
@@ -20,6 +21,7 @@ from ..search.watchlist import ALL, Topic
 from ..text.batch import pack
 from ..text.scanner import scan
 from .figures import series
+from .links import post_url
 from .periods import LAST_SECOND
 from .store import Store
 from .tables import DRAWS, PLACE_BITS
@@ -30,7 +32,8 @@ _STRETCH = 8_192  # tweets read at once, in a search or an export
 _SEARCH_SECONDS = 0.15  # after which a search answers with what it has, and says where to go on from
 _LONGEST_SAMPLED = 1_000  # characters of a text that themes are looked for in
 _NEARLY_ALL = 1.02  # a count this near to the tweets read differs only by deleted ones
-COLUMNS = f"place, place >> {PLACE_BITS} AS millis, id, text, lang, label, confidence, model"
+COLUMNS = f"""place, place >> {PLACE_BITS} AS millis, id, text_at, text_bytes, lang, label, confidence, model,
+    written, author, author_id, retweet_of"""
 
 Second = Annotated[int, msgspec.Meta(ge=0, le=LAST_SECOND)]
 
@@ -44,6 +47,7 @@ class Selection(msgspec.Struct):
     label: Literal["", "negative", "neutral", "positive"] = ""
     theme: str = ""
     search: str = ""
+    author: str = ""
     before: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{0,19}\Z")] = ""
 
     def where(self) -> tuple[str, dict[str, Any]]:
@@ -52,9 +56,11 @@ class Selection(msgspec.Struct):
         condition = f"place >= {low} AND place < {min(high, int(self.before or high))}"
         if self.label:
             condition += f" AND label = {LABELS.index(self.label)}"
+        values = {"author": self.author} if self.author else {}
+        condition += " AND author = $author" * bool(self.author)
         if self.topic == ALL:
-            return f"{condition} AND first", {}
-        return f"{condition} AND topic = $topic", {"topic": self.topic}
+            return f"{condition} AND first", values
+        return f"{condition} AND topic = $topic", values | {"topic": self.topic}
 
     def narrow(self, rows: pa.Table) -> pa.Table:
         for query in filter(None, (self.theme, self.search)):
@@ -63,17 +69,41 @@ class Selection(msgspec.Struct):
 
 
 def stretches(store: Store, selection: Selection, size: int) -> Iterator[tuple[pa.Table, int | None]]:
-    """The selected tweets, newest first, and the place that each stretch reached, or None at the end."""
+    """The selected tweets, newest first, and the place that each stretch reached, or None at the end.
+
+    A stretch reads `size` tweets, or fewer if they are long.
+    """
     while True:
-        condition, values = selection.where()
-        bound = _place_of(store, selection, size)
-        rows = store.table(
-            f"SELECT {COLUMNS} FROM tweets WHERE {condition} AND place >= {bound or 0}", **values
-        )
-        yield selection.narrow(rows).sort_by([("place", "descending")]), bound
+        rows, bound = _newest(store, selection, size)
+        pieces = store.with_text(rows)
+        piece = next(pieces)
+        for following in pieces:
+            if len(piece):
+                yield selection.narrow(piece), piece["place"][-1].as_py()
+            piece = following
+        yield selection.narrow(piece), bound
         if bound is None:
             return
         selection = msgspec.structs.replace(selection, before=str(bound))
+
+
+def latest(store: Store, count: int, size: int) -> pa.Table:
+    """The newest `count` tweets, or fewer if they have more than `size` bytes of text."""
+    return first_with_text(store, _newest(store, Selection(), count)[0], size)
+
+
+def first_with_text(store: Store, rows: pa.Table, size: int) -> pa.Table:
+    """As many of the rows as it takes to have `size` bytes of text."""
+    count = rows["text_bytes"].to_numpy().cumsum().searchsorted(size) + 1
+    return pa.concat_tables(store.with_text(rows[:count]))
+
+
+def _newest(store: Store, selection: Selection, count: int) -> tuple[pa.Table, int | None]:
+    """Without their text, and with the last one's place if there may be more."""
+    condition, values = selection.where()
+    bound = _place_of(store, selection, count)
+    rows = store.table(f"SELECT {COLUMNS} FROM tweets WHERE {condition} AND place >= {bound or 0}", **values)
+    return rows.sort_by([("place", "descending")]), bound
 
 
 def _place_of(store: Store, selection: Selection, rank: int) -> int | None:
@@ -113,7 +143,8 @@ def page(store: Store, selection: Selection) -> dict[str, Any]:
 def shown(row: dict[str, Any]) -> dict[str, Any]:
     """A stored row as the page wants it."""
     return {
-        **{name: row[name] for name in ("id", "text", "lang", "model")},
+        **{name: row[name] for name in ("id", "text", "lang", "model", "author", "author_id", "retweet_of")},
+        "url": post_url(row["id"], row["written"] or row["millis"] / 1000),
         "time": row["millis"] / 1000,
         "label": _name(row["label"]),
         "confidence": row["confidence"] and round(row["confidence"], 3),
@@ -122,15 +153,17 @@ def shown(row: dict[str, Any]) -> dict[str, Any]:
 
 def as_csv(store: Store, selection: Selection) -> Iterator[bytes]:
     """In pieces. The first has a byte order mark, without which Excel misreads UTF-8."""
-    head = "\ufeffid,time,label,confidence,text\r\n"
+    head = "\ufeffid,time,label,confidence,text,author,url\r\n"
     for rows, _ in stretches(store, selection, _STRETCH):
         output = io.StringIO()
-        csv.writer(output).writerows(
-            (cell(tweet["id"]), iso(tweet["time"]), tweet["label"], tweet["confidence"], cell(tweet["text"]))
-            for tweet in map(shown, rows.to_pylist())
-        )
+        csv.writer(output).writerows(_cells(shown(row)) for row in rows.to_pylist())
         yield (head + output.getvalue()).encode()
         head = ""
+
+
+def _cells(tweet: dict[str, Any]) -> tuple[Any, ...]:
+    id, text, author = cell(tweet["id"]), cell(tweet["text"]), cell(tweet["author"] or "")
+    return id, iso(tweet["time"]), tweet["label"], tweet["confidence"], text, author, tweet["url"]
 
 
 def sample(store: Store, selection: Selection, size: int) -> pa.Table:
@@ -138,9 +171,15 @@ def sample(store: Store, selection: Selection, size: int) -> pa.Table:
     condition, values = selection.where()
     condition += f" AND label < {len(LABELS)}" + " AND sampled" * (selection.topic == ALL)
     count = store.value(f"SELECT count(*) FROM tweets WHERE {condition}", **values)
-    columns = f"id, left(text, {_LONGEST_SAMPLED}) AS text, label"
     drawn = f"draw <= {min(DRAWS - 1, DRAWS * size // max(count, 1))}"
-    return store.table(f"SELECT {columns} FROM tweets WHERE {condition} AND {drawn} ORDER BY place", **values)
+    columns = "id, label, author, author_id, retweet_of, text_at, text_bytes"
+    rows = store.table(f"SELECT {columns} FROM tweets WHERE {condition} AND {drawn} ORDER BY place", **values)
+    return pa.concat_tables(
+        piece.drop_columns("text").append_column(
+            "text", pc.utf8_slice_codeunits(piece["text"], 0, _LONGEST_SAMPLED)
+        )
+        for piece in store.with_text(rows)
+    )
 
 
 def themes(store: Store, selection: Selection, topic: Topic | None) -> dict[str, Any]:
@@ -161,7 +200,9 @@ def count_matches(store: Store, selection: Selection, queries: list[str]) -> lis
     """How many of the selected tweets match each query."""
     matcher, counts = QueryMatcher([parse(query) for query in queries]), np.zeros(len(queries), np.int64)
     condition, values = selection.where()
-    for rows in store.batches(f"SELECT text FROM tweets WHERE {condition}", **values):
+    for rows in store.with_text(
+        store.table(f"SELECT text_at, text_bytes FROM tweets WHERE {condition}", **values)
+    ):
         matched = matcher.find(scan(pack(rows["text"].to_pylist()), for_matching=True))[1]
         counts += np.bincount(matched, minlength=len(queries))
     return counts.tolist()

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...core.errors import SkipstreamError
 from ...core.report import figures, tweets
+from ...core.report.authors import top_authors
 from ...core.report.periods import UTC, cut, step_for
 from ...core.report.store import Store
 from ...core.report.tables import QUARTER
@@ -26,7 +27,7 @@ from .filling import Filler
 from .models import Models
 
 MOST_TEXTS = 1_000
-_PREVIEWED = 20_000
+_PREVIEWED, _PREVIEWED_BYTES = 20_000, 8 << 20
 _STEPS, _TWEETS_A_STEP = (32, 100), 10  # a quiet topic gets longer steps, so that its chart is not all noise
 
 
@@ -47,6 +48,12 @@ class Edit(msgspec.Struct):
     was: str | None = None
     name: str = ""
     topic: dict[str, Any] | None = None
+
+
+class HeldPost(msgspec.Struct):
+    id: str
+    retweet_of: str | None = None
+    author_id: str | None = None
 
 
 class ClassifyRequest(msgspec.Struct, forbid_unknown_fields=True):
@@ -92,6 +99,9 @@ class Answers:
     def themes(self, selection: Selection) -> dict[str, Any]:
         return tweets.themes(self._store, selection, self._filler.watch_list.topics.get(selection.topic))
 
+    def authors(self, selection: Selection) -> dict[str, Any]:
+        return top_authors(self._store, selection)
+
     def tweets(self, selection: Selection) -> dict[str, Any]:
         page = tweets.page(self._store, selection)
         for version, run in groupby(page["tweets"], lambda tweet: tweet["model"]):
@@ -100,9 +110,10 @@ class Answers:
                 tweet["words"] = words
         return page
 
-    def deleted(self, ids: list[str]) -> set[str]:
+    def deleted(self, posts: list[HeldPost]) -> set[str]:
         """A page that is left open asks about the tweets that it holds."""
-        return self._filler.deleted.among(ids)
+        remaining = self._filler.deleted.remaining(posts) if self._filler.deleted else posts
+        return {post.id for post in posts} - {post.id for post in remaining}
 
     def watch_list(self, _: Nothing) -> list[tuple[str, Topic]]:
         """As pairs, because JavaScript would reorder names that are numbers."""
@@ -124,7 +135,7 @@ class Answers:
         return Nothing()
 
     def preview(self, topic: Topic) -> dict[str, Any]:
-        rows, _ = next(tweets.stretches(self._store, Selection(), _PREVIEWED))
+        rows = tweets.latest(self._store, _PREVIEWED, _PREVIEWED_BYTES)
         matches = rows.filter(matching(topic, rows["text"].to_pylist()))
         distinct = {row["text"]: row for row in reversed(matches.slice(0, 500).to_pylist())}
         newest = sorted(distinct.values(), key=lambda row: -row["place"])

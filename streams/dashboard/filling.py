@@ -5,35 +5,48 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import suppress
+from operator import attrgetter
 from typing import NamedTuple
 
 import duckdb
 import numpy as np
 import pyarrow as pa
-from kafka import KafkaConsumer, TopicPartition
+from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 
 from ...core.errors import ModelError, SkipstreamError
 from ...core.labels import LABELS
 from ...core.report.periods import LAST_SECOND
-from ...core.report.store import ARRIVING, Store
+from ...core.report.store import ARRIVING, FULL, Store
 from ...core.report.tables import SKIPPED
 from ...core.search.watchlist import WatchList
-from ...core.tweet import account_of
+from ...core.tweet import Labelled
 from ..kafka.connection import Connection
 from ..kafka.deletions import Deletions
 from ..kafka.reader import assign
+from ..kafka.topics import ensure_topics
 from ..kafka.watchlist import get_watch_list
 from ..schemas import EDIT_HEADER, decode
 from ..transport.reader import Record, bulk_consumer
 from ..transport.records import OFFSET_HEADER, raw_timestamp
 from .models import Models
 
-FOLLOWED = ("labelled", "alerts", "feedback")
+_STORED = ("labelled", "alerts", "feedback")
+_FOLLOWED = (*_STORED, "deletions", "watchlist", "models")
 _BATCH_SECONDS, _BATCH_RECORDS, _BATCH_BYTES = 1, 30_000, 16 << 20
 _WAIT_MS, _PATIENCE_MS = 500, 15_000  # for a record, and for Kafka
 _REST_SECONDS = 0.25
-_PRUNE_SECONDS, _PRUNE_RECORDS = 60, 500_000
-_ASSIGN_SECONDS = 10  # between looks for partitions that were added
+_PRUNE_SECONDS = 60
+_MEASURED_SHARE = 0.01  # of the size limit: the files are measured each time that so much has come in
+_LOOK_SECONDS = 5  # between looks for partitions that were added, and topics that were made again
+_SLOW_SECONDS, _STALLED_SECONDS = 10, 900  # without a finished turn
+_FAULTS = (
+    SkipstreamError,
+    OSError,
+    duckdb.OperationalError,
+    duckdb.FatalException,
+    duckdb.ConnectionException,
+)
+_TWEET_FIELDS = [name for name in ARRIVING.names if name in Labelled.__struct_fields__ and name != "label"]
 _LABEL_NUMBERS = {label: number for number, label in enumerate(LABELS)}
 
 log = logging.getLogger(__name__)
@@ -53,50 +66,101 @@ class Filler(threading.Thread):
     def __init__(self, connection: Connection, store: Store, models: Models, limits: Limits) -> None:
         super().__init__(daemon=True)
         self._connection, self._store, self._models, self._limits = connection, store, models, limits
-        self._ends: dict[str, int] = {}
-        self._pruned, self._unpruned = 0.0, 0
-        self.watch_list = WatchList()
-        self.problem = ""
-        self.ready = threading.Event()  # nothing in the store has been deleted since it was last open
+        self._pruned, self._pruned_size, self._unmeasured = 0.0, 0, 0
+        self._fault, self._turned = "", time.monotonic()
+        self.watch_list = store.watch_list()
+        self.deleted: Deletions | None = None  # until Kafka has answered
+        self.tried = threading.Event()  # the deletions so far are applied, or Kafka could not give them
         self.stopping = threading.Event()
+
+    @property
+    def problem(self) -> str:
+        """Why the store is not being filled, if it is not."""
+        is_slow = time.monotonic() > self._turned + _SLOW_SECONDS
+        if cause := self._fault or ("still waiting for Kafka or the disk" if is_slow else ""):
+            return f"No new tweets or deletions are coming in: {cause}"
+        return ""
+
+    @property
+    def is_stalled(self) -> bool:
+        """Waiting for Kafka is no stall, because each try ends in a fault."""
+        return time.monotonic() > self._turned + _STALLED_SECONDS
 
     def run(self) -> None:
         while not self.stopping.is_set():
             try:
                 self._follow()
-            except (SkipstreamError, duckdb.OperationalError) as error:
-                if self.problem != (problem := f"No new tweets are coming in: {error}"):
-                    log.warning(problem)
-                self.problem = problem
+            except _FAULTS as error:
+                self._end_turn(str(error).partition("\n")[0])
+                with suppress(*_FAULTS):
+                    if not isinstance(error, SkipstreamError):
+                        self._store.reopen()
+                    self._prune()
                 self.stopping.wait(2)
 
+    def _end_turn(self, fault: str) -> None:
+        before, self._fault, self._turned = self._fault, fault, time.monotonic()
+        if fault and fault != before:
+            log.warning(self.problem)
+        self.tried.set()
+
     def _follow(self) -> None:
+        """Until it is time to stop, or until a topic is no longer the one that was being read."""
+        ensure_topics(self._connection, *_FOLLOWED, "review")
         with (
+            self._connection.admin() as admin,
             bulk_consumer(self._connection, fetch_max_wait_ms=_WAIT_MS) as consumer,
             bulk_consumer(self._connection) as for_deletions,
             self._connection.consumer() as for_ends,
         ):
+            ids = self._topic_ids(admin)
             deleted = Deletions(for_deletions, self._connection.topic("deletions"))
-            resumed: Positions = {}
-            assigned = 0.0
+            self._delete(deleted)
+            self.deleted = deleted
+            with self._store.transaction():
+                self._store.note_topic_ids(ids)
+            ends: dict[str, int] = {}
+            self._follow_settings(for_ends, ends)
+            self.tried.set()
+            resumed, looked = self._assign(consumer), time.monotonic()
             while not self.stopping.is_set():
-                if time.time() > assigned + _ASSIGN_SECONDS:
-                    resumed |= self._assign(consumer)
-                    assigned = time.time()
-                records = self._poll(consumer, resumed) if self.ready.is_set() else {}
-                self._follow_settings(for_ends)
-                for piece in deleted.pieces():
-                    with self._store.transaction():
-                        self._store.delete(piece, deleted.among)
+                records = self._poll(consumer, resumed)
+                self._follow_settings(for_ends, ends)
+                self._delete(deleted)
                 self._add(records, deleted)
-                self._prune(sum(map(len, records.values())))
-                self.deleted, self.problem = deleted, ""
-                self.ready.set()
+                self._prune()
+                self._end_turn("")
+                if time.monotonic() > looked + _LOOK_SECONDS:
+                    if self._topic_ids(admin) != ids:
+                        raise SkipstreamError("Kafka's topics were deleted or made again")
+                    resumed |= self._assign(consumer)
+                    looked = time.monotonic()
+            self._delete(deleted)
+
+    def _topic_ids(self, admin: KafkaAdminClient) -> dict[str, str]:
+        """Kafka has had them since 2.8. A topic that is missing has none."""
+        if self._connection.embedded:
+            return {}
+        topics = admin.describe_topics(list(map(self._connection.topic, _FOLLOWED)))
+        return {t["name"]: str(t["topic_id"]) for t in topics if t["partitions"] and t.get("topic_id")}
+
+    def _delete(self, deleted: Deletions) -> None:
+        """Erasing text needs no room, so on a full disk every piece is still tried."""
+        failure = None
+        for piece in deleted.pieces():
+            try:
+                with self._store.transaction():
+                    self._store.delete(piece, deleted.among)
+            except duckdb.OperationalError as error:
+                failure = error
+            self._turned = time.monotonic()
+        if failure:
+            raise failure
 
     def _assign(self, consumer: KafkaConsumer) -> Positions:
         """Go back to the last record that was stored from each partition, and return those."""
         before = set(consumer.assignment())
-        partitions = set(assign(consumer, *map(self._connection.topic, FOLLOWED)))
+        partitions = set(assign(consumer, *map(self._connection.topic, _STORED)))
         if partitions == before:
             return {}
         stored = {
@@ -111,19 +175,21 @@ class Filler(threading.Thread):
         """What is new, for one transaction. A partition leaves `resumed` with its first record."""
         gathered: Polled = defaultdict(list)
         deadline, count, size = time.monotonic() + _BATCH_SECONDS, 0, 0
-        while time.monotonic() < deadline and count < _BATCH_RECORDS and size < _BATCH_BYTES:
+        most = min(_BATCH_BYTES, (1 - FULL) * self._limits.size / 2)
+        while time.monotonic() < deadline and count < _BATCH_RECORDS and size < most:
             polled = consumer.poll(timeout_ms=_WAIT_MS, max_records=_BATCH_RECORDS)
             for partition, records in polled.items():
-                offset, stamp = resumed.pop(partition, (-1, 0))
-                if records[0].offset == offset and records[0].timestamp != stamp:
-                    consumer.seek_to_beginning(partition)  # the topic is a new one of the same name
-                elif new := records[1:] if records[0].offset == offset else records:
+                last = resumed.pop(partition, None)
+                if last and last != (records[0].offset, records[0].timestamp):
+                    consumer.seek_to_beginning(partition)  # it has expired, or the log is another one
+                elif new := records[1:] if last else records:
                     gathered[partition] += new
                     count += len(new)
                     size += sum(len(record.value or b"") for record in new)
             # A fetch costs much the same however little it brings, so rest once caught up.
             if polled and all(_is_at_end(consumer, partition) for partition in polled):
                 self.stopping.wait(_REST_SECONDS)
+        self._unmeasured += size
         return gathered
 
     def _add(self, polled: Polled, deleted: Deletions) -> None:
@@ -132,7 +198,7 @@ class Filler(threading.Thread):
         by_topic: dict[str, list[Record]] = defaultdict(list)
         for partition, records in polled.items():
             by_topic[partition.topic] += records
-        labelled, alerts, feedback = (by_topic[self._connection.topic(name)] for name in FOLLOWED)
+        labelled, alerts, feedback = (by_topic[self._connection.topic(name)] for name in _STORED)
         edits = [record for record in labelled if EDIT_HEADER in record.headers]
         posts = [record for record in labelled if EDIT_HEADER not in record.headers] if edits else labelled
         with self._store.transaction():
@@ -148,12 +214,12 @@ class Filler(threading.Thread):
             lasts = (records[-1] for records in polled.values())
             self._store.note_positions([(r.topic, r.partition, r.offset, r.timestamp) for r in lasts])
 
-    def _follow_settings(self, consumer: KafkaConsumer) -> None:
+    def _follow_settings(self, consumer: KafkaConsumer, ends: dict[str, int]) -> None:
         """The watch list and the models are read again when their topics grow."""
         for name in ("watchlist", "models"):
             (partition,) = assign(consumer, self._connection.topic(name))
             end = consumer.end_offsets([partition], _PATIENCE_MS)[partition]
-            if end == self._ends.get(name):
+            if end == ends.get(name):
                 continue
             if name == "models":
                 with suppress(ModelError):  # a damaged model is no reason to stop storing tweets
@@ -162,13 +228,19 @@ class Filler(threading.Thread):
                 self.watch_list = get_watch_list(self._connection) or WatchList()
                 with self._store.transaction():
                     self._store.note_changes(self.watch_list, int(time.time()))
-            self._ends[name] = end
+            ends[name] = end
 
-    def _prune(self, added: int) -> None:
-        self._unpruned += added
-        if time.time() > self._pruned + _PRUNE_SECONDS or self._unpruned > _PRUNE_RECORDS:
+    def _prune(self) -> None:
+        """Every minute, and as soon as the files near their limit."""
+        is_due = time.time() > self._pruned + _PRUNE_SECONDS
+        if self._unmeasured > _MEASURED_SHARE * self._limits.size:
+            # Counts are dropped only by age, so they alone can keep a small store over its limit.
+            is_due |= self._store.size() > max(FULL * self._limits.size, 1.05 * self._pruned_size)
+            self._unmeasured = 0
+        if is_due:
+            self._pruned = time.time()
             self._store.prune(max(0, int(time.time() - self._limits.seconds)), self._limits.size)
-            self._pruned, self._unpruned = time.time(), 0
+            self._pruned_size = self._store.size()
 
 
 def _is_at_end(consumer: KafkaConsumer, partition: TopicPartition) -> bool:
@@ -179,19 +251,13 @@ def _arriving(records: list[Record], deleted: Deletions) -> pa.Table:
     """Records that no worker wrote are passed over."""
     read = [(tweet, record) for record in records if (tweet := decode("labelled", record.value))]
     tweets = [tweet for tweet, _ in read]
-    gone = deleted.among(ids := [tweet.id for tweet in tweets])
+    own = {name: list(map(attrgetter(name), tweets)) for name in _TWEET_FIELDS}
+    gone = deleted.among(own["id"], own["retweet_of"], own["author_id"])
     millis = np.array([raw_timestamp(record) for _, record in read], np.int64)
     columns = {
         "millis": millis.clip(0, 1000 * LAST_SECOND - 1),
         "origin": [f"{record.partition} {dict(record.headers).get(OFFSET_HEADER)!r}" for _, record in read],
-        "id": ids,
-        "author": list(map(account_of, ids)),
-        "text": [tweet.text for tweet in tweets],
-        "lang": [tweet.lang for tweet in tweets],
         "label": [_LABEL_NUMBERS.get(tweet.label, SKIPPED) for tweet in tweets],
-        "confidence": [tweet.confidence for tweet in tweets],
-        "model": [tweet.model for tweet in tweets],
-        "topics": [tweet.topics for tweet in tweets],
-        "deleted": [id in gone for id in ids],
+        "deleted": [id in gone for id in own["id"]],
     }
-    return pa.table(columns, schema=ARRIVING)
+    return pa.table(own | columns, schema=ARRIVING)

@@ -20,10 +20,9 @@ from ...core.page import page
 from ...core.report import tweets
 from ...core.report.store import Store
 from ..kafka.connection import Connection
-from ..kafka.topics import ensure_topics
 from ..models.registry import Registry
 from .answers import Answers
-from .filling import FOLLOWED, Filler, Limits
+from .filling import Filler, Limits
 from .guard import Guard, kept_token
 from .models import Models
 from .teaching import Teaching
@@ -57,7 +56,6 @@ def serve(connection: Connection, settings: Settings, announce: Callable[[str], 
     pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own holds on to what each thread once used
     settings.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     guard = Guard(settings.host, settings.token or kept_token(settings.folder), settings.folder)
-    ensure_topics(connection, *FOLLOWED, "deletions", "watchlist", "models", "review")
     source = connection.topic("labelled")
     with closing(Store(settings.folder / f"{source}.duckdb", source)) as store:
         models = Models(Registry(connection))
@@ -67,7 +65,9 @@ def serve(connection: Connection, settings: Settings, announce: Callable[[str], 
         filler.start()
         threading.Thread(target=answers.warm_up, daemon=True).start()
         try:
-            asyncio.run(_run(_application(guard, store, answers, teaching), filler, settings, announce))
+            asyncio.run(
+                _run(_application(guard, store, filler, answers, teaching), filler, settings, announce)
+            )
         finally:
             filler.stopping.set()
             filler.join(10)
@@ -82,7 +82,7 @@ async def _run(
     await runner.setup()
     try:
         while filler.is_alive() and not filler.stopping.is_set():
-            if filler.ready.is_set() and not runner.addresses:
+            if (filler.tried.is_set() or filler.problem) and not runner.addresses:
                 await _listen(runner, settings)
                 announce(_whereabouts(settings, runner.addresses[0][1]))
             await asyncio.sleep(0.5 if runner.addresses else 0.05)
@@ -111,7 +111,9 @@ async def _listen(runner: web.AppRunner, settings: Settings) -> None:
         raise SkipstreamError(f"{cause}; choose another --port, or 0 for any") from error
 
 
-def _application(guard: Guard, store: Store, answers: Answers, teaching: Teaching) -> web.Application:
+def _application(
+    guard: Guard, store: Store, filler: Filler, answers: Answers, teaching: Teaching
+) -> web.Application:
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
@@ -121,12 +123,18 @@ def _application(guard: Guard, store: Store, answers: Answers, teaching: Teachin
             return _json({"error": error.reason}, error.status)
         except (SkipstreamError, msgspec.MsgspecError, UnicodeError, RecursionError) as error:
             return _json({"error": str(error)}, 400)
-        except duckdb.OperationalError as error:
+        except (OSError, duckdb.Error) as error:
             return _json({"error": str(error).partition("\n")[0]}, 503)
 
     async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(_HEADERS)
         response.headers.setdefault("Cache-Control", "no-store")
+
+    async def health(request: web.Request) -> web.Response:
+        """As for a worker, waiting is healthy but not ready, because a restart would not help."""
+        problem = filler.problem
+        fails = filler.is_stalled if request.path == "/healthz" else bool(problem)
+        return web.Response(text=f"{problem or 'ok'}\n", status=503 if fails else 200)
 
     async def sign_in(request: web.Request) -> web.Response:
         response = _json({})
@@ -170,12 +178,14 @@ def _application(guard: Guard, store: Store, answers: Answers, teaching: Teachin
             web.get("/page.css", _fixed(page.styles(), "text/css")),
             *(web.get(f"/{name}", _fixed(code, "text/javascript")) for name, code in page.modules().items()),
             web.get("/plotly.js", _fixed(page.charting(), "text/javascript")),
-            web.get("/healthz", _fixed("ok\n", "text/plain")),
+            web.get("/healthz", health),
+            web.get("/readyz", health),
             web.post("/api/sign-in", sign_in),
             web.post("/api/sign-out", sign_out),
             web.get("/api/state", _answered_by(answers.state)),
             web.get("/api/overview", _answered_by(answers.overview)),
             web.get("/api/themes", _answered_by(answers.themes)),
+            web.get("/api/authors", _answered_by(answers.authors)),
             web.get("/api/tweets", _answered_by(answers.tweets)),
             web.get("/api/tweets.csv", export),
             web.post("/api/deleted", _answered_by(answers.deleted)),

@@ -55,13 +55,14 @@ def fill(path, source, count, texts, brands, labels):
             numbers = np.arange(first, min(first + size, count))
             rows = pool.slice(first % len(pool), len(numbers))
             same = {"lang": "en", "confidence": 0.75, "model": bundled_version(), "deleted": False}
-            columns = {name: pa.nulls(len(rows), ARRIVING.field(name).type) for name in ("origin", "author")}
+            columns = {field.name: pa.nulls(len(rows), field.type) for field in ARRIVING}
             columns |= {name: pa.repeat(value, len(rows)) for name, value in same.items()}
             columns |= {name: rows[name] for name in rows.column_names}
             columns["millis"] = now - (count - numbers) * (1000 * DAYS * DAY) // count
             columns["id"] = pa.array(10**18 + numbers * 7919).cast(pa.string())
             with store.transaction():
                 store.add(pa.table(columns, schema=ARRIVING))
+        store.checkpoint()
         return store.size()
 
 

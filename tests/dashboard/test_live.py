@@ -273,6 +273,30 @@ def test_an_edited_post_shows_its_last_text_and_counts_once(live):
     assert (len(listed()), sum(live.dashboard.counts()["Voltmere"])) == (1, before + 1)
 
 
+def test_from_a_top_author_to_the_originals_until_the_account_is_closed(live, browser):
+    first, time = 1050118621198921728, "2018-10-10T20:19:24Z"
+    posts = [{"author": MARKUP, "author_id": "77", "text": f"Voltmere rattles {at}"} for at in range(3)]
+    posts.append({"author": "bob", "retweet_of": str(first), "text": posts[0]["text"]})
+    posts.append({"author": "cat", "text": "Voltmere rattles no more"})
+    payloads = [
+        each | {"id": str(first + 4096 * at + at), "created_at": time} for at, each in enumerate(posts)
+    ]
+    send(live.connection, "raw", list(map(msgspec.json.encode, payloads)))
+    live.dashboard.wait_for(lambda: live.dashboard.get("authors", topic="Voltmere")["read"] == 5)
+    with tab(browser, live.dashboard.link + "#/topic?name=Voltmere&last=3600") as page:
+        expect(page.locator(".author").first).to_have_text(f"{MARKUP}3 · 60%")
+        page.locator(".author").first.click()
+        expect(page.locator(".tweet")).to_have_count(3)
+        expect(page.locator(f'.tweet a[href="https://x.com/i/status/{first}"]')).to_be_visible()
+        page.locator(".chip.chosen").click()
+        expect(page.locator(".tweet", has_text="rattles")).to_have_count(5)
+        send(live.connection, "deletions", [msgspec.json.encode(Deletion("77", "account"))], [b"77"])
+        expect(page.locator(".tweet", has_text="Voltmere rattles").filter(has_text=MARKUP)).to_have_count(0)
+    live.dashboard.wait_for(lambda: len(live.dashboard.get("tweets", search="rattles")["tweets"]) == 1)
+    stored = b"".join(path.read_bytes() for path in (live.folder / "dashboard").glob("*.texts/*"))
+    assert stored.count(b"Voltmere rattles") == 1
+
+
 def test_the_link_signs_in_and_signing_out_ends_only_that_session(live, browser):
     dashboard = live.dashboard
     with tab(browser, dashboard.link + "#/try") as ann, tab(browser, dashboard.link) as bob:

@@ -1,3 +1,5 @@
+import csv
+import io
 import random
 from collections import Counter
 from contextlib import closing
@@ -10,19 +12,20 @@ import pyarrow as pa
 import pytest
 
 from skipstream.core.errors import SkipstreamError
-from skipstream.core.report import figures, tweets
+from skipstream.core.report import authors, figures, text_files, tweets
 from skipstream.core.report import store as storing
+from skipstream.core.report.links import post_url
 from skipstream.core.report.periods import DAY, HOUR, LAST_SECOND, cut, step_for
 from skipstream.core.report.store import ARRIVING, Store
 from skipstream.core.report.tweets import Selection
 from skipstream.core.search.watchlist import Topic, WatchList
-from skipstream.core.tweet import Deletion, account_of
+from skipstream.core.tweet import Deletion
 from tests.dashboard.week import START
 
 
 def row(id, second=0, topics=("Ford",), label=0, text="brakes failed", **more):
     millis = round(1000 * (START + second))
-    own = {"id": str(id), "author": account_of(str(id)), "text": text, "label": label, "topics": list(topics)}
+    own = {"id": str(id), "text": text, "label": label, "topics": list(topics)}
     return {"millis": millis, "confidence": 0.5, "deleted": False} | own | more
 
 
@@ -102,6 +105,113 @@ def test_deleted_posts_and_closed_accounts_leave_only_their_counts(store):
     assert totals(store)["Ford"] == [5, 0, 0, 0]
 
 
+def on_disk(folder):
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def test_text_that_is_deleted_edited_or_old_is_off_the_disk_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(text_files, "FILE_BYTES", 700)
+    monkeypatch.setattr(storing, "SETTLED_AT_ONCE", 100)
+    chance, kept, gone = random.Random(0), {}, []
+
+    def text():
+        return chance.randbytes(8).hex() + chance.choice(["", "\n\0", " é😀" * 20, "long " * 300])
+
+    with closing(Store(tmp_path / "store.duckdb")) as store:
+        for turn in range(6):
+            new = [
+                row(f"{turn}-{n}", turn * DAY, ["Ford", "Kia"][: n % 3], text=text(), author_id=str(n % 20))
+                for n in range(60)
+            ]
+            for retweet in new[50:]:
+                original = chance.choice(new[:50])
+                retweet |= {"retweet_of": original["id"], "text": original["text"], "author_id": "fan"}
+            add(store, new)
+            kept |= {each["id"]: each for each in new}
+            posts = chance.sample([each["id"] for each in new[:50]], 8)
+            posts += [id for id, each in kept.items() if each["author_id"] == str(turn)]
+            shared = {each.get("retweet_of") for each in new}
+            edited = [each for each in new[:50] if each["id"] not in shared][:3]
+            gone += [each["text"] for each in edited]
+            for each in edited:
+                each["text"] = text()
+            with store.transaction():
+                store.edit(pa.Table.from_pylist(edited, ARRIVING))
+                store.delete([Deletion(str(turn), "account"), *(Deletion(id, "post") for id in posts[:8])])
+            store.prune(oldest := START + (turn - 2) * DAY, 10**9)
+            for id, each in list(kept.items()):
+                if id in posts or each.get("retweet_of") in posts or each["millis"] < 1000 * oldest:
+                    gone.append(kept.pop(id)["text"])
+            stored = on_disk(tmp_path)
+            assert [text for text in gone if text[:16].encode() in stored] == []
+            assert all(each["text"].encode() in stored for each in kept.values())
+            found = tweets.latest(store, 1_000, 10**9).to_pylist()
+            assert {each["id"]: each["text"] for each in found} == {id: r["text"] for id, r in kept.items()}
+
+
+def test_a_transaction_that_never_ends_leaves_no_text_behind(tmp_path):
+    with closing(Store(tmp_path / "store.duckdb")) as store:
+        add(store, [row(1, text=""), row(2, text="to be deleted")])
+        with pytest.raises(KeyboardInterrupt), store.transaction():
+            store.add(pa.Table.from_pylist([row(3, text="never committed")], ARRIVING))
+            store.delete([Deletion("2", "post")])
+            raise KeyboardInterrupt
+    with closing(Store(tmp_path / "store.duckdb")) as store:
+        assert b"to be deleted" not in on_disk(tmp_path) and b"never committed" not in on_disk(tmp_path)
+        add(store, [row(4, 1)])
+        assert listed(store) == ["4", "1"]
+
+
+def test_long_posts_are_read_a_few_at_a_time_and_none_is_missed(store, monkeypatch):
+    monkeypatch.setattr(storing, "_TEXT_AT_ONCE", 10_000)
+    add(store, [row(id, id, text=("van " if id % 3 else "car ") * 500) for id in range(200)])
+    assert max(len(rows) for rows, _ in tweets.stretches(store, Selection(), 8_192)) <= 6
+    assert listed(store, search="car") == [str(id) for id in range(198, -1, -3)]
+    assert len(tweets.latest(store, 100, 20_000)) == 10
+
+
+@pytest.mark.parametrize("grouped", [10_000, 300])
+def test_a_top_authors_count_list_and_export_agree(store, monkeypatch, grouped):
+    monkeypatch.setattr(authors, "_GROUPED", grouped)
+    names = ["=ann"] * 90 + ["bob"] * 60 + [None] * 100 + [f"user{number}" for number in range(500)]
+    add(store, [row(id, id, ["Kia", "Ford"], id % 3, author=name) for id, name in enumerate(names)])
+    top = authors.top_authors(store, Selection("Ford"))
+    assert (top["read"], top["sampled"], len(top["authors"])) == (650, grouped < 650, 10)
+    assert [(each["author"], each["counts"]) for each in top["authors"][:2]] == [
+        ("=ann", [30, 30, 30, 0]),
+        ("bob", [20, 20, 20, 0]),
+    ]
+    assert len(listed(store, topic="Ford", author="=ann")) == 90
+    exported = b"".join(tweets.as_csv(store, Selection("Ford", author="=ann"))).decode("utf-8-sig")
+    assert [each["author"] for each in csv.DictReader(io.StringIO(exported))] == ["'=ann"] * 90
+
+
+@pytest.mark.parametrize(
+    ("id", "url"),
+    [
+        ("1050118621198921728", "https://x.com/i/status/1050118621198921728"),
+        ("1050118621198920000", None),  # as Excel saves it
+        ("1050118621198921700", None),  # as JavaScript does
+        ("100873191994163200", None),  # Mastodon's number for that time
+        ("17", None),
+        ("https://toot.example/users/ann/statuses/1008", "https://toot.example/users/ann/statuses/1008"),
+        ("https://toot.example/@ann/1008", "https://toot.example/@ann/1008"),
+        ("http://toot.example/@ann/1008", None),
+        ("https://x.com@toot.example/@ann/1008", None),
+        ("https://shop.example/buy", None),
+        ("javascript:alert(1)", None),
+        ("at://did:plc:ann/app.bsky.feed.post/../../x", None),
+    ],
+)
+def test_a_link_is_given_only_where_it_is_sure(id, url):
+    assert post_url(id, 1_539_202_764) == url
+
+
+def test_an_old_post_that_arrives_today_keeps_its_link(store):
+    add(store, [row("1050118621198921728", created_at="2018-10-10T20:19:24Z"), row("1050118621198921729")])
+    assert [bool(tweet["url"]) for tweet in tweets.page(store, Selection())["tweets"]] == [False, True]
+
+
 def test_the_period_before_is_given_only_where_it_can_be_compared(store):
     add(store, [row(second, second, ["Ford", "Kia", *["Late"] * (second > 400)]) for second in range(1_200)])
     topics = {name: Topic([name]) for name in ("Ford", "Kia", "Late")}
@@ -121,7 +231,7 @@ def test_age_drops_everything_and_size_only_the_oldest_tweets(tmp_path):
         )
         assert store.size() > 10_000_000
         store.prune(START - DAY, 10_000_000)
-        assert store.size() <= 10_000_000
+        assert len(on_disk(tmp_path)) == store.size() <= 10_000_000
         assert totals(store)["Ford"] == [20_000, 0, 0, 0]
         (ford,) = figures.figures(store, cut(START + 9_000, START + 16_000, 900), ["Ford"])
         assert ford.before == [7_000, 0, 0, 0]
@@ -137,8 +247,8 @@ def test_a_store_of_another_format_or_stream_is_refused(tmp_path):
         Store(path, "other.labelled")
     Store(newer := tmp_path / "newer").close()
     with duckdb.connect(newer) as database:
-        database.execute("UPDATE store SET format = 2")
-    with pytest.raises(SkipstreamError, match="has format 2: upgrade"):
+        database.execute("UPDATE store SET format = 3")
+    with pytest.raises(SkipstreamError, match="has format 3: upgrade"):
         Store(newer)
     (junk := tmp_path / "junk").write_text("not a database" * 1_000)
     with pytest.raises(SkipstreamError, match="cannot open"):

@@ -6,6 +6,8 @@ and the last post's window was left open.
 """
 
 import base64
+import csv
+import io
 import json
 import lzma
 import pickle
@@ -102,8 +104,14 @@ def test_a_worker_goes_on_from_its_folder(restored, data_folder):
 def test_the_dashboard_goes_on_from_its_store(restored, data_folder):
     with restored.admin() as admin:  # so that the counts can come only from the store
         admin.delete_records({TopicPartition(restored.topic("labelled"), 0): sum(COUNTS["all"]) - 1})
+    (store,) = (data_folder / "dashboard").glob("*.duckdb")
+    with duckdb.connect(store) as database:
+        stored = sorted(database.execute("SELECT id, text FROM tweets WHERE first").fetchall())
+    assert len(stored) == sum(COUNTS["all"]) - 1
     with Dashboard(restored, data_folder, "--keep-days=36500") as dashboard:
         dashboard.wait_for(lambda: dashboard.request("api/overview?start=0&end=1")[0] == 200)
         assert dashboard.counts() == COUNTS
+        exported = csv.DictReader(io.StringIO(dashboard.request("api/tweets.csv")[1].lstrip("\ufeff")))
+        assert sorted((row["id"], row["text"]) for row in exported) == stored
         send(restored, "labelled", [b'{"id": "new", "text": "hi", "label": "neutral", "topics": []}'])
         dashboard.wait_for(lambda: dashboard.counts()["all"] == [543, 481, 568, 0], 60)
