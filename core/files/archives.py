@@ -56,16 +56,20 @@ class LongPosts:
         return self._leave_out_joined if has_long_posts(file) else self._join
 
     def _join(self, rows: Rows) -> Rows:
-        for tweet in rows.tweets if self._by_second else ():
-            if "…" in tweet.text[-100:] and (cut := _CUT.fullmatch(tweet.text)):
-                near = (self._by_second.get(_second_of(tweet) + gap, ()) for gap in (0, -1, 1, -2, 2))
-                if post := next((post for posts in near for post in posts if cut[1][:20] in post.text), None):
-                    tweet.text = post.text
-                    self._joined.add(post.id)
+        if self._by_second:
+            rows.replace("text", list(map(self._whole_text, rows.tweets)))
         return rows
 
+    def _whole_text(self, tweet: Tweet) -> str:
+        if "…" in tweet.text[-100:] and (cut := _CUT.fullmatch(tweet.text)):
+            near = (self._by_second.get(_second_of(tweet) + gap, ()) for gap in (0, -1, 1, -2, 2))
+            if post := next((post for posts in near for post in posts if cut[1][:20] in post.text), None):
+                self._joined.add(post.id)
+                return post.text
+        return tweet.text
+
     def _leave_out_joined(self, rows: Rows) -> Rows:
-        rows.leave_out([post.id in self._joined for post in rows.tweets], "joined to its tweet")
+        rows.remove([post.id in self._joined for post in rows.tweets], "joined to its tweet")
         return rows
 
 

@@ -1,63 +1,171 @@
-"""Questions about a table's cells. Of a column in a buffer, only the cells in doubt are decoded."""
+"""Reads each role's column, and undoes what scripts and spreadsheets did to it.
 
-from collections.abc import Iterable
+A column is first looked at in its buffer, and becomes Python strings only if some cell may need changing.
+"""
+
+import ast
+import re
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
 
-from ..batch import from_texts
-from ..text.batch import TextBatch, pack, padded
+from ..batch import from_numpy, from_strings, from_texts, to_texts
+from ..payloads.fields import plain_name
+from ..payloads.markup import text_of_html, unescape
+from ..payloads.times import iso_time
+from ..text.batch import TextBatch
+from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH
+from . import semeval
+from .columns import OFFSET, TIME_OF_DAY
+from .layout import Layout
 
+TAGS = {"lang": MAX_TAG_LENGTH} | dict.fromkeys(("author", "author_id", "retweet_of"), MAX_ID_LENGTH)
+# A table with one of these columns was filled from that service, and has the texts as it sends them.
+_TWITTER = {"idstr", "renderedcontent", "rawcontent", "inreplytostatusid", "retweetcount", "retweetscount"}
+_TWITTER |= {"favoritecount", "publicmetricsretweetcount"}
+_MASTODON = {"spoilertext", "reblogscount"}
+_ESCAPE = r"\\(?:x[0-9a-f]{2}|[\\'\"nrt])"
+_BYTES_LITERAL = re.compile(rf"b'(?:[ -&(-\[\]-~]|{_ESCAPE})*+'|b\"(?:[ !#-\[\]-~]|{_ESCAPE})*+\"")
+_ENDS_WITHOUT_ZONE = re.compile(rf"[ T]{TIME_OF_DAY.pattern}$")
+_FLOAT = re.compile(r"\d{1,20}\.0|\d\.\d{1,20}[eE]\+\d\d")
+_ROUNDED = "a spreadsheet rounded its ids (1.2E+17), so they no longer name tweets: import them as text"
 _POINT, _SPACE, _DELETE = b". \x7f"
 _MAY_START_SPACE = np.isin(np.arange(256), [*range(_SPACE + 1), 0xC2, 0xE1, 0xE2, 0xE3])
+_ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 
 
-Texts = TextBatch | list[str]
+def texts(cells: pa.StringArray, layout: Layout) -> pa.StringArray:
+    """The texts as their authors typed them."""
+    restore: Callable[[str], str]
+    if layout.is_semeval:
+        restore = semeval.restore
+    elif any(map(_BYTES_LITERAL.fullmatch, cells[:5].to_pylist())):  # a tweepy script wrote `text.encode()`
+        restore = _from_bytes_literal
+    elif is_mastodons(layout):
+        restore = text_of_html
+    elif not _TWITTER.isdisjoint(map(plain_name, layout.names)):
+        restore = unescape
+    else:
+        return cells
+    return from_strings(list(map(restore, cells.to_pylist())))
 
 
-def as_array(cells: Texts) -> pa.StringArray:
-    return from_texts(pack(cells) if isinstance(cells, list) else cells)
+def is_mastodons(layout: Layout) -> bool:
+    return not _MASTODON.isdisjoint(map(plain_name, layout.names))
 
 
-def unpacked(cells: Texts) -> list[str]:
-    return cells if isinstance(cells, list) else from_texts(cells).to_pylist()
+def ids(cells: pa.StringArray | None, numbers: Sequence[int], remarks: dict[str, str]) -> pa.StringArray:
+    if cells is None:
+        return from_strings(list(map(str, numbers)))
+    if _are_clean(cells):
+        return cells
+    found = (_whole_number(id.strip(), remarks) for id in cells.to_pylist())
+    return from_strings([id or str(number) for id, number in zip(found, numbers, strict=True)])
 
 
-def is_blank(cells: Iterable[str]) -> bool:
-    return not "".join(cells).strip()
+def tags(cells: pa.StringArray, limit: int) -> pa.StringArray:
+    """A blank cell is null."""
+    if longest(cells) <= limit and _are_clean(cells):
+        return cells
+    return from_strings([cell.strip()[:limit] or None for cell in cells.to_pylist()])
 
 
-def first_cells(cells: Texts, count: int) -> list[str]:
-    return cells[:count] if isinstance(cells, list) else _decoded(cells, slice(count))
+def times(found: Mapping[str, pa.StringArray], date_order: str | None) -> pa.StringArray:
+    """The column `time` in ISO 8601, with what a `clock` and a `zone` add to it."""
+    if not ("clock" in found or "zone" in found) and _are_iso(found["time"]):
+        return found["time"]
+    spelled = found["time"].to_pylist()
+    if "clock" in found:
+        spelled = list(map(_with_clock, spelled, found["clock"].to_pylist()))
+    if "zone" in found:
+        spelled = list(map(_with_zone, spelled, found["zone"].to_pylist()))
+    return from_strings([(time := iso_time(each, date_order)) and time[:MAX_TAG_LENGTH] for each in spelled])
 
 
-def longest(cells: Texts) -> int:
-    """At least the length of the longest."""
-    if isinstance(cells, list):
-        return max(map(len, cells), default=0)
-    return int((cells.ends - cells.starts).max(initial=0))
+def retweets(texts: pa.StringArray, found: Mapping[str, pa.StringArray]) -> pa.BooleanArray:
+    flags = np.zeros(len(texts), bool)
+    flags[rows_starting(texts, "RT @")] = True
+    if "retweet_of" in found:
+        flags |= _sizes(found["retweet_of"]) > len("None")  # some writers spell out a missing value
+    for spelling in ("true", "True", "TRUE", "yes", "Yes", "YES") if "retweet" in found else ():
+        flags[rows_equal(found["retweet"], spelling)] = True
+    return from_numpy(flags)
 
 
-def has_blank_or(cells: Texts, others: list[str]) -> bool:
-    """Whether any is blank, or is one of `others`."""
-    if not isinstance(cells, list):
-        data, starts, ends = padded(cells)
-        in_doubt = _MAY_START_SPACE[data[starts]]
-        for other in ("", *others):
-            in_doubt |= ends - starts == len(other.encode())
-        cells = _decoded(cells, in_doubt)
-    return not all(map(str.strip, cells)) or any(other in cells for other in others)
+def rows_starting(cells: pa.StringArray, prefix: str) -> np.ndarray:
+    """`pyarrow.compute` could tell, but importing it would slow every start."""
+    data, starts, ends = to_texts(cells)
+    rows = np.flatnonzero(ends - starts >= len(prefix.encode()))
+    for offset, byte in enumerate(prefix.encode()):
+        if len(rows):
+            rows = rows[data[starts[rows] + offset] == byte]
+    return rows
 
 
-def are_clean_ids(cells: Texts) -> bool:
+def rows_equal(cells: pa.StringArray, value: str) -> np.ndarray:
+    rows = rows_starting(cells, value)
+    return rows[_sizes(cells)[rows] == len(value.encode())] if len(rows) else rows
+
+
+def longest(cells: pa.StringArray) -> int:
+    """In bytes."""
+    return int(_sizes(cells).max(initial=0))
+
+
+def has_blank(cells: pa.StringArray) -> bool:
+    data, starts, ends = to_texts(cells)
+    if (starts == ends).any():
+        return True
+    in_doubt = _MAY_START_SPACE[data[starts]]
+    return any(map(str.isspace, from_texts(TextBatch(data, starts[in_doubt], ends[in_doubt])).to_pylist()))
+
+
+def _sizes(cells: pa.StringArray) -> np.ndarray:
+    _, starts, ends = to_texts(cells)
+    return ends - starts
+
+
+def _are_clean(cells: pa.StringArray) -> bool:
     """True only if none is empty, has space around it, or is written like 120.0 or 1.2E+2."""
-    if isinstance(cells, list):
+    data, starts, ends = to_texts(cells)
+    if (starts == ends).any():
         return False
-    data, starts, ends = padded(cells)
     edges = np.concatenate((data[starts], data[ends - 1]))
-    is_float = (data[starts + 1] == _POINT) | (data[ends - 2] == _POINT)
-    return bool(((edges > _SPACE) & (edges < _DELETE)).all() and ((ends > starts) & ~is_float).all())
+    inner = np.concatenate((data[np.minimum(starts + 1, ends - 1)], data[np.maximum(ends - 2, starts)]))
+    return bool(((edges > _SPACE) & (edges < _DELETE) & (inner != _POINT)).all())
 
 
-def _decoded(cells: TextBatch, chosen: np.ndarray | slice) -> list[str]:
-    return unpacked(TextBatch(cells.data, cells.starts[chosen], cells.ends[chosen]))
+def _are_iso(cells: pa.StringArray) -> bool:
+    """True only if the first is, and the others differ from it in nothing but digits."""
+    if not len(cells) or (first := cells[0].as_py())[4:8:3] != "--" or iso_time(first) != first:
+        return False
+    data, starts, ends = to_texts(cells)
+    shapes = data[starts[0] : ends[-1]].tobytes().translate(_ZEROED)
+    return longest(cells) == len(first) <= MAX_TAG_LENGTH and shapes == shapes[: len(first)] * len(cells)
+
+
+def _with_clock(date: str, clock: str) -> str:
+    date, clock = date.strip().removesuffix("00:00:00").rstrip("T "), clock.strip()
+    return f"{date} {clock}" if date and ":" not in date and TIME_OF_DAY.fullmatch(clock) else date
+
+
+def _with_zone(time: str, zone: str) -> str:
+    return f"{time} {zone}" if OFFSET.fullmatch(zone) and _ENDS_WITHOUT_ZONE.search(time) else time
+
+
+def _from_bytes_literal(text: str) -> str:
+    if _BYTES_LITERAL.fullmatch(text):
+        return unescape(ast.literal_eval(text).decode(errors="replace"))
+    return text
+
+
+def _whole_number(id: str, remarks: dict[str, str]) -> str:
+    """Spreadsheets and data frames write the id 120 as 120.0 or 1.20E+2, and round a long one."""
+    if not _FLOAT.fullmatch(id):
+        return id
+    if int(Decimal(id).as_tuple().exponent) > 0:
+        remarks["ids"] = _ROUNDED
+        return id
+    return str(int(Decimal(id)))

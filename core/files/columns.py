@@ -1,148 +1,334 @@
-"""Finds the columns of a table, or the keys of a JSON record: by option, by usual name, or by content."""
+"""The one rule that chooses columns, in a table or among the paths of JSON records.
+
+An option wins, and then a usual name. Failing that, the one column of sentences is the text, the one column
+of times is the time, and the one column of labels is the label.
+"""
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
-from ..payloads.fields import ROLES, plain_name, usual_names
-from ..payloads.times import date_order_of, seconds_of
+from ..payloads.fields import ROLES, plain_name, rank
+from ..payloads.times import date_order_of, iso_time, seconds_of
 from .label_names import is_label
 from .options import FileOptions
 from .rows import FileFault
 
+SAMPLE_ROWS = 200
+TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?")
+OFFSET = re.compile(r"[+-]\d\d:?\d\d")
 _ID = re.compile(r"(?=.*\d)[\w:/.,+\xa0-]+|[\da-f]{10,}")
-_WORDS_IN_A_NAME = 3
+_LINK = re.compile(r"\w+://\S+")
 _DIGIT = re.compile(r"[+-]?\d(\.0+)?")
+_LIKE_A_DATE = re.compile(r"\d[-/.]\w+[-/.]\d|\b(19|20)\d\d\b|^\d{8}T")
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"  # Thai, Japanese and Chinese, where a word is about two characters
+_WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+")
+_WORDS_IN_A_NAME = 3
+_WRAPPER = re.compile(r"\.(label|value|rendered|\$\w+)$")  # keys under which some APIs put every value
+_DAY = 86_400
+# What an unusual name says of its column. These are matched against names without case or punctuation.
+_TEXT_ENDINGS = ("sentence", "comment", "review", "message", "body", "caption", "content", "feedback", "text")
+_TIME_NAME = re.compile("time|date|created|posted|published|taken|epoch|utc|^ts$|^at$")
+_NOT_THE_POSTS = re.compile(
+    f"(user|author|account|profile|owner|channel|page)(?!{'|'.join(_TEXT_ENDINGS)})"
+    "|bio$|version|birth|joined|parent|quoted|retweeted|collected|scraped|crawl|fetched|retrieved|exported"
+)
+_SECOND_HAND = re.compile("repl[yi]|response|translat|update|edited|modif|last|^end|index|added|import|expir")
 
 
-class Positions(NamedTuple):
-    """Of the column that has each role, from 0."""
+class Column(NamedTuple):
+    position: int  # from 0
+    name: str  # or path. It is empty in a table with no header.
+    key: str  # the part of the name that it does not share with the rest of its post
+    cells: list[str]  # a sample of those that are not blank
 
-    text: int
-    label: int | None = None
-    id: int | None = None
-    lang: int | None = None
-    time: int | None = None
+    def mostly(self, test: Callable[[str], object]) -> bool:
+        return mostly(test, self.cells[:40])
+
+    def __str__(self) -> str:
+        return repr(self.name[-200:]) if self.name else f"column {self.position + 1}"
 
 
-def _chosen(options: FileOptions, role: str) -> str | None:
-    return getattr(options, f"{role}_column", None)
+class Choice(NamedTuple):
+    columns: dict[str, Column]  # by role. A `clock` and a `zone` complete the time.
+    remarks: dict[str, str]  # on what was guessed
 
 
-def _matches(names: Sequence[str], role: str, chosen: str | None) -> list[int]:
-    if chosen in names:
-        return [index for index, name in enumerate(names) if name == chosen]
-    if chosen and not chosen.isdecimal():
-        return [index for index, name in enumerate(names) if plain_name(name) == plain_name(chosen)]
-    usual = usual_names(names, role)
-    return [index for index, name in enumerate(names) if usual and (usual[0][0], name) in usual]
+class NoText(FileFault):
+    """No column could be the text."""
+
+
+def sample_columns(names: Sequence[str], columns: Iterable[Iterable[str]], prefix: str = "") -> list[Column]:
+    return [
+        Column(
+            at, name, name.removeprefix(prefix), list(filter(None, (cell[:999].strip() for cell in cells)))
+        )
+        for at, (name, cells) in enumerate(zip(names, columns, strict=True))
+    ]
+
+
+def choose_columns(columns: list[Column], options: FileOptions, labelled: bool) -> Choice:
+    given, remarks = _given(columns, options), dict[str, str]()
+    if "text" not in given:
+        given["text"] = choose_text([column for column in columns if column not in given.values()], remarks)
+    return Choice(choose_others(columns, given, options, labelled, remarks), remarks)
+
+
+def choose_text(columns: list[Column], remarks: dict[str, str]) -> Column:
+    text = _only("text", _texts(columns), columns)
+    if rank(text.name, "text") is None if text.name else sum(map(_has_words, columns)) > 1:
+        remarks[f"text {text}"] = f"its text is taken from {text}; --text-column chooses another"
+    return text
+
+
+def choose_others(
+    columns: list[Column],
+    given: dict[str, Column],
+    options: FileOptions,
+    labelled: bool,
+    remarks: dict[str, str],
+) -> dict[str, Column]:
+    """The `given` columns, which include the text, and one for each other role that has one."""
+    chosen = dict(given)
+
+    def free() -> list[Column]:
+        taken = {column.position for column in chosen.values()}
+        return [column for column in columns if column.position not in taken]
+
+    columns = [_seen_from(chosen["text"], column) for column in columns]
+    if labelled and "label" not in chosen:
+        label = chosen["label"] = _only("label", _best_named(free(), "label") or _labels(free()), columns)
+        if label.name and rank(label.name, "label") is None:
+            remarks["label"] = f"its labels are taken from {label}; --label-column chooses another"
+    if "time" in chosen:
+        chosen |= _with_clock_and_zone(chosen["time"], free())
+    else:
+        chosen |= _time(free(), options, remarks)
+    if "id" not in chosen and (ids := _ids(free(), chosen["text"])):
+        chosen["id"] = ids[0]
+    for role in ("lang", "author", "author_id", "retweet", "retweet_of", "visibility"):
+        if role not in chosen and (found := _best_named(_narrowed(free(), lambda each: each.cells), role)):
+            chosen[role] = found[0]
+    return chosen
+
+
+def find_given(names: Sequence[str], flag: str, given: str) -> list[int]:
+    """The positions of the columns that an option means."""
+    if given.isdecimal() and given not in names:
+        if not 1 <= int(given) <= len(names):
+            raise FileFault(f"{flag} {given} is not one of its columns, which are 1 to {len(names)}")
+        return [int(given) - 1]
+    spelled = str if given in names else plain_name
+    if found := [at for at, name in enumerate(names) if name and spelled(name) == spelled(given)]:
+        return found
+    if not any(names):
+        raise FileFault(f"{flag} {given} is in no header of it: give a position, such as 1")
+    raise FileFault(f"{flag} {given} is not among its columns: {_listed(names)}")
 
 
 def named_roles(names: Sequence[str], options: FileOptions) -> set[str]:
     """The roles that a row names, if it is a header."""
-    return {
-        role for role in ROLES if _matches(names, role, _chosen(options, role)) or usual_names(names, role)
-    }
+    given = {plain_name(name): role for role, name in options.columns.items() if not name.isdecimal()}
+    names = [name for name in map(plain_name, names) if name]
+    usual = {role for role in ROLES for name in names if rank(name, role) is not None}
+    return usual | {given[name] for name in names if name in given}
 
 
-def find_by_name(names: Sequence[str], role: str, options: FileOptions) -> int | None:
-    chosen = _chosen(options, role)
-    found = find_chosen(names, f"--{role}-column", chosen) if chosen else _matches(names, role, None)
-    if len(found) > 1 and role in ("text", "label"):
-        rivals = " and ".join(f"{index + 1} ({names[index]})" for index in found[:5])
-        raise FileFault(f"columns {rivals} could each be the {role}: choose with --{role}-column")
-    # The decoder breaks a tie by name too.
-    return min(found, key=names.__getitem__) if found else None
+def mostly(test: Callable[[str], object], cells: Sequence[str]) -> bool:
+    return sum(map(bool, map(test, cells))) > 0.7 * len(cells)
 
 
-def find_chosen(names: Sequence[str], flag: str, chosen: str) -> list[int]:
-    """The columns that an option means, by name or by position."""
-    if chosen.isdecimal() and chosen not in names:
-        return [_position(chosen, flag, len(names))]
-    if found := _matches(names, "", chosen):
-        return found
-    raise FileFault(f"{flag} {chosen} is not among its columns: {_listed(names)}")
+def is_data(cell: str) -> bool:
+    """Whether it is a number, an id, a label or a date, and so neither a text nor a column's name."""
+    return _is_id(cell) or is_label(cell) or _is_date(cell)
 
 
-def require_by_name(names: Sequence[str], role: str, options: FileOptions) -> int:
-    found = find_by_name(names, role, options)
-    if found is None:
-        raise FileFault(f"none of its columns is named like a {role} ({_listed(names)}): use --{role}-column")
-    return found
+def is_wordless(cell: str) -> bool:
+    return is_data(cell) or bool(_LINK.fullmatch(cell))
 
 
-def positions_by_name(names: Sequence[str], options: FileOptions, labelled: bool) -> Positions:
-    text = require_by_name(names, "text", options)
-    label = require_by_name(names, "label", options) if labelled else None
-    return Positions(text, label, *(find_by_name(names, role, options) for role in ("id", "lang", "time")))
+def is_sentence(cell: str) -> bool:
+    return len(_WORD.findall(cell[:200])) > _WORDS_IN_A_NAME
 
 
-def is_id(cell: str) -> bool:
+def _given(columns: list[Column], options: FileOptions) -> dict[str, Column]:
+    names, chosen = [column.name for column in columns], {}
+    for role, name in options.columns.items():
+        found = [columns[at] for at in find_given(names, f"--{role}-column", name)]
+        chosen[role] = _only(role, found, columns) if role in ("text", "label") else found[0]
+    return chosen
+
+
+def _only(role: str, candidates: list[Column], columns: list[Column]) -> Column:
+    if len(candidates) > 1:
+        raise FileFault(_rivalry(role, candidates))
+    if not candidates:
+        listed = _listed([column.name or "".join(column.cells[:1]) for column in columns])
+        fault = NoText if role == "text" else FileFault
+        raise fault(f"none of its columns ({listed}) looks like the {role}: choose with --{role}-column")
+    return candidates[0]
+
+
+def _rivalry(role: str, candidates: list[Column]) -> str:
+    return f"{' and '.join(map(str, candidates[:5]))} could each be the {role}: choose with --{role}-column"
+
+
+def _texts(columns: list[Column]) -> list[Column]:
+    wordy = [column for column in columns if _has_words(column) and _is_the_posts(column)]
+    sentences = list(filter(_has_sentences, wordy))
+    # A usual name such as "Tweets" or "Post" may stand over counts or links, or over nothing.
+    usual = _narrowed([column for column in columns if rank(column.key, "text") is not None], _has_words)
+    if usual and (any(map(_has_words, usual)) or not (sentences and usual[0].cells)):
+        return _narrowed(_best_named(usual, "text"), _has_sentences)
+    if len(wordy or columns) == 1 and not columns[0].name:
+        return wordy or columns
+    first_hand = _narrowed(wordy, _is_first_hand)
+    if nested := _best_named([column._replace(key=_steps(column)[-1]) for column in first_hand], "text"):
+        depth = min(column.name.count(".") for column in nested)
+        return _narrowed(nested, _has_sentences, lambda column: column.name.count(".") == depth)
+    endings = [lambda column, end=end: plain_name(_steps(column)[-1]).endswith(end) for end in _TEXT_ENDINGS]
+    found = sentences or [column for column in wordy if any(ends(column) for ends in endings)]
+    return _narrowed(found, _is_first_hand, _is_varied, *endings)
+
+
+def _labels(columns: list[Column]) -> list[Column]:
+    """Digits are labels only where there is no header, and then not if they number the rows."""
+    digits = [column for column in columns if not column.name and column.mostly(_DIGIT.fullmatch)]
+    words = [column for column in columns if column.mostly(is_label)]
+    return words or _narrowed(digits, lambda column: column != digits[0] or not _is_unique(column))
+
+
+def _time(columns: list[Column], options: FileOptions, remarks: dict[str, str]) -> dict[str, Column]:
+    times = [column for column in columns if _has_times(column) and _is_the_posts(column)]
+    usual, first_hand = _best_named(times, "time"), _narrowed(times, _is_first_hand, _is_named_as_time)
+    # A zone's name may be one of several, as CST is, so an offset in a column of its own is believed first.
+    zoned = [column for column in times if len(_with_clock_and_zone(column, columns)) == 3]
+    if not (usual or zoned or all(_agree(first_hand[0], other) for other in first_hand[1:])):
+        if options.needs_time:
+            raise FileFault(_rivalry("time", first_hand))
+        remarks["time"] = f"{_rivalry('time', first_hand)}; its times are left out"
+        return {}
+    found = zoned or usual or _narrowed(first_hand, _has_time_of_day) or _best_named(columns, "time")
+    if not found:
+        return {}
+    chosen = _with_clock_and_zone(found[0], columns)
+    if found[0].name and times and (len(times) > 1 or rank(found[0].name, "time") is None):
+        source = " and ".join(map(str, chosen.values()))
+        remarks["time"] = f"its times are taken from {source}; --time-column chooses another"
+    return chosen
+
+
+def _with_clock_and_zone(time: Column, columns: list[Column]) -> dict[str, Column]:
+    """`Post Time` completes `Post Date`, and a `timezone` that holds offsets completes either."""
+    chosen, clock = {"time": time}, plain_name(time.key).replace("date", "time")
+    for column in columns:
+        name = plain_name(column.key)
+        if name and name == clock and column.mostly(TIME_OF_DAY.fullmatch):
+            chosen["clock"] = column
+        elif name in ("timezone", "tz") and column.mostly(OFFSET.fullmatch):
+            chosen["zone"] = column
+    return chosen
+
+
+def _ids(columns: list[Column], text: Column) -> list[Column]:
+    if text.name:
+        # Beside a comment, `post_id` names what it answers. That shows in fewer ids than texts.
+        usual = [column for column in columns if rank(column.key, "id") is not None]
+        least = 0.9 * len(set(text.cells))
+        return _best_named(_narrowed(usual, lambda column: len(set(column.cells)) >= least), "id")
+    codes = [column for column in columns if column.mostly(_is_id)]
+    return [column for column in codes if not column.mostly(_DIGIT.fullmatch) or _is_unique(column)]
+
+
+def _best_named(columns: list[Column], role: str) -> list[Column]:
+    """Those with the most usual name, in the order in which the decoder breaks a tie."""
+    ranked = [(place, column) for column in columns if (place := rank(column.key, role)) is not None]
+    best = min((place for place, _ in ranked), default=None)
+    return sorted((column for place, column in ranked if place == best), key=lambda column: column.name)
+
+
+def _narrowed(columns: list[Column], *tests: Callable[..., object]) -> list[Column]:
+    """Those that pass each test in turn. A test that none passes is left out."""
+    for test in tests:
+        columns = list(filter(test, columns)) or columns
+    return columns
+
+
+def _steps(column: Column) -> list[str]:
+    return re.split("[./]", _WRAPPER.sub("", column.key))
+
+
+def _seen_from(text: Column, column: Column) -> Column:
+    """Beside `data.text`, the column `data.id` is called `id`."""
+    steps = _steps(column)
+    shared = sum(takewhile(bool, map(eq, _steps(text)[:-1], steps[:-1])))
+    return column._replace(key=".".join(steps[shared:]))
+
+
+def _has_words(column: Column) -> bool:
+    return bool(column.cells) and not column.mostly(is_wordless)
+
+
+def _has_sentences(column: Column) -> bool:
+    words = sum(len(_WORD.findall(cell[:200])) for cell in column.cells)
+    return words > _WORDS_IN_A_NAME * len(column.cells)
+
+
+def _has_times(column: Column) -> bool:
+    """A bare number is likelier an id, unless its column's name says otherwise."""
+    if _is_named_as_time(column) and column.mostly(_is_count_of_time):
+        return True
+    return column.mostly(_LIKE_A_DATE.search) and column.mostly(_is_date)
+
+
+def _has_time_of_day(column: Column) -> bool:
+    return column.mostly(lambda cell: _seconds(cell) % _DAY)
+
+
+def _agree(one: Column, other: Column) -> bool:
+    """Whether either would do, as a form's times of starting and of sending would."""
+    gaps = [abs(_seconds(a) - _seconds(b)) for a, b in zip(one.cells[:20], other.cells, strict=False)]
+    return sum(gap <= _DAY for gap in gaps) > 0.7 * len(gaps)
+
+
+def _is_the_posts(column: Column) -> bool:
+    return not _NOT_THE_POSTS.search(plain_name(column.key))
+
+
+def _is_named_as_time(column: Column) -> bool:
+    return bool(_TIME_NAME.search(plain_name(column.key)))
+
+
+def _is_first_hand(column: Column) -> bool:
+    return not _SECOND_HAND.search(plain_name(column.key))
+
+
+def _is_varied(column: Column) -> bool:
+    """A product's name or a video's title is repeated beside each of its posts."""
+    return 2 * len(set(column.cells)) > len(column.cells)
+
+
+def _is_unique(column: Column) -> bool:
+    return len(set(column.cells)) == len(column.cells)
+
+
+def _is_id(cell: str) -> bool:
     return len(cell) < 200 and _ID.fullmatch(cell.strip()) is not None
 
 
-def mostly(test: Callable[[str], bool], column: Sequence[str]) -> bool:
-    return sum(map(test, column)) > 0.7 * len(column)
-
-
-def positions_by_content(rows: list[list[str]], options: FileOptions, labelled: bool) -> Positions:
-    """The columns of a table with no header. The text is the one that is not labels, ids or times."""
-    values = [[cell.strip() for cell in column if cell.strip()] for column in zip(*rows, strict=True)]
-    given = {
-        role: _position(chosen, f"--{role}-column", len(values))
-        for role in ROLES
-        if (chosen := _chosen(options, role))
-    }
-    free = [index for index, column in enumerate(values) if column and index not in given.values()]
-    times = [index for index in free if len(values) > 1 and mostly(_is_date, values[index][:20])]
-    free = [index for index in free if index not in times]
-    labels = [index for index in free if mostly(is_label, values[index])]
-    codes = [index for index in free if index not in labels and mostly(is_id, values[index])]
-    digits = [index for index in codes if all(map(_DIGIT.fullmatch, values[index]))]
-    ids = [index for index in codes if index not in digits or len(set(values[index])) == len(rows)]
-    texts = [index for index in free if index not in labels + codes] if len(values) > 1 else [0]
-
-    def only(role: str, candidates: list[int]) -> int:
-        if role not in given and len(candidates) != 1:
-            raise FileFault(
-                f"it has no header with a usual name, and its first row ({_listed(rows[0])}) does not show "
-                f"which column is the {role}: give its name or position with --{role}-column"
-            )
-        return given[role] if role in given else candidates[0]
-
-    text = only("text", _wordiest(texts, values) if len(texts) > 1 else texts)
-    label: int | None
-    if labelled:
-        label = only("label", labels or [index for index in digits if index not in ids[:1]] or digits)
-    else:
-        label = given.get("label", labels[0] if labels else None)
-    id = given.get("id", next((index for index in ids if index != label), None))
-    return Positions(text, label, id, given.get("lang"), given.get("time", times[0] if times else None))
-
-
 def _is_date(cell: str) -> bool:
-    """A bare number is likelier an id."""
-    return not cell.replace(".", "", 1).isdecimal() and bool(
-        not math.isnan(seconds_of(cell)) or (len(cell) < 25 and date_order_of(cell))
-    )
+    return len(cell) < 70 and bool(_LIKE_A_DATE.search(cell)) and not math.isnan(_seconds(cell))
 
 
-def _wordiest(candidates: list[int], values: list[list[str]]) -> list[int]:
-    """The one column of sentences, if the others hold only names of a word or two; otherwise all of them."""
-    words = {
-        index: sum(len(cell.split()) for cell in values[index]) / len(values[index]) for index in candidates
-    }
-    longer = [index for index in candidates if words[index] > _WORDS_IN_A_NAME]
-    return longer if len(longer) == 1 and words[longer[0]] > _WORDS_IN_A_NAME + 1 else candidates
+def _is_count_of_time(cell: str) -> bool:
+    return _is_id(cell) and not math.isnan(seconds_of(cell))
 
 
-def _position(chosen: str, flag: str, width: int) -> int:
-    if not chosen.isdecimal():
-        raise FileFault(f"{flag} {chosen} is in no header of it: give a position, such as 1")
-    if not 1 <= int(chosen) <= width:
-        raise FileFault(f"{flag} {chosen} is not one of its columns, which are 1 to {width}")
-    return int(chosen) - 1
+def _seconds(cell: str) -> float:
+    return seconds_of(iso_time(cell, "mdy" if date_order_of(cell) == "mdy" else "dmy"))
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+from ..payloads import MAX_PAYLOAD_BYTES
+from .csv_records import split_table
 from .json_rows import read_json
-from .json_values import values_by_brackets, values_by_line
+from .json_values import Document, values_by_line
+from .layout import text_layout
 from .options import FileOptions
-from .parquet_values import parquet_values
 from .rows import FileFault, RowCounter, Rows
 from .source import Source, decode_lines, read_chunks, whole_lines
-from .table_layout import find_layout
-from .table_rows import read_table, read_text
-from .workbooks import sheet_as_csv
+from .tables import read_table, read_text, with_some_text
+from .workbooks import read_workbook
 
 _SUFFIXES = {
     **dict.fromkeys([".json", ".jsonl", ".ndjson", ".js"], "json"),
@@ -23,14 +24,13 @@ _SUFFIXES = {
     ".txt": "txt",
 }
 _PARQUET, _WORKBOOKS = b"PAR1\x15", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ARRAY_OR_INDENTED = re.compile(rb'\s*(\[\s*(\{|\]|"(?:[^"\\]|\\.)*+"\s*(,|\]\s*\Z)|\Z)|\{[ \t]*[\r\n])')
+_ARRAY = re.compile(rb'\s*\[\s*(\{|\]|"(?:[^"\\]|\\.)*+"\s*(,|\]\s*\Z)|\Z)')
+# An object that its first line leaves open.
+_OPEN_OBJECT = re.compile(rb'\s*\{([ \t]*|\s*"[^"]*"\s*:[^\r\n]*+(?<=[{\[,]))[\r\n]')
 # The second line counts too, for a capture can start in the middle of a message.
 _JSON_LINES = re.compile(rb'\s*+(.*\}\s*\n)?\{\s*("[^"]*"\s*:|\})')
 # A Twitter archive's files are scripts that assign an array.
 _ASSIGNMENT = re.compile(rb"\s*(window\.YTD|Grailbird\.data)\.[\w.]+\s*=")
-# An outbox is one value, often far larger than a message may be, so its items are read one at a time.
-_OUTBOX = re.compile(rb'\s*\{\s*"@context".{0,8000}?"orderedItems"\s*:(?=\s*\[)', re.DOTALL)
-_ENOUGH_TO_TELL = 1 << 16
 
 
 def read_rows(path: Source, options: FileOptions, counter: RowCounter, labelled: bool) -> Iterator[Rows]:
@@ -38,54 +38,44 @@ def read_rows(path: Source, options: FileOptions, counter: RowCounter, labelled:
         with path.open("rb") as file:
             magic = file.read(len(_PARQUET))
         if magic == _PARQUET or path.suffix.lower() == ".parquet":
-            yield from read_json(parquet_values(path), options, counter, labelled)
-            return
+            from .parquet import read_parquet  # slow to import, and most files are not Parquet
+
+            return read_parquet(path, options, counter, labelled)
         if magic.startswith(_WORKBOOKS):
-            yield from _read_lines(sheet_as_csv(path, options), "csv", options, counter, labelled)
-            return
+            return read_workbook(path, options, counter, labelled)
     chunks = read_chunks(path, options.encoding)
-    head = b""
-    for chunk in chunks:
-        head = head[-_ENOUGH_TO_TELL:] + chunk if head.isspace() else head + chunk
-        if head.strip() and (b"\n" in head.lstrip() or len(head) > _ENOUGH_TO_TELL):
-            break
-    if not head.strip():
-        return
+    head = _first_line(chunks)
+    if not head.strip() and len(head) <= MAX_PAYLOAD_BYTES:
+        return iter(())
     kind = options.format or _SUFFIXES.get(Path(path.name.lower().removesuffix(".gz")).suffix)
-    may_be_json = options.format in (None, "json")
-    if may_be_json and (opening := _opening(head, options)):
-        head = b"\n" * opening[0].count(b"\n") + head[opening.end() :]
-        values = values_by_brackets(chain([head], chunks), in_object=opening.re is _OUTBOX)
-        yield from read_json(values, options, counter, labelled)
-    elif may_be_json and _ARRAY_OR_INDENTED.match(head):
-        yield from read_json(values_by_brackets(chain([head], chunks)), options, counter, labelled)
-    elif kind == "json" or (may_be_json and _JSON_LINES.match(head)):
-        as_tweets = not (options.paths or options.keeps or options.date_order or labelled)
-        yield from read_json(values_by_line(chain([head], chunks), as_tweets), options, counter, labelled)
-    else:
-        yield from _read_lines(chain([head], chunks), kind, options, counter, labelled)
-
-
-def _opening(head: bytes, options: FileOptions) -> re.Match[bytes] | None:
-    """What an archive puts before its array of posts."""
-    needs_whole = any(path.startswith("orderedItems") for path in (*options.paths, *options.keep))
-    return _ASSIGNMENT.match(head) or (None if needs_whole else _OUTBOX.match(head))
-
-
-def _read_lines(
-    chunks: Iterator[bytes],
-    kind: str | None,
-    options: FileOptions,
-    counter: RowCounter,
-    labelled: bool,
-) -> Iterator[Rows]:
+    if options.format in (None, "json"):
+        if script := _ASSIGNMENT.match(head):
+            head = b"\n" * script[0].count(b"\n") + head[script.end() :]
+        is_one_value = len(head) > MAX_PAYLOAD_BYTES and head.lstrip().startswith(b"{")
+        if script or is_one_value or _ARRAY.match(head) or _OPEN_OBJECT.match(head):
+            return read_json(Document(chain([head], chunks)), options, counter, labelled)
+        if kind == "json" or _JSON_LINES.match(head):
+            as_tweets = not (options.paths or options.keeps or options.date_order or labelled)
+            return read_json(values_by_line(chain([head], chunks), as_tweets), options, counter, labelled)
     if kind == "text" and labelled:
         raise FileFault("plain text has no labels")
-    blocks = whole_lines(chunks)
-    first = next(blocks, b"\n")
-    layout = None if kind == "text" else find_layout(decode_lines(first, 1), kind, options, labelled)
+    blocks = whole_lines(chain([head], chunks))
+    first = next(blocks)
     blocks = chain([first], blocks)
-    if layout:
-        yield from read_table(blocks, layout, options, counter, labelled)
-    else:
-        yield from read_text(blocks, options, counter)
+    if kind == "text" or not (found := text_layout(decode_lines(first, 1), kind, options, labelled)):
+        return read_text(blocks, options, counter)
+    layout, dialect = found
+    stretches = split_table(blocks, dialect, len(layout.names))
+    return with_some_text(read_table(stretches, layout, options, counter), layout)
+
+
+def _first_line(chunks: Iterator[bytes]) -> bytes:
+    """The chunks up to the end of the first line that is not blank, or up to the limit on a line."""
+    head = bytearray()
+    for chunk in chunks:
+        has_begun = bool(head) and not head.isspace()
+        head += chunk
+        line = chunk if has_begun else chunk.lstrip()
+        if b"\n" in line or b"\r" in line or len(head) > MAX_PAYLOAD_BYTES:
+            break
+    return bytes(head)

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 
 import msgspec
 
-from ..payloads import decode_batch
+from ..batch import batch_of, from_strings
+from ..payloads import Decoded, decode_batch
 from ..payloads.base import NotATweet
 from ..payloads.paths import Node
 from ..tweet import Tweet
-from .columns import require_by_name
+from . import cells
+from .json_paths import Paths, choose_paths
 from .json_values import Values
 from .options import FileOptions
 from .rows import FileFault, RowCounter, Rows
@@ -20,60 +21,71 @@ from .rows import FileFault, RowCounter, Rows
 def read_json(
     stretches: Iterable[Values | list[Tweet]], options: FileOptions, counter: RowCounter, labelled: bool
 ) -> Iterator[Rows]:
-    is_checked = False
+    paths, has_posts = Paths(options, {}, {}), False
     for stretch in stretches:
         if isinstance(stretch, list):
             counter.take(len(stretch))
-            yield Rows(stretch)
+            yield Rows(batch_of(stretch))
             continue
-        lines, values = stretch
-        numbers = counter.take(len(values))
-        decoded = decode_batch(values, lambda index: str(numbers[index]), options)  # noqa: B023
-        rows = Rows(decoded.tweets, decoded.kept, decoded.deletions, notices=decoded.notices)
+        messages, numbers = stretch.messages, counter.take(len(stretch.messages))
+        if not has_posts:
+            paths = choose_paths(messages, options, labelled)
+        decoded = _decode(messages, numbers, paths.fields)
+        if not decoded.tweets and paths.fields.text_column != options.text_column:  # a wrong guess, by now
+            paths = choose_paths(messages, options, labelled)
+            decoded = _decode(messages, numbers, paths.fields)
+        rows = Rows(batch_of(decoded.tweets), decoded.kept, decoded.deletions, notices=decoded.notices)
+        lines = stretch.find_lines() if decoded.rejected or labelled else ()
         for index, reason, detail in decoded.rejected:
             advice = ": name the file's encoding with --encoding" if reason == "invalid_utf8" else ""
             rows.rejected.append((lines[index], detail + advice))
-        if rows.tweets and not is_checked:
-            rows.remarks, is_checked = _paths_not_found(values, options), True
-        if labelled:
-            posts = decode_batch(values, str, replace(options, keep_all=True))
-            sources = range(len(values)) if posts.sources is None else posts.sources
-            rows.labels = [
-                (lines[index], _label(post, options))
-                for index, post in zip(sources, posts.kept or (), strict=True)
-            ]
+        if decoded.tweets:
+            rows.remarks = paths.remarks | ({} if has_posts else _paths_not_found(messages, options, paths))
+            has_posts, found = True, _other_cells(messages, paths)
+            if labelled:
+                sources = range(len(messages)) if decoded.sources is None else decoded.sources
+                labels = found.pop("label", [""] * rows.size)
+                rows.labels = list(zip(map(lines.__getitem__, sources), labels, strict=True))
+            if found:
+                parts = {role: from_strings(list(each)) for role, each in found.items()}
+                rows.replace("created_at", cells.times(parts, options.date_order).to_pylist())
         yield rows
 
 
-def _paths_not_found(values: list[bytes], options: FileOptions) -> dict[str, str]:
-    """Remarks on what to keep, which may be rare. A misspelled id, time or language is refused."""
+def _decode(messages: list[bytes], numbers: range, fields: FileOptions) -> Decoded:
+    return decode_batch(messages, lambda index: str(numbers[index]), fields)
+
+
+def _other_cells(messages: list[bytes], paths: Paths) -> dict[str, list[str]]:
+    """Each post's values for the roles that the decoder does not know."""
+    if not paths.others:
+        return {}
+    posts = list(map(Node, decode_batch(messages, str, replace(paths.fields, keep_all=True)).kept or ()))
+    return {role: [_cell(post, path) for post in posts] for role, path in paths.others.items()}
+
+
+def _cell(post: Node, path: str) -> str:
+    """A list of one value is that value, as labelling tools write it."""
+    try:
+        value = msgspec.json.decode(post.find(path) or b"null")
+    except (ValueError, RecursionError, NotATweet) as error:
+        raise FileFault(f"{path} cannot be read: {error}") from None
+    while isinstance(value, list) and len(value) < 2:
+        value = value[0] if value else None
+    return "" if value is None else str(value)
+
+
+def _paths_not_found(messages: list[bytes], options: FileOptions, paths: Paths) -> dict[str, str]:
+    """Remarks on what to keep, which may be rare. A misspelled id, time, language or author is refused."""
     remarks = {}
-    roles = {"id": options.id_column, "time": options.time_column, "lang": options.lang_column}
-    named = [(f"--{role}-column", path) for role, path in roles.items() if path]
+    named = [(f"--{role}-column", path) for role, path in options.columns.items() if role != "text"]
     for flag, path in [*named, *(("--keep", name) for name in options.keep)]:
-        found = decode_batch(values, str, replace(options, keep=(path,), keep_all=False)).kept or []
+        found = decode_batch(messages, str, replace(paths.fields, keep=(path,), keep_all=False)).kept or []
         if all(msgspec.json.encode(each).endswith(b'":null}') for each in found):
             letters = (re.escape(letter).encode() for letter in path.rpartition(".")[2] if letter.isalnum())
-            is_near = any(map(re.compile(b'"%b"' % b"[ _-]?".join(letters), re.IGNORECASE).search, values))
+            is_near = any(map(re.compile(b'"%b"' % b"[ _-]?".join(letters), re.IGNORECASE).search, messages))
             if flag != "--keep" and not is_near:
                 raise FileFault(f"{flag} {path} is not among its keys")
             if flag == "--keep" or "." in path:
                 remarks[flag + path] = f"its first tweets have nothing at {flag} {path}"
     return remarks
-
-
-def _label(raw: msgspec.Raw, options: FileOptions) -> str:
-    try:
-        post, chosen = Node(raw), options.label_column
-        value = post.find(chosen) if chosen else None
-        if value is None:
-            value = post.members[_label_key(tuple(post.members), options)]
-        label = msgspec.json.decode(value)
-    except (msgspec.DecodeError, ValueError, RecursionError, NotATweet) as error:
-        raise FileFault(f"a label cannot be read: {error}") from None
-    return "" if label is None else str(label)
-
-
-@lru_cache(maxsize=64)
-def _label_key(names: tuple[str, ...], options: FileOptions) -> str:
-    return names[require_by_name(names, "label", options)]

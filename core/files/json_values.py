@@ -1,21 +1,38 @@
-"""Splits JSON Lines, a JSON array or indented JSON into values, each with the line on which it starts."""
+"""Splits JSON Lines, or a JSON document of any size, into the messages that the decoder takes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import json
+import re
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from io import BytesIO
-from itertools import chain, compress
+from itertools import compress
+from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
-from ...lexicons.native.compiled import compiled, kernel
 from ..payloads import MAX_PAYLOAD_BYTES
 from ..payloads.messages import plain_tweets
 from ..tweet import Tweet
 from .rows import FileFault
-from .source import CHUNK_BYTES, whole_lines
+from .source import whole_lines
 
-Values = tuple[Sequence[int], list[bytes]]
-_QUOTE, _BACKSLASH, _NEWLINE, _COMMA, _SEMICOLON, _SPACE = b'"\\\n,; '
-_OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT = b"[]{}"
+_QUOTE, _NEWLINE = b'"\n'
+_GAP = re.compile(rb"[\s,:;]*")  # a semicolon ends a script
+_NEXT_OBJECT = re.compile(rb'[\s,]*\{\s*"[^"]*"')
+_LONGEST_TOKEN = 12  # bytes. An error this near the end may only mean that more is to come.
+_LONGEST_PATH = 500  # bytes
+_SHORT = 1 << 16  # bytes
+_decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_decode_sequence = msgspec.json.Decoder(msgspec.Raw).decode_lines
+# It takes NaN and half an emoji, which the decoder then mends or rejects in that one message.
+_find_end = json.JSONDecoder(strict=False, object_pairs_hook=len, parse_int=len).raw_decode
+
+
+class Values(NamedTuple):
+    messages: list[bytes]
+    find_lines: Callable[[], Sequence[int]]  # on which each starts; they are seldom needed
 
 
 def values_by_line(chunks: Iterable[bytes], as_tweets: bool) -> Iterator[Values | list[Tweet]]:
@@ -27,84 +44,147 @@ def values_by_line(chunks: Iterable[bytes], as_tweets: bool) -> Iterator[Values 
             yield tweets
             continue
         lines = list(map(bytes.rstrip, block.splitlines() if b"\r" in block else BytesIO(block)))
-        numbers: Sequence[int] = range(count + 1, count + len(lines) + 1)
+        numbers = range(count + 1, count + len(lines) + 1)
         count += len(lines)
-        if not all(lines):
-            numbers, lines = list(compress(numbers, lines)), list(filter(None, lines))
-        yield numbers, lines
+        yield Values(list(filter(None, lines)), partial(list, compress(numbers, lines)))
 
 
-def _count_lines(block: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == _NEWLINE))
+class Document:
+    """Arrays, or values that take several lines each. No more than a message's worth is held at once.
 
-
-def values_by_brackets(chunks: Iterable[bytes], in_object: bool = False) -> Iterator[Values]:
-    """The items of the outermost arrays, and any values beside them, without holding more than one.
-
-    `in_object` says that the first array is a member of an object, whose other members are passed over.
+    `json` reads a value and says where it ends. msgspec then reads at once all the like values that follow.
     """
-    rest, line, in_array = bytearray(), 1, False
-    searched = 0
-    for chunk in chain(filter(None, chunks), [b""]):
-        rest += chunk
-        if chunk and searched > CHUNK_BYTES and len(rest) < min(2 * searched, MAX_PAYLOAD_BYTES):
-            continue  # a long value is searched again only once it has doubled
-        data = bytes(rest)
-        spans, done, line, in_array = _find_values(np.frombuffer(data, np.uint8), line, in_array)
-        starts, ends, lines = spans.T.tolist()
-        values = [data[start:end] for start, end in zip(starts, ends, strict=True)]
-        if in_object:
-            lines = [line for line, value in zip(lines, values, strict=True) if value[0] == _OPEN_OBJECT]
-            values = [value for value in values if value[0] == _OPEN_OBJECT]
-        yield lines, [b'{"text":%b}' % value if value[0] == _QUOTE else value for value in values]
-        del rest[:done]
-        searched = len(rest)
-        if len(rest) > MAX_PAYLOAD_BYTES:
-            raise FileFault(f"the JSON value at line {line} is over the limit of {MAX_PAYLOAD_BYTES:,} bytes")
-    if in_array or (rest and (not in_object or rest[0] == _OPEN_OBJECT)):
-        yield [line], [bytes(rest) or b"["]  # cut off, as the decoder will say
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+        self._data, self._text = b"", ""  # the same bytes twice, since `json` reads only strings
+        self._at, self._line, self._is_cut_off = 0, 1, False
+
+    def __iter__(self) -> Iterator[Values]:
+        while start := self._next():
+            if start == "[":
+                yield from self._items(b"", b"")
+            elif values := self._run():
+                yield values
+            elif start != "{" or not (yield from self._lists(b"", b"")):
+                raise self._too_large()
+
+    def _items(self, before: bytes, after: bytes) -> Iterator[Values]:
+        """The items of the array that starts here, each between the two wrappings."""
+        self._at += 1
+        while (start := self._next()) not in ("]", ""):
+            if not (values := self._run()):
+                raise self._too_large()
+            wrapped = [before + item + after for item in values.messages] if before else values.messages
+            yield values._replace(messages=wrapped)
+        if not (start or self._is_cut_off):
+            yield Values([b"["], partial(list, [self._line_at(self._at)]))  # cut off, as the decoder will say
+        self._at += len(start)
+
+    def _lists(self, before: bytes, after: bytes) -> Generator[Values, None, bool]:
+        """An object too large for a message, as pages of one item each. Returns whether it had any."""
+        has_items = False
+        self._at += 1
+        while self._next() == '"':
+            key, start = self._value() or b'""', self._next()
+            inner = b"%b{%b:" % (before, key)
+            if start == "[" and key != b'"@context"' and self._starts_objects():
+                yield from self._items(inner + b"[", b"]}" + after)
+                has_items = True
+            elif start == "{" and len(inner) < _LONGEST_PATH:
+                has_items |= yield from self._lists(inner, b"}" + after)
+            elif start and not self._value():
+                raise self._too_large()
+        self._at += self._next() == "}"
+        return has_items
+
+    def _starts_objects(self) -> bool:
+        self._read_more(_SHORT)
+        return bool(_NEXT_OBJECT.match(self._data, self._at + 1))
+
+    def _run(self) -> Values | None:
+        """The next value, and those after it that are already here. None if it is too large."""
+        if not (first := self._value()):
+            return None
+        start = self._at - len(first)
+        values = [first, *self._like_objects()]
+        while self._next(may_wait=False) in ("{", '"') and (value := self._value(may_wait=False)):
+            values.append(value)
+        messages = [b'{"text":%b}' % value if value[0] == _QUOTE else value for value in values]
+        return Values(messages, partial(_lines_of, values, self._data, start, self._line_at(start)))
+
+    def _like_objects(self) -> Iterable[bytes]:
+        """All up to the last that starts as the next one does, if msgspec finds that to be whole values."""
+        if (joint := _NEXT_OBJECT.match(self._data, self._at)) and (
+            end := self._data.rfind(joint[0])
+        ) > self._at:
+            run = self._data[self._data.index(b"{", self._at) : end]
+            with suppress(ValueError, RecursionError):
+                values = _decode_items(b"[%b]" % run) if b"," in joint[0] else _decode_sequence(run)
+                self._at = end
+                return map(bytes, values)
+        return ()
+
+    def _value(self, may_wait: bool = True) -> bytes | None:
+        """The value that starts here. None if it is too large, or unfinished and not to be awaited."""
+        while True:
+            try:
+                start, self._at = self._at, _find_end(self._text, self._at)[1]
+                return self._data[start : self._at]
+            except (json.JSONDecodeError, RecursionError) as error:
+                if not may_wait:
+                    return None
+                if isinstance(error, RecursionError):
+                    raise FileFault(
+                        f"line {self._line_at(self._at)}: its JSON is nested too deeply"
+                    ) from None
+                if error.pos < len(self._text.rstrip()) - _LONGEST_TOKEN and "Unterminated" not in error.msg:
+                    raise FileFault(
+                        f"line {self._line_at(error.pos)}: JSON is malformed: {error.msg}"
+                    ) from None
+            if (size := len(self._data) - self._at) > MAX_PAYLOAD_BYTES:
+                return None
+            # A long value is tried again only once it has grown fourfold, and a short one as it arrives.
+            if not self._read_more(min(4 * size, MAX_PAYLOAD_BYTES + 1) if size > _SHORT else size + 1):
+                start, self._at, self._is_cut_off = self._at, len(self._data), True
+                return self._data[start:]
+
+    def _next(self, may_wait: bool = True) -> str:
+        """The first character of what comes next, or none at the end."""
+        while True:
+            self._at = _GAP.match(self._data, self._at).end()  # type: ignore[union-attr]
+            if self._at < len(self._data) or not (may_wait and self._read_more(1)):
+                return self._text[self._at : self._at + 1]
+
+    def _read_more(self, size: int) -> bool:
+        """Until this much is unread. False if there was no more."""
+        parts = [self._data[self._at :]]
+        size -= len(parts[0])
+        while size > 0 and (chunk := next(self._chunks, None)):
+            parts.append(chunk)
+            size -= len(chunk)
+        if len(parts) > 1:
+            self._line, self._data, self._at = self._line_at(self._at), b"".join(parts), 0
+            self._text = self._data.decode("latin-1")
+        return len(parts) > 1
+
+    def _line_at(self, offset: int) -> int:
+        return self._line + _count_lines(memoryview(self._data)[:offset])
+
+    def _too_large(self) -> FileFault:
+        line = self._line_at(self._at)
+        return FileFault(f"the JSON value at line {line} is over the limit of {MAX_PAYLOAD_BYTES:,} bytes")
 
 
-@compiled
-def _find_values(data: np.ndarray, line: int, in_array: bool) -> tuple[np.ndarray, int, int, bool]:
-    """Each whole value's start, end and line; then the offset, line and state at which to go on."""
-    spans = np.empty((len(data) // 2 + 1, 3), np.int64)
-    count = at = 0
-    while at < len(data):
-        byte = data[at]
-        if byte == (_CLOSE_LIST if in_array else _OPEN_LIST):
-            in_array = not in_array
-        elif byte > _SPACE and byte != _COMMA and (in_array or byte != _SEMICOLON):  # which ends a script
-            end, breaks = _skip_value(data, at)
-            if end < 0:
-                break
-            spans[count, 0], spans[count, 1], spans[count, 2] = at, end, line
-            count, at, line = count + 1, end, line + breaks
-            continue
-        line += byte == _NEWLINE
-        at += 1
-    return spans[:count], at, line, in_array
+def _lines_of(values: list[bytes], data: bytes, at: int, line: int) -> list[int]:
+    lines, counted = [], at
+    for value in values:
+        start = data.index(value, at)
+        line += data.count(b"\n", counted, start)
+        lines.append(line)
+        counted, at = start, start + len(value)
+    return lines
 
 
-@kernel
-def _skip_value(data: np.ndarray, start: int) -> tuple[int, int]:
-    """Where the value ends, or -1 if the data ends first; and the line breaks inside it."""
-    depth = breaks = 0
-    at = start
-    while at < len(data):
-        byte = data[at]
-        if depth <= 0 and at > start and (byte <= _SPACE or byte in (_COMMA, _CLOSE_LIST)):
-            return at, breaks
-        at += 1
-        if byte == _QUOTE:
-            while at < len(data) and data[at] != _QUOTE and data[at] != _NEWLINE:
-                at += 2 if data[at] == _BACKSLASH else 1
-            at += at < len(data) and data[at] == _QUOTE
-        elif byte in (_OPEN_LIST, _OPEN_OBJECT):
-            depth += 1
-        elif byte in (_CLOSE_LIST, _CLOSE_OBJECT):
-            depth -= 1
-            if depth == 0:
-                return at, breaks
-        breaks += byte == _NEWLINE
-    return -1, 0
+def _count_lines(block: bytes | memoryview) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == _NEWLINE))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..errors import SkipstreamError
 from ..tweet import Tweet
 from .archives import LongPosts, files_in, has_long_posts
+from .cells import rows_equal
 from .dates import with_dates_settled
 from .formats import read_rows
 from .label_names import SKIP, label_names, spelling
@@ -17,6 +18,7 @@ from .source import Source
 
 _DEFAULTS = FileOptions()
 _REJECTIONS_SHOWN = 10
+_PLACEHOLDERS = ("[deleted]", "[removed]")  # what Reddit leaves where a text was
 
 
 class Examples(NamedTuple):
@@ -28,7 +30,7 @@ class Examples(NamedTuple):
 
 def read_tweets(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS) -> Iterator[list[Tweet]]:
     """The tweets of the files, in order, in batches, in constant memory. The path `-` is standard input."""
-    return (rows.tweets for rows in read_batches(paths, options) if rows.tweets)
+    return (rows.tweets for rows in read_batches(paths, options) if rows.size)
 
 
 def read_batches(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS) -> Iterator[Rows]:
@@ -90,10 +92,17 @@ def _read(paths: Iterable[Path | str], options: FileOptions, labelled: bool) -> 
 
 def _stretches(file: Source, options: FileOptions, counter: RowCounter, labelled: bool) -> Iterator[Rows]:
     skipped = {value for value, label in label_names(options.labels).items() if label == SKIP}
-    again = read_rows(file, options, RowCounter(), False) if str(file) != "-" and file.is_file() else iter(())
-    for rows in with_dates_settled(read_rows(file, options, counter, labelled), again, options):
+
+    def again() -> Iterator[Rows]:
+        if str(file) != "-" and file.is_file():
+            yield from read_rows(file, options, RowCounter(), labelled)
+
+    for rows in with_dates_settled(read_rows(file, options, counter, labelled), again(), options):
+        if any(len(rows_equal(rows.posts["text"], placeholder)) for placeholder in _PLACEHOLDERS):
+            texts = rows.posts["text"].to_pylist()
+            rows.replace("text", ["" if text in _PLACEHOLDERS else text for text in texts])
         if skipped:
-            rows.leave_out([spelling(value) in skipped for _, value in rows.labels], "left out by --labels")
+            rows.remove([spelling(value) in skipped for _, value in rows.labels], "left out by --labels")
         yield rows
 
 

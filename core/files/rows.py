@@ -2,12 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from ..batch import batch_of, from_numpy, tweets_in
+from ..batch import SCHEMA, from_numpy, from_strings, tweets_in
 from ..tweet import Deletion, Tweet
 
 # A table's own columns; or else for each tweet, what msgspec writes as a JSON object.
@@ -31,51 +32,35 @@ class RowCounter:
 
 @dataclass
 class Rows:
-    """A stretch of a file. Every row of it is a tweet, a rejection or a notice."""
+    """A stretch of a file. Every row of it is a post, a rejection or a notice."""
 
-    found: list[Tweet] | pa.RecordBatch = field(default_factory=list)
+    posts: pa.RecordBatch
     kept: Kept | None = None  # the input's own fields, if asked for
     deletions: list[Deletion] = field(default_factory=list)
-    labels: list[tuple[int, str]] = field(default_factory=list)  # if asked for: each tweet's line and label
+    labels: list[tuple[int, str]] = field(default_factory=list)  # if asked for: each post's line and label
     rejected: list[tuple[int, str]] = field(default_factory=list)  # line and cause
     remarks: dict[str, str] = field(default_factory=dict)  # about the file: one is said on each subject
     notices: Counter[str] = field(default_factory=Counter)
 
     @property
     def size(self) -> int:
-        """The number of tweets."""
-        return len(self.found)
+        return len(self.posts)
 
     @property
     def tweets(self) -> list[Tweet]:
-        if not isinstance(self.found, list):
-            self.found = tweets_in(self.found)
-        return self.found
+        return tweets_in(self.posts)
 
-    @property
-    def times(self) -> list[str | None]:
-        if isinstance(self.found, list):
-            return [tweet.created_at for tweet in self.found]
-        return self.found["created_at"].to_pylist()
+    def replace(self, column: str, values: list[str | None]) -> None:
+        self.posts = self.posts.set_column(SCHEMA.names.index(column), column, from_strings(values))
 
-    @property
-    def posts(self) -> pa.RecordBatch:
-        """Frees the tweets' objects, while they are still in the cache."""
-        if isinstance(tweets := self.found, list):
-            self.found = batch_of(tweets)
-            tweets.clear()
-        return self.found
-
-    def leave_out(self, unwanted: list[bool], kind: str) -> None:
-        """Count some of the tweets as notices instead."""
-
-        def wanted(values: list[Any]) -> list[Any]:
-            return [value for value, is_out in zip(values, unwanted, strict=False) if not is_out]
-
+    def remove(self, unwanted: list[bool], notice: str | None = None) -> None:
+        """Take out some posts, and count them as notices of this kind. With none, the caller rejects them."""
         if any(unwanted):
-            self.notices[kind] += sum(unwanted)
-            self.found, self.labels = wanted(self.tweets), wanted(self.labels)
+            wanted = ~np.array(unwanted)
+            self.posts, self.labels = self.posts.filter(from_numpy(wanted)), [*compress(self.labels, wanted)]
             if isinstance(self.kept, list):
-                self.kept = wanted(self.kept)
+                self.kept = list(compress(self.kept, wanted))
             elif self.kept is not None:
-                self.kept = self.kept.filter(from_numpy(~np.array(unwanted)))
+                self.kept = self.kept.filter(from_numpy(wanted))
+            if notice:
+                self.notices[notice] += sum(unwanted)

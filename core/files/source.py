@@ -12,7 +12,12 @@ from itertools import chain
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+import pyarrow as pa
+
+from ..batch import from_texts
 from ..payloads import MAX_PAYLOAD_BYTES
+from ..text.batch import TextBatch
 from .rows import FileFault
 
 Source = Path | zipfile.Path
@@ -92,17 +97,26 @@ def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield bytes(pending) + b"\n"
 
 
-def decode_block(block: bytes, first_line: int) -> str:
-    try:
-        return block.decode()
-    except UnicodeDecodeError as error:
-        line = first_line - 1 + len(block[: error.start + 1].splitlines())
-        raise FileFault(f"line {line} is not UTF-8: {_ENCODING_HINT}") from None
+def with_newlines(block: bytes) -> bytes:
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
 
 
 def decode_lines(block: bytes, first_line: int) -> list[str]:
     """The lines of a block, without their endings."""
-    text = decode_block(block, first_line)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.split("\n")[:-1]
+    return _decoded(with_newlines(block), first_line).split("\n")[:-1]
+
+
+def line_array(block: bytes, first_line: int) -> pa.StringArray:
+    """`decode_lines`, with no Python object for a line."""
+    _decoded(block := with_newlines(block), first_line)
+    data = np.frombuffer(block, np.uint8)
+    ends = np.flatnonzero(data == ord("\n"))
+    return from_texts(TextBatch(data, np.concatenate(([0], ends[:-1] + 1)), ends))
+
+
+def _decoded(block: bytes, first_line: int) -> str:
+    try:
+        return block.decode()
+    except UnicodeDecodeError as error:
+        line = first_line + block.count(b"\n", 0, error.start)
+        raise FileFault(f"line {line} is not UTF-8: {_ENCODING_HINT}") from None

@@ -1,68 +1,77 @@
-"""A spreadsheet's sheet of tweets, as CSV."""
+"""Reads the sheet of posts in an Excel or OpenDocument workbook."""
 
-import csv
-import io
+import pickle
+import sys
 from collections.abc import Iterator
-from datetime import date, time
-from functools import partial
-from itertools import islice
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from subprocess import DEVNULL, PIPE, Popen
+from typing import IO, Any, cast
 
 from ..errors import import_extra
-from ..payloads.fields import plain_name, usual_names
+from ..payloads.fields import rank
+from .columns import SAMPLE_ROWS
+from .layout import Layout, Row, Sample, find_layout
 from .options import FileOptions
-from .rows import FileFault
+from .rows import FileFault, RowCounter, Rows
+from .tables import read_table, with_some_text
 
-_BATCH_ROWS = 2048
-_TITLE_ROWS = 20
+# The memory that a workbook may take: this much, and this many bytes more for each of its own.
+_FREE_BYTES, _MAX_RATIO = 512 << 20, 50
 
 
-def sheet_as_csv(path: Path, options: FileOptions) -> Iterator[bytes]:
-    calamine = import_extra("python_calamine", "excel")
+def read_workbook(path: Path, options: FileOptions, counter: RowCounter, labelled: bool) -> Iterator[Rows]:
+    import_extra("python_calamine", "excel")
+    limit = _FREE_BYTES + _MAX_RATIO * path.stat().st_size
+    program = [sys.executable, "-P", str(Path(__file__).with_name("sheet_process.py"))]
+    arguments = [str(path), str(limit), str(SAMPLE_ROWS), options.sheet or ""]
+    with Popen([*program, *arguments], bufsize=1 << 20, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as process:
+        questions, answers = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
+        try:
+            name, layout = _choose_sheet(_receive(answers, limit), options, labelled)
+            pickle.dump(name, questions)
+            questions.flush()
+            stretches = iter(lambda: _receive(answers, limit), None)
+            yield from with_some_text(read_table(stretches, layout, options, counter), layout)
+        finally:
+            process.kill()
+
+
+def _receive(answers: IO[bytes], limit: int) -> Any:
     try:
-        with path.open("rb") as file:
-            workbook = calamine.CalamineWorkbook.from_filelike(file)
-        sheet = _choose_sheet(workbook, options)
-        rows = sheet.iter_rows() if sheet.height else iter(())
-        while batch := list(islice(rows, _BATCH_ROWS)):
-            table = io.StringIO()
-            csv.writer(table, quoting=csv.QUOTE_ALL).writerows(map(_spell, row) for row in batch)
-            yield table.getvalue().encode()
-    except calamine.CalamineError as error:
-        raise FileFault(f"it cannot be read as an Excel workbook: {str(error)[:200]}") from None
+        answer = pickle.load(answers)
+    except (EOFError, pickle.UnpicklingError):
+        cause = (
+            f"it needs more than the limit of {limit >> 20:,} MiB for a workbook of its size, or is damaged"
+        )
+        raise FileFault(f"{cause}: save its posts as CSV") from None
+    if isinstance(answer, str):
+        raise FileFault(f"it cannot be read as an Excel workbook: {answer[:200]}")
+    return answer
 
 
-def _choose_sheet(workbook: Any, options: FileOptions) -> Any:
+def _choose_sheet(sheets: dict[str, list[Row]], options: FileOptions, labelled: bool) -> tuple[str, Layout]:
     """The one that was named, or the only one with cells, or the only one with a column of texts."""
-    names, get_sheet = workbook.sheet_names, partial(workbook.get_sheet_by_name, load_merged_cells=False)
-    if options.sheet in names:
-        return get_sheet(options.sheet)
-    listed = ", ".join(map(repr, names[:12]))
-    if options.sheet:
+    listed = ", ".join(map(repr, list(sheets)[:12]))
+    if options.sheet and options.sheet not in sheets:
         raise FileFault(f"--sheet {options.sheet} is not among its sheets: {listed}")
-    sheets = [sheet for sheet in map(get_sheet, names) if sheet.height]
-    if not sheets:
+    samples = {name: sample for name, rows in sheets.items() if (sample := Sample(rows)).rows}
+    if not samples:
         raise FileFault("it is empty")
-    if len(sheets) > 1:
-        sheets = [sheet for sheet in sheets if _has_texts(sheet, options)]
-        if len(sheets) != 1:
-            raise FileFault(f"it has several sheets ({listed}): choose with --sheet")
-    return sheets[0]
-
-
-def _has_texts(sheet: Any, options: FileOptions) -> bool:
-    """A summary may say "Tweets" beside a number, but a header holds only names."""
-    headers = (
-        row for row in sheet.to_python(nrows=_TITLE_ROWS) if all(isinstance(cell, str) for cell in row)
-    )
-    cells = [cell for row in headers for cell in row]
-    if options.text_column:
-        return plain_name(options.text_column) in map(plain_name, cells)
-    return bool(usual_names(cells, "text"))
-
-
-def _spell(cell: object) -> str:
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell)) if abs(cell) < 1e15 else f"{cell:.14E}"  # a spreadsheet keeps 15 digits
-    return cell.isoformat() if isinstance(cell, date | time) else str(cell)
+    if len(samples) == 1:
+        ((name, sample),) = samples.items()
+        return name, find_layout(sample, options, labelled)
+    found = []
+    for name, sample in samples.items():
+        with suppress(FileFault):
+            if any((layout := find_layout(sample, options, labelled)).names):
+                found.append((name, layout))
+    usual = [
+        (name, layout)
+        for name, layout in found
+        if rank(layout.choice.columns["text"].name, "text") is not None
+    ]
+    if len(usual or found) != 1:
+        raise FileFault(f"it has several sheets ({listed}): choose with --sheet")
+    name, layout = (usual or found)[0]
+    return name, layout

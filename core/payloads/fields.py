@@ -15,7 +15,7 @@ class Fields:
     time_column: str | None = None
     lang_column: str | None = None
     author_column: str | None = None
-    date_order: str | None = None  # dmy or mdy
+    date_order: str | None = None  # dmy, mdy or ymd
     keep: tuple[str, ...] = ()
     keep_all: bool = False
 
@@ -41,13 +41,14 @@ _USUAL_NAMES = {
         "cleantext cleanedtext cleantweet textdisplay",
     ),
     "label": ("label labels sentiment polarity sentimentlabel airlinesentiment", "class target category"),
-    "id": ("idstr", "tweetid statusid postid", "id", "ids textid itemid commentid reviewid messageid uri"),
-    "lang": ("lang", "language languagecode tweetlanguage"),
-    "author": (
-        "author",
-        "screenname userscreenname username authorusername handle",
-        "authorname user account",
+    "id": (
+        "idstr",
+        "tweetid statusid postid importedid",
+        "id",
+        "ids textid itemid commentid reviewid messageid uri",
+        "documentid mentionid resourceid responseid respondentid restid",
     ),
+    "lang": ("lang", "language languagecode tweetlanguage"),
     "time": (
         "createdat",
         "tweetcreatedat tweetcreated tweetat tweetdate tweettime postdate postedat publishedat publishdate",
@@ -55,6 +56,18 @@ _USUAL_NAMES = {
         "date",
         "time",
     ),
+    "author": (
+        "author",
+        "screenname userscreenname username authorusername handle",
+        "authorname user account",
+        "authorhandle twitterhandle twitterscreenname userusername userhandle ownerusername authoruniqueid"
+        " authormetaname authordisplayname reviewername reviewer profilename postedby fromuser influencer",
+    ),
+    # Only a table's columns are found by these names. A payload's format says where they are.
+    "author_id": ("authorid useridstr", "userid"),
+    "retweet": ("retweet isretweet isrepost",),
+    "visibility": ("visibility",),
+    "retweet_of": ("retweetof retweetedstatusid retweetedstatusidstr retweetstatusid retweetedtweetid",),
 }
 ROLES = tuple(_USUAL_NAMES)
 _RANKS = {

@@ -9,8 +9,14 @@ from .markup import text_of_html
 from .paths import is_object
 from .times import iso_time
 
+PRIVATE = "private"  # the notice that stands for a direct or followers-only post
+PRIVATE_VISIBILITIES = ("direct", "private", "limited")
+_EVERYONE = {"https://www.w3.org/ns/activitystreams#Public", "as:Public", "Public"}
+_Audience = list[str] | str | None
+
 
 class Status(Format):
+    notices: ClassVar = (PRIVATE,)
     marks: ClassVar = frozenset({"spoiler_text", "reblog", "reblogs_count"})
     may_be_thinned: ClassVar = True
 
@@ -19,6 +25,7 @@ class Status(Format):
     language: str | None = None
     created_at: Time = None
     account: Author = None
+    visibility: str | None = None
     reblog: "Status | msgspec.UnsetType | None" = msgspec.UNSET
     spoiler_text: msgspec.Raw = ABSENT
     reblogs_count: msgspec.Raw = ABSENT
@@ -26,6 +33,8 @@ class Status(Format):
     def read(self) -> Content | None:
         if self.reblog is msgspec.UNSET and not (self.spoiler_text or self.reblogs_count):
             return None
+        if self.visibility in PRIVATE_VISIBILITIES:
+            return PRIVATE
         post = self.reblog or self  # a boost has no text or language of its own
         time = iso_time(self.created_at)
         tweet = checked_tweet(self.id, text_of_html(post.content), post.language, time, False, self.account)
@@ -41,8 +50,14 @@ class Note(Format, rename="camel"):
     content: str | None = None
     content_map: dict[str, str] | None = None
     attributed_to: Author = None
+    to: _Audience = None
+    cc: _Audience = None
 
     def read(self) -> Content | None:
+        """A post that lists its readers is public only if everyone is among them."""
+        lists = [[each] if isinstance(each, str) else each for each in (self.to, self.cc) if each is not None]
+        if lists and all(map(_EVERYONE.isdisjoint, lists)):
+            return PRIVATE
         languages = self.content_map or {}
         content = self.content or next(iter(languages.values()), self.content)
         lang = next((tag for tag, its in languages.items() if its == content or len(languages) == 1), None)

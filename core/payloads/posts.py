@@ -12,6 +12,7 @@ from .fields import Fields
 from .formats import Recogniser
 from .kept import kept_from_post
 from .markup import text_of_html
+from .mastodon import PRIVATE
 from .paths import Node, decode_members, elements, is_array, is_object, is_scalar
 from .records import as_field, decode_author, decode_scalar, decode_text, likely_text_path, with_usual_fields
 
@@ -91,13 +92,15 @@ def _by_path(root: Node, recogniser: Recogniser, fields: Fields) -> Iterator[tup
                 yield post, as_fault(error)
 
 
-def _tweet_at(text: Node, holders: list[Node], recogniser: Recogniser, fields: Fields) -> Tweet:
+def _tweet_at(text: Node, holders: list[Node], recogniser: Recogniser, fields: Fields) -> Tweet | str:
     """The text of a post in a known format may be cut or escaped, so that format reads it."""
     key = text.path.rpartition(".")[2]
     if key in FORMATTED_KEYS and text.parent is holders[0]:
         content = recogniser.read_known(holders[0].raw, holders[0].members)
         if isinstance(content, Tweet):
             return content
+        if content == PRIVATE:
+            return PRIVATE
     words = decode_text(text.raw)
     if words and key == "textDisplay":  # YouTube's HTML
         words = text_of_html(words)

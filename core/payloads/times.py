@@ -12,6 +12,7 @@ import numpy as np
 _MONTHS = {name: f"{n:02}" for n, name in enumerate(wrap("JanFebMarAprMayJunJulAugSepOctNovDec", 3), 1)}
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?", re.ASCII)
 _EPOCH = re.compile(r"\d{9,19}(\.\d+)?|1\.\d+[eE]\+\d\d", re.ASCII)
+_DIGITS_OF_A_DATE = re.compile(r"(19|20)\d{10}(\d\d)?", re.ASCII)  # as milliseconds, in 1976 or after 2500
 _SPREADSHEET_DAYS = re.compile(r"[3-6]\d{4}([.,]\d+)?", re.ASCII)
 _CLOCK = re.compile(
     r"(?<![\d:+-])(\d\d?):([0-5]\d)(?::([0-5]\d)([.,]\d+)?)?(?: ?([ap])\.?m\b\.?)?", re.I | re.A
@@ -35,7 +36,7 @@ def iso_time(time: str | float | None, date_order: str | None = None) -> str | N
     ('2009-04-06T22:19:45-07:00', '2024-02-01T15:04:00', '1/2/24')
     """
     if not isinstance(time, str):
-        if time is None or time >= _FIRST_EPOCH:
+        if time is None or (time >= _FIRST_EPOCH and not 19e10 < time < 21e10 and not 19e12 < time < 21e12):
             return None if time is None else from_epoch(time)
         spelled = iso_time(str(time))  # such as 20240131, or no time at all
         return None if spelled == str(time) else spelled
@@ -46,7 +47,7 @@ def iso_time(time: str | float | None, date_order: str | None = None) -> str | N
     time = time.strip()
     if not time or len(time) > _LONGEST or _ISO.fullmatch(time):
         return time or None
-    if len(time) != 14 and _EPOCH.fullmatch(time):  # 14 digits are a date and a time of day
+    if _EPOCH.fullmatch(time) and not _DIGITS_OF_A_DATE.fullmatch(time):
         return from_epoch(int(time) if time.isdecimal() else float(time)) or time
     if _SPREADSHEET_DAYS.fullmatch(time):
         seconds = round(float(time.replace(",", ".")) * 86_400)
@@ -65,13 +66,20 @@ def from_epoch(count: float) -> str | None:
     return _spell_second(second) + _MILLISECONDS[rest]
 
 
+def date_numbers(time: str) -> tuple[str, ...] | None:
+    """The first number, the separator and the other two numbers of a date such as 01/02/24."""
+    return date.groups() if (date := _DAY_AND_MONTH.search(time)) else None
+
+
 def date_order_of(time: str) -> str | None:
-    """`dmy` or `mdy` if a date of numbers can only be that, `either` if it can be both, else None."""
+    """`dmy`, `mdy` or `ymd` if a date of numbers points to that, `either` if it does not, else None."""
     if not (date := _DAY_AND_MONTH.search(time)):
         return None
     first, second = int(date[1]), int(date[3])
     if first > 12 and second > 12:
         return None
+    if first > 31:
+        return "ymd" if len(date[4]) == 2 else None
     return "mdy" if second > 12 else "dmy" if first > 12 or date[2] == "." else "either"
 
 
@@ -114,10 +122,12 @@ def _read_day(time: str, date_order: str | None) -> str | None:
     if date := _DAY_AND_MONTH.search(time):
         if not date_order:
             return None
-        day, month = (date[1], date[3]) if date_order == "dmy" else (date[3], date[1])
-        if int(month) > 12:
+        numbers = dict(zip(date_order, (date[1], date[3], date[4]), strict=True))
+        day, month, year = numbers["d"], numbers["m"], numbers["y"]
+        if int(month) > 12 or len(day) > 2:
             return None
-        year = date[4] if len(date[4]) == 4 else f"20{date[4]}"
+        if len(year) < 4:  # as POSIX reads it
+            year = f"{19 if int(year) >= 69 else 20}{year:0>2}"
         time = f"{time[: date.start()]}{year}-{month:0>2}-{day:0>2}{time[date.end() :]}"
     try:
         # Whatever is missing comes from the default, so two defaults agree only on a whole date.

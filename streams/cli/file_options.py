@@ -20,7 +20,11 @@ _COLUMNS: Options = {
     "id_column": {"metavar": "NAME", "help": "The id's column or path."},
     "time_column": {"metavar": "NAME", "help": "The time's column or path."},
     "lang_column": {"metavar": "NAME", "help": "The language's column or path."},
-    "date_order": {"type": click.Choice(["dmy", "mdy"]), "help": "Whether 01/02/2024 starts with the day."},
+    "author_column": {"metavar": "NAME", "help": "The author's column or path."},
+    "date_order": {
+        "type": click.Choice(["dmy", "mdy", "ymd"]),
+        "help": "Whether 01/02/24 starts with the day, the month or the year.",
+    },
 }
 _KEEPING: Options = {
     "keep": {"metavar": "NAME", "multiple": True, "help": "A column or path to carry through; repeat it."},

@@ -1,7 +1,6 @@
 """The files that services and scripts export. All the samples are model-written, in the real shapes."""
 
 import json
-import re
 import sys
 import zipfile
 from datetime import UTC, datetime
@@ -51,12 +50,7 @@ WHEN = "2024-01-01T10:00:00Z"
 
 @pytest.mark.parametrize("name", sorted(path.name for path in EXPORTS.iterdir()))
 def test_each_sample(name):
-    options = {}
-    if name.startswith(("youtube", "x_graphql")):
-        with pytest.raises(SkipstreamError) as refusal:
-            read(EXPORTS / name)
-        options["text_column"] = re.search("--text-column '(.*)'", str(refusal.value))[1]
-    tweets, _ = read(EXPORTS / name, **options)
+    tweets, _ = read(EXPORTS / name)
     day = (tweets[0].created_at or "")[:10]
     assert (tweets[-1].id, [tweet.text for tweet in tweets], tweets[0].lang, day) == EXPECTED[name]
 
@@ -218,7 +212,8 @@ def test_the_versions_of_snscrape(fields, save):
     ids=["entities", "Sentiment140", "day first", "cleaned", "twint", "tweepy"],
 )
 def test_the_tables_of_kaggle_and_scrapers(rows, id, time, save):
-    assert read(save("a.csv", table(rows)))[0][0] == Tweet(id, THREE[0], None, time)
+    first = read(save("a.csv", table(rows)))[0][0]
+    assert (first.id, first.text, first.lang, first.created_at) == (id, THREE[0], None, time)
 
 
 def test_day_and_month_are_settled_by_the_whole_column(save, monkeypatch):

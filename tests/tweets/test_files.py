@@ -7,7 +7,7 @@ import random
 import pytest
 
 from skipstream.core.errors import SkipstreamError
-from skipstream.core.files import FileOptions, read_examples, read_tweets, source, table_records
+from skipstream.core.files import FileOptions, csv_records, read_examples, read_tweets, source
 from skipstream.core.payloads import MAX_PAYLOAD_BYTES
 from skipstream.core.tweet import MAX_TEXT_LENGTH, Tweet
 from tests.tweets.generators import damaged, random_text
@@ -48,7 +48,7 @@ FORMS = {
     "padded title.csv": table([("Tweets", "", ""), ("", "", ""), HEADER, *ROWS]),
     "other names.csv": table([("Tweet ID", " SENTIMENT ", "Full_Text"), *ROWS]),
     "more columns.csv": table(
-        [("", "text", "user", "label", "id")] + [(0, t, "u", b, i) for i, b, t in ROWS]
+        [("", "text", "shop", "label", "id")] + [(0, t, "u", b, i) for i, b, t in ROWS]
     ),
     "repeated header.csv": table([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
     "trailing commas.csv": table([HEADER, *[(*row, "") for row in ROWS]]),
@@ -142,7 +142,7 @@ def test_tweets_without_ids_are_numbered_across_files(save):
 
 @pytest.mark.parametrize(
     "content",
-    ["a\n\nb\n", "text\na\n\nb\n", "text,user\na,u\n,\n\nb,u\n", "text,user\na,u\nx,y,z\nb,u\n"],
+    ["a\n\nb\n", "text\na\n\nb\n", "text,shop\na,u\n,\n\nb,u\n", "text,shop\na,u\nx,y,z\nb,u\n"],
 )
 def test_an_empty_or_bad_row_keeps_its_number(content, save):
     assert read(save("a.csv" if "text" in content else "a", content))[0] == [Tweet("1", "a"), Tweet("3", "b")]
@@ -253,8 +253,8 @@ def test_ids_that_a_spreadsheet_rounded_are_pointed_out(save):
 
 @pytest.mark.parametrize("delimiter", ",;\t")
 def test_a_large_table_is_read_as_a_small_one_is(delimiter, save, monkeypatch):
-    def outcome(path, worth_compiling):
-        monkeypatch.setattr(table_records, "_WORTH_COMPILING", worth_compiling)
+    def outcome(path, worth_arrow):
+        monkeypatch.setattr(csv_records, "_WORTH_ARROW", worth_arrow)
         try:
             tweets, messages = read(path)
         except SkipstreamError as error:

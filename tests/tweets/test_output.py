@@ -11,7 +11,7 @@ from pyarrow import parquet
 from skipstream.core import load_model
 from skipstream.core.errors import SkipstreamError
 from skipstream.core.escaping import cell
-from skipstream.core.files import FileOptions, read_batches, source, table_records
+from skipstream.core.files import FileOptions, csv_records, read_batches, source
 from skipstream.core.model.labelling import label_tweets
 from skipstream.core.output import parquet_file
 from skipstream.core.output.json_lines import json_lines
@@ -103,7 +103,7 @@ def test_a_large_table_is_written_as_a_small_one_is(format, keep_all, save, monk
     path = save("a.csv", table([("id", "text", "lang", "note"), *rows]))
     monkeypatch.setattr(source, "CHUNK_BYTES", 4000)
     expected = classify(path, format, keep_all=keep_all)
-    monkeypatch.setattr(table_records, "_WORTH_COMPILING", 1)
+    monkeypatch.setattr(csv_records, "_WORTH_ARROW", 1)
     assert classify(path, format, keep_all=keep_all) == expected
     assert [row["id"] for row in expected] == [str(row[0]) for row in rows]
 
