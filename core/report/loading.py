@@ -18,6 +18,7 @@ from ..search.watchlist import WatchList
 from ..text.scanner import scan
 from ..tweet import Deletion
 from .periods import LAST_SECOND
+from .repeats import Repeats
 from .store import ARRIVING, Store
 from .tables import QUARTER, SKIPPED
 
@@ -26,26 +27,32 @@ _AT_ONCE = 64  # batches
 
 def load(
     store: Store, paths: Iterable[Path], reading: FileOptions, model: Model, watch_list: WatchList
-) -> None:
-    """A tweet with no time of its own is put at 0."""
+) -> int:
+    """Returns the number of repeats, which are left out. A tweet with no time of its own is put at 0."""
     matcher, names = TopicMatcher(watch_list), pa.array(watch_list.names)
     deletions: list[Deletion] = []
-    labelling: deque[Future[pa.Table]] = deque()
+    labelling: deque[tuple[pa.RecordBatch, Future[pa.Table]]] = deque()
+    repeats = Repeats()
 
     def add(count: int) -> None:
-        tables = [labelling.popleft().result() for _ in range(count)]
-        store.add(pa.concat_tables(tables).combine_chunks(), from_stream=False)
+        posts, labelled = zip(*(labelling.popleft() for _ in range(count)), strict=True)
+        are_new = repeats.are_new(pa.Table.from_batches(posts))
+        table = pa.concat_tables([each.result() for each in labelled])
+        if are_new.any():
+            store.add((table if are_new.all() else table.filter(are_new)).combine_chunks(), from_stream=False)
 
     with ThreadPoolExecutor(1) as labeller:  # it works while this thread reads and stores
         for batch in read_batches(paths, replace(reading, needs_time=True)):
             deletions += batch.deletions
             if batch.size:
-                labelling.append(labeller.submit(_arriving, batch.posts, model, matcher, names))
+                labelled = labeller.submit(_arriving, batch.posts, model, matcher, names)
+                labelling.append((batch.posts, labelled))
             if len(labelling) == 2 * _AT_ONCE:
                 add(_AT_ONCE)
         if labelling:
             add(len(labelling))
     store.delete(deletions)
+    return repeats.count
 
 
 def _arriving(posts: pa.RecordBatch, model: Model, matcher: TopicMatcher, names: pa.Array) -> pa.Table:

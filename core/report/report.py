@@ -48,15 +48,16 @@ def open_report(
         TemporaryDirectory(prefix="skipstream-report-") as overflow,
         closing(Store(None, memory_limit="640MiB", temp_directory=overflow)) as store,
     ):
-        load(store, paths, reading, model, watch_list)
+        repeats = load(store, paths, reading, model, watch_list)
         if not store.value("SELECT added FROM store"):
             raise SkipstreamError("found no tweets to report on")
-        yield Report(store, model, watch_list)
+        yield Report(store, model, watch_list, repeats)
 
 
 class Report:
-    def __init__(self, store: Store, model: Model, watch_list: WatchList) -> None:
+    def __init__(self, store: Store, model: Model, watch_list: WatchList, repeats: int) -> None:
         self._store, self._model, self._watch_list = store, model, watch_list
+        self.repeats = repeats
         self.period = _period(store)
         totals, steps = figures.series(store, [0, LAST_SECOND]), figures.series(store, self.period.edges)
         self.topics = [
@@ -84,7 +85,12 @@ class Report:
             return {**_named(topic.counts), "series": series, "themes": themes, "authors": authors}
 
         topics = {topic.name: summary(topic) for topic in self.topics}
-        return {"window_seconds": self.period.step or None, "topics": topics, "alerts": self.alerts}
+        return {
+            "window_seconds": self.period.step or None,
+            "repeats": self.repeats,
+            "topics": topics,
+            "alerts": self.alerts,
+        }
 
     def as_html(self, title: str) -> str:
         shown = [msgspec.structs.replace(alert, examples=[]) for alert in reversed(self.alerts)]
@@ -109,6 +115,8 @@ class Report:
     def notes(self) -> Iterator[str]:
         everything = self.topics[0]
         outside = sum(everything.counts) - sum(map(sum, everything.series))
+        if self.repeats:
+            yield f"Rows that repeat an earlier post, and are not counted again: {self.repeats:,}."
         if not self.period.step:
             yield "No times were found, so there is no timeline or alert. --time-column says where they are."
         elif outside:
