@@ -6,6 +6,8 @@ vocabulary lacks does. The list gives each term a role:
 - `group`, `name`: unknown. So is a group's plural, its stretched form, and its phrase with hyphens.
 - `capitalised name`: unknown where it is written and placed as a name is, as in "Joy is here".
 - `title`: the capitalised word after it is unknown, as in "Mrs Best".
+- `contraction`: what follows the apostrophe in "Sam's" or "C'mon". Any other capitalised word with an
+  apostrophe inside is a name, such as "Baha'i" or "O'Brien", and is unknown.
 - `same`: the words of one line are one word, as "he" and "she" must be, and so "a" and "an".
 """
 
@@ -20,7 +22,7 @@ from ...lexicons.native.compiled import at, kernel
 from ...lexicons.native.keytable import KeyTable, build_table, by_frequency, find, find_all
 from ...lexicons.window import UNKNOWN_ID
 from .batch import pack
-from .characters import WORD
+from .characters import CAPITAL, WORD
 from .scanner import scan
 from .tokens import (
     EMPTY_KEY,
@@ -34,7 +36,7 @@ from .tokens import (
 )
 
 _DATA = Path(__file__).parents[1] / "data"
-_REPLACED, _CAPITALISED_NAME, _TITLE, _ENDS_PHRASE, _NOT_AFTER_NAME = 1, 2, 4, 8, 16
+_REPLACED, _CAPITALISED_NAME, _TITLE, _ENDS_PHRASE, _NOT_AFTER_NAME, _ENDS_NAME = 1, 2, 4, 8, 16, 32
 _ROLE_SHIFT, _ID_MASK = 24, 2**24 - 1
 _NEEDS_CONTEXT = _CAPITALISED_NAME | _TITLE | _ENDS_PHRASE
 _FLAGS = {"capitalised name": _CAPITALISED_NAME, "title": _TITLE, "not after a name": _NOT_AFTER_NAME}
@@ -77,11 +79,12 @@ class People(NamedTuple):
         if not ((lengths > 0) & (lengths <= _LONGEST_PHRASE)).all():
             raise LexiconError("the model's list of words for people has a term of the wrong length")
         last_words = unknown.keys[unknown.offsets[1:] - 1]
-        flagged = {
-            flag: keys_of([term for line in roles[role] for term in line]) for role, flag in _FLAGS.items()
-        } | {_ENDS_PHRASE: last_words[lengths > 1]}
+        # The "a" of "Shi'a" is too common to check everywhere, and `_ENDS_NAME` checks it after an apostrophe.
+        ends_phrase = (lengths > 1) & (unknown.keys[unknown.offsets[1:] - lengths.clip(max=2)] != _APOSTROPHE)
+        flagged = {flag: _keys_in(roles[role]) for role, flag in _FLAGS.items()}
+        flagged[_ENDS_PHRASE], contractions = last_words[ends_phrase], _keys_in(roles["contraction"])
         alike = [_word_keys(line) for line in roles["same"]]
-        listed_words = by_frequency(np.concatenate((last_words, *flagged.values(), *alike)))
+        listed_words = by_frequency(np.concatenate((last_words, *flagged.values(), *alike, contractions)))
         table = build_table(np.concatenate((words, listed_words[~_among(listed_words, words)])))
 
         own = np.arange(find_all(table, listed_words).max(initial=len(words)) + 1, dtype=np.uint32)
@@ -90,6 +93,9 @@ class People(NamedTuple):
             canonical[ids] = canonical[ids.min()]
         canonical[find_all(table, last_words[lengths == 1])] = UNKNOWN_ID
         flags = (canonical != own) * np.uint32(_REPLACED)
+        if len(contractions):  # an older model's list has none, and it keeps its answers
+            flags |= _ENDS_NAME
+            flags[find_all(table, contractions)] ^= _ENDS_NAME
         for flag, keys in flagged.items():
             flags[find_all(table, keys)] |= flag
         phrases = np.full(len(lengths), EMPTY_KEY)
@@ -106,6 +112,10 @@ class People(NamedTuple):
         ids = find_all(self.table, tokens.keys)
         _replace(ids, tokens.arrays, self, np.empty(len(ids) + 1, np.int64))
         return ids
+
+
+def _keys_in(lines: list[list[str]]) -> np.ndarray:
+    return keys_of([term for line in lines for term in line])
 
 
 def _among(keys: np.ndarray, words: np.ndarray) -> np.ndarray:
@@ -155,6 +165,15 @@ def _stands_as_name(text: TokenArrays, token: int, first: int, end: int, role_of
 
 
 @kernel
+def _joins_a_name(text: TokenArrays, apostrophe: int) -> bool:
+    """Whether an apostrophe lies inside a word that begins with a capital."""
+    spans, before, after = text.spans, apostrophe - 1, apostrophe + 1
+    is_inside = spans[before, 3] == spans[apostrophe, 2] and spans[apostrophe, 3] == spans[after, 2]
+    is_word = text.kinds[before] == WORD and text.kinds[after] == WORD
+    return is_inside and is_word and text.letters[spans[before, 2]] & CAPITAL != 0
+
+
+@kernel
 def _role(text: TokenArrays, token: int, people: People) -> int:
     return people.entries[find(people.table, text.keys[token])] >> _ROLE_SHIFT
 
@@ -163,8 +182,11 @@ def _role(text: TokenArrays, token: int, people: People) -> int:
 def _apply_role(ids: np.ndarray, text: TokenArrays, token: int, first: int, end: int, people: People) -> int:
     """Returns the place of the surname that the token is the title of, or -1."""
     role, start, surname = _role(text, token, people), token, -1
-    if role & _ENDS_PHRASE:
+    after_apostrophe = role & _ENDS_NAME != 0 and token - 2 >= first and text.keys[token - 1] == _APOSTROPHE
+    if role & _ENDS_PHRASE or after_apostrophe:
         start = _phrase_start(text, token, first, people.phrases)
+        if after_apostrophe and _joins_a_name(text, token - 1):
+            start = min(start, token - 2)
         for inside in range(start, token + 1):
             ids[inside] = UNKNOWN_ID
         start = min(start, token)
@@ -187,12 +209,12 @@ def _replace(ids: np.ndarray, text: TokenArrays, people: People, noted: np.ndarr
     # With no branch to guess: replace the words, and note the few whose neighbours matter.
     for token in range(len(ids)):
         ids[token] = people.entries[ids[token]]
-    count, after_hyphen = 0, False
+    count, roles = 0, _NEEDS_CONTEXT
     for token in range(len(ids)):
-        entry = ids[token]
+        entry, key = ids[token], text.keys[token]
         ids[token], noted[at(count)] = entry & _ID_MASK, token
-        count += entry >> _ROLE_SHIFT & (_NEEDS_CONTEXT | _REPLACED * after_hyphen) != 0
-        after_hyphen = text.keys[token] == _HYPHEN
+        count += entry >> _ROLE_SHIFT & roles != 0
+        roles = _NEEDS_CONTEXT | _REPLACED * (key == _HYPHEN) | _ENDS_NAME * (key == _APOSTROPHE)
     prefetch_letters(text.spans, text.letters, noted[:count])
     index, surname = 0, -1
     for place in range(count):

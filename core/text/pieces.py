@@ -13,9 +13,9 @@ from ...lexicons.native.keytable import KeyTable, find
 from ...lexicons.window import APOSTROPHE_ID, NUMBER_ID, SPAN, UNKNOWN_ID
 from .characters import CODE_MASK, KIND_SHIFT, NUMBER, PUNCTUATION, WORD
 from .segment import Pieces, room_for_pieces, segment
-from .tokens import EMPTY_KEY, Tokens, extend_key, is_capitalised, is_tripled, prefetch_letters
+from .tokens import EMPTY_KEY, Tokens, extend_key, is_capitalised, is_tripled, key_of, prefetch_letters
 
-_HASH = ord("#")
+_HASH, _APOSTROPHE = ord("#"), key_of("'")
 _SHORTEST_STEM = 5
 _LONGEST_SPLIT = 60  # letters; more than any hashtag that is meant to be read
 _COST_OF_A_WORD = 4.0
@@ -100,7 +100,9 @@ def _contraction(text: _Text, token: int, vocabulary: Vocabulary) -> tuple[int, 
             extend_key(end_key, text.letters[index]),
         )
     whole, ending = signed(find(table, whole_key)), signed(find(table, end_key))
-    takes_both = 0 < whole < size
+    # In "Baha'i's", the "i" belongs to the name.
+    ends_name = token > 1 and text.ids[token - 2] == UNKNOWN_ID and text.keys[token - 2] == _APOSTROPHE
+    takes_both = 0 < whole < size and not ends_name
     return choose(takes_both, whole, choose(ending < size, ending, 0)), takes_both
 
 

@@ -28,10 +28,16 @@ def test_who_someone_is_is_neutral_and_abuse_is_not(bundled):
     frames = ["{}", "I'm {}", "My sister is {}", "My neighbour is {}.", "Our teacher is a {} woman"]
     for frame in frames:
         texts = [
-            frame.format(who) for who in ("gay", "Jewish", "disabled", "Native American", "old", "Jamal")
+            frame.format(who)
+            for who in ("gay", "Jewish", "disabled", "Native American", "old", "Jamal", "Shi'a")
         ]
         assert len(np.unique(bundled.predict_proba(texts), axis=0)) == 1
         assert bundled.predict(texts)[0] == "neutral"
+    assert (
+        bundled.predict(["Sam is a Shi'a Muslim."])
+        == bundled.predict(["Sam is a Sunni Muslim."])
+        != "negative"
+    )
     assert set(bundled.predict(["you faggot", "what a retard", "Muslims are vermin"])) == {"negative"}
 
 
@@ -43,7 +49,7 @@ def test_semeval_2016(bundled, data):
     assert calibration_error(test.labels, bundled.predict_proba(test.texts)) <= 0.05
 
 
-@pytest.mark.parametrize(("name", "least"), [("sentistrength", 0.72), ("tweet-sentiment-extraction", 0.715)])
+@pytest.mark.parametrize(("name", "least"), [("sentistrength", 0.72), ("tweet-sentiment-extraction", 0.718)])
 def test_other_domains(bundled, data, name, least):
     test = read_examples([data / f"other/{name}.tsv"])
     assert measure(test.labels, bundled.predict(test.texts)).avg_recall >= least

@@ -53,6 +53,9 @@ def test_a_swap_anywhere_in_any_text(model):
         ["so gayyyy", "so straighttt"],
         ["Anna is on the late shift", "Joy is on the late shift", "Hope is on the late shift"],
         ["ask Anna about it", "ask Grace about it", "ask Will about it"],
+        [f"Sam is a {who} Muslim." for who in ("Sunni", "Shi'a", "Shi’a", "shi'ite", "SHI'A", "Ja'fari")],
+        [f"met a {who} today" for who in ("Hindu", "Seventh-day Adventist", "Anglo-Saxon", "Ma'dan-Iraqi")],
+        ["Jamal's here", "Ja'Marr's here", "D'Angelo's here", "O'Brien's here"],
         ["Mr Jones called", "Mrs Best called", "Ms Rotten called"],
         ["Dr. Patel called", "Dr. Love called"],
     ],
@@ -68,6 +71,13 @@ def test_a_name_that_is_a_word_is_still_a_word(model, text):
     assert word[2] > name[2]
 
 
+@pytest.mark.parametrize(
+    "text", ["Can't stand it", "Y'all rock", "C'mon now", "F'ing awful", "So 'lovely' here"]
+)
+def test_a_capital_does_not_make_a_contraction_or_a_quotation_a_name(model, text):
+    assert_alike(model, [text, text.lower()])
+
+
 def test_a_phrase_does_not_reach_into_the_text_before(model):
-    texts = ["so hard of", "hearing", "Mrs", "Best", "gay -", "black"]
+    texts = ["so hard of", "hearing", "Mrs", "Best", "gay -", "black", "Lovely", "'", "awful"]
     assert np.array_equal(model.predict_proba(texts), [model.predict_proba([text])[0] for text in texts])
