@@ -65,14 +65,14 @@ def adapt(
     labels, weights = training_set.labels[judged], training_set.weights[judged]
 
     regularisation = _TRUST_REGULARISATION if is_general else _FIXED
-    (trust,) = fit_scales([before[judged]], mask, labels, weights, [regularisation])
+    (trust,) = fit_scales([before[judged]], mask, labels, weights, [regularisation]).factors
     additions, out_of_fold = _learn(
         arrays, training_set, features, corpus, trust * before + mask, folds, progress
     )
     parts = [trust * before[judged], out_of_fold[judged]]
 
     # Each part counts for as much as it was worth on tweets that it had not seen.
-    kept, added = fit_scales(parts, mask, labels, weights, [regularisation, _CHANGE_REGULARISATION])
+    kept, added = fit_scales(parts, mask, labels, weights, [regularisation, _CHANGE_REGULARISATION]).factors
     for name in _LINEAR:
         arrays[name] = (kept * trust * arrays[name] + added * additions.get(name, 0)).astype(np.float32)
 

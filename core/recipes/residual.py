@@ -116,13 +116,18 @@ class Residual:
         return minimize(loss, first, jac=True, method="L-BFGS-B", options=settings).x
 
 
+class Scales(NamedTuple):
+    factors: np.ndarray
+    loss: float  # the negative log-likelihood, with the penalties
+
+
 def fit_scales(
     parts: list[np.ndarray],
     fixed: np.ndarray,
     labels: np.ndarray,
     weights: np.ndarray,
     regularisation: list[float],
-) -> np.ndarray:
+) -> Scales:
     """What to multiply each part of the log-odds by. Its `regularisation` holds each scale near 1."""
     stacked, truth, held = (
         np.stack(parts, axis=-1),
@@ -140,4 +145,5 @@ def fit_scales(
         return (held @ (scales - 1) ** 2 + bias @ bias) / 2 - (logs * truth).sum(), gradient
 
     bounds = [(0, None)] * len(parts) + [(None, None)] * len(LABELS)
-    return minimize(loss, np.r_[np.ones(len(parts)), 0, 0, 0], jac=True, bounds=bounds).x[: len(parts)]
+    best = minimize(loss, np.r_[np.ones(len(parts)), 0, 0, 0], jac=True, bounds=bounds)
+    return Scales(best.x[: len(parts)], best.fun)

@@ -36,14 +36,19 @@ def bias_for(logits: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.
     return minimize(loss, np.zeros(len(LABELS)), jac=True).x
 
 
+def mismatch(labels: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+    """The squared gap between true and predicted shares, in standard errors (Stuart and Maxwell's test)."""
+    gaps = one_hot(labels) - one_hot(predicted)
+    gap, moments = weights @ gaps / weights.sum(), gaps.T * weights @ gaps / weights.sum()
+    return len(labels) * gap @ np.linalg.pinv(moments, rtol=1e-9) @ gap
+
+
 def shift_weight(labels: np.ndarray, predicted: np.ndarray, weights: np.ndarray, model: Arrays) -> float:
     """How far, from 0 to 1, to move from the shares that a model predicts to those that these labels show.
 
     A model whose decision was set from thousands of labels is not moved by the luck of two hundred more.
     """
-    gaps = one_hot(labels) - one_hot(predicted)
-    gap, moments = weights @ gaps / weights.sum(), gaps.T * weights @ gaps / weights.sum()
-    squared_errors = len(labels) * gap @ np.linalg.pinv(moments, rtol=1e-9) @ gap
+    squared_errors = mismatch(labels, predicted, weights)
     by_count = len(labels) / (len(labels) + max(evidence_of(model), _LEAST_EVIDENCE))
     return max(by_count, 1 - _CHANCE_GAP / max(squared_errors, _CHANCE_GAP))
 

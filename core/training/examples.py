@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from ..model import Model
 from ..text.batch import pack
 from ..text.scanner import scan
@@ -26,6 +28,11 @@ def text_keys(texts: Sequence[str]) -> list[int]:
 
 def examples_of(texts: Sequence[str], labels: Iterable[str]) -> list[Example]:
     return list(map(Example, text_keys(texts), texts, labels))
+
+
+def probabilities_of(model: Model, examples: list[Example]) -> np.ndarray:
+    """A column for each of the three labels, even if the model has two."""
+    return model.probabilities(scan(pack([example.text for example in examples])))
 
 
 def unseen(examples: list[Example], model: Model | None) -> list[Example]:

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from ..model import Model
 from ..recipes.fitting import FOLDS
 from ..recipes.options import TrainOptions
-from .examples import MIN_TWEETS, Example, distinct, examples_of, unseen, without
+from .examples import MIN_TWEETS, Example, distinct, examples_of, probabilities_of, unseen, without
 from .gate import Comparison, compare, too_few
+from .swapped import contradiction
 from .train import train
 
 ENOUGH_COMPARED = 3000  # tweets; once this many are scored, the other folds are not trained
@@ -25,20 +28,26 @@ class Trial(NamedTuple):
 class Proposal(NamedTuple):
     model: Model
     trials: list[Trial]
-    new_tweets: int
+    new: list[Example]  # those that it was taught, and the model that it started from was not
+    stream: Sequence[str]
 
     def against(self, active: Model | None) -> tuple[Model, Comparison]:
         """The model, with the active one's corrections and its own scores; and how the two compare."""
         corrections = active.corrections if active else {}
         examples: list[Example] = []
-        after: list[str] = []
+        after = []
         for model, held_out in self.trials:
             fair = unseen(unseen(held_out, active), model)
             examples += fair
-            after += model.with_corrections(corrections).predict([each.text for each in fair]).tolist()
-        before = active.predict([each.text for each in examples]).tolist() if active else None
+            after.append(probabilities_of(model.with_corrections(corrections), fair))
+        before = probabilities_of(active, examples) if active else None
         balanced = self.model.options.balanced or self.model.recipe != "default"
-        comparison = compare(examples, before, after, balanced) if self.trials else too_few(self.new_tweets)
+        comparison = (
+            compare(examples, before, np.vstack(after), balanced) if after else too_few(len(self.new))
+        )
+        taught, test = unseen(self.new, active), without(examples, self.new)
+        if active and (objection := contradiction(active, self.model, taught, test, self.stream)):
+            comparison = comparison._replace(objection=objection)
         model = self.model.with_corrections(corrections)
         return model.with_scores(comparison.new.for_card()) if comparison.new else model, comparison
 
@@ -79,13 +88,13 @@ def propose(
 
     model = learn(taught)
     if test is not None:
-        return Proposal(model, [Trial(model, distinct(test))], len(new))
+        return Proposal(model, [Trial(model, distinct(test))], new, stream)
     trials: list[Trial] = []
     for fold in range(FOLDS if len(new) >= MIN_TWEETS else 0):
         if sum(len(trial.held_out) for trial in trials) < ENOUGH_COMPARED:
             held_out = sorted(new)[fold::FOLDS]
             trials.append(Trial(learn(without(taught, held_out)), held_out))
-    return Proposal(model, trials, len(new))
+    return Proposal(model, trials, new, stream)
 
 
 def _weights(favoured: list[bool]) -> list[float]:

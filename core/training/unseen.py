@@ -11,8 +11,12 @@ from ..recipes.base import TrainingSet
 from ..text.batch import pack
 from ..text.scanner import scan
 
-# A guess is right a third of the time. Tweets on which a model does far worse were picked for its mistakes.
-FAR_BELOW_CHANCE = 0.2
+_FAR_BELOW_CHANCE = 0.2  # a guess is right a third of the time
+
+
+def are_mistakes(is_wrong: np.ndarray) -> bool:
+    """Whether a model does so badly on some tweets that they must have been picked for its mistakes."""
+    return bool((~is_wrong).sum() < _FAR_BELOW_CHANCE * len(is_wrong))
 
 
 def unseen_examples(
@@ -30,10 +34,10 @@ def unseen_examples(
     kept = np.flatnonzero(mistaken | ~model.was_trained_on(texts))
     if not len(kept):
         raise SkipstreamError("the model to start from has already learnt all these tweets")
-    right, anchors = ~mistaken[kept][~training_set.random[kept]], []
-    if unlabelled and right.sum() < FAR_BELOW_CHANCE * len(right):
+    is_wrong, anchors = mistaken[kept][~training_set.random[kept]], []
+    if unlabelled and are_mistakes(is_wrong):
         accuracy = min(model.predict_proba(unlabelled).max(axis=1).mean(), 0.9)
-        labelled, count = set(texts), int(len(right) * accuracy / (1 - accuracy))
+        labelled, count = set(texts), int(len(is_wrong) * accuracy / (1 - accuracy))
         anchors = [text for text in unlabelled if text not in labelled][:count]
     return training_set._replace(
         tokens=scan(pack([texts[place] for place in kept] + anchors)),

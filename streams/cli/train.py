@@ -58,7 +58,10 @@ def command(
 ) -> None:
     """Train a model on labelled files."""
     from ...core.files import read_examples
+    from ...core.model import bundled_model
     from ...core.training.evaluation import measure
+    from ...core.training.examples import examples_of
+    from ...core.training.swapped import find_swap
     from ...core.training.train import train
     from .progress import progress_bar
 
@@ -72,3 +75,6 @@ def command(
     model.save(out)
     summary = f"recipe {model.recipe}, language {model.language}, {model.card.tweets:,} tweets"
     click.echo(f"Wrote {printable(str(out))}: version {model.version}, {summary}", err=True)
+    bundled, taught = bundled_model(), examples_of(examples.texts, examples.labels)
+    if model.language == bundled.language and (swap := find_swap(bundled, taught)):
+        click.echo(f"The labels seem swapped: {swap}. Check --labels before you use this model.", err=True)

@@ -6,6 +6,7 @@ file, and every score is on the test file.
 
 import tempfile
 from functools import cache
+from itertools import cycle, permutations
 
 import click
 import msgspec
@@ -17,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from skipstream.core import TrainOptions, train
 from skipstream.core.files import FileOptions, read_examples
+from skipstream.core.labels import LABELS
 from skipstream.core.model import bundled_model
 from skipstream.core.model.labelling import label_tweets
 from skipstream.core.training.evaluation import measure
@@ -142,52 +144,90 @@ def mix():
         row(name, *(f"{mean(own, 'macro_f1'):.3f}" for own in results.values()))
 
 
+def trial(active, draws, test, stream=()):
+    """The cells for how many of these sets of labels were published, and what those models gained."""
+    before, gains = measure(columns(test)[1], active.predict(columns(test)[0])), []
+    for drawn in draws:
+        model, comparison = propose(active, drawn, TrainOptions(), stream=stream).against(active)
+        if not comparison.objection:
+            after = measure(columns(test)[1], model.predict(columns(test)[0]))
+            gains.append((after.macro_f1 - before.macro_f1, after.accuracy - before.accuracy))
+    cells = [f"{min(gain):+.3f}, {np.mean(gain):+.3f}" for gain in zip(*gains, strict=True)]
+    return f"{len(gains)} of {len(draws)}", *(cells or ["", ""])
+
+
+def sampled(pool, count, draws):
+    generators = map(np.random.default_rng, range(draws))
+    return [[pool[place] for place in each.choice(len(pool), count, replace=False)] for each in generators]
+
+
+def swapped(draws):
+    """The draws take the three swaps of a pair and the two rotations in turn."""
+    orders = cycle(list(permutations(LABELS))[1:])
+    return [
+        [each._replace(label=names[LABELS.index(each.label)]) for each in drawn]
+        for drawn, names in zip(draws, orders, strict=False)
+    ]
+
+
+def mislabelled(draws):
+    labels = (np.random.default_rng(0).permutation(columns(drawn)[1]).tolist() for drawn in draws)
+    return [examples_of(columns(drawn)[0], own) for drawn, own in zip(draws, labels, strict=True)]
+
+
+GAINS = "Published", "Macro-F1 gained: least, mean", "Accuracy gained: least, mean"
+
+
 def gate():
-    examples = shuffled(0)
+    examples, test = shuffled(0), examples_of(financial("test").texts, financial("test").labels)
     own, rest = train(*columns(examples[:5000])), examples[5000:]
     wrong = [
-        each for each, label in zip(rest, own.predict(columns(rest)[0]), strict=True) if label != each.label
+        each._replace(is_feedback=True, random=False)
+        for each, label in zip(rest, own.predict(columns(rest)[0]), strict=True)
+        if label != each.label
     ]
-
-    def mislabelled(drawn, rng):
-        return [
-            each._replace(label=label)
-            for each, label in zip(drawn, rng.permutation(columns(drawn)[1]).tolist(), strict=True)
-        ]
-
-    def picked(drawn, _):
-        return [each._replace(is_feedback=True, random=False) for each in drawn]
-
-    cases = [
-        ("5,000 labels", own, "200 random", rest, 200, 20, None),
-        ("5,000 labels", own, "3,000 random", rest, 3000, 1, None),
-        ("5,000 labels", own, "200 that it gets wrong", wrong, 200, 2, picked),
-        ("bundled", bundled_model(), "200 random", examples, 200, 5, None),
-        ("bundled", bundled_model(), "200, labels shuffled", examples, 200, 2, mislabelled),
-    ]
-    heading(
-        "Active model",
-        "New labels",
-        "Published",
-        "Macro-F1 gained: least, mean",
-        "Accuracy gained: least, mean",
-    )
-    for active_name, active, name, pool, count, draws, change in cases:
-        before, gains = tested(active.predict), []
-        for rng in map(np.random.default_rng, range(draws)):
-            drawn = [pool[place] for place in rng.choice(len(pool), count, replace=False)]
-            drawn = change(drawn, rng) if change else drawn
-            model, comparison = propose(active, drawn, TrainOptions(), stream=columns(rest)[0]).against(
-                active
-            )
-            if not comparison.objection:
-                after = tested(model.predict)
-                gains.append((after.macro_f1 - before.macro_f1, after.accuracy - before.accuracy))
-        cells = [f"{min(gain):+.3f}, {np.mean(gain):+.3f}" for gain in zip(*gains, strict=True)]
-        row(active_name, name, f"{len(gains)} of {draws}", *(cells or ["", ""]))
+    heading("Active model", "New labels", *GAINS)
+    for active_name, active, name, draws in [
+        ("bundled", bundled_model(), "300 random", sampled(examples, 300, 20)),
+        ("bundled", bundled_model(), "300, swapped or rotated", swapped(sampled(examples, 300, 20))),
+        ("bundled", bundled_model(), "300, shuffled", mislabelled(sampled(examples, 300, 10))),
+        ("5,000 labels", own, "200 random", sampled(rest, 200, 20)),
+        ("5,000 labels", own, "3,000 random", sampled(rest, 3000, 1)),
+        ("5,000 labels", own, "200 that it gets wrong", sampled(wrong, 200, 2)),
+    ]:
+        row(active_name, name, *trial(active, draws, test, columns(rest)[0]))
 
 
-TABLES = {"curve": curve, "mix": mix, "gate": gate}
+def domains():
+    """The gate on other sets: labels come from one half of each, and scores from the other."""
+
+    def labelled(pattern):
+        """Of a text's labels toward several topics, the last counts."""
+        lines = [line for file in sorted(DATA.glob(pattern)) for line in file.read_text("utf-8").split("\n")]
+        labels = {cells[-1]: cells[-2] for line in lines if len(cells := line.rstrip().split("\t")) > 2}
+        examples = examples_of(list(labels), labels.values())
+        return sampled(examples, len(examples), 1)[0]
+
+    semeval = train(*columns(labelled("semeval/*2013train*")), TrainOptions(from_scratch=True, balanced=True))
+    heading("Active model", "300 labels from", *GAINS, "Published if swapped")
+    for active_name, active, name, pattern in [
+        (
+            "SemEval 2013",
+            semeval,
+            "SemEval 2016's training and development sets",
+            "semeval/*2016[td][re][av]*",
+        ),
+        ("bundled", bundled_model(), "MAMS", "toward/mams-train*"),
+        ("bundled", bundled_model(), "DynaSent", "other/dynasent-dev.tsv"),
+        ("bundled", bundled_model(), "SentiStrength", "other/sentistrength.tsv"),
+        ("bundled", bundled_model(), "Tweet Sentiment Extraction", "other/tweet-sentiment-extraction.tsv"),
+    ]:
+        examples = labelled(pattern)
+        draws, test = sampled(examples[::2], 300, 10), examples[1::2]
+        row(active_name, name, *trial(active, draws, test), trial(active, swapped(draws[:5]), test)[0])
+
+
+TABLES = {"curve": curve, "mix": mix, "gate": gate, "domains": domains}
 
 
 @click.command(help=__doc__)

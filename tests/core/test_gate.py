@@ -1,13 +1,17 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 
 from skipstream.core import TrainOptions, load_model, train
 from skipstream.core.files import read_examples
 from skipstream.core.labels import LABELS
+from skipstream.core.model import bundled_model
 from skipstream.core.training.evaluation import measure
 from skipstream.core.training.examples import Example, examples_of
 from skipstream.core.training.gate import compare
 from skipstream.core.training.proposal import propose
+from skipstream.core.training.swapped import contradiction, find_swap
 
 
 def objection(tweets, mended, spoilt, picked_mended=0):
@@ -21,7 +25,7 @@ def objection(tweets, mended, spoilt, picked_mended=0):
     after[tweets - spoilt : tweets] += 1
     after[tweets:] -= 1
     examples = [Example(row, "", LABELS[label], random=row < tweets) for row, label in enumerate(true)]
-    return compare(examples, *(np.take(LABELS, labels, mode="wrap") for labels in (before, after))).objection
+    return compare(examples, *(0.1 + 0.7 * np.eye(3)[labels % 3] for labels in (before, after))).objection
 
 
 @pytest.mark.parametrize(
@@ -44,6 +48,30 @@ def test_and_takes_it(case):
     assert objection(*case) is None
 
 
+def drawn(seed, true_shares, assumed_shares):
+    """300 examples, a model's probabilities for them under the shares it assumes, and the true ones."""
+    random = np.random.default_rng(seed)
+    true = random.choice(3, 300, p=true_shares)
+    likelihoods = np.exp(1.5 * (1.5 * np.eye(3)[true] + random.normal(size=(300, 3))))
+    before, after = (likelihoods * shares for shares in (assumed_shares, true_shares))
+    examples = [Example(row, "", LABELS[label]) for row, label in enumerate(true)]
+    return examples, before / before.sum(1, keepdims=True), after / after.sum(1, keepdims=True)
+
+
+def test_mended_shares_count_as_evidence():
+    cases = [drawn(seed, [0.65, 0.2, 0.15], [0.3, 0.35, 0.35]) for seed in range(20)]
+    assert sum(compare(*case).objection is None for case in cases) >= 18
+    picked = [([each._replace(random=False) for each in case[0]], *case[1:]) for case in cases]
+    assert sum(compare(*case).objection is None for case in picked) < 18
+
+
+def test_a_change_of_confidence_alone_is_no_evidence():
+    for seed in range(10):
+        examples, _, calibrated = drawn(seed, [0.4, 0.3, 0.3], [0.4, 0.3, 0.3])
+        too_sure = calibrated**3 / (calibrated**3).sum(1, keepdims=True)
+        assert "could be chance" in compare(examples, too_sure, calibrated).objection
+
+
 @pytest.fixture(scope="module")
 def financial(data):
     training, test = (read_examples([data / f"other/financial-{part}.tsv"]) for part in ("train", "test"))
@@ -61,6 +89,48 @@ def test_a_few_hundred_labels_are_published_and_mend_the_shares(financial):
     assert comparison.objection is None
     assert scores(model, test).macro_f1 > 0.65
     assert scores(model, test).share_error < 0.05
+
+
+def renamed(examples, names, **changes):
+    return [each._replace(label=names[LABELS.index(each.label)], **changes) for each in examples]
+
+
+@pytest.mark.parametrize("names", list(permutations(LABELS)), ids="-".join)
+def test_every_swap_is_named_and_right_labels_are_not(financial, names):
+    wrong = [f"labelled {name} look {true}" for name, true in zip(names, LABELS, strict=True) if name != true]
+    for start in range(0, 6000, 300):
+        swap = find_swap(bundled_model(), renamed(financial[0][start : start + 300], names)) or ""
+        assert swap.count("labelled") == len(wrong) == sum(part in swap for part in wrong)
+
+
+def test_a_swap_is_refused_whichever_source_has_it(financial):
+    bundled, right, swapped = bundled_model(), financial[0][:2000], renamed(financial[0][-300:], LABELS[::-1])
+    assert (
+        "files' labels seem swapped"
+        in propose(bundled, swapped, TrainOptions()).against(bundled)[1].objection
+    )
+    assert "test file's labels seem swapped" in contradiction(bundled, bundled, right, swapped, [])
+    for random in (True, False):
+        feedback = renamed(swapped, LABELS, is_feedback=True, random=random)
+        objection = contradiction(bundled, bundled, right + feedback, [], [])
+        assert "new labels seem swapped" in objection
+        assert "--" not in objection
+
+
+def test_tweets_picked_for_the_models_mistakes_are_not_taken_for_a_swap(financial):
+    bundled, stream = bundled_model(), [each.text for each in financial[0][:3000]]
+    picked = renamed(financial[0][:3000], LABELS, is_feedback=True, random=False)
+    wrong = [each for each, guess in zip(picked, bundled.predict(stream), strict=True) if guess != each.label]
+    unsure = [picked[row] for row in bundled.predict_proba(stream).max(axis=1).argsort()[:200]]
+    random = renamed(financial[0][-60:], LABELS, is_feedback=True)
+    for examples in (wrong[:200], unsure, wrong[:100] + unsure, wrong[:400] + random):
+        model = propose(bundled, examples, TrainOptions(), test=[], stream=stream).model
+        assert contradiction(bundled, model, examples, [], stream) is None
+    assert "corrections alone" in contradiction(bundled, model, wrong, [], [])
+
+    swapped = renamed(picked[:300], LABELS[::-1])
+    model = propose(bundled, swapped, TrainOptions(), test=[], stream=stream).model
+    assert "would contradict the active one" in contradiction(bundled, model, swapped, [], stream)
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from skipstream.core import SkipstreamError, TrainOptions, train
-from skipstream.core.labels import LABELS
+from skipstream.core.labels import LABELS, label_indices
 from skipstream.core.recipes.base import TrainingSet
 from skipstream.core.recipes.residual import Residual, held_out_folds
 from skipstream.core.text.batch import pack
@@ -92,14 +92,19 @@ def noisy_tweets(count, seed):
     texts, labels = labelled_tweets(count, seed)
     own = ["".join(letters) for letters in random.choice(list("bdgklmnprstvz"), (3 * count, 7))]
     texts = [" ".join([text, *own[3 * row : 3 * row + 3]]) for row, text in enumerate(texts)]
-    return texts, np.where(random.random(count) < 0.45, random.choice(LABELS, count), labels).tolist()
+    wrong = np.where(random.permutation(count) < 0.3 * count, random.integers(1, 3, count), 0)
+    return texts, np.take(LABELS, label_indices(labels) + wrong, mode="wrap").tolist()
 
 
 @pytest.mark.parametrize("options", [{}, {"from_scratch": True}, {"recipe": "skipgram"}], ids=str)
 def test_retweets_make_a_model_no_surer_than_it_is_right(options):
-    (texts, labels), (unseen, _) = noisy_tweets(400, 0), noisy_tweets(2000, 1)
+    (texts, labels), (unseen, truth) = noisy_tweets(400, 0), noisy_tweets(2000, 1)
     model = train(texts * 4, labels * 4, TrainOptions(language="en", **options))
-    assert model.predict_proba(unseen).max(axis=1).mean() == pytest.approx(0.7, abs=0.06)
+    confidence = model.predict_proba(unseen).max(axis=1).mean()
+    if model.recipe == "default":
+        assert confidence == pytest.approx(0.7, abs=0.04)
+    else:  # which is right less often than the labels allow, and a little less sure than that
+        assert -0.06 < confidence - np.mean(model.predict(unseen) == truth) < 0.04
 
 
 def test_of_many_texts_only_enough_are_held_out():

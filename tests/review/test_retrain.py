@@ -84,6 +84,16 @@ def test_shuffled_labels_are_refused(connection, registry, seed):
     assert list(registry.catalogue().entries) == [toy_model().version]
 
 
+def test_swapped_labels_are_refused_unless_forced(connection, registry):
+    texts, labels = toy_tweets(300, 20)
+    other = {"negative": "positive", "neutral": "neutral", "positive": "negative"}
+    write(connection, "feedback", texts, [other[label] for label in labels], random=True)
+    with pytest.raises(SkipstreamError, match="seem swapped: tweets labelled negative look positive, and"):
+        run(connection)
+    assert list(registry.catalogue().entries) == [toy_model().version]
+    assert run(connection, force=True)[0].version == registry.active_model("en").version
+
+
 def test_the_comparison_leaves_out_what_either_model_was_trained_on(connection, registry):
     own, fresh, test = toy_tweets(150, 0), toy_tweets(300, 4, JARGON), toy_tweets(60, 5, JARGON)
     assert run(connection, files=files(*own)) == (None,)
