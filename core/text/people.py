@@ -79,7 +79,7 @@ class People(NamedTuple):
         if not ((lengths > 0) & (lengths <= _LONGEST_PHRASE)).all():
             raise LexiconError("the model's list of words for people has a term of the wrong length")
         last_words = unknown.keys[unknown.offsets[1:] - 1]
-        # The "a" of "Shi'a" is too common to check everywhere, and `_ENDS_NAME` checks it after an apostrophe.
+        # The "a" of "Shi'a" is too common to check everywhere. `_ENDS_NAME` checks it after an apostrophe.
         ends_phrase = (lengths > 1) & (unknown.keys[unknown.offsets[1:] - lengths.clip(max=2)] != _APOSTROPHE)
         flagged = {flag: _keys_in(roles[role]) for role, flag in _FLAGS.items()}
         flagged[_ENDS_PHRASE], contractions = last_words[ends_phrase], _keys_in(roles["contraction"])

@@ -211,12 +211,7 @@ def domains():
     semeval = train(*columns(labelled("semeval/*2013train*")), TrainOptions(from_scratch=True, balanced=True))
     heading("Active model", "300 labels from", *GAINS, "Published if swapped")
     for active_name, active, name, pattern in [
-        (
-            "SemEval 2013",
-            semeval,
-            "SemEval 2016's training and development sets",
-            "semeval/*2016[td][re][av]*",
-        ),
+        ("SemEval 2013", semeval, "SemEval 2016's training set", "semeval/*2016train*"),
         ("bundled", bundled_model(), "MAMS", "toward/mams-train*"),
         ("bundled", bundled_model(), "DynaSent", "other/dynasent-dev.tsv"),
         ("bundled", bundled_model(), "SentiStrength", "other/sentistrength.tsv"),

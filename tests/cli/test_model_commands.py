@@ -12,8 +12,11 @@ from tests.support import skipstream
 def test_train_says_when_labels_seem_swapped(tmp_path):
     file = write_examples(tmp_path / "tweets.tsv")
     assert "swapped" not in skipstream("train", file, "--out", tmp_path / "right.model").stderr
-    file.write_text(file.read_text().replace("\tnegative\t", "\t1\t").replace("\tpositive\t", "\t0\t"))
-    said = skipstream("train", file, "--labels", "0=negative,1=positive", "--out", tmp_path / "m").stderr
+    file.write_text(
+        "id\tlabel\ttext\n"
+        + file.read_text().replace("\tnegative\t", "\tbad\t").replace("\tpositive\t", "\tgood\t")
+    )
+    said = skipstream("train", file, "--labels", "good=negative,bad=positive", "--out", tmp_path / "m").stderr
     assert "seem swapped: tweets labelled negative look positive" in said
 
 
