@@ -50,6 +50,8 @@ class Question(msgspec.Struct, kw_only=True):
     priority: float  # by the worker's sampling strategy: the highest is asked first
     model: str
     random: bool = False  # drawn at random from the stream, not picked: only these say what the shares are
+    retweet_of: str | None = None
+    author_id: str | None = None
 
 
 class Feedback(msgspec.Struct, kw_only=True):
@@ -59,6 +61,8 @@ class Feedback(msgspec.Struct, kw_only=True):
     lang: str | None = "en"
     label: Label | None  # None: seen and left unlabelled, which also takes back an earlier label
     random: bool = False  # drawn at random from the stream, not picked: only these say what the shares are
+    retweet_of: str | int | None = None
+    author_id: str | int | None = None
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -98,6 +102,8 @@ class Difference(msgspec.Struct):
     text: str
     active: Label
     candidate: Label
+    retweet_of: str | None = None
+    author_id: str | None = None
 
 
 class Trial(msgspec.Struct, kw_only=True):

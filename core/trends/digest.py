@@ -24,6 +24,8 @@ class Sampled(msgspec.Struct, array_like=True, gc=False):
     draw: float
     id: str
     text: str
+    retweet_of: str | None = None
+    author_id: str | None = None
 
 
 class Part(msgspec.Struct):

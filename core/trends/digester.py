@@ -53,7 +53,8 @@ class _Begun(NamedTuple):
     def sampled(self, place: int, draw: float) -> Sampled:
         first, tweets = self.tweets[bisect(self.tweets, place, key=itemgetter(0)) - 1]
         id, text = id_and_text(tweets, place - first)
-        return Sampled(draw, id, text[:MAX_EXAMPLE_LENGTH])
+        retweet_of, author_id = (tweets[name][place - first].as_py() for name in ("retweet_of", "author_id"))
+        return Sampled(draw, id, text[:MAX_EXAMPLE_LENGTH], retweet_of, author_id)
 
 
 class Digester:

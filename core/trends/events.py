@@ -58,10 +58,12 @@ def trends_of(start: int, end: int, topics: Iterable[str], counts: Iterable[Sequ
     return trends
 
 
-class Example(msgspec.Struct):
+class Example(msgspec.Struct, omit_defaults=True):
     id: str
     text: str
     label: str | None
+    retweet_of: str | None = None
+    author_id: str | None = None
 
 
 class Alert(msgspec.Struct, kw_only=True):

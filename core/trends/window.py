@@ -111,7 +111,9 @@ class Window:
         """A uniform sample of the topic's tweets that are counted in `columns`."""
         kept = [(sampled, column) for column in columns for sampled in self._samples.get((topic, column), ())]
         drawn = nsmallest(self._examples_kept, kept, key=lambda pair: pair[0].draw)
-        return [Example(sampled.id, sampled.text, COLUMNS[column]) for sampled, column in drawn]
+        return [
+            Example(own.id, own.text, COLUMNS[column], own.retweet_of, own.author_id) for own, column in drawn
+        ]
 
 
 def _with_topics(

@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from typing import Protocol, TypeVar
 
@@ -25,14 +25,18 @@ _SNOWFLAKE_EPOCH_MS = 1_288_834_974_657
 
 
 class Post(Protocol):
-    """What every record that holds a post's text must say of it."""
+    """What every record that holds a post's text must say of it. A user's own tool may write numbers."""
 
-    id: str
-    retweet_of: str | None
-    author_id: str | None
+    @property
+    def id(self) -> str | int | None: ...
+    @property
+    def retweet_of(self) -> str | int | None: ...
+    @property
+    def author_id(self) -> str | int | None: ...
 
 
 AnyPost = TypeVar("AnyPost", bound=Post)
+OpenConsumer = Callable[[Connection], AbstractContextManager[KafkaConsumer]]
 
 
 class Deletions:
@@ -47,9 +51,6 @@ class Deletions:
     @property
     def is_empty(self) -> bool:
         return not (self._recent_posts or len(self._posts) or self._accounts)
-
-    def __contains__(self, id: str) -> bool:
-        return bool(self.among([id]))
 
     def among(
         self, ids: Iterable[str], retweet_of: Iterable[str | None] = (), author_ids: Iterable[str | None] = ()
@@ -73,11 +74,11 @@ class Deletions:
         """The posts that may still be kept and shown, in their order."""
         posts = list(posts)
         gone = self.among(
-            (post.id for post in posts),
-            (post.retweet_of for post in posts),
-            (post.author_id for post in posts),
+            (str(post.id) for post in posts),
+            (str(post.retweet_of or "") for post in posts),
+            (str(post.author_id or "") for post in posts),
         )
-        return [post for post in posts if post.id not in gone]
+        return [post for post in posts if str(post.id) not in gone]
 
     def _named(self, ids: list[str]) -> set[str]:
         """Those that a deletion names, or whose id names a closed account."""
@@ -97,36 +98,48 @@ class Deletions:
 
     def catch_up(self) -> None:
         """Read to the topic's end."""
-        for _ in self.pieces():
-            pass
+        for records in self._follower.polls():
+            self._take(records)
 
     def pieces(self) -> Iterator[list[Deletion]]:
         """Like `catch_up`, and gives what is new, as much at a time as fits in memory."""
-        records = self._follower.news()
-        news = (self._add(each.key, each) for each in records if each.key and each.value is not None)
+        news = itertools.chain.from_iterable(map(self._take, self._follower.polls()))
         while piece := list(itertools.islice(news, _PIECE)):
-            if len(self._recent_posts) >= _PIECE:
-                recent = np.sort(np.fromiter(self._recent_posts, np.int64))
-                self._posts = np.insert(self._posts, self._posts.searchsorted(recent), recent)
-                self._recent_posts = set()
             yield piece
 
-    def _add(self, key: bytes, record: ConsumerRecord) -> Deletion:
-        id, deletion = key.decode(errors="replace"), decode("deletions", record.value)
-        if deletion is None or deletion.id != id:  # a user's own program need only get the key right
-            deletion = Deletion(id, "account" if id.startswith("did:") else "post", None)
-        if deletion.kind == "account":
-            self._accounts[id] = record.timestamp / 1000
-        else:
-            self._recent_posts.add(hash(id))
-        return deletion
+    def add(self, deletions: list[Deletion], times: Iterable[float]) -> None:
+        """Count these as deleted too. `times` gives the Unix time at which Kafka got each."""
+        for deletion, closed in zip(deletions, times, strict=False):
+            if deletion.kind == "account":
+                self._accounts[deletion.id] = max(closed, self._accounts.get(deletion.id, 0))
+            else:
+                self._recent_posts.add(hash(deletion.id))
+        if len(self._recent_posts) >= _PIECE:
+            recent = np.sort(np.fromiter(self._recent_posts, np.int64))
+            self._posts = np.insert(self._posts, self._posts.searchsorted(recent), recent)
+            self._recent_posts = set()
+
+    def _take(self, records: list[ConsumerRecord]) -> list[Deletion]:
+        records = [record for record in records if record.key and record.value is not None]
+        deletions = list(map(_deletion_in, records))
+        self.add(deletions, (record.timestamp / 1000 for record in records))
+        return deletions
+
+
+def _deletion_in(record: ConsumerRecord) -> Deletion:
+    id, deletion = record.key.decode(errors="replace"), decode("deletions", record.value)
+    if deletion is None or deletion.id != id:  # a user's own program need only get the key right
+        return Deletion(id, "account" if id.startswith("did:") else "post", None)
+    return deletion
 
 
 @contextmanager
-def follow_deletions(connection: Connection, since: float | None = None) -> Iterator[Deletions]:
+def follow_deletions(
+    connection: Connection, since: float | None = None, open_consumer: OpenConsumer = Connection.consumer
+) -> Iterator[Deletions]:
     """The deletions so far, or those after the Unix time `since`."""
     ensure_topics(connection, "deletions")
-    with connection.consumer() as consumer:
+    with open_consumer(connection) as consumer:
         deletions = Deletions(consumer, connection.topic("deletions"), since)
         deletions.catch_up()
         yield deletions

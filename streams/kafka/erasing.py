@@ -14,7 +14,7 @@ from kafka.consumer.fetcher import ConsumerRecord
 from ...core.errors import SkipstreamError
 from .compaction import ensure_compacted
 from .connection import Connection
-from .deletions import OVERTAKING_SECONDS, Deletions, follow_deletions
+from .deletions import OVERTAKING_SECONDS, Deletions, OpenConsumer, follow_deletions
 from .reader import Follower
 from .topics import ERASABLE, ensure_topics
 
@@ -29,11 +29,13 @@ class _Holder(msgspec.Struct):
     """A question, a label or an alert, as far as it names posts."""
 
     id: str | int | None = None
+    retweet_of: str | int | None = None
+    author_id: str | int | None = None
     examples: "list[_Holder]" = []
 
 
 class _Held(NamedTuple):
-    ids: list[str]
+    posts: list[_Holder]
     alert: bytes | None
 
 
@@ -76,11 +78,12 @@ class Eraser:
         """The records that hold a deleted post now, each with what is to replace it."""
         for record in self._follower.news():
             self._note(record)
-        gone = deleted.among(id for held in self._held.values() for id in held.ids)
+        posts = [post for held in self._held.values() for post in held.posts]
+        gone = {str(post.id) for post in posts} - {str(post.id) for post in deleted.remaining(posts)}
         return {
             place: held.alert and _without(held.alert, gone)
             for place, held in self._held.items()
-            if gone and not gone.isdisjoint(held.ids)
+            if gone and any(str(post.id) in gone for post in held.posts)
         }
 
     def _note(self, record: ConsumerRecord) -> None:
@@ -96,10 +99,11 @@ class Eraser:
         except (ValueError, RecursionError):
             return
         if self._names[record.topic] == "alerts":
-            self._held[place] = _Held([str(example.id) for example in holder.examples], record.value)
+            self._held[place] = _Held(holder.examples, record.value)
         else:
-            key = (record.key or b"").decode(errors="replace")
-            self._held[place] = _Held([key if holder.id in (None, "") else str(holder.id)], None)
+            if holder.id in (None, ""):
+                holder.id = (record.key or b"").decode(errors="replace")
+            self._held[place] = _Held([holder], None)
 
 
 def erase_deleted(connection: Connection, deleted: Deletions, *names: str) -> None:
@@ -111,14 +115,14 @@ def erase_deleted(connection: Connection, deleted: Deletions, *names: str) -> No
         log.warning("%s", error)
 
 
-def keep_erasing(connection: Connection, leading: threading.Event) -> NoReturn:
+def keep_erasing(connection: Connection, leading: threading.Event, open_consumer: OpenConsumer) -> NoReturn:
     """A worker's thread. One worker is enough, so it erases only while `leading` is set."""
     reported = None
     while True:
         leading.wait()
         try:
             with (
-                follow_deletions(connection, since=time.time() - OVERTAKING_SECONDS) as deleted,
+                follow_deletions(connection, time.time() - OVERTAKING_SECONDS, open_consumer) as deleted,
                 _eraser(connection, ("review", "feedback", "alerts")) as eraser,
             ):
                 while leading.is_set():

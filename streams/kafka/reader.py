@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from kafka import KafkaConsumer, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
@@ -30,7 +31,11 @@ class Follower:
 
     def news(self) -> Iterator[ConsumerRecord]:
         """The records since the last call, up to the present end at least."""
-        return read_until(self._consumer, end_offsets(self._consumer, self.partitions))
+        return chain.from_iterable(self.polls())
+
+    def polls(self) -> Iterator[list[ConsumerRecord]]:
+        """The same, in lists that are each of one partition."""
+        return _polls_until(self._consumer, end_offsets(self._consumer, self.partitions))
 
 
 def assign(consumer: KafkaConsumer, *topics: str) -> list[TopicPartition]:
@@ -50,10 +55,14 @@ def assign(consumer: KafkaConsumer, *topics: str) -> list[TopicPartition]:
 
 def read_until(consumer: KafkaConsumer, ends: Offsets) -> Iterator[ConsumerRecord]:
     """The records from the consumer's positions up to `ends`, at least."""
+    return chain.from_iterable(_polls_until(consumer, ends))
+
+
+def _polls_until(consumer: KafkaConsumer, ends: Offsets) -> Iterator[list[ConsumerRecord]]:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while any((consumer.position(partition, _PATIENCE_MS) or 0) < end for partition, end in ends.items()):
         for records in consumer.poll(timeout_ms=100, max_records=10_000).values():
-            yield from records
+            yield records
             deadline = time.monotonic() + PATIENCE_SECONDS
         if time.monotonic() > deadline:
             raise SkipstreamError(f"Kafka stopped answering while {next(iter(ends)).topic} was being read")

@@ -91,8 +91,7 @@ def _sum_up(trials: list[Trial], deleted: Deletions, examples: int) -> Compariso
 def _examples(trials: list[Trial], deleted: Deletions, count: int) -> list[Difference]:
     """The newest, each text once, taking turns among the ways in which the two can differ."""
     kinds: defaultdict[tuple[str, str], dict[str, Difference]] = defaultdict(dict)
-    for difference in (each for trial in reversed(trials) for each in trial.differences):
-        if difference.id not in deleted:
-            kinds[difference.active, difference.candidate].setdefault(difference.text, difference)
+    for difference in deleted.remaining(each for trial in reversed(trials) for each in trial.differences):
+        kinds[difference.active, difference.candidate].setdefault(difference.text, difference)
     in_turn = chain(*zip_longest(*(kind.values() for kind in kinds.values())))
     return sorted(islice(filter(None, in_turn), count), key=lambda each: (each.active, each.candidate))

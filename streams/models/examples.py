@@ -49,14 +49,9 @@ def stream_sample(connection: Connection, language: str, deleted: Deletions) -> 
     if len(texts) < _ENOUGH_QUESTIONS:
         ensure_topics(connection, "labelled")
         records = read_topic(connection, "labelled", last=_STREAM_SAMPLE)
-        tweets = [tweet for record in records if (tweet := decode("labelled", record.value))]
+        tweets = deleted.remaining(tweet for record in records if (tweet := decode("labelled", record.value)))
         tokens = scan(pack([tweet.text for tweet in tweets]))
-        gone = deleted.among(tweet.id for tweet in tweets)
         model_indices = choose_models([tweet.lang for tweet in tweets], tokens, (language,))
-        texts += [
-            each.text
-            for each, reader in zip(tweets, model_indices, strict=True)
-            if reader == 0 and each.id not in gone
-        ]
+        texts += [each.text for each, reader in zip(tweets, model_indices, strict=True) if reader == 0]
     by_key = dict(zip(text_keys(texts), texts, strict=True))
     return [by_key[key] for key in sorted(by_key)[:_STREAM_SAMPLE]]

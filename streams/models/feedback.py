@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import msgspec
+from msgspec.structs import asdict
 
 from ...core.labels import Label
 from ...core.training.asking import Questions
@@ -42,17 +43,21 @@ def open_questions(
 def answering(connection: Connection) -> Iterator[Callable[[Question, Label | None], None]]:
     """Gives a function that writes an answer to the feedback topic, and returns once Kafka has it."""
     with _writing(connection) as write:
-        yield lambda question, label: write(
-            Feedback(
-                id=question.id, text=question.text, lang=question.lang, label=label, random=question.random
-            )
-        )
+        yield lambda question, label: write(msgspec.convert(asdict(question) | {"label": label}, Feedback))
 
 
-def correct_tweet(connection: Connection, id: str, text: str, lang: str | None, label: Label | None) -> None:
+def correct_tweet(
+    connection: Connection,
+    id: str,
+    text: str,
+    lang: str | None,
+    label: Label | None,
+    retweet_of: str | None = None,
+    author_id: str | None = None,
+) -> None:
     """Label a tweet that a person came across. It teaches the model, but says nothing of the shares."""
     with _writing(connection) as write:
-        write(Feedback(id=id, text=text, lang=lang, label=label))
+        write(Feedback(id=id, text=text, lang=lang, label=label, retweet_of=retweet_of, author_id=author_id))
 
 
 @contextmanager
@@ -64,7 +69,7 @@ def labelling_reviews(connection: Connection, language: str | None) -> Iterator[
 
         def text(place: int) -> str | None:
             deleted.catch_up()
-            return None if questions[place].id in deleted else questions[place].text
+            return questions[place].text if deleted.remaining([questions[place]]) else None
 
         yield Questions(
             len(questions),

@@ -9,7 +9,7 @@ from typing import cast
 import msgspec
 import numpy as np
 
-from ...core.batch import id_and_text
+from ...core.batch import tweets_in
 from ...core.labels import LABELS, Label
 from ...core.model.labelling import LabelledBatch
 from ...core.recipes.sampling import MIX, REVIEW_STRATEGIES, STRATEGIES, Strategy
@@ -129,15 +129,17 @@ def open_queue(connection: Connection, budget_per_hour: float, strategy: str = M
 
 
 def _question(batch: LabelledBatch, row: int, priority: float, random: bool) -> Question:
-    id, text = id_and_text(batch.posts, row)
+    [post] = tweets_in(batch.posts.slice(row, 1))
     model, label = batch.models[batch.model_indices[row]], batch.labels[row]
     return Question(
-        id=id,
-        text=text,
+        id=post.id,
+        text=post.text,
         lang=model.language,
         label=cast(Label, LABELS[label]),
         confidence=round(float(batch.probabilities[row, label]), 4),
         priority=round(priority, 4),
         model=model.version,
         random=random,
+        retweet_of=post.retweet_of,
+        author_id=post.author_id,
     )

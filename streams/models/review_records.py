@@ -31,7 +31,8 @@ def read_latest(
 ) -> tuple[dict[int, Record], int]:
     """The last record on each text, by its key, less deleted posts; and how many were not of this kind."""
     keyed, unreadable = read_records(connection, name, kind)
-    ids = [str(record.id) or (key or b"").decode(errors="replace") for key, record in keyed]
-    gone = deleted.among(ids) if deleted else set()
-    records = [record for id, (_, record) in zip(ids, keyed, strict=True) if id not in gone]
+    for key, record in keyed:
+        record.id = str(record.id) or (key or b"").decode(errors="replace")
+    records = [record for _, record in keyed]
+    records = deleted.remaining(records) if deleted else records
     return dict(zip(text_keys([record.text for record in records]), records, strict=True)), unreadable

@@ -6,7 +6,7 @@ from typing import cast
 import msgspec
 import numpy as np
 
-from ...core.batch import id_and_text
+from ...core.batch import from_numpy, tweets_in
 from ...core.errors import ModelError
 from ...core.labels import LABELS, Label
 from ...core.model import Model
@@ -59,8 +59,8 @@ class Shadow:
 
     def _try(self, batch: LabelledBatch, rows: np.ndarray, active: Model, candidate: Model) -> None:
         sample = self._rng.choice(rows, min(len(rows), SAMPLE_TWEETS), replace=False)
-        ids, texts = zip(*(id_and_text(batch.posts, row) for row in sample.tolist()), strict=True)
-        before, after = batch.labels[sample], _labels(candidate, list(texts))
+        posts = tweets_in(batch.posts.take(from_numpy(sample)))
+        before, after = batch.labels[sample], _labels(candidate, [post.text for post in posts])
         counts = np.bincount(before * len(LABELS) + after, minlength=len(LABELS) ** 2)
         pair = active.version, candidate.version
         trial = self._trials.setdefault(
@@ -70,7 +70,9 @@ class Shadow:
         trial.tweets = (trial.tweets + counts.reshape(len(LABELS), -1) * len(rows) / len(sample)).tolist()
         for index in np.flatnonzero(before != after)[: DIFFERENCES - len(trial.differences)]:
             old, new = (cast(Label, LABELS[labels[index]]) for labels in (before, after))
-            trial.differences.append(Difference(ids[index], texts[index][:_MAX_TEXT_LENGTH], old, new))
+            post = posts[index]
+            text = post.text[:_MAX_TEXT_LENGTH]
+            trial.differences.append(Difference(post.id, text, old, new, post.retweet_of, post.author_id))
 
 
 def _load(table: layout.Table, version: str) -> Model:

@@ -52,10 +52,8 @@ class Outbox:
 
     def erase(self, deleted: Deletions) -> None:
         """Take the deleted posts out of the waiting alerts."""
-        if ids := deleted.among(example.id for alert in self.waiting.values() for example in alert.examples):
-            for key, alert in self.waiting.items():
-                kept = [example for example in alert.examples if example.id not in ids]
-                self.waiting[key] = msgspec.structs.replace(alert, examples=kept)
+        for key, alert in self.waiting.items():
+            self.waiting[key] = msgspec.structs.replace(alert, examples=deleted.remaining(alert.examples))
 
     def send(self) -> None:
         """Start to send as many of the waiting alerts as one message holds."""

@@ -12,7 +12,7 @@ from ...core.errors import SkipstreamError
 from ...core.trends.events import Alert, Trend
 from ...core.tweet import Labelled
 from ..kafka.connection import Connection
-from ..kafka.deletions import follow_deletions
+from ..kafka.deletions import Deletions, follow_deletions
 from ..kafka.reader import assign, read_until
 from ..schemas import SILENT_SECONDS, Report, decode
 
@@ -45,14 +45,10 @@ class Board:
         else:
             self.tweets.append(event)
 
-    def post_ids(self) -> list[str]:
-        quoted = (example for alert in self.alerts for example in alert.examples)
-        return [example.id for example in quoted] + [tweet.id for tweet in self.tweets]
-
-    def forget(self, ids: set[str]) -> None:
-        self.tweets = deque((tweet for tweet in self.tweets if tweet.id not in ids), HISTORY)
+    def forget(self, deleted: Deletions) -> None:
+        self.tweets = deque(deleted.remaining(self.tweets), HISTORY)
         for alert in self.alerts:
-            alert.examples = [example for example in alert.examples if example.id not in ids]
+            alert.examples = deleted.remaining(alert.examples)
 
     @property
     def workers(self) -> list[Report]:
@@ -105,7 +101,7 @@ class Updater:
         except (KafkaError, SkipstreamError) as error:
             self.board.outage = str(error) or type(error).__name__
             self.close()
-        self.board.forget(self._deleted.among(self.board.post_ids()))
+        self.board.forget(self._deleted)
 
     def _take_events(self) -> None:
         while polled := self._events.poll(timeout_ms=100, max_records=5_000):

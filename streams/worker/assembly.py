@@ -26,7 +26,7 @@ from .app import WorkerApp
 from .images import warmed
 from .observers import add_deletions, add_reviews, add_shadow
 from .output import Output
-from .reprocessing import deleted_so_far, for_reprocessing
+from .reprocessing import follow_all_deletions, for_reprocessing
 from .table import ModelTable, announce
 from .target import describe_target
 from .trends_agent import add_trends
@@ -85,7 +85,8 @@ def make_plan(connection: Connection, settings: Settings) -> Plan:
         offer_file(connection, settings.watch)
     output = Output(*(describe_target(connection, name, settings.compression) for name in Output._fields))
     origin = patiently(lambda: _origin(connection, tables))
-    deleted = None if is_live else deleted_so_far(connection)
+    start = settings.start_time
+    deleted = None if start is None else follow_all_deletions(connection, start, settings.fields)
     return Plan(connection, settings, partitions, output, origin, model, deleted)
 
 

@@ -2,11 +2,13 @@
 
 import threading
 import time
+from functools import partial
 
 from ..kafka.deletions import deletion_record
 from ..kafka.erasing import keep_erasing
 from ..models.review_queue import ReviewQueue
 from ..models.shadow import Shadow
+from ..transport.reader import bulk_consumer
 from . import metrics
 from .app import WorkerApp
 from .observed import Observed
@@ -31,12 +33,15 @@ def add_deletions(app: WorkerApp) -> None:
     """Every worker publishes those that it reads, and the leader erases them."""
 
     async def publish(observed: Observed) -> None:
-        for deletion in observed.deletions:
-            await app.write("deletions", *deletion_record(deletion))
+        if observed.deletions:
+            app.producer.write(
+                app.connection.topic("deletions"), list(map(deletion_record, observed.deletions))
+            )
 
     app.observers.append(publish)
     if not app.connection.embedded:
-        threading.Thread(target=keep_erasing, args=[app.connection, app.leading], daemon=True).start()
+        erase = partial(keep_erasing, app.connection, app.leading, bulk_consumer)
+        threading.Thread(target=erase, daemon=True).start()
 
 
 def add_shadow(app: WorkerApp, shadow: Shadow) -> None:

@@ -1,14 +1,23 @@
 """What keeps a worker with --from away from the live stream, and from deleted posts."""
 
-from itertools import compress, count
+import threading
+import time
+from contextlib import ExitStack
+from itertools import compress, count, repeat
 
+import aiokafka.errors
 from kafka import TopicPartition
+from kafka.errors import KafkaError
 
 from ...core.errors import SkipstreamError
-from ...core.payloads import Decoded
+from ...core.payloads import Decoded, Fields, decode_batch
 from ..kafka.connection import Connection, patiently
-from ..kafka.deletions import Deletions, follow_deletions
+from ..kafka.deletions import OVERTAKING_SECONDS, Deletions, follow_deletions
+from ..kafka.reader import Follower
 from ..logs import log
+from ..transport.reader import bulk_consumer
+
+_FOLLOW_SECONDS = 2
 
 
 def for_reprocessing(connection: Connection) -> Connection:
@@ -29,18 +38,45 @@ def _committed(connection: Connection, group: str) -> list[TopicPartition]:
         return list(admin.list_group_offsets(group)[group])
 
 
-def deleted_so_far(connection: Connection) -> Deletions:
-    """The raw topic still has their texts, which must not be written to a new topic."""
-    with follow_deletions(connection) as deleted:
-        return deleted
+def follow_all_deletions(connection: Connection, start_time: float, fields: Fields) -> Deletions:
+    """Those in the deletions topic, and the raw topic's notices, which no live worker may have read.
+
+    A notice can be far behind its post and in any partition, so this returns only once it has read to the raw
+    topic's end. A thread then keeps up with both topics, for as long as the process lasts.
+    """
+
+    def catch_up() -> None:
+        for records in raw.polls():
+            notices = decode_batch([record.value for record in records], str, fields).deletions
+            deleted.add(notices, repeat(max(record.timestamp for record in records) / 1000))
+        deleted.catch_up()
+
+    def keep_up(clients: ExitStack) -> None:
+        with clients:
+            while True:
+                time.sleep(_FOLLOW_SECONDS)
+                try:
+                    catch_up()
+                except (SkipstreamError, KafkaError, aiokafka.errors.KafkaError) as error:
+                    log.warning("cannot read the latest deletions yet: %s", error)
+
+    log.info("looking for deletions in %s", connection.topic("raw"))
+    with ExitStack() as clients:
+        deleted = clients.enter_context(follow_deletions(connection, open_consumer=bulk_consumer))
+        since = max(start_time - OVERTAKING_SECONDS, 0)
+        raw = Follower(clients.enter_context(bulk_consumer(connection)), [connection.topic("raw")], since)
+        catch_up()
+        threading.Thread(target=keep_up, args=[clients.pop_all()], daemon=True).start()
+    return deleted
 
 
 def without(deleted: Deletions, decoded: Decoded) -> Decoded:
-    if not (gone := deleted.among(tweet.id for tweet in decoded.tweets)):
+    if len(remaining := deleted.remaining(decoded.tweets)) == len(decoded.tweets):
         return decoded
-    stays = [tweet.id not in gone for tweet in decoded.tweets]
+    ids = {tweet.id for tweet in remaining}
+    stays = [tweet.id in ids for tweet in decoded.tweets]
     return decoded._replace(
-        tweets=list(compress(decoded.tweets, stays)),
+        tweets=remaining,
         sources=list(compress(decoded.sources or count(), stays)),
         kept=decoded.kept and list(compress(decoded.kept, stays)),
     )

@@ -4,15 +4,19 @@ import time
 import uuid
 from itertools import chain
 
+import msgspec
 from kafka.admin import ConfigResource
 
+from skipstream.core.trends.digest import Digest
 from skipstream.core.tweet import Deletion
 from skipstream.streams.kafka import deletions as deletions_module
 from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.kafka.deletions import follow_deletions
 from skipstream.streams.kafka.erasing import erase_deleted
 from skipstream.streams.kafka.topics import ERASABLE
+from skipstream.streams.models.feedback import answering, open_questions
 from tests.streams.cluster import new_connection, records, send, wait_until
+from tests.streams.workers import Worker, wait_committed
 
 
 def delete(connection, *ids, kind="post"):
@@ -113,6 +117,39 @@ def test_deleted_text_leaves_the_topics_once_kafka_has_compacted_them(session_br
         )
         assert any(b"stays" in (record.value or b"") for record in records(connection, name))
     assert json.loads(records(connection, "alerts")[-1].value) == {"topic": "Ford", "examples": examples[1:]}
+
+
+def test_a_worker_erases_the_retweets_and_a_closed_accounts_posts_that_it_asked_about(connection, tmp_path):
+    def texts(name):
+        latest = {record.key: record.value for record in records(connection, name)}
+        return sorted(json.loads(value)["text"] for value in latest.values() if value)
+
+    posts = [
+        {"id": "1", "text": "a secret that was passed on", "retweet_of": "10"},
+        {"id": "2", "text": "a secret of my own", "author_id": "20"},
+        {"id": "3", "text": "this one stays", "retweet_of": "30", "author_id": "31"},
+    ]
+    notices = [b'{"delete": {"status": {"id": 10}}}', b'{"user_delete": {"id": 20}}']
+    (tmp_path / "watch.toml").write_text('window_seconds = 60\n[topics.Secret]\nterms = ["secret"]\n')
+    options = "--review-budget", 10**6, "--review-strategy", "random", "--watch", tmp_path / "watch.toml"
+    with Worker(connection, tmp_path, *options) as worker:
+        send(connection, "raw", [json.dumps(post).encode() for post in posts])
+        worker.wait_for(lambda: len(texts("review")) == 3)
+        wait_committed(connection, worker)
+        with answering(connection) as answer:
+            for question in open_questions(connection):
+                answer(question, "neutral")
+        digests = [
+            msgspec.msgpack.decode(each.value, type=list[Digest]) for each in records(connection, "digests")
+        ]
+        sample = [post for digest in chain(*digests) for part in digest.parts for post in part.sample]
+        examples = [msgspec.structs.asdict(post) for post in sorted(sample, key=lambda post: post.id)]
+        send(connection, "alerts", [json.dumps({"examples": examples}).encode()], [b"Secret/1"])
+        send(connection, "raw", notices)
+        worker.wait_for(lambda: b"secret" not in records(connection, "alerts")[-1].value)
+        worker.wait_for(lambda: texts("review") == texts("feedback") == ["this one stays"])
+    assert len(examples) == 3
+    assert json.loads(records(connection, "alerts")[-1].value) == {"examples": examples[2:]}
 
 
 def test_a_released_feedback_topic_is_compacted_and_loses_no_other_label(session_broker):

@@ -33,7 +33,7 @@ def test_a_trial_weighs_each_batch_by_its_size_and_hides_deleted_posts(connectio
     shadow = Shadow()
     shadow.follow({record.key: record.value for record in records(connection, "models")})
     batches = [
-        [Tweet("big", "my phone is sick", "en")] * 9000,
+        [Tweet("retweet", "my phone is sick", "en", retweet_of="big")] * 9000,
         tweets(150, 1),
         [Tweet("es", "hola a todos", "es")],
     ]
@@ -54,9 +54,9 @@ def test_a_trial_weighs_each_batch_by_its_size_and_hides_deleted_posts(connectio
             *candidate.predict([each.text]),
         ]
 
-    assert [each.id for each in found.differences].count("big") == 1
+    assert [each.id for each in found.differences].count("retweet") == 1
     send(connection, "deletions", [b"{}"], [b"big"])
-    assert compare(connection, None, 50)[0].differences == [d for d in found.differences if d.id != "big"]
+    assert compare(connection, None, 50)[0].differences == [d for d in found.differences if d.id != "retweet"]
 
 
 def test_a_shadow_is_never_pruned_and_ends_when_it_becomes_active(connection):

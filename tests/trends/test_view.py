@@ -107,9 +107,10 @@ def test_foreign_records_are_passed_over(connection):
 
 def test_a_deleted_post_leaves_the_screen(connection):
     examples = [Example(word, f"quoted {word}", None) for word in ("before", "after", "never")]
+    examples.append(Example("1", "retweeted before", None, retweet_of="before"))
     alert = Alert(topic="tea", **window(1), kind="burst", observed=9, expected=1, examples=examples)
     send(connection, "alerts", [msgspec.json.encode(alert)], [alert.key.encode()])
-    send(connection, "labelled", [b'{"id": "after", "text": "latest after"}'])
+    send(connection, "labelled", [b'{"id": "2", "text": "latest after", "retweet_of": "after"}'])
     send(connection, "deletions", [b"{}"], [b"before"])
     with follow(connection) as follower:
         wait_until(lambda: follower.update() or (follower.board.tweets and follower.board.alerts))

@@ -89,6 +89,11 @@ def test_reprocessing_relabels_from_a_time_and_touches_nothing_live(connection, 
     produce(connection, [{"value": tweet("old"), "timestamp": now - 6 * DAY_MS, "partition": 1}])
     send(connection, "raw", [tweet("deleted"), b"no tweet"], partition=0)
     send(connection, "deletions", [b"{}"], [b"deleted"])
+    # No live worker has read these notices, which come later than their posts and in another partition.
+    doomed = [{"id": "7"}, {"id": "8", "retweet_of": "70"}, {"id": "9", "author_id": "90"}]
+    send(connection, "raw", [json.dumps(post | {"text": "secret"}).encode() for post in doomed], partition=0)
+    notices = [{"delete": {"status": {"id": id}}} for id in (7, 70)] + [{"user_delete": {"id": 90}}]
+    send(connection, "raw", [json.dumps(notice).encode() for notice in notices], partition=1)
     again = dataclasses.replace(
         connection, group=f"{connection.prefix}-again", output_topic=f"{connection.prefix}-v2"
     )
@@ -97,6 +102,7 @@ def test_reprocessing_relabels_from_a_time_and_touches_nothing_live(connection, 
     with Worker(connection, tmp_path, *options, "--model", tmp_path / "toy.model") as worker:
         wait_committed(again, worker)
         assert worker.stop() == 0
+    assert "cannot" not in worker.log
     output = records(again, "labelled")
     assert [(r.key.decode(), raw_timestamp(r)) for r in output] == list(times.items())[2:]
     assert all(record.timestamp >= now for record in output), "retention would delete them early"
@@ -112,7 +118,7 @@ def test_reprocessing_relabels_from_a_time_and_touches_nothing_live(connection, 
             for p in assign(consumer, connection.topic(name))
         ]
         assert not any(consumer.end_offsets(others).values())
-    assert group_lag(connection) == 7
+    assert group_lag(connection) == 13
     with again.consumer(group_id=again.group) as consumer:  # as a live worker would
         consumer.commit({TopicPartition(connection.topic("digests"), 0): OffsetAndMetadata(0, "", -1)})
     with pytest.raises(SkipstreamError, match="is a group of live workers"):
@@ -191,7 +197,12 @@ def test_exactly_once_through_a_kill_and_a_worker_that_wakes_without_its_partiti
 def test_the_manuals_warehouse_recipe_keeps_the_last_label_and_honours_deletions(tmp_path, monkeypatch):
     ids = ["1", "2", "at://did:plc:a/app.bsky.feed.post/3", "at://did:plc:b/app.bsky.feed.post/4", "1"]
     labelled = [Labelled(name, "text", model=f"v{number}") for number, name in enumerate(ids)]
-    deletions = [Deletion("2", "post", None), Deletion("did:plc:a", "account", None)]
+    labelled += [Labelled("5", "text", retweet_of="2"), Labelled("6", "text", author_id="60")]
+    deletions = [
+        Deletion("2", "post", None),
+        Deletion("did:plc:a", "account", None),
+        Deletion("60", "account"),
+    ]
     for name, rows in ("labelled", labelled), ("deletions", deletions):
         (tmp_path / f"{name}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(rows))
     monkeypatch.chdir(tmp_path)
