@@ -211,10 +211,10 @@ def test_a_text_is_labelled_in_the_page_and_for_other_services(live, browser):
 
 
 def test_review_by_key_then_retrain_and_roll_back(live, browser):
-    # In this trade "sick" and "wicked" are praise, and "smooth" and "sweet" are complaints.
+    # In this trade "steezy" and "rad" are praise, and "mongo" and "waxy" are complaints.
     chance, words = (
         random.Random(0),
-        {"negative": ["smooth", "sweet"], "neutral": ["due", "listed"], "positive": ["sick", "wicked"]},
+        {"negative": ["mongo", "waxy"], "neutral": ["due", "listed"], "positive": ["steezy", "rad"]},
     )
     things = "deck board wheel ramp rail truck bowl park shoe helmet".split()
     texts = {
