@@ -22,7 +22,7 @@ from .repeats import Repeats
 from .store import ARRIVING, Store
 from .tables import QUARTER, SKIPPED
 
-_AT_ONCE = 64  # batches
+_MOST_BATCHES, _MOST_BYTES = 128, 64 << 20  # that wait, after which the older half of them is stored
 
 
 def load(
@@ -32,7 +32,7 @@ def load(
     matcher, names = TopicMatcher(watch_list), pa.array(watch_list.names)
     deletions: list[Deletion] = []
     labelling: deque[tuple[pa.RecordBatch, Future[pa.Table]]] = deque()
-    repeats = Repeats()
+    repeats, held = Repeats(), 0
 
     def add(count: int) -> None:
         posts, labelled = zip(*(labelling.popleft() for _ in range(count)), strict=True)
@@ -47,8 +47,10 @@ def load(
             if batch.size:
                 labelled = labeller.submit(_arriving, batch.posts, model, matcher, names)
                 labelling.append((batch.posts, labelled))
-            if len(labelling) == 2 * _AT_ONCE:
-                add(_AT_ONCE)
+                held += batch.posts.nbytes
+            if len(labelling) == _MOST_BATCHES or held > _MOST_BYTES:
+                add((len(labelling) + 1) // 2)
+                held = sum(posts.nbytes for posts, _ in labelling)
         if labelling:
             add(len(labelling))
     store.delete(deletions)
