@@ -1,6 +1,6 @@
-"""Step three: the student learns to see a text as it already sees the same text spelled out.
+"""Step three: the student learns to give a text the features that it gives the text with emoji in words.
 
-Most texts need no spelling out, and those it must go on seeing as it does.
+A text with no emoji is its own target, which keeps the student from drifting on those.
 """
 
 import copy
@@ -18,7 +18,7 @@ _BATCH = 512
 
 
 def train_consistency(student: Student, texts: Sequence[str], words: Sequence[str], epochs: int = 2) -> None:
-    """The examples is the texts, and those of as many variations that need spelling out."""
+    """It trains on the texts, and on those of as many variations as have emoji to spell out."""
     made = islice(Variations(texts, words, seed=0), len(texts))
     examples = [*texts, *(text for text in made if spelled_out(text) != text)]
     shown, meant = (
@@ -26,7 +26,7 @@ def train_consistency(student: Student, texts: Sequence[str], words: Sequence[st
         for version in (examples, [spelled_out(text) for text in examples])
     )
     earlier = copy.deepcopy(student).requires_grad_(False)
-    # Texts of about one length together, since padding costs as much as words do.
+    # Each batch has texts of about one length, since padding costs as much as words do.
     lengths = torch.maximum((shown > 0).sum(1), (meant > 0).sum(1)).clamp(min=1)
     batches = lengths.argsort(stable=True).split(_BATCH)
     shared = [*student.window.parameters(), *student.layer.parameters()]

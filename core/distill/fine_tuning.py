@@ -1,7 +1,7 @@
 """Teaches a distilled window lexicon the English that its teachers misread, on a CPU.
 
-Each step mixes three kinds of text. The pool holds the lexicon to what people write, the grammar drills
-the regular patterns, and the written posts show the rest.
+Each step mixes three kinds of text. The pool keeps the lexicon right on what people write, the grammar
+gives the regular patterns, and the written posts show the rest.
 """
 
 from collections.abc import Sequence
@@ -19,11 +19,11 @@ from .word_ids import WordIds
 
 _FROM_POOL, _FROM_PATTERNS, _FROM_POSTS = 368, 100, 44  # texts a step
 _RATE, _VECTOR_RATE, _WARM_UP = 3e-3, 1e-2, 0.05
-_SUBSTITUTED, _FORGOTTEN = 0.1, 0.05  # shares of a post's words
+_SUBSTITUTED, _DROPPED = 0.1, 0.05  # shares of a post's words
 _NEIGHBOURS = 8
 _SUBSTITUTES = slice(200, 30_000)  # by rank: neither the words of grammar nor the rare ones
 _PERTURBATION = 0.45
-_POOL_WEIGHT = 6  # less buys a little on the posts, and loses much on what people write
+_POOL_WEIGHT = 6  # a lower weight gains a little on the posts, and loses much on what people write
 
 
 class Dataset(NamedTuple):
@@ -51,7 +51,7 @@ def _varied(posts: WordIds, neighbours: np.ndarray, random: np.random.Generator)
     words = np.where(
         chance < _SUBSTITUTED, neighbours[words, random.integers(_NEIGHBOURS, size=len(words))], words
     )
-    return WordIds(posts.begins, np.where((chance > 1 - _FORGOTTEN) & (words > 0), UNKNOWN_ID, words))
+    return WordIds(posts.begins, np.where((chance > 1 - _DROPPED) & (words > 0), UNKNOWN_ID, words))
 
 
 def _adversarial_loss(

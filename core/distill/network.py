@@ -11,7 +11,7 @@ from .pooling import Pooling
 from .weights import Weights
 from .word_ids import WordIds
 
-_FORGETTING = 0.01  # of a word's mean squared gradient, at each use
+_DECAY = 0.01  # of a word's mean squared gradient, at each use
 
 
 class Minibatch(NamedTuple):
@@ -64,6 +64,6 @@ class WordVectors:
     def step(self, batch: Minibatch, gradient: torch.Tensor, rate: float) -> None:
         ids, gradient = batch.ids[1:], gradient[1:]
         self._uses[ids] = uses = self._uses[ids] + 1
-        squares = self._squares[ids].lerp(gradient.square().mean(1), (1 / uses).clamp(min=_FORGETTING))
+        squares = self._squares[ids].lerp(gradient.square().mean(1), (1 / uses).clamp(min=_DECAY))
         self._squares[ids] = squares
         self.table.index_add_(0, ids, gradient * (-rate / (squares.sqrt() + 1e-7))[:, None])

@@ -1,7 +1,7 @@
 """A pool: texts with a teacher's logits, as tab-separated `source negative neutral positive text`."""
 
 import lzma
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -23,16 +23,13 @@ class Pool(NamedTuple):
         return [text for source, text in zip(self.sources, self.texts, strict=True) if source != VARIATION]
 
 
-def _open(path: Path, mode: str, encoding: str) -> IO:
-    return (
-        lzma.open(path, mode, encoding=encoding)
-        if path.suffix == ".xz"
-        else path.open(mode, encoding=encoding)
-    )
+def _open(path: Path, mode: str, encoding: str | None = None) -> IO:
+    opener: Callable[..., IO] = lzma.open if path.suffix == ".xz" else open
+    return opener(path, mode, encoding=encoding)
 
 
 def is_pool(path: Path) -> bool:
-    with lzma.open(path) if path.suffix == ".xz" else path.open("rb") as file:
+    with _open(path, "rb") as file:
         return _HEADER.strip().encode() in file.readline(100)
 
 
@@ -58,6 +55,4 @@ def write_pool(parts: Iterable[Pool], path: Path) -> None:
         file.write(_HEADER)
         for part in parts:
             for source, logits, text in zip(part.sources, part.logits.tolist(), part.texts, strict=True):
-                file.write(
-                    "\t".join((source, *(f"{logit:.2f}" for logit in logits), " ".join(text.split()))) + "\n"
-                )
+                print(source, *map("{:.2f}".format, logits), " ".join(text.split()), sep="\t", file=file)

@@ -2,22 +2,27 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
+import ftfy
+import numpy as np
 import safetensors.numpy
 import torch
 
 from ..errors import SkipstreamError
 from ..files import Examples, FileOptions, read_tweets
+from ..labels import label_indices
 from ..recipes.base import Progress
+from ..training.examples import text_keys
 from .consistency import train_consistency
-from .labelling import Teachers, cleaned
-from .pool import Pool, is_pool, read_pool, write_pool
+from .pool import VARIATION, Pool, is_pool, read_pool, write_pool
 from .student import Student, fit, lexicon_arrays, word_matrix
 from .teacher import Teacher
+from .variations import Variations
 from .vocabulary import choose_words
 
+_LABELLED_SHARE = 0.3  # of the texts that variations start from, since these show the domain that matters
 _MOST_CONSISTENCY_TEXTS = 800_000
 
 
@@ -29,29 +34,52 @@ def label_pool(
     *,
     teacher_folder: Path | None,
     word_count: int,
+    encoder: str,
+    teachers: int,
+    variations: int,
+    epochs: int,
+    rate: float,
     progress: Progress,
-    **settings: Any,
 ) -> None:
-    """Fine-tune teachers on `examples`, and write the texts of `files` and variations on them as a pool."""
+    """Fine-tune teachers on `examples`, and write the texts of `files` and variations on them as a pool.
+
+    Each teacher is trained without one fold of the examples, and labels the variations on that fold. So the
+    lexicon cannot memorise an example's true label, and `train` can weigh it fairly on the same tweets.
+    """
     pools = [file for file in files if file.is_file() and is_pool(file)]
     others = [file for file in files if file not in pools]
     tweets = [tweet.text for batch in read_tweets(others, file_options) for tweet in batch]
-    texts = cleaned(read_pool(pools).originals() + tweets, examples.texts)
-    labelled = list(dict(zip(examples.texts, examples.labels, strict=True)).items())
+    texts = _new_texts(read_pool(pools).originals() + tweets, examples.texts)
+    labelled = list(dict(zip(examples.texts, label_indices(examples.labels), strict=True)).items())
     random.Random(0).shuffle(labelled)
-    if min(len(texts), len(labelled)) < 2 * settings["teachers"]:
+    if min(len(texts), len(labelled)) < 2 * teachers:
         raise SkipstreamError(f"too few texts: {len(texts)} in the pool and {len(labelled)} labelled")
     words = choose_words([*texts, *examples.texts], word_count)
-    teachers = Teachers(
-        [text for text, _ in labelled], [label for _, label in labelled], texts, words, **settings
-    )
 
     def parts() -> Iterator[Pool]:
-        for fold in range(teachers.teachers):
-            progress(f"Teacher {fold + 1} of {teachers.teachers}", fold / teachers.teachers)
-            yield teachers.label(fold, teacher_folder if fold == 0 else None)
+        for fold in range(teachers):
+            progress(f"Teacher {fold + 1} of {teachers}", fold / teachers)
+            teacher = Teacher(encoder, seed=fold)
+            kept = [pair for row, pair in enumerate(labelled) if row % teachers != fold]
+            teacher.fine_tune(
+                [text for text, _ in kept], np.array([label for _, label in kept]), epochs, rate
+            )
+            if teacher_folder and fold == 0:
+                teacher.save(teacher_folder)
+            held_out, own = [text for text, _ in labelled[fold::teachers]], texts[fold::teachers]
+            copies = max(1, round(_LABELLED_SHARE / (1 - _LABELLED_SHARE) * len(own) / len(held_out)))
+            made = list(islice(Variations(held_out * copies + own, words, fold), variations // teachers))
+            yield Pool(["pool"] * len(own) + [VARIATION] * len(made), teacher.logits(own + made), own + made)
+            del teacher  # or two would be on the GPU at once
 
     write_pool(parts(), out)
+
+
+def _new_texts(texts: Sequence[str], labelled: Sequence[str]) -> list[str]:
+    """The distinct texts that are not among the labelled ones, with garbled characters mended."""
+    mended = [text if text.isascii() else ftfy.fix_encoding(text) for text in texts]
+    keys, firsts = np.unique(text_keys(mended), return_index=True)
+    return [mended[row] for row in np.sort(firsts[~np.isin(keys, text_keys(labelled))])]
 
 
 def build_lexicon(

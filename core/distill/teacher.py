@@ -21,7 +21,7 @@ _MAX_TOKENS = 80
 _TRAINING_BATCH = 64
 _LABELLING_BATCH = 1024 if DEVICE == "cuda" else 64
 
-_STAND_INS = {HANDLE: b"@user", LINK: b"http"}
+_PLACEHOLDERS = {HANDLE: b"@user", LINK: b"http"}
 # Encoders trained on books and news barely know emoji, but they can read their names.
 _EMOJI_NAMES = {
     ord(symbol): f" ({entry['en'].strip(':').replace('_', ' ')}) "
@@ -31,14 +31,14 @@ _EMOJI_NAMES = {
 
 
 def without_markup(texts: Sequence[str]) -> Iterator[str]:
-    """With one stand-in for every handle, and one for every link."""
+    """Each text, with one placeholder for every handle and another for every link."""
     tokens = scan(pack(list(texts)))
-    data, marked = tokens.batch.data.tobytes(), np.flatnonzero(np.isin(tokens.kinds, list(_STAND_INS)))
+    data, marked = tokens.batch.data.tobytes(), np.flatnonzero(np.isin(tokens.kinds, list(_PLACEHOLDERS)))
     for text, own in enumerate(np.split(marked, marked.searchsorted(tokens.offsets[1:-1]))):
         parts: list[bytes] = []
         position = tokens.batch.starts[text]
         for token in own:
-            parts += data[position : tokens.spans[token, 0]], _STAND_INS[tokens.kinds[token]]
+            parts += data[position : tokens.spans[token, 0]], _PLACEHOLDERS[tokens.kinds[token]]
             position = tokens.spans[token, 1]
         yield b"".join([*parts, data[position : tokens.batch.ends[text]]]).decode()
 
@@ -115,7 +115,7 @@ class Teacher:
         return {name: torch.as_tensor(np.array(values), device=DEVICE) for name, values in encoded.items()}
 
     def _batches(self, texts: Sequence[str]) -> Iterator[tuple[torch.Tensor, dict[str, torch.Tensor]]]:
-        """Texts of about one length together, so that little of a batch is padding."""
+        """Each batch has texts of about one length, so that little of a batch is padding."""
         lengths = [len(text) + 15 * (not text.isascii()) for text in texts]
         for places in torch.as_tensor(np.argsort(lengths)).split(_LABELLING_BATCH):
             yield places, self._encode([texts[place] for place in places.tolist()])

@@ -31,7 +31,7 @@ from .vocabulary import missing_words, without_joined_groups
 from .weights import Weights
 from .word_ids import WordIds
 
-# In a text's label. The rest is the lexicon's own opinion, and that was coached on emoji.
+# The teacher's part in a text's target. The rest is the starting lexicon's, which reads emoji better.
 _TEACHER_WEIGHT, _TEACHER_WEIGHT_ON_EMOJI = 0.75, 0.15
 _SPLICES_PER_STEP, _PATTERNS_PER_STEP, _POSTS_PER_STEP = 40, 30, 12  # made; each is drawn a few times
 _SPLICED_SHARE = 0.35
@@ -54,7 +54,7 @@ def _spliced(texts: list[str], weights: list[float], count: int) -> list[str]:
 def _pool_dataset(
     pool: Pool, start: Arrays, words: list[str], sources: list[SamplingWeights], splices: int
 ) -> tuple[Dataset, np.ndarray]:
-    """What people write, and the last layer that reads it from the lexicon as it starts.
+    """The pool and its splices with their targets, and an output layer fitted on the starting lexicon.
 
     The teacher and that lexicon label the pool together. The lexicon alone labels the splices, which are
     too many to learn by heart, so it must go on reading such texts as it did.

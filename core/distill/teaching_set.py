@@ -1,4 +1,4 @@
-"""The teaching folder: written posts, a list of senses, and a grammar that multiplies both."""
+"""The teaching set: written posts, a list of senses, and a grammar that multiplies both."""
 
 import json
 import math
@@ -12,9 +12,7 @@ import numpy as np
 
 from ...lexicons.stem.tables import parse_source, read_lines
 from ..labels import LABELS
-from ..text.batch import pack
-from ..text.scanner import scan
-from ..text.tokens import fingerprints
+from ..training.examples import text_keys
 from .grammar import Grammar
 
 _SIGNS = dict(zip(LABELS, "-0+", strict=True))
@@ -42,11 +40,12 @@ class Template(NamedTuple):
     target: tuple[float, float, float]
 
 
-def _both_ways(symbol: str, share: float, *positive: float) -> tuple[Template, Template]:
-    negative, neutral, likeliest = positive
+def _both_ways(
+    symbol: str, share: float, negative: float, neutral: float, positive: float
+) -> tuple[Template, Template]:
     return (
-        Template(f"{symbol}+", share / 2, (negative, neutral, likeliest)),
-        Template(f"{symbol}-", share / 2, (likeliest, neutral, negative)),
+        Template(f"{symbol}+", share / 2, (negative, neutral, positive)),
+        Template(f"{symbol}-", share / 2, (positive, neutral, negative)),
     )
 
 
@@ -129,5 +128,5 @@ def generate(
         for text in grammar.draw(template.symbol, some)
     ]
     targets = np.repeat(np.array([template.target for template in templates], np.float32), counts, axis=0)
-    kept = ~np.isin(fingerprints(scan(pack(texts))), fingerprints(scan(pack(avoided))))
+    kept = ~np.isin(text_keys(texts), text_keys(avoided))
     return list(compress(texts, kept)), targets[kept]

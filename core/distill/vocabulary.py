@@ -53,7 +53,7 @@ def choose_words(texts: Sequence[str], size: int) -> list[str]:
 
 
 def without_joined_groups(words: Sequence[str]) -> list[str]:
-    """Less hashtags such as "gaypride", which must be read in pieces to be read as "jewishpride" is."""
+    """The words, less hashtags such as "gaypride". Those must be split, to read as "jewishpride" does."""
     groups, known = set(group_terms(bundled_list())), set(words)
 
     def is_joined(word: str) -> bool:

@@ -31,7 +31,7 @@ class Weights(NamedTuple):
         )
 
     def arrays(self, words: Sequence[str]) -> dict[str, np.ndarray]:
-        """As `WindowLexicon` loads them."""
+        """The weights in whole numbers, as `WindowLexicon` loads them."""
         # What one step of a byte is worth, for each unit.
         largest = np.abs(np.tensordot(self.vectors, self.taps, 1)).max(axis=(0, 1))
         steps = np.maximum(largest, np.abs(self.bias)) / 127

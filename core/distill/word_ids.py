@@ -15,7 +15,7 @@ from ..text.scanner import scan
 
 
 class WordIds(NamedTuple):
-    """Laid out as `WindowLexicon.features` takes them."""
+    """Texts end to end, as `WindowLexicon.features` takes them."""
 
     begins: np.ndarray
     words: np.ndarray

@@ -1,4 +1,4 @@
-"""Naive Bayes over the scanner's words. A word that the table lacks speaks through its script."""
+"""Naive Bayes over the scanner's words. A word that the table lacks is scored by its script."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from .borrowing import only_borrows
 from .table import BLOCK_SHIFT, ENGLISH, WIDTH, load_table
 
 _HASH, _DOLLAR = key_of("#"), key_of("$")
-_MAX_TOKENS, _MAX_LETTERS = 120, 20  # of a text and of a word: plenty to tell by, and sums fit in 16 bits
+_MAX_TOKENS, _MAX_LETTERS = 120, 20  # of a text and of a word; with these limits, sums fit in 16 bits
 
 
 def identify(tokens: Tokens, priors: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -64,7 +64,7 @@ def _is_plainly_english(
         unknown[at(unknowns)] = token
         unknowns += is_word & (word == 0)
     seen = 0
-    for place in range(unknowns):  # which speak through their scripts, unless that is ASCII
+    for place in range(unknowns):  # a script other than ASCII is evidence too
         for position in range(tokens.spans[unknown[place], 2], tokens.spans[unknown[place], 3]):
             seen |= tokens.letters[position]
     return margin >= 0 and seen & CODE_MASK < 0x80
@@ -108,7 +108,7 @@ def _identify(
     found: np.ndarray,
 ) -> None:
     offsets, keys, kinds, spans, letters = tokens
-    silent = len(words) - 1
+    no_evidence = len(words) - 1
     for text in texts:
         scores = load(priors, rows[text] * WIDTH, WIDTH)
         unknowns = previous = at(0)
@@ -116,7 +116,7 @@ def _identify(
         for token in range(at(offsets[text]), at(min(offsets[text + 1], offsets[text] + _MAX_TOKENS))):
             word, is_word = np.int64(ids[token]), kinds[token] == WORD
             is_tag = (previous == _HASH) | (previous == _DOLLAR)  # joined words and tickers are no sign
-            scores = scores + _row(words, choose(is_word & ((word > 0) | (not is_tag)), word, silent))
+            scores = scores + _row(words, choose(is_word & ((word > 0) | (not is_tag)), word, no_evidence))
             unknown[unknowns], previous = token, keys[token]
             unknowns += at(is_word & (word == 0))
         for position in range(unknowns):

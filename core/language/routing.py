@@ -12,7 +12,7 @@ from ..text.tokens import Tokens
 from .identify import identify
 from .table import OTHER, STEPS_PER_NAT, load_table
 
-# Head starts, in nats. A short text goes to a model that is loaded, and to English before another. A tag is
+# Log priors, in nats. A short text goes to a model that is loaded, and to English before another. A tag is
 # believed unless the words plainly deny it: Bluesky's apps tag every post with the author's setting.
 _LOADED, _ENGLISH, _TAGGED = 3, 2, 25
 _SYNONYMS = {"in": "id", "iw": "he", "ji": "yi", "fil": "tl", "nb": "no", "nn": "no"}
@@ -56,7 +56,7 @@ def _row_of(tag: str | None, codes: tuple[str, ...]) -> int:
 
 @lru_cache(maxsize=16)
 def _routes(codes: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Each language's head start and reader: a row for no tag, one for each model's tag, one for others."""
+    """Each language's log prior and model. The rows are for no tag, each model's tag, and any other tag."""
     known = np.array(load_table().languages)
     priors = np.zeros((len(codes) + 2, len(known)), np.int16)
     model_indices = np.full(priors.shape, -1, np.int8)

@@ -2,7 +2,7 @@
 
 A corrected term is read as a word that the model already knows to carry that label. So the rest of the text
 still counts, and it works the same under every recipe. That word may be weaker than the term was in its
-context, so a text keeps its earlier reading wherever the new one would take it away from the label.
+context, so a text is left as it was wherever the replacement would take it away from the label.
 """
 
 from collections.abc import Callable, Mapping

@@ -28,7 +28,7 @@ from .explanation import MAX_EXPLAINED_TOKENS, Contribution, Explanation, word_p
 from .inputs import as_list, is_missing, require_texts
 
 BUNDLED_MODEL = Path(__file__).parents[1] / "data" / "default.model"
-# Scanned at once: Python's share is then small, and the tokens still fit in the processor's cache.
+# A chunk is large enough to hide Python's overhead, and its tokens still fit in the processor's cache.
 _CHUNK_CHARACTERS, _CHUNK_TEXTS = 240_000, 4096
 _NAMES = np.array(LABELS)
 _NEVER = -1e30  # a logit
@@ -66,26 +66,19 @@ class Model:
             raise ModelError("the model's inverse temperatures are not positive")
         self._scorer = recipe_class(self.recipe)(arrays, self.options)
         self.lexicon_size = self._scorer.lexicon_size
-        try:
-            self._corrector = (
-                Corrector(
-                    self.corrections, header.stand_ins, self._uncorrected, bool(header.correction_order)
-                )
-                if header.corrections
-                else None
-            )
-        except SkipstreamError as error:
-            raise ModelError(str(error)) from error
+        self._corrector = None
+        if header.corrections:
+            is_checked = bool(header.correction_order)
+            try:
+                self._corrector = Corrector(self.corrections, header.stand_ins, self._uncorrected, is_checked)
+            except SkipstreamError as error:
+                raise ModelError(str(error)) from error
 
     @cached_property
     def lineage(self) -> str:
         """The same for models that differ only in their corrections and their cards."""
         learnt = (self.arrays[name] for name in ("classifier_weights", "classifier_bias", "trained_on"))
         return hashlib.sha256(b"".join(array.tobytes() for array in learnt)).hexdigest()[:12]
-
-    @classmethod
-    def from_bytes(cls, file: bytes) -> "Model":
-        return cls(file)
 
     def to_bytes(self) -> bytes:
         return self._file or modelfile.encode(self.header, self.arrays)
@@ -131,7 +124,7 @@ class Model:
         return {name: np.where(read, column, np.array(None)).tolist() for name, column in columns.items()}
 
     def probabilities(self, tokens: Tokens) -> np.ndarray:
-        """For texts that are already scanned: a column for each of the three labels, whichever it has."""
+        """The probabilities of scanned texts. There are three columns, even if the model has two labels."""
         probabilities = self._uncorrected(tokens)
         if self._corrector:
             self._corrector.apply(tokens.batch, probabilities)

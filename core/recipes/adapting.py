@@ -30,12 +30,12 @@ from .words import word_arrays, words_in
 
 # The standard deviations of the weights of a skipgram, a window feature and the bias.
 _SKIPGRAM, _WINDOW, _BIAS = 0.47, 0.3, 2
-_TRUST_REGULARISATION, _CHANGE_REGULARISATION, _FIXED = 10, 30, 1e6
+_SCALE_REGULARISATION, _CHANGE_REGULARISATION, _FIXED = 10, 30, 1e6
 _LINEAR = "skipgram_scores", "polarity_weights", "classifier_weights", "classifier_bias"
-_OLD_OCCURRENCES = 10  # what a polarity score that the model already has counts for
+_OLD_OCCURRENCES = 10  # an old polarity score counts as this many occurrences
 
 
-class _Unseen(NamedTuple):
+class _OutOfFold(NamedTuple):
     """Randomly drawn texts, with the log-odds of the old model and of a new one that never saw them."""
 
     labels: np.ndarray
@@ -60,33 +60,33 @@ def adapt(
     if training_set.two_labels:
         arrays |= {name: neutral_between(arrays[name]) for name in _LINEAR}
     old, mask = Default(arrays, options), label_mask(training_set.two_labels)
-    folds, judged = held_out_folds(training_set, options.seed)
+    folds, rows = held_out_folds(training_set, options.seed)
     before = old.logits(training_set.tokens).astype(np.float64)
-    labels, weights = training_set.labels[judged], training_set.weights[judged]
+    labels, weights = training_set.labels[rows], training_set.weights[rows]
 
-    regularisation = _TRUST_REGULARISATION if is_general else _FIXED
-    (trust,) = fit_scales([before[judged]], mask, labels, weights, [regularisation]).factors
+    regularisation = _SCALE_REGULARISATION if is_general else _FIXED
+    (scale,) = fit_scales([before[rows]], mask, labels, weights, [regularisation]).factors
     additions, out_of_fold = _learn(
-        arrays, training_set, features, corpus, trust * before + mask, folds, progress
+        arrays, training_set, features, corpus, scale * before + mask, folds, progress
     )
-    parts = [trust * before[judged], out_of_fold[judged]]
+    parts = [scale * before[rows], out_of_fold[rows]]
 
     # Each part counts for as much as it was worth on tweets that it had not seen.
     kept, added = fit_scales(parts, mask, labels, weights, [regularisation, _CHANGE_REGULARISATION]).factors
     for name in _LINEAR:
-        arrays[name] = (kept * trust * arrays[name] + added * additions.get(name, 0)).astype(np.float32)
+        arrays[name] = (kept * scale * arrays[name] + added * additions.get(name, 0)).astype(np.float32)
 
-    unseen = _Unseen(labels, weights, before[judged] + mask, kept * parts[0] + added * parts[1] + mask)
+    held_out = _OutOfFold(labels, weights, before[rows] + mask, kept * parts[0] + added * parts[1] + mask)
     if options.balanced and len(labels):
         bias = balancing_bias(labels, weights, BALANCE)
     elif training_set.unlabelled:
         was, now = (model.logits(training_set.unlabelled) + mask for model in (old, Default(arrays, options)))
-        bias = _share_bias(start, unseen, was, now, np.ones(len(now)))
+        bias = _share_bias(start, held_out, was, now, np.ones(len(now)))
     else:
-        bias = _share_bias(start, unseen, unseen.before, unseen.after, weights)
+        bias = _share_bias(start, held_out, held_out.before, held_out.after, weights)
     arrays["classifier_bias"] += bias
     if len(labels):
-        arrays["inverse_temperatures"] = fit_inverse_temperatures(unseen.after + bias, labels, weights)
+        arrays["inverse_temperatures"] = fit_inverse_temperatures(held_out.after + bias, labels, weights)
     return {**arrays, **shares.evidence(0 if options.balanced else shares.evidence_of(start) + len(labels))}
 
 
@@ -116,17 +116,19 @@ def _learn(
 
 
 def _share_bias(
-    start: Arrays, unseen: _Unseen, before: np.ndarray, after: np.ndarray, weights: np.ndarray
+    start: Arrays, held_out: _OutOfFold, before: np.ndarray, after: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """What gives a random sample its true shares, from its logits. With no labels, those that it had."""
+    """The bias that gives a random sample its true shares. With no labels, it keeps the old shares."""
     if not len(weights):
         return np.zeros(len(LABELS))
     wanted = shares.of(before.argmax(axis=1), weights)
-    if len(unseen.labels):
+    if len(held_out.labels):
         # Survey sampling's difference estimator: the sample's mean probability, and its error on the labels.
-        errors = one_hot(unseen.labels) - softmax(unseen.after, axis=1)
-        true = np.average(softmax(after, axis=1), 0, weights) + np.average(errors, 0, unseen.weights)
-        shift_weight = shares.shift_weight(unseen.labels, unseen.before.argmax(axis=1), unseen.weights, start)
+        errors = one_hot(held_out.labels) - softmax(held_out.after, axis=1)
+        true = np.average(softmax(after, axis=1), 0, weights) + np.average(errors, 0, held_out.weights)
+        shift_weight = shares.shift_weight(
+            held_out.labels, held_out.before.argmax(axis=1), held_out.weights, start
+        )
         wanted += shift_weight * (true.clip(0) - wanted)
     return shares.bias_for(after, weights, wanted / wanted.sum())
 
@@ -160,7 +162,7 @@ def _rows(start: Arrays, corpus: Corpus, training_set: TrainingSet) -> Arrays:
 
 
 def _basis(arrays: Arrays, matrix: csr_matrix) -> Similarities:
-    """Each skipgram has a weight of its own, freer if it is rare. A word also shares those of its like."""
+    """Each skipgram has its own weight, less regularised if it is rare. Similar words also share some."""
     own = _SKIPGRAM * np.log(matrix.shape[0] / np.maximum(matrix.getnnz(axis=0), 1) + 1)
     keys = np.r_[np.uint64(0), arrays["skipgram_keys"]]
     shared = similarities(arrays, np.where(keys < UNKNOWN, keys, 0).astype(np.int64))

@@ -33,9 +33,8 @@ def _softmax(probabilities: np.ndarray, logits: np.ndarray, inverse_temperatures
         best = winner(logits, text)
         total = 0.0
         for label in range(3):
-            probabilities[text, label] = np.exp(
-                (logits[text, label] - logits[text, best]) * inverse_temperatures[best]
-            )
+            gap = logits[text, label] - logits[text, best]
+            probabilities[text, label] = np.exp(gap * inverse_temperatures[best])
             total += probabilities[text, label]
         for label in range(3):
             probabilities[text, label] /= total

@@ -54,17 +54,7 @@ class Default(Recipe):
 
     @staticmethod
     def fit(training_set: TrainingSet, options: TrainOptions, progress: Progress) -> Arrays:
-        from . import shares
-        from .fitting import (
-            FOLDS,
-            balance,
-            calibrate,
-            first_copies,
-            fit_inverse_temperatures,
-            fit_linear,
-            folds,
-            label_mask,
-        )
+        from . import fitting, shares
         from .sparse import SkipgramFeatures
 
         tokens, labels, weights = training_set.tokens, training_set.labels, training_set.weights
@@ -77,22 +67,27 @@ class Default(Recipe):
         corpus = Corpus(offsets, ids, *shape_of(options), MIN_COUNT, MOST_SKIPGRAMS)
         skipgrams = SkipgramFeatures(corpus, length_scale(offsets), labels, weights, options)
         # The classifier must judge the skipgrams by how they do on tweets that they were not learnt from.
-        unseen, firsts = np.empty((len(labels), skipgrams.WIDTH), np.float32), first_copies(training_set)
-        for fold, (kept, held_out) in enumerate(folds(labels, options.seed, firsts)):
-            progress(f"Scoring skipgrams, fold {fold + 1} of {FOLDS}", 0.2 + 0.6 * fold / FOLDS)
-            unseen[held_out] = skipgrams.matrix[held_out] @ skipgrams.learn(kept)
+        out_of_fold, firsts = (
+            np.empty((len(labels), skipgrams.WIDTH), np.float32),
+            fitting.first_copies(training_set),
+        )
+        for fold, (kept, held_out) in enumerate(fitting.folds(labels, options.seed, firsts)):
+            progress(
+                f"Scoring skipgrams, fold {fold + 1} of {fitting.FOLDS}", 0.2 + 0.6 * fold / fitting.FOLDS
+            )
+            out_of_fold[held_out] = skipgrams.matrix[held_out] @ skipgrams.learn(kept)
         rows = skipgrams.learn(np.arange(len(labels)))
 
         progress("Fitting the classifier", 0.9)
         weights = weights / np.bincount(firsts)[firsts]  # a text and its copies are one piece of evidence
-        features, balanced = np.hstack((window_features, unseen)), balance(labels, weights)
+        features, balanced = np.hstack((window_features, out_of_fold)), fitting.balance(labels, weights)
         least_scale = np.r_[[window_features.std(axis=0).max()] * FEATURES, [0] * skipgrams.WIDTH]
-        classifier = fit_linear(features, labels, balanced, options.classifier, _COST, least_scale)
-        classifier = calibrate(
-            classifier, classifier.logits(features), labels, balance(labels, weights, BALANCE)
+        classifier = fitting.fit_linear(features, labels, balanced, options.classifier, _COST, least_scale)
+        classifier = fitting.calibrate(
+            classifier, classifier.logits(features), labels, fitting.balance(labels, weights, BALANCE)
         )
         if not options.balanced and (random := training_set.random).any():
-            judged = classifier.logits(features[random]) + label_mask(training_set.two_labels)
+            judged = classifier.logits(features[random]) + fitting.label_mask(training_set.two_labels)
             wanted = shares.of(labels[random], weights[random])
             classifier.bias[:] += shares.bias_for(judged, weights[random], wanted)
             arrays = {**arrays, **shares.evidence(len(judged))}
@@ -102,7 +97,9 @@ class Default(Recipe):
             "skipgram_scores": (rows[:, POLARITIES:] @ classifier.weights[-POLARITIES:]).astype(np.float32),
             "polarity_weights": classifier.weights[FEATURES:-POLARITIES],
             "polarity_scores": rows[:, :POLARITIES].astype(np.float16),
-            "inverse_temperatures": fit_inverse_temperatures(classifier.logits(features), labels, weights),
+            "inverse_temperatures": fitting.fit_inverse_temperatures(
+                classifier.logits(features), labels, weights
+            ),
             **Linear(classifier.weights[:FEATURES], classifier.bias).arrays(),
         }
 
@@ -112,9 +109,8 @@ class Default(Recipe):
 
     def logits(self, tokens: Tokens) -> np.ndarray:
         offsets, ids, features = self._extractor.extract(tokens)
-        return self._classifier.logits(features) + self._skipgrams.weights(offsets, ids) * length_scale(
-            offsets
-        )
+        from_skipgrams = self._skipgrams.weights(offsets, ids) * length_scale(offsets)
+        return self._classifier.logits(features) + from_skipgrams
 
     def lookup(self, tokens: Tokens) -> dict[str, float]:
         _, ids, features = self._extractor.extract(tokens)

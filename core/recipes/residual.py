@@ -15,13 +15,15 @@ from .linear import one_hot
 
 _MOST_STEPS = 100
 _ENOUGH_HELD_OUT = 10_000  # texts: they tell a label's share to under half a point
-_STIFFEST = 50  # the solver's steps are scaled so that the loss curves no more than this along any weight
+_MOST_CURVATURE = (
+    50  # the solver's steps are scaled so that the loss curves no more than this along any weight
+)
 # To add the same to every label changes nothing, so two weights a feature do the work of three.
 _CONTRASTS = (np.array([[-1, 0, 1], [-1, 2, -1]]) / np.sqrt([[2], [6]])).astype(np.float32)
 
 
 class Change(NamedTuple):
-    """To add to each skipgram's margins, and to the weight of each dense feature."""
+    """What to add to each skipgram's margins, and to the weight of each dense feature."""
 
     rows: np.ndarray
     dense: np.ndarray
@@ -59,34 +61,34 @@ class Residual:
 
         `basis` has a row for each skipgram, and a column for each weight that it has or shares.
         """
-        self._weights, self._truth = (
-            training_set.weights.astype(np.float32),
-            one_hot(training_set.labels).T > 0,
-        )
+        self._weights = training_set.weights.astype(np.float32)
+        self._truth = one_hot(training_set.labels).T > 0
         self._start = np.ascontiguousarray(start.T, np.float32)
         # Only what these texts touch can move, and for a few hundred that is a small part.
         used = np.flatnonzero(matrix.getnnz(axis=0))
         self._every_row = basis[:, np.flatnonzero(basis[used].getnnz(axis=0))]
         self._matrix, self._basis, self._dense = matrix[:, used], self._every_row[used], dense
 
-        doubt = self._weights * (1 - np.square(softmax(self._start, axis=0)).sum(axis=0)) / len(_CONTRASTS)
-        curvatures = doubt @ self._matrix.power(2) @ self._basis.power(2)
-        self._sparse_steps = (1 + curvatures / _STIFFEST) ** -0.5
-        curvatures, axes = np.linalg.eigh(dense.T * doubt @ dense)
-        self._dense_steps = axes * (1 + curvatures.clip(0) / _STIFFEST) ** -0.5
+        variances = (
+            self._weights * (1 - np.square(softmax(self._start, axis=0)).sum(axis=0)) / len(_CONTRASTS)
+        )
+        curvatures = variances @ self._matrix.power(2) @ self._basis.power(2)
+        self._sparse_steps = (1 + curvatures / _MOST_CURVATURE) ** -0.5
+        curvatures, axes = np.linalg.eigh(dense.T * variances @ dense)
+        self._dense_steps = axes * (1 + curvatures.clip(0) / _MOST_CURVATURE) ** -0.5
 
     def fit(self, folds: list[np.ndarray], progress: Progress) -> tuple[Change, np.ndarray]:
-        """What every text teaches; and for each text of a fold, what is added by a fit without that fold."""
-        unseen = np.zeros(self._start.shape[::-1])
+        """The fit on all the texts, and what a fit without its fold adds to each text's log-odds."""
+        out_of_fold = np.zeros(self._start.shape[::-1])
         steps = zero = np.zeros(len(_CONTRASTS) * (len(self._sparse_steps) + len(self._dense_steps)))
         for fold, held_out in enumerate(folds):
             progress(f"Learning, fold {fold + 1} of {len(folds)}", 0.1 + 0.8 * fold / (len(folds) + 1))
             weights = self._weights.copy()
             weights[held_out] = 0
-            steps = self._solve(weights, zero)  # not from the last fold's answer, which has seen these labels
-            unseen[held_out] = self._added(*self._unpacked(steps)).T[held_out]
+            steps = self._solve(weights, zero)  # the last fold's answer has seen these labels
+            out_of_fold[held_out] = self._added(*self._unpacked(steps)).T[held_out]
         sparse, dense = self._unpacked(self._solve(self._weights, steps))
-        return Change(self._every_row @ sparse.T @ _CONTRASTS, dense.T @ _CONTRASTS), unseen
+        return Change(self._every_row @ sparse.T @ _CONTRASTS, dense.T @ _CONTRASTS), out_of_fold
 
     def _unpacked(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The sparse and the dense weights at the solver's position."""
@@ -129,20 +131,17 @@ def fit_scales(
     regularisation: list[float],
 ) -> Scales:
     """What to multiply each part of the log-odds by. Its `regularisation` holds each scale near 1."""
-    stacked, truth, held = (
-        np.stack(parts, axis=-1),
-        one_hot(labels) * weights[:, None],
-        np.array(regularisation),
-    )
+    stacked, truth = np.stack(parts, axis=-1), one_hot(labels) * weights[:, None]
+    penalties = np.array(regularisation)
 
     def loss(guess: np.ndarray) -> tuple[float, np.ndarray]:
         scales, bias = np.split(guess, [len(parts)])
         logs = log_softmax(stacked @ scales + bias + fixed, axis=1)
         errors = np.exp(logs) * weights[:, None] - truth
         gradient = np.r_[
-            np.einsum("tl,tlp->p", errors, stacked) + held * (scales - 1), errors.sum(axis=0) + bias
+            np.einsum("tl,tlp->p", errors, stacked) + penalties * (scales - 1), errors.sum(axis=0) + bias
         ]
-        return (held @ (scales - 1) ** 2 + bias @ bias) / 2 - (logs * truth).sum(), gradient
+        return (penalties @ (scales - 1) ** 2 + bias @ bias) / 2 - (logs * truth).sum(), gradient
 
     bounds = [(0, None)] * len(parts) + [(None, None)] * len(LABELS)
     best = minimize(loss, np.r_[np.ones(len(parts)), 0, 0, 0], jac=True, bounds=bounds)

@@ -1,4 +1,4 @@
-"""Setting the decision so that each label is predicted as often as it is true.
+"""Setting the bias so that each label is predicted as often as it is true.
 
 The likeliest label is too often the commonest one, and a balanced classifier names the rare ones too often.
 Either would bend every share and net sentiment that is counted from the labels.
@@ -13,7 +13,7 @@ from .base import Arrays
 from .linear import one_hot
 
 _SMOOTHING = 0.12  # in log-odds: a tweet this near the boundary counts in part for both sides
-_LEAST_EVIDENCE = 10  # the tweets that a decision is worth when it was never set from any
+_LEAST_EVIDENCE = 10  # a bias that was never set from labels counts as set from this many
 _CHANCE_GAP = 4  # twice the mean squared gap, in standard errors, that sampling alone would give
 
 
@@ -46,7 +46,7 @@ def mismatch(labels: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> 
 def shift_weight(labels: np.ndarray, predicted: np.ndarray, weights: np.ndarray, model: Arrays) -> float:
     """How far, from 0 to 1, to move from the shares that a model predicts to those that these labels show.
 
-    A model whose decision was set from thousands of labels is not moved by the luck of two hundred more.
+    A model whose bias was set from thousands of labels is not moved by the luck of two hundred more.
     """
     squared_errors = mismatch(labels, predicted, weights)
     by_count = len(labels) / (len(labels) + max(evidence_of(model), _LEAST_EVIDENCE))
@@ -54,7 +54,7 @@ def shift_weight(labels: np.ndarray, predicted: np.ndarray, weights: np.ndarray,
 
 
 def evidence_of(model: Arrays) -> int:
-    """How many random labels have set a model's decision."""
+    """How many random labels have set a model's bias."""
     return int(model.get("share_evidence", np.zeros(1)).sum())
 
 

@@ -17,7 +17,7 @@ _STEM_LETTERS = 4
 _LANDMARKS = slice(200, 5000, 3)  # by rank: common words, past the function words
 _NEAR = 0.3  # a cosine
 _BLOCK = 128  # words whose cosines with the landmarks fit in the processor's cache
-# How freely each kind of similarity may pass on what a label teaches: the standard deviation of its weights.
+# The prior standard deviation of the weights for each kind of similarity.
 _STEM, _DIRECTION, _NEIGHBOURS = 1.4, 1.0, 1.0
 
 
@@ -65,7 +65,7 @@ def _by_meaning(vector_bytes: bytes, count: int) -> Similarities:
 
 
 def _whitened_directions(vectors: np.ndarray) -> np.ndarray:
-    """Or sentiment would be most of what two vectors share, and the model knows that already."""
+    """Without whitening, similar vectors would mostly share their sentiment, which the model knows."""
     centred = vectors - vectors.mean(axis=0, dtype=float)
     variances, axes = np.linalg.eigh(centred.T @ centred)
     varying = variances > 1e-9 * variances.max()

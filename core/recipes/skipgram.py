@@ -50,26 +50,26 @@ class Skipgram(Recipe):
         # In the paper a training tweet is weighed by scores that already hold its own label, which
         # no new tweet will enjoy. Here each is weighed by a lexicon made without its fold.
         progress("Weighing tweets", 0.4)
-        unseen, firsts = np.empty((len(labels), POLARITIES), np.float32), first_copies(training_set)
+        out_of_fold, firsts = np.empty((len(labels), POLARITIES), np.float32), first_copies(training_set)
         for _, held_out in folds(labels, options.seed, firsts):
             others = tally.without(corpus.tally(held_out, labels, weights))
-            unseen[held_out] = corpus.matrix[held_out] @ others.scores(corpus.min_count)
+            out_of_fold[held_out] = corpus.matrix[held_out] @ others.scores(corpus.min_count)
 
         progress("Fitting the classifier", 0.8)
         if options.as_published:
             features, sample_weights = corpus.matrix @ scores, weights
         else:
             weights = weights / np.bincount(firsts)[firsts]  # a text and its copies are one piece of evidence
-            features, sample_weights = unseen, balance(labels, weights)
+            features, sample_weights = out_of_fold, balance(labels, weights)
         classifier = fit_linear(features, labels, sample_weights, options.classifier)
         classifier = calibrate(
-            classifier, classifier.logits(unseen), labels, sample_weights, shift=not options.as_published
+            classifier, classifier.logits(out_of_fold), labels, sample_weights, shift=not options.as_published
         )
         return {
             **word_arrays("words", spell(words, tokens)),
             "skipgram_keys": corpus.keys,
             "skipgram_scores": scores,
-            "inverse_temperatures": fit_inverse_temperatures(classifier.logits(unseen), labels, weights),
+            "inverse_temperatures": fit_inverse_temperatures(classifier.logits(out_of_fold), labels, weights),
             **classifier.arrays(),
         }
 

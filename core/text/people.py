@@ -206,7 +206,7 @@ def _apply_role(ids: np.ndarray, text: TokenArrays, token: int, first: int, end:
 
 @kernel
 def _replace(ids: np.ndarray, text: TokenArrays, people: People, noted: np.ndarray) -> None:
-    # With no branch to guess: replace the words, and note the few whose neighbours matter.
+    # These loops do not branch. They replace the words, and note the few whose neighbours matter.
     for token in range(len(ids)):
         ids[token] = people.entries[ids[token]]
     count, roles = 0, _NEEDS_CONTEXT

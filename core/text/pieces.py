@@ -1,4 +1,4 @@
-"""Reads tokens as words of a fixed vocabulary, finding a way in for those that it lacks.
+"""Reads tokens as words of a fixed vocabulary, and finds known words inside those that it lacks.
 
 "don", "'", "t" is the one word "don't"; "sooo" is "so"; #WorstServiceEver is three words.
 """
@@ -95,10 +95,8 @@ def _contraction(text: _Text, token: int, vocabulary: Vocabulary) -> tuple[int, 
         return 0, False
     whole_key, end_key = text.keys[token - 1], EMPTY_KEY
     for index in range(spans[token, 2], spans[token + 1, 3]):
-        whole_key, end_key = (
-            extend_key(whole_key, text.letters[index]),
-            extend_key(end_key, text.letters[index]),
-        )
+        whole_key = extend_key(whole_key, text.letters[index])
+        end_key = extend_key(end_key, text.letters[index])
     whole, ending = signed(find(table, whole_key)), signed(find(table, end_key))
     # In "Baha'i's", the "i" belongs to the name.
     ends_name = token > 1 and text.ids[token - 2] == UNKNOWN_ID and text.keys[token - 2] == _APOSTROPHE
@@ -151,7 +149,7 @@ def _encode_into(
     special: np.ndarray,
 ) -> int:
     offsets, ids, size, count = text.offsets, text.ids, len(vocabulary.costs), 0
-    for token in range(len(ids)):  # note those that are not simply a word, with no branch to guess
+    for token in range(len(ids)):  # note the unknown tokens and apostrophes, without branching
         special[at(count)] = token
         count += (at(ids[token] - 1) >= at(size - 1)) | (ids[token] == APOSTROPHE_ID)
     special[count] = len(ids)

@@ -30,11 +30,8 @@ def scan(batch: TextBatch, *, for_matching: bool = False) -> Tokens:
     room, letter_room = size // 4 + spare, size + size // 8 + 2 * spare
     while True:
         offsets, letters = np.empty(len(batch.starts) + 1, np.int64), np.empty(letter_room, np.uint32)
-        keys, kinds, spans = (
-            np.empty(room, np.uint64),
-            np.empty(room, np.uint8),
-            np.empty((room, 4), np.uint32),
-        )
+        keys, kinds = np.empty(room, np.uint64), np.empty(room, np.uint8)
+        spans = np.empty((room, 4), np.uint32)
         found = TokenArrays(offsets, keys, kinds, spans, letters)
         count, written = _scan_into(found, batch, rules_for(for_matching), np.empty(_TILE + 1, np.int64))
         if count >= 0:

@@ -30,20 +30,9 @@ _URL = np.array([LINK << KIND_SHIFT | code for code in b"URL"], np.uint32)
 MOST_LETTERS_PER_BYTE = 4  # "@a" becomes USERNAME
 _AT, _AMPERSAND, _SLASH, _W, _A, _CAPITAL_A, _ZERO, _UNDERSCORE = b"@&/waA0_"
 TEXT_START = SPACE << KIND_SHIFT | CODE_MASK
-# Where each starts and ends: Thai and Lao, Burmese, Khmer, and ideographs and kana around Korean.
-_UNSPACED_RANGES = (
-    0xE00,
-    0xF00,
-    0x1000,
-    0x10A0,
-    0x1780,
-    0x1800,
-    0x2E80,
-    0x3130,
-    0x3190,
-    0xA000,
-    0xF900,
-    0xFB00,
+# The start and end of Thai and Lao, Burmese, Khmer, and the ideographs and kana on either side of Korean.
+_UNSPACED_RANGES = np.ravel(
+    [(0xE00, 0xF00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x2E80, 0x3130), (0x3190, 0xA000), (0xF900, 0xFB00)]
 )
 _JOINS = 1 << 22  # in a letter: it is a vowel or a tone mark of the one before
 BLOCK = 64  # bytes that are read at once, and letters that may be written past the last
@@ -85,8 +74,8 @@ def _read_block(
 ) -> tuple[int, int, int]:
     """Write a block's bytes as the letters that the table has for ASCII.
 
-    Returns a bit for each byte: whether it is no space, whether it opens a run, and whether it needs care,
-    which voids the rest.
+    Returns a bit for each byte: whether it is no space, whether it opens a run, and whether it needs the
+    slow path. The bits after the first such byte mean nothing.
     """
     block = load(data, position, BLOCK)
     lowered = block | 32
@@ -107,7 +96,7 @@ def _read_block(
         change >= 1 << KIND_SHIFT
     )
     twins = lowered == load(data, position + 1, BLOCK) | 32
-    thirds = (twins & twins >> 1) << 2 | (change & CODE_MASK == 0)  # or what may be one
+    thirds = (twins & twins >> 1) << 2 | (change & CODE_MASK == 0)  # a block's first byte may be a third too
     markup = (block == _AT) | (block == _AMPERSAND) | (block == _SLASH)
     return words | digits | marks, opens | (marks if for_matching else 0), ~(block < 128) | markup | thirds
 
@@ -122,11 +111,11 @@ def _plain_stretch(
     letters: np.ndarray,
     cursor: Cursor,
 ) -> tuple[int, Cursor]:
-    """Read on, a block at a time, until a byte needs care. Nearly every byte passes through here."""
+    """Read on, a block at a time, until a byte needs the slow path. Nearly every byte passes through here."""
     (count, written), size = cursor, BLOCK - 1
     while size == BLOCK - 1 and position < end and position + BLOCK < len(data):
-        filled, opens, care = _read_block(data, position, for_matching, letters, written)
-        size = min(lowest_bit(care), min(end - position, BLOCK - 1))
+        filled, opens, slow = _read_block(data, position, for_matching, letters, written)
+        size = min(lowest_bit(slow), min(end - position, BLOCK - 1))
         filled, stops = filled & ~(-1 << size), opens | 1 << size
         # The last token may go on. If it does not, this writes to the next one's row.
         going_on, stop = at(count - (filled & ~opens & 1)), lowest_bit(stops)

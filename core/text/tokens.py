@@ -85,7 +85,7 @@ def is_capitalised(letters: np.ndarray, start: int, end: int) -> bool:
 
 @kernel
 def prefetch_letters(spans: np.ndarray, letters: np.ndarray, tokens: np.ndarray) -> None:
-    """Before these tokens are read one by one, so that the waits for memory overlap."""
+    """Call this before the tokens are read one by one, so that the waits for memory overlap."""
     for index in range(len(tokens)):
         prefetch(letters, spans[at(tokens[index]), 2])
 

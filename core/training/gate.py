@@ -66,8 +66,8 @@ def _fits_better(answers: np.ndarray, before: np.ndarray, after: np.ndarray) -> 
     if (tweets := len(before)) < MIN_TWEETS:
         return False
     counts, truth = _counts(answers), one_hot(answers[0])
-    hoped = np.quantile(_gains(_resampled(counts)), 1 - _P_FALLEN, axis=0)
-    if _gains(counts).mean() < _LEAST_GAIN or hoped.min() <= 0:
+    upper_bounds = np.quantile(_gains(_resampled(counts)), 1 - _P_FALLEN, axis=0)
+    if _gains(counts).mean() < _LEAST_GAIN or upper_bounds.min() <= 0:
         return False
     # The active model gets its best temperature, since a change of confidence alone mends no label.
     tempered = softmax(_INVERSE_TEMPERATURES[:, None, None] * np.log(before + 1e-30), axis=-1)

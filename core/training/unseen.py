@@ -1,4 +1,4 @@
-"""What a training set has to tell a model that already knows something."""
+"""Which part of a training set is new to the model that training starts from."""
 
 from collections.abc import Sequence
 
@@ -34,14 +34,16 @@ def unseen_examples(
     kept = np.flatnonzero(mistaken | ~model.was_trained_on(texts))
     if not len(kept):
         raise SkipstreamError("the model to start from has already learnt all these tweets")
-    is_wrong, anchors = mistaken[kept][~training_set.random[kept]], []
+    is_wrong, pseudo_labelled = mistaken[kept][~training_set.random[kept]], []
     if unlabelled and are_mistakes(is_wrong):
         accuracy = min(model.predict_proba(unlabelled).max(axis=1).mean(), 0.9)
         labelled, count = set(texts), int(len(is_wrong) * accuracy / (1 - accuracy))
-        anchors = [text for text in unlabelled if text not in labelled][:count]
+        pseudo_labelled = [text for text in unlabelled if text not in labelled][:count]
     return training_set._replace(
-        tokens=scan(pack([texts[place] for place in kept] + anchors)),
-        labels=np.r_[training_set.labels[kept], np.array(label_indices(model.predict(anchors)), np.int64)],
-        weights=np.r_[training_set.weights[kept], np.ones(len(anchors))],
-        random=np.r_[training_set.random[kept], np.zeros(len(anchors), bool)],
+        tokens=scan(pack([texts[place] for place in kept] + pseudo_labelled)),
+        labels=np.r_[
+            training_set.labels[kept], np.array(label_indices(model.predict(pseudo_labelled)), np.int64)
+        ],
+        weights=np.r_[training_set.weights[kept], np.ones(len(pseudo_labelled))],
+        random=np.r_[training_set.random[kept], np.zeros(len(pseudo_labelled), bool)],
     )

@@ -1,24 +1,16 @@
 """How the active model does on the user's own stream."""
 
-from typing import TYPE_CHECKING
-
+from ...core.training.evaluation import Scores, measure
 from ...core.training.examples import MIN_TWEETS, unseen
 from ..kafka.connection import Connection
 from .examples import gather
 from .registry import BUNDLED_LANGUAGE, Registry
 
-if TYPE_CHECKING:
-    from ...core.training.evaluation import Scores
 
-
-def check_active(connection: Connection, language: str = BUNDLED_LANGUAGE) -> "Scores | None":
+def check_active(connection: Connection, language: str = BUNDLED_LANGUAGE) -> Scores | None:
     """Its scores on the random tweets that people have labelled and it has not learnt. None if too few."""
     random = [example for example in gather(connection, language) if example.random]
     active = Registry(connection).active_model(language) if len(random) >= MIN_TWEETS else None
     if active is None or len(fair := unseen(random, active)) < MIN_TWEETS:
         return None
-    from ...core.training.evaluation import (
-        measure,  # scipy is slow to load, and `models list` seldom needs it
-    )
-
     return measure([example.label for example in fair], active.predict([example.text for example in fair]))

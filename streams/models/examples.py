@@ -52,6 +52,6 @@ def stream_sample(connection: Connection, language: str, deleted: Deletions) -> 
         tweets = deleted.remaining(tweet for record in records if (tweet := decode("labelled", record.value)))
         tokens = scan(pack([tweet.text for tweet in tweets]))
         model_indices = choose_models([tweet.lang for tweet in tweets], tokens, (language,))
-        texts += [each.text for each, reader in zip(tweets, model_indices, strict=True) if reader == 0]
+        texts += [each.text for each, index in zip(tweets, model_indices, strict=True) if index == 0]
     by_key = dict(zip(text_keys(texts), texts, strict=True))
     return [by_key[key] for key in sorted(by_key)[:_STREAM_SAMPLE]]

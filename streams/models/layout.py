@@ -109,7 +109,7 @@ def read_model(table: Table, version: str) -> Model:
             fault = "is missing" if chunk is None else "fails its checksum"
             raise ModelError(f"chunk {number} of {len(entry.chunks)} of model {version} {fault}")
         chunks.append(chunk)
-    model = Model.from_bytes(b"".join(chunks))
+    model = Model(b"".join(chunks))
     if (model.version, model.language) != (version, entry.language):
         raise ModelError(f"the chunks of model {version} hold another model, {model.version}")
     return model

@@ -47,7 +47,7 @@ def retrain(
         stream = stream_sample(connection, language, deleted) if active and examples else []
     if not examples and request.files:
         raise SkipstreamError("nothing to learn from: every post in the files has been deleted")
-    if not examples:  # which is no failure of a nightly job
+    if not examples:  # a nightly job has not failed if no one gave a label
         report(f"Nothing new: give a FILE, or fill {connection.topic('feedback')} with `label`")
         return None
 
