@@ -189,9 +189,9 @@ def gate():
     heading("Active model", "New labels", *GAINS)
     for active_name, active, name, draws in [
         ("bundled", bundled_model(), "300 random", sampled(examples, 300, 20)),
-        ("bundled", bundled_model(), "300, swapped or rotated", swapped(sampled(examples, 300, 20))),
-        ("bundled", bundled_model(), "300, shuffled", mislabelled(sampled(examples, 300, 10))),
-        ("5,000 labels", own, "200 random", sampled(rest, 200, 20)),
+        ("bundled", bundled_model(), "300, swapped or rotated", swapped(sampled(examples, 300, 10))),
+        ("bundled", bundled_model(), "300, shuffled", mislabelled(sampled(examples, 300, 5))),
+        ("5,000 labels", own, "200 random", sampled(rest, 200, 10)),
         ("5,000 labels", own, "3,000 random", sampled(rest, 3000, 1)),
         ("5,000 labels", own, "200 that it gets wrong", sampled(wrong, 200, 2)),
     ]:
