@@ -1,20 +1,30 @@
 // Alerts, in words.
 import { stepOf } from "page/charts.js";
 import { empty, h, link } from "page/dom.js";
-import { capital, moment, number, percent, plural, seconds, topicName } from "page/format.js";
+import { capital, moment, seconds, topicName } from "page/format.js";
 
-const shares = (alert) => `${percent(alert.observed)} negative, against a usual ${percent(alert.expected)}`;
-const volumes = (alert) => `${plural(alert.observed, "tweet")}, against a usual ${number(alert.expected)}`;
 const KINDS = {
-  burst: { name: "Burst of tweets", detail: volumes },
-  more_negative: { name: "More negative", detail: shares, label: "negative" },
-  less_negative: { name: "Less negative", detail: shares },
-  silent: {
-    name: "Gone silent",
-    detail: (alert) => `No tweets, where about ${number(alert.expected)} were due`,
-  },
+  burst: { name: "Burst of tweets" },
+  more_negative: { name: "More negative", label: "negative" },
+  less_negative: { name: "Less negative" },
+  silent: { name: "Gone silent" },
 };
-export const kindOf = (kind) => KINDS[kind] ?? { name: capital(kind.replaceAll("_", " ")), detail: () => "" };
+export const kindOf = (kind) => KINDS[kind] ?? { name: capital(kind.replaceAll("_", " ")) };
+
+// The record's own description starts with its kind, which the page shows as a heading.
+const detail = (alert) => capital(alert.change.slice(alert.change.indexOf(": ") + 2));
+
+function learningNote(topics) {
+  const young = topics.filter((topic) => topic.learning);
+  if (!young.length) return null;
+  const names = young.slice(0, 3).map((topic) => topicName(topic.name));
+  const which =
+    young.length < topics.length ? ` for ${names.join(", ")}${young[3] ? " and others" : ""}` : "";
+  return h(
+    "p.note.learning",
+    `Still learning what is usual${which}. In a topic's first week, only large changes raise an alert.`,
+  );
+}
 
 export const alertLink = (alert) =>
   link("topic", {
@@ -29,8 +39,9 @@ export const alertsIn = (alerts, edges, step) =>
 export const alertTip = (alert) =>
   h(".row.alerted", "▼ ", h("bdi", topicName(alert.topic)), h("b", kindOf(alert.kind).name));
 
-export function alertList(alerts, named) {
-  if (!alerts.length) return empty("No alerts", h("p", "Nothing unusual was found in this period."));
+export function alertList(alerts, named, topics) {
+  const note = learningNote(topics);
+  if (!alerts.length) return empty("No alerts", h("p", "Nothing unusual was found in this period."), note);
   const item = (alert) => {
     const kind = kindOf(alert.kind);
     const start = seconds(alert.start);
@@ -41,7 +52,7 @@ export function alertList(alerts, named) {
         { href: alertLink(alert), "data-key": alertLink(alert), "data-kind": alert.kind },
         h("span.what", named && [h("bdi", topicName(alert.topic)), " · "], kind.name),
         h("time.note", moment(start, start % 60 > 0)),
-        h("span.detail", kind.detail(alert)),
+        h("span.detail", detail(alert)),
         alert.terms.length > 0 &&
           h(
             "span.terms",
@@ -50,5 +61,5 @@ export function alertList(alerts, named) {
       ),
     );
   };
-  return h("ul.alerts", alerts.map(item));
+  return h("", h("ul.alerts", alerts.map(item)), note);
 }

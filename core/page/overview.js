@@ -147,7 +147,7 @@ export function overviewView(source) {
       topics,
       watched.length ? topicTable(watched, colours, source) : empty("No topics yet", source.noTopics()),
     );
-    fill(alerts, alertList(period.alerts.slice(0, LISTED_ALERTS), true));
+    fill(alerts, alertList(period.alerts.slice(0, LISTED_ALERTS), true, period.topics));
     fill(
       alertCard.querySelector(".note"),
       period.alerts.length > LISTED_ALERTS ? `the latest ${LISTED_ALERTS}` : "",

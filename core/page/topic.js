@@ -119,7 +119,7 @@ export function topicView(source, name) {
         ...(topic.changed.length ? [["┆ ", "Query edited"]] : []),
       ]),
     );
-    fill(alerts, alertList(own, false));
+    fill(alerts, alertList(own, false, [topic]));
   }
 
   function drawThemesAndAuthors() {

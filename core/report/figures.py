@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ..trends.baselines import LEARNING_SECONDS
 from ..trends.events import Alert
 from .periods import Period
 from .store import Store
@@ -23,6 +24,7 @@ class Figures(msgspec.Struct):
     series: list[list[int]]  # the counts of each step
     before: list[int] | None = None  # those of the period before, if the store covers it
     changed: list[int] = []  # when the topic's definition changed, in either period
+    learning: bool = False  # what is usual for it, so that its alerts are fewer
 
 
 def span(store: Store) -> tuple[int, int] | None:
@@ -66,7 +68,8 @@ def figures(store: Store, period: Period, names: list[str]) -> list[Figures]:
     changed = "SELECT topic, time FROM changes WHERE time > greatest($start, 0) AND time < $end"
     for name, time in store.rows(changed, start=earlier, end=period.end):
         changes[name].append(time)
-    found = []
+    found, (_, latest) = [], span(store) or (0, 0)
+    redefined = dict(store.rows("SELECT topic, max(time) FROM changes GROUP BY topic"))
     for name in names:
         before, steps = (
             [round(count * scale) for count in counts[name][0].tolist()],
@@ -74,7 +77,8 @@ def figures(store: Store, period: Period, names: list[str]) -> list[Figures]:
         )
         covered = began.get(name, period.end) < earlier + period.step and not changes[name]
         totals = counts[name][1:].sum(axis=0).tolist()
-        found.append(Figures(name, totals, steps, before if covered else None, changes[name]))
+        learning = latest - max(began.get(name, 0), redefined.get(name, 0)) < LEARNING_SECONDS
+        found.append(Figures(name, totals, steps, before if covered else None, changes[name], learning))
     return found
 
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,10 +17,9 @@ from ..labels import LABELS
 from ..model import Model
 from ..page.page import report_page
 from ..search.watchlist import WatchList
-from ..trends.drivers import explain
-from ..trends.events import Alert, Example
-from ..trends.judges import alerts_in
+from ..trends.events import Alert, duration
 from . import figures, tweets
+from .alerts import EXPLAINED, behind, find_alerts, window_for
 from .authors import top_authors
 from .excerpt import excerpt, explain_first
 from .loading import load
@@ -31,19 +29,21 @@ from .tweets import Selection, iso
 
 MAX_BYTES = 10_000_000
 _WORDS_BYTES = 700_000  # set aside for the words that moved labels
-_MOST_WINDOWS = 200
-_FEWEST_WINDOWS = 16
-_TWEETS_A_WINDOW = 20  # of the busiest topic, on average: a small file gets longer windows
-_EXPLAINED_ALERTS = 100
-_ALERT_SAMPLE = 1_000
-_CALM_WINDOWS = 30
+_MOST_STEPS = 200
+_FEWEST_STEPS = 16
+_TWEETS_A_STEP = 20  # of the busiest topic, on average: a small file gets longer steps
 _TWEETS = "negative + neutral + positive + skipped"
 
 
 @contextmanager
 def open_report(
-    paths: Sequence[Path], reading: FileOptions, model: Model, watch_list: WatchList
+    paths: Sequence[Path],
+    reading: FileOptions,
+    model: Model,
+    watch_list: WatchList,
+    window: int | None = None,
 ) -> Iterator["Report"]:
+    """Alerts are judged on windows of `window` seconds, or by default on ones that suit the file."""
     with (
         TemporaryDirectory(prefix="skipstream-report-") as overflow,
         closing(Store(None, memory_limit="640MiB", temp_directory=overflow)) as store,
@@ -51,23 +51,34 @@ def open_report(
         repeats = load(store, paths, reading, model, watch_list)
         if not store.value("SELECT added FROM store"):
             raise SkipstreamError("found no tweets to report on")
-        yield Report(store, model, watch_list, repeats)
+        yield Report(store, model, watch_list, window, repeats)
 
 
 class Report:
-    def __init__(self, store: Store, model: Model, watch_list: WatchList, repeats: int) -> None:
+    def __init__(
+        self, store: Store, model: Model, watch_list: WatchList, window: int | None, repeats: int
+    ) -> None:
         self._store, self._model, self._watch_list = store, model, watch_list
         self.repeats = repeats
-        self.period = _period(store)
+        self.period, grain = _period(store)
+        self._asked_window, self.window = window, window_for(self.period, grain, window) if grain else None
+        self.alerts: list[Alert] = []
+        learning: set[str] = set()
+        if self.window:
+            self.alerts, learning = find_alerts(store, watch_list, self.period, self.window)
         totals, steps = figures.series(store, [0, LAST_SECOND]), figures.series(store, self.period.edges)
         self.topics = [
-            figures.Figures(name, totals[name][0].tolist(), steps[name].tolist() if self.period.step else [])
+            figures.Figures(
+                name,
+                totals[name][0].tolist(),
+                steps[name].tolist() if self.period.step else [],
+                learning=name in learning,
+            )
             for name in watch_list.names
         ]
         with ThreadPoolExecutor(2) as pool:
             self.themes = dict(zip(watch_list.names, pool.map(self._themes, watch_list.names), strict=True))
         self.authors = {name: top_authors(store, Selection(name)) for name in watch_list.names}
-        self.alerts = self._alerts() if self.period.step else []
 
     def as_json(self) -> dict[str, Any]:
         def summary(topic: figures.Figures) -> dict[str, Any]:
@@ -82,12 +93,19 @@ class Report:
             series = [{"start": iso(start), **_named(counts)} for start, counts in steps]
             top = self.authors[topic.name]["authors"]
             authors = [{"author": each["author"], **_named(each["counts"])} for each in top]
-            return {**_named(topic.counts), "series": series, "themes": themes, "authors": authors}
+            return {
+                **_named(topic.counts),
+                "series": series,
+                "themes": themes,
+                "authors": authors,
+                "learning": topic.learning,
+            }
 
         topics = {topic.name: summary(topic) for topic in self.topics}
         return {
             "window_seconds": self.period.step or None,
             "repeats": self.repeats,
+            "alert_window_seconds": self.window,
             "topics": topics,
             "alerts": self.alerts,
         }
@@ -106,7 +124,7 @@ class Report:
         budget = MAX_BYTES - _WORDS_BYTES - len(report_page(title, data).encode())
         found = (theme for own in self.themes.values() for theme in own["negative"] + own["positive"])
         queries = sorted({theme["query"] for theme in found})
-        alerted = list(map(_behind, shown[:_EXPLAINED_ALERTS]))
+        alerted = list(map(behind, shown[:EXPLAINED]))
         authors = [each["author"] for own in self.authors.values() for each in own["authors"]]
         carried = excerpt(self._store, self.period, self._watch_list, alerted, queries, authors, budget)
         explain_first(carried, self._model, _WORDS_BYTES)
@@ -121,6 +139,8 @@ class Report:
             yield "No times were found, so there is no timeline or alert. --time-column says where they are."
         elif outside:
             yield f"Off the timeline but in the totals: {outside:,} with no time, or a far-off one."
+        if self.window and self._asked_window not in (None, self.window):
+            yield f"Alerts are judged on windows of {duration(self.window)}, as the times are no finer."
 
     def _themes(self, name: str) -> dict[str, Any]:
         """With every tweet at hand, what a sample found is counted exactly."""
@@ -135,54 +155,29 @@ class Report:
                 ]
         return found | {"estimated": False}
 
-    def _alerts(self) -> list[Alert]:
-        """From the workers' detectors, oldest first."""
-        step = self.period.step
-        shift = self.period.start % step  # weeks start on Mondays, and Unix time on a Thursday
-        rows = (
-            (start - shift, topic.name, *counts)
-            for topic in self.topics
-            for start, counts in zip(self.period.edges, topic.series, strict=False)
-        )
-        watch_list = msgspec.structs.replace(self._watch_list, window_seconds=step)
-        alerts = alerts_in(watch_list, rows)
-        for alert in alerts:
-            alert.start, alert.end = (time + timedelta(seconds=shift) for time in (alert.start, alert.end))
-        for alert in alerts[-_EXPLAINED_ALERTS:]:
-            window = _behind(alert)
-            calm = Selection(alert.topic, max(1, window.start - _CALM_WINDOWS * step), window.start)
-            explain(alert, self._examples(window), self._examples(calm), watch_list.topics.get(alert.topic))
-        return alerts
 
-    def _examples(self, selection: Selection) -> list[Example]:
-        rows = tweets.sample(self._store, selection, _ALERT_SAMPLE).to_pylist()
-        return [Example(row["id"], row["text"], LABELS[row["label"]]) for row in rows]
+def _period(store: Store) -> tuple[Period, int]:
+    """Whole steps that suit the tweets' span, and the grain of their times, or 0 if they have none.
 
-
-def _period(store: Store) -> Period:
-    """Whole windows that suit the tweets' span. A few strays, such as a pinned post, do not stretch it."""
+    A few strays, such as a pinned post, do not stretch the span.
+    """
     dated = "FROM seconds WHERE topic = 'all' AND time > 0"
     weights = store.table(f"SELECT time, {_TWEETS} AS tweets {dated} ORDER BY time")
     if not len(weights):
-        return Period(0, [0, LAST_SECOND])
+        return Period(0, [0, LAST_SECOND]), 0
     times, running = weights["time"].to_numpy(), weights["tweets"].to_numpy().cumsum()
     low, high = times[running.searchsorted([0.01 * running[-1], 0.99 * running[-1]])]
     reach = max(2 * (high - low), DAY)
     near = times[(times >= low - reach) & (times <= high + reach)]
     first, last = int(near[0]), int(near[-1])
-    # Windows shorter than the times' own grain, as in an export that has only dates, would be mostly empty.
+    # Steps shorter than the times' own grain, as in an export that has only dates, would be mostly empty.
     grain = math.gcd(DAY, int(np.gcd.reduce(near - first)))
     sizes = f"SELECT sum({_TWEETS}) AS tweets FROM quarters WHERE topic != 'all' GROUP BY topic"
     busiest = store.value(f"SELECT max(tweets) FROM ({sizes})") or running[-1]
-    most = int(np.clip(busiest // _TWEETS_A_WINDOW, _FEWEST_WINDOWS, _MOST_WINDOWS))
+    most = int(np.clip(busiest // _TWEETS_A_STEP, _FEWEST_STEPS, _MOST_STEPS))
     step = step_for(last + 1 - first, most, least=grain)
     inner = cut(max(1, first - step), last + step + 1, step).edges[1:-1]
-    return Period(step, [edge for edge in inner if first - step < edge <= last + step])
-
-
-def _behind(alert: Alert) -> Selection:
-    start, end = int(alert.start.timestamp()), int(alert.end.timestamp())
-    return Selection(alert.topic, start, end, "negative" if alert.kind == "more_negative" else "")
+    return Period(step, [edge for edge in inner if first - step < edge <= last + step]), grain
 
 
 def _named(counts: list[int]) -> dict[str, Any]:

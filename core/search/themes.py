@@ -25,6 +25,7 @@ from .watchlist import Topic
 
 _PRIOR_TEXTS = 100  # of tweets at large, added to each side, so that there is always something to compare
 _LEAST_Z = 1.0
+_LEAST_Z_OF_A_GAIN = 2.0  # an alert with no theme is better than one that blames an everyday subject
 _CANDIDATES = 150
 _WORDS_IN_A_TWEET = 16
 _DOMINANT = 0.4  # a pair in this share of a word's tweets names the subject better
@@ -43,16 +44,30 @@ def find_themes(
     texts: Sequence[str], labels: np.ndarray, topic: Topic | None = None, count: int = 10
 ) -> dict[str, list[Theme]]:
     """What a topic's negative and its positive tweets are about, the most telling first."""
-    finder = ThemeFinder(texts, topic)
+    finder = _ThemeFinder(texts, topic, count_copies=False)
     return {
-        LABELS[label]: finder.marking(np.asarray(labels) == label, count)[0] for label in (NEGATIVE, POSITIVE)
+        LABELS[label]: finder.marking(np.asarray(labels) == label, count, _LEAST_Z)[0]
+        for label in (NEGATIVE, POSITIVE)
     }
 
 
-class ThemeFinder:
-    def __init__(self, texts: Sequence[str], topic: Topic | None) -> None:
+def gained_themes(
+    texts: Sequence[str], earlier: Sequence[str], topic: Topic | None, count: int
+) -> tuple[list[Theme], np.ndarray]:
+    """What `texts` are about that `earlier` ones were not, and how much of that each of them has.
+
+    Copies count, since one post's retweets may be all that changed.
+    """
+    finder = _ThemeFinder([*texts, *earlier], topic, count_copies=True)
+    is_new = np.arange(len(texts) + len(earlier)) < len(texts)
+    themes, weights = finder.marking(is_new, count, _LEAST_Z_OF_A_GAIN)
+    return themes, weights[: len(texts)]
+
+
+class _ThemeFinder:
+    def __init__(self, texts: Sequence[str], topic: Topic | None, count_copies: bool) -> None:
         self._tokens = scan(pack(texts), for_matching=True)
-        self._counted = distinct_texts(self._tokens)
+        self._counted = distinct_texts(self._tokens) | count_copies
         self._subjects = found = find_subjects(self._tokens, self._counted, _own_words(topic))
         self._keys, numbers = np.unique(found.keys, return_inverse=True)
         # Occurrences by subject, each once for a text.
@@ -62,14 +77,14 @@ class ThemeFinder:
         rates = np.array([1, *map(_usual_rate, found.words[1:])])
         self._usual = rates[self._keys >> ID_BITS] * rates[self._keys & 2**ID_BITS - 1]
 
-    def marking(self, chosen: np.ndarray, count: int) -> tuple[list[Theme], np.ndarray]:
-        """The themes of the chosen texts against the rest, and how many of them each text has."""
+    def marking(self, chosen: np.ndarray, count: int, least_z: float) -> tuple[list[Theme], np.ndarray]:
+        """The themes of the chosen texts against the rest, and how much of the first ones each text has."""
         inside = np.bincount(self._numbers, chosen[self._texts], len(self._keys))
         z = self._z_scores(inside, int((chosen & self._counted).sum()))
         named: list[tuple[str, str]] = []
         told: list[set[int]] = []
         for number in np.argsort(-z, kind="stable")[:_CANDIDATES]:
-            if z[number] < _LEAST_Z or len(named) == count:
+            if z[number] < least_z or len(named) == count:
                 break
             places = self._places(number, chosen)
             texts = set(self._subjects.texts[places].tolist())
@@ -79,7 +94,7 @@ class ThemeFinder:
         rows, themes = QueryMatcher([parse(query) for _, query in named]).find(self._tokens)
         counts = np.bincount(themes[chosen[rows]], minlength=len(named)).tolist()
         found = [Theme(phrase, tweets, query) for (phrase, query), tweets in zip(named, counts, strict=True)]
-        return found, np.bincount(rows, minlength=len(chosen))
+        return found, np.bincount(rows, 0.5**themes, len(chosen))
 
     def _z_scores(self, inside: np.ndarray, size: int) -> np.ndarray:
         prior = _PRIOR_TEXTS * self._usual + 0.5

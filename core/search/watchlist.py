@@ -4,10 +4,10 @@ import re
 import tomllib
 from hashlib import blake2b
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from ..errors import SkipstreamError
 from ..text.phrases import Phrase, scan_phrases
@@ -52,7 +52,9 @@ class WatchList(msgspec.Struct, forbid_unknown_fields=True):
     window_seconds: Annotated[int, Meta(ge=1, le=86_400)] = 60
     grace_seconds: Annotated[int, Meta(ge=0, le=3_600)] = 5
     min_tweets: Annotated[int, Meta(ge=1)] = 20
-    cooldown_windows: Annotated[int, Meta(ge=0)] = 10
+    # `worker --watch` knows its file by a hash of the encoded list, so an old list must encode as it did.
+    cooldown_windows: int | UnsetType = 10  # it has no effect
+    sensitivity: Literal["low", "normal", "high"] | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         if len(self.topics) > MAX_TOPICS:
@@ -76,7 +78,7 @@ class WatchList(msgspec.Struct, forbid_unknown_fields=True):
         return [int.from_bytes(blake2b(name.encode(), digest_size=7).digest()) for name in self.names]
 
     def to_toml(self) -> str:
-        return msgspec.toml.encode(self).decode()
+        return msgspec.toml.encode(msgspec.structs.replace(self, cooldown_windows=UNSET)).decode()
 
     # Long lists get less room for each topic, so that a window always fits one Kafka record.
     @property

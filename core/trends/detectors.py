@@ -1,225 +1,314 @@
-"""When a topic's window is unusual: a z-score for its volume, CUSUM for its negative share, and silence."""
+"""When a topic is unusual: in its volume, in its negative share, or by its silence.
 
-from math import asin, log, sin, sqrt
-from statistics import median
+Volume and mood are judged over several lengths of time, each against the topic's own daily peaks. So a topic
+that often has spikes needs a larger one. Every topic is judged at once, as a row of arrays.
+"""
+
+from datetime import UTC, datetime
 from typing import NamedTuple
 
-import msgspec
+import numpy as np
 
 from ..search.watchlist import WatchList
-from .events import Alert, Kind, Trend
+from .baselines import LEARNING_SECONDS, WARM_UP, Baselines, Totals, angle_of
+from .digest import COLUMNS
+from .events import Alert, Kind
+from .history import DAY, HOUR
+from .matching import Watched
 
-WARM_UP = 5  # windows that a baseline learns from before it judges any
-MEMORY = 30  # windows that it roughly spans
-CLIP = 3.0  # standard deviations: no single window pulls a baseline further
+MARGIN = 1.5  # over a topic's usual daily peak
+LEAST_VOLUME = 2.0  # times the usual
+SUSTAINED_VOLUME = 4.0  # times the usual in every part of an hour is a burst, whatever the topic's peaks
+LEAST_SHIFT = 0.1  # radians beyond sampling error, which is four or five points of share
+LEAST_MISSED = 50  # tweets. Real arrivals come in clumps, and leave longer gaps than chance would.
+MUCH_WORSE_VOLUME, MUCH_WORSE_SHIFT = 4.0, 0.4  # times, and radians
+REST_SECONDS = 6 * HOUR  # with nothing unusual, after which an incident is over
+LONGEST_GAP_SECONDS = 2 * DAY  # of a longer time with no tweets at all, the rest is taken as unwatched
+_SCALES = {"low": 1.5, "normal": 1.0, "high": 0.7}  # of every threshold, by sensitivity
+_SETTLING_SECONDS = 900  # an incident's size is the largest that it has in this time after an alert
+_VOLUME_WORTH_TELLING = 1.25  # in a mood's alert
+_Z_IN_A_BURST = 3.0  # a burst's mood is looked at once, so it takes less evidence
+_BY_RANK: tuple[Kind, ...] = ("silent", "less_negative", "burst", "more_negative")
+_LESS_NEGATIVE, _BURST, _MORE_NEGATIVE = 1, 2, 3
 
-BURST_Z = 5.0
-VOLUME_FLOOR = 0.1  # of the usual volume, so that a small step in a very large topic is no burst
 
-SLACK, LIMIT = 1.25, 5.0  # CUSUM's k and h, in standard deviations
-SHARE_FLOOR = 0.03  # radians, a little over one point of share
-
-SURPRISE = 20.0  # a silence is reported when its chance is below e to the minus this
-
-
-class Readers(NamedTuple):
-    """The models that labelled a topic in a window."""
+class Labellers(NamedTuple):
+    """The models that labelled a window."""
 
     lineages: dict[str, str]  # by language
-    main: str  # the language of most of its tweets
-    mixed: bool = False  # some language had more than one version
+    main_languages: np.ndarray  # of each topic's tweets, or "" if it had none
+    mixed: bool  # some language had more than one version
 
 
-class Step(NamedTuple):
-    """How far a new model moves the angle of a topic's negative share, and the variance of that estimate."""
+class _Findings(NamedTuple):
+    """A row for each topic, and a column for each length of time."""
 
-    size: float
-    variance: float
-
-
-def angle_of(negative: int, labelled: int) -> float:
-    """2·asin(√share), whose sampling variance is 1/n whatever the share. It has Anscombe's correction."""
-    return 2 * asin(sqrt((negative + 3 / 8) / (labelled + 3 / 4)))
+    totals: Totals
+    volume: np.ndarray  # times the usual
+    rise: np.ndarray  # of the negative share's angle, beyond sampling error
+    fall: np.ndarray
+    ranks: np.ndarray  # of the gravest kind of alert that is called for, or 0
 
 
-class Baseline(msgspec.Struct):
-    """An exponentially weighted mean and variance."""
+class Detectors:
+    """Give it windows in order of time. The same windows always lead to the same alerts."""
 
-    windows: int = 0
-    weight: float = 0.0
-    mean: float = 0.0
-    variance: float = 0.0
+    def __init__(self, watched: Watched) -> None:
+        self.watched, self.baselines = (
+            watched,
+            Baselines(watched.watch_list.window_seconds, watched.definitions),
+        )
+        self.judged = 0  # the end of the last window that had tweets
+        self.quiet = 0  # the end of the last window that had none
+        self.lineages: dict[str, str] = {}  # of the models of the last window, by language
 
-    def learn(self, value: float, weight: float = 1.0) -> None:
-        self.windows += 1
-        self.weight = self.weight * (1 - 1 / MEMORY) + weight
-        step, error = weight / self.weight, value - self.mean
-        self.mean += step * error
-        self.variance = (1 - step) * (self.variance + step * error**2)
+    @property
+    def is_learning(self) -> np.ndarray:
+        return self.baselines.seconds_watched < LEARNING_SECONDS
 
+    @property
+    def is_calm(self) -> np.ndarray:
+        return self.baselines.topics["open_until"] < self.judged
 
-class Detector(msgspec.Struct):
-    """After an alert the baseline rests. If the topic is still unusual then, that is its new normal."""
+    def follow(self, watched: Watched) -> None:
+        self.watched = watched
+        self.baselines.redefine(watched.definitions)
 
-    baseline: Baseline = msgspec.field(default_factory=Baseline)
-    resting: int = 0
-
-    def rests(self, unusual: bool) -> bool:
-        if not self.resting:
-            return False
-        self.resting -= 1
-        if not self.resting and unusual:
-            self.baseline = Baseline()
-        return True
-
-
-class Volume(Detector):
-    def judge(self, trend: Trend, watch_list: WatchList) -> Alert | None:
-        usual = self.baseline.mean
-        # Arrivals are at least as noisy as a Poisson process.
-        noise = sqrt(max(self.baseline.variance, usual, 1.0) + (VOLUME_FLOOR * usual) ** 2)
-        z = (trend.tweets - usual) / noise
-        if self.rests(z > CLIP):
-            return None
-        if self.baseline.windows < WARM_UP:
-            # The stream began part of the way through its first window.
-            self.baseline.learn(trend.tweets, 1.0 if self.baseline.windows else 0.001)
-        elif z > BURST_Z and trend.tweets >= watch_list.min_tweets:
-            self.resting = watch_list.cooldown_windows
-            return _alert(trend, "burst", trend.tweets, round(usual, 1))
-        else:
-            self.baseline.learn(usual + noise * min(max(z, -CLIP), CLIP))
-        return None
-
-
-class Silence(msgspec.Struct):
-    """Weighs a run of empty windows by the negative binomial that has the volume's mean and variance."""
-
-    windows: int = 0
-    expected: float = 0.0
-    surprise: float = 0.0
-    reported: bool = False
-    resting: int = 0
-
-    def judge(self, trend: Trend, volume: Baseline, watch_list: WatchList, traffic: float) -> Alert | None:
-        """`traffic` is the share of its usual volume that the whole input had."""
-        if trend.tweets:
-            self.windows, self.expected, self.surprise, self.reported = 0, 0.0, 0.0, False
-        if self.reported:
-            return None
-        self.resting = max(0, self.resting - 1)
-        if trend.tweets or self.resting or volume.windows < WARM_UP or volume.mean <= 0:
-            return None
-        due, excess = volume.mean * traffic, volume.variance / volume.mean - 1
-        self.windows += 1
-        self.expected += due
-        self.surprise += due * (log(1 + excess) / excess if excess > 0.01 else 1)
-        if self.surprise < SURPRISE or self.expected < watch_list.min_tweets:
-            return None
-        self.reported, self.resting = True, watch_list.cooldown_windows
-        alert = _alert(trend, "silent", 0, round(self.expected, 1))
-        alert.start = trend.end - self.windows * (trend.end - trend.start)
-        return alert
-
-
-class Mood(Detector):
-    """CUSUM on the angle of the negative share.
-
-    A new model draws the line elsewhere, so the baseline moves by the step that was measured between the two.
-    If there was nothing to measure it with, a newly trained model's first sample sets the level afresh. That
-    waits until no shift or cool-down is under way, which would otherwise be taken for the new model's normal.
-    """
-
-    lineages: dict[str, str] = {}
-    retrained: bool = False  # since the level was set
-    negative: int = 0  # with `labelled`: a quiet topic's windows, pooled until there is enough to judge
-    labelled: int = 0
-    rise: float = 0.0
-    fall: float = 0.0
-    former_level: float | None = None  # under the model before, while samples may have some of its labels
-    level_variance: float = 0.0  # of the steps that samples have not yet borne out
-
-    def take_step(self, step: Step, before: dict[str, str], after: dict[str, str]) -> None:
-        """From the models with one set of lineages to those with another."""
-        if self.lineages == before and not self.retrained:
-            self.lineages, self.former_level = after, self.baseline.mean
-            self.baseline.mean += step.size
-            self.level_variance += step.variance
-
-    def judge(self, trend: Trend, watch_list: WatchList, readers: Readers | None) -> Alert | None:
-        swapping = bool(readers and readers.mixed and self.former_level is not None)
-        if readers and trend.labelled and readers.lineages != self.lineages and not swapping:
-            lineage = readers.lineages[readers.main]
-            if self.lineages.get(readers.main, lineage) != lineage:
-                self.retrained, self.negative, self.labelled = True, 0, 0
-            self.lineages = readers.lineages
-        self.negative += trend.negative
-        self.labelled += trend.labelled
-        if self.labelled < watch_list.min_tweets:
-            return None
-        negative, labelled = self.negative, self.labelled
-        self.negative = self.labelled = 0
-        alert = self._judge(trend, negative, labelled, watch_list.cooldown_windows)
-        if not swapping:
-            self.former_level = None
-        return alert
-
-    def _judge(self, trend: Trend, negative: int, labelled: int, cooldown: int) -> Alert | None:
-        baseline, angle = self.baseline, angle_of(negative, labelled)
-        if self.retrained and not self.resting and max(self.rise, self.fall) < LIMIT / 2:
-            self.retrained, self.rise, self.fall = False, 0.0, 0.0
-            baseline.mean, baseline.weight = angle, labelled
-            return None
-        if baseline.windows < WARM_UP:
-            baseline.learn(angle, labelled)
-            return None
-        own_variance = max(baseline.variance, 1 / labelled) + 1 / baseline.weight + SHARE_FLOOR**2
-        noise, expected = sqrt(own_variance + self.level_variance), baseline.mean
-        if self.former_level is not None:  # any level between the two models' is usual
-            expected = median((self.former_level, angle, baseline.mean))
-        z = (angle - expected) / noise
-        if self.rests(abs(z) > CLIP):
-            return None
-        self.rise, self.fall = max(0.0, self.rise + z - SLACK), max(0.0, self.fall - z - SLACK)
-        if max(self.rise, self.fall) > LIMIT:
-            self.rise = self.fall = 0.0
-            self.resting = cooldown
-            kind: Kind = "more_negative" if z > 0 else "less_negative"
-            return _alert(trend, kind, round(negative / labelled, 3), round(sin(expected / 2) ** 2, 3))
-        # Neither a shift under way nor the old model's labels must become the baseline.
-        if max(self.rise, self.fall) < LIMIT / 2 and self.former_level is None:
-            self._learn(noise * min(max(z, -CLIP), CLIP), labelled, self.level_variance / noise**2)
-        return None
-
-    def _learn(self, error: float, labelled: int, from_step: float) -> None:
-        """As in a Kalman filter, the share of the error that is `from_step` is put right at once."""
-        self.baseline.mean += from_step * error
-        self.level_variance *= 1 - from_step
-        self.baseline.learn(self.baseline.mean + (1 - from_step) * error, labelled)
-
-
-class Detectors(msgspec.Struct):
-    """Everything that is remembered about one topic from window to window."""
-
-    volume: Volume = msgspec.field(default_factory=Volume)
-    mood: Mood = msgspec.field(default_factory=Mood)
-    silence: Silence = msgspec.field(default_factory=Silence)
+    def open_incident(self, topic: int, kind: Kind, seconds: int) -> None:
+        """Take it that an alert was just raised, and that its incident lasts this long at least."""
+        row = self.baselines.topics[topic]
+        row["incident"], row["raised_at"], row["open_until"] = (
+            _BY_RANK.index(kind),
+            self.judged,
+            self.judged + seconds,
+        )
+        row["worst_volume"] = 1
 
     def judge(
-        self, trend: Trend, watch_list: WatchList, readers: Readers | None = None, traffic: float = 1.0
+        self,
+        span: tuple[int, int],
+        counts: np.ndarray,
+        whole: np.ndarray | bool = True,
+        labellers: Labellers | None = None,
     ) -> list[Alert]:
-        silent = self.silence.judge(trend, self.volume.baseline, watch_list, traffic)
-        if self.silence.reported:  # the baselines wait, so that the topic's return is no burst
-            return [silent] if silent else []
-        alerts = self.volume.judge(trend, watch_list), self.mood.judge(trend, watch_list, readers)
-        return [alert for alert in alerts if alert]
+        """`counts` has a row of `COLUMNS` for each topic. Those that are not `whole` are passed over."""
+        start, end = span
+        self.judged, windows = end, np.ones(len(counts), np.int64) * whole
+        if not windows[0]:
+            return []
+        if self.baselines.window_seconds != end - start:
+            self.baselines = Baselines(end - start, self.watched.definitions)
+        baselines, mixed, tweets = self.baselines, bool(labellers and labellers.mixed), counts.sum(axis=1)
+        topics = baselines.topics
+        baselines.move_to(start)
+        if labellers:
+            self._follow_models(labellers)
+        alerts = self._judge_silence(tweets, windows, end)
+        windows[topics["silence_reported"]] = 0  # the baselines wait, so that the topic's return is no burst
+        found = self._findings(baselines.add(counts, windows, mixed), windows > 0)
+        if found.ranks.any():
+            alerts += self._raise(found)
+        is_high = (found.volume[:, 0] > MARGIN) & (topics["windows"] >= WARM_UP)
+        baselines.learn_volume(tweets, windows, is_high)
+        baselines.learn_mood(
+            found.totals, (windows > 0) & ~self._mood_is_held() & ~(mixed & topics["swapping"])
+        )
+        topics["swapping"] &= mixed
+        return alerts
 
-    def judge_empty(self, trend: Trend, watch_list: WatchList) -> list[Alert]:
-        """A window in which the input had no tweets. Those before the stream got going teach nothing."""
-        return self.judge(trend, watch_list) if self.volume.baseline.windows >= WARM_UP else []
+    def judge_gap(self, until: int) -> list[Alert]:
+        """No tweet came between the last window and `until`. That is one alert, not one for each topic."""
+        baselines, alerts = self.baselines, []
+        seconds, topics, start = baselines.window_seconds, baselines.topics, max(self.judged, self.quiet)
+        if not topics["windows"][0]:
+            return []
+        nothing = np.zeros((len(topics), len(COLUMNS)), np.int64)
+        last = min(until, start + LONGEST_GAP_SECONDS)
+        while start + seconds <= last:
+            # A long gap is taken in ever longer strides, each within one hour.
+            stride = min((start - self.judged) // 8, HOUR - start % HOUR, last - start)
+            windows = np.full(len(topics), count := max(1, stride // seconds))
+            baselines.move_to(start)
+            self.quiet = start = start + count * seconds
+            alerts += self._judge_silence(nothing[:, 0], windows, start)
+            windows[topics["silence_reported"] | topics["silence_reported"][0]] = 0
+            baselines.add(nothing, windows, False)
+            baselines.learn_volume(nothing[:, 0], windows, nothing[:, 0])
+        return alerts
+
+    def _scale(self) -> np.ndarray:
+        """Of each topic's thresholds. They are twice as high on its first day, and fall as it learns."""
+        caution = 1 + 1 / (1 + self.baselines.seconds_watched // DAY)
+        return caution * _SCALES[self.watched.watch_list.sensitivity or "normal"]
+
+    def _rest(self) -> np.ndarray:
+        """A young topic's incidents end sooner, since its baselines know nothing of longer ones."""
+        seconds = self.baselines.window_seconds
+        return (
+            np.minimum(np.maximum(self.baselines.seconds_watched // 4, 10 * seconds), REST_SECONDS) + seconds
+        )
+
+    def _mood_is_held(self) -> np.ndarray:
+        """Whether an alert is so recent that the topic's mood must not be taken for its usual one."""
+        return self.judged < self.baselines.topics["raised_at"] + self._rest()
+
+    def _follow_models(self, labellers: Labellers) -> None:
+        """Where a new model's step could not be measured, its first calm window sets the usual share."""
+        topics, lineages = self.baselines.topics, labellers.lineages
+        if changed := [own for own in lineages if self.lineages.get(own, lineages[own]) != lineages[own]]:
+            topics["retrained"] |= np.isin(labellers.main_languages, [*changed, ""]) & ~topics["swapping"]
+        self.lineages |= lineages
+        if topics["retrained"].any():
+            is_reset = topics["retrained"] & ~self._mood_is_held()
+            topics["share_weight"][is_reset], topics["retrained"][is_reset] = 0, False
+
+    def _judge_silence(self, tweets: np.ndarray, windows: np.ndarray, end: int) -> list[Alert]:
+        """A silence is as long as it lasts, and is weighed by the tweets that were due in it."""
+        baselines, topics, history = self.baselines, self.baselines.topics, self.baselines.history
+        due = baselines.tweets_due() * windows * (topics["windows"] >= WARM_UP)
+        due[1:] *= min(1.0, tweets[0] / max(due[0], 1e-9))  # when all traffic falls, no topic is to blame
+        is_silent = (tweets == 0) & (windows > 0)
+        topics["silent_since"][is_silent & (topics["missed"] == 0)] = baselines.latest
+        topics["missed"] = (topics["missed"] + due) * is_silent
+        topics["silence_reported"] &= tweets == 0
+        least = np.maximum(LEAST_MISSED, MARGIN * history.usual_peaks["missed"]) * self._scale()
+        is_new = (topics["missed"] >= np.maximum(least, self.watched.watch_list.min_tweets)) & ~topics[
+            "silence_reported"
+        ]
+        topics["silence_reported"] |= is_new
+        seconds, alerts = (end - topics["silent_since"]) * is_silent, []
+        for topic in np.flatnonzero(is_new).tolist():
+            days = history.days_without("silence", (topic,), seconds[topic])
+            span, missed = (end - seconds[topic], end), round(float(topics["missed"][topic]), 1)
+            alerts.append(self._alert(topic, span, "silent", (0, missed), days))
+        history.note_peaks(missed=topics["missed"], silence=seconds)
+        return alerts
+
+    def _findings(self, totals: Totals, is_judged: np.ndarray) -> _Findings:
+        baselines, topics, peaks = self.baselines, self.baselines.topics, self.baselines.history.usual_peaks
+        scale, least = self._scale()[:, None], self.watched.watch_list.min_tweets
+        is_ready = is_judged[:, None] & (topics["windows"][:, None] + 1 >= WARM_UP + baselines.lengths)
+
+        time_of_day = baselines.time_of_day(totals.tweets)
+        volume = _times_usual(totals.tweets, totals.usual_tweets * time_of_day)
+        is_burst = volume > scale * np.maximum(LEAST_VOLUME, MARGIN * peaks["volume"])
+        by_bucket = _times_usual(topics["counts"][:, 0], topics["usual"][:, 0] * time_of_day[:, 1:, None])
+        is_long = baselines.lengths[1:] * baselines.window_seconds >= 0.9 * HOUR
+        is_burst[:, 1:] |= is_long & (by_bucket.min(axis=2) > scale * SUSTAINED_VOLUME)
+        is_burst &= is_ready & (totals.tweets >= least)
+        # A long length still holds what is over, so the next shorter one must bear it out.
+        is_burst[:, 2:] &= volume[:, 1:-1] > 1
+
+        shift = angle_of(totals.negative, totals.labelled) - angle_of(totals.usual_negative, totals.labelled)
+        error = np.sqrt(
+            1 / np.maximum(totals.labelled, 1) + 1 / np.maximum(topics["share_weight"], 1)[:, None]
+        )
+        # The shorter the length, the more often it is looked at, and the further chance alone will take it.
+        z = np.sqrt(2 * np.log(200 * DAY / (baselines.lengths * baselines.window_seconds)))
+        rise, fall = shift - z * error, -shift - z * error
+        has_mood = is_ready & (totals.labelled >= least)
+        is_current = has_mood.copy()
+        is_current[:, 2:] &= shift[:, 1:-1] * shift[:, 2:] > shift[:, 2:] ** 2 / 2
+        least_rise = LEAST_SHIFT / np.clip(volume, 1, 2)  # more tweets and a worse mood bear each other out
+        is_worse = is_current & (rise > scale * np.maximum(least_rise, MARGIN * peaks["rise"]))
+        is_worse |= is_burst & has_mood & (shift - _Z_IN_A_BURST * error > LEAST_SHIFT)
+        is_better = is_current & (fall > scale * np.maximum(LEAST_SHIFT, MARGIN * peaks["fall"]))
+
+        ranks = np.where(is_worse, _MORE_NEGATIVE, np.where(is_burst, _BURST, is_better * _LESS_NEGATIVE))
+        # An incident that is over is not raised again by a length that still holds it.
+        ended = np.where(self.is_calm, topics["open_until"] - self._rest(), 0)
+        ranks *= baselines.starts() >= ended[:, None]
+        unknown, no_mood = np.where(is_ready, 0, np.nan), np.where(has_mood, 0, np.nan)
+        found = _Findings(totals, volume, np.where(has_mood, rise, 0), fall, ranks)
+        baselines.history.note_peaks(
+            volume=volume + unknown,
+            tweets=totals.tweets + unknown,
+            rise=np.fmax(rise + no_mood, unknown),
+            fall=np.fmax(fall + no_mood, unknown),
+        )
+        return found
+
+    def _raise(self, found: _Findings) -> list[Alert]:
+        """An incident has one alert, and another only if it becomes of a graver kind or much worse."""
+        topics, now = self.baselines.topics, self.judged
+        rank, volume, rise = found.ranks.max(axis=1), found.volume[:, :2].min(axis=1), found.rise.max(axis=1)
+        topics["incident"][topics["open_until"] < now] = 0
+        is_settling = now <= topics["raised_at"] + max(_SETTLING_SECONDS, 3 * self.baselines.window_seconds)
+        is_worse = (volume > MUCH_WORSE_VOLUME * topics["worst_volume"]) | (
+            rise > topics["worst_rise"] + MUCH_WORSE_SHIFT
+        )
+        is_raised = (rank > topics["incident"]) | ((rank >= _BURST) & is_worse & ~is_settling)
+        for name, size, least in (("worst_volume", volume, 1), ("worst_rise", rise, 0)):
+            so_far = np.where(topics["incident"] > 0, topics[name], least)
+            topics[name] = np.where(is_raised | is_settling, np.maximum(so_far, size), so_far)
+        topics["incident"] = np.maximum(topics["incident"], rank)
+        topics["raised_at"][is_raised] = now
+        topics["open_until"] = np.where(rank > 0, now + self._rest(), topics["open_until"])
+        lengths = found.ranks.argmax(axis=1)  # the shortest that shows it
+        is_raised[0] &= not self._topics_explain_all(found, lengths[0])
+        return [self._describe(found, topic, lengths[topic]) for topic in np.flatnonzero(is_raised).tolist()]
+
+    def _topics_explain_all(self, found: _Findings, length: int) -> bool:
+        """Whether half of the change in all traffic lies in topics that have had an alert of their own."""
+        totals = Totals(*(own[:, length] for own in found.totals))
+        tweets, negative = (
+            abs(totals.tweets - totals.usual_tweets),
+            abs(totals.negative - totals.usual_negative),
+        )
+        in_incidents = (tweets + negative)[1:][~self.is_calm[1:]].sum()
+        return bool(2 * in_incidents >= (tweets if found.ranks[0, length] == _BURST else negative)[0])
+
+    def _describe(self, found: _Findings, topic: int, length: int) -> Alert:
+        place, history = (topic, length), self.baselines.history
+        kind, span = _BY_RANK[found.ranks[place]], (self.baselines.starts()[length], self.judged)
+        tweets, labelled, negative, usual_tweets, usual_negative = (float(own[place]) for own in found.totals)
+        if kind == "burst":
+            days = history.days_without("tweets", place, tweets)
+            return self._alert(topic, span, kind, (tweets, round(usual_tweets, 1)), days)
+        name, shift = ("rise", found.rise) if kind == "more_negative" else ("fall", found.fall)
+        shares = round(negative / labelled, 3), round(usual_negative / labelled, 3)
+        volume = (
+            round(tweets / max(usual_tweets, 1), 1) if found.volume[place] > _VOLUME_WORTH_TELLING else None
+        )
+        return self._alert(topic, span, kind, shares, history.days_without(name, place, shift[place]), volume)
+
+    def _alert(
+        self,
+        topic: int,
+        span: tuple[int, int],
+        kind: Kind,
+        figures: tuple[float, float],
+        days: int,
+        volume: float | None = None,
+    ) -> Alert:
+        start, end = (datetime.fromtimestamp(int(time), UTC) for time in span)
+        return Alert(
+            topic=self.watched.names[topic],
+            start=start,
+            end=end,
+            kind=kind,
+            observed=figures[0],
+            expected=figures[1],
+            volume=volume,
+            days=days,
+            learning=bool(self.is_learning[topic]),
+        )
 
 
-def _alert(trend: Trend, kind: Kind, observed: float, expected: float) -> Alert:
-    return Alert(
-        topic=trend.topic, start=trend.start, end=trend.end, kind=kind, observed=observed, expected=expected
-    )
+def _times_usual(tweets: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """The usual is raised by its own sampling error, so that a handful of tweets is no large multiple."""
+    return tweets / (usual + np.sqrt(usual) + 1)
+
+
+def judge_all(watch_list: WatchList, rows: np.ndarray) -> tuple[list[Alert], Detectors]:
+    """The alerts that workers would raise, without terms and examples, and the detectors after them.
+
+    A row is a window's start in Unix seconds, a topic's number, then its `COLUMNS`. Give them in order.
+    """
+    detectors, alerts = Detectors(Watched(watch_list)), []
+    for window in np.split(rows, np.flatnonzero(np.diff(rows[:, 0])) + 1):
+        start, counts = int(window[0, 0]), np.zeros((len(detectors.watched.names), len(COLUMNS)), np.int64)
+        counts[window[:, 1]] = window[:, 2:]
+        alerts += detectors.judge_gap(start)
+        alerts += detectors.judge((start, start + watch_list.window_seconds), counts)
+    return alerts, detectors

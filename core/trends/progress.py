@@ -8,13 +8,14 @@ from .digest import Digest
 
 Span = tuple[int, int]  # Unix times: a start, and an end that is not included
 
+REVISION_SECONDS = 3_600  # after its end, for which a window still takes tweets
 HOLD_SECONDS = 10
 _LONGEST_HOLD_SECONDS = 60
 _MAX_RANGES = 200
 
 
 class Progress(msgspec.Struct):
-    """A window is open from its first tweet until it is published. Once sealed, it takes no more tweets.
+    """A window is open from its first tweet until it is published. Then it is revised, for a while.
 
     The watermarks seal a window. One whose time had passed before its first tweet came is also held until
     its tweets have stopped, since partitions that were idle may be about to bring more of them.
@@ -33,6 +34,8 @@ class Progress(msgspec.Struct):
     gaps: list[Span] = []  # in which tweets went by unwatched
     mixed: set[Span] = set()  # windows that overlap one of another length
     finish: dict[int, int] = {}  # raw partition -> the offset at which every window is sealed
+    revisable: set[Span] = set()  # published, and still stored
+    outdated: set[Span] = set()  # of those, the ones that have had tweets since
 
     def migrate(self, published: int) -> None:
         """Version 0.1.0 kept no ranges, so all up to the end of its last window counts as sealed."""
@@ -58,6 +61,11 @@ class Progress(msgspec.Struct):
         """Whether the window takes tweets. It is opened if need be."""
         if span in self.held:
             self.held[span] = now
+        elif span in self.revisable and not self.is_final(span):
+            self.outdated.add(span)
+            return True
+        elif span in self.open and not self.is_final(span):
+            return True
         elif span[1] <= self.closed:
             if _overlaps(self.sealed, span):
                 return False
@@ -89,7 +97,12 @@ class Progress(msgspec.Struct):
     def take_due(self) -> Span:
         span = self.due.pop(0)
         self.open.remove(span)
+        self.revisable.add(span)
         return span
+
+    def is_final(self, span: Span) -> bool:
+        """Whether it is too late to revise the window."""
+        return span[1] <= self.closed - REVISION_SECONDS
 
     def _released(self, watermark: int) -> set[Span]:
         heard = min(self.heard.get(partition, 0) for partition in self.watermarks)

@@ -1,4 +1,4 @@
-"""The values of the windows table, and the few open windows that are in memory."""
+"""The values of the windows table, and the few windows that are in memory."""
 
 import zlib
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ from .matching import Watched
 from .progress import Span
 from .window import Window, WindowState
 
-FORMAT = 1  # the first byte of every stored value
+NEWEST_FORMAT = 2  # a stored value's first byte is its format
 WINDOWS_IN_MEMORY = 32  # a backlog's other open windows are only stored, and lose their samples
 
 Read = Callable[[bytes], bytes | None]
@@ -20,14 +20,14 @@ Change = tuple[bytes, bytes | None]
 Stored = TypeVar("Stored")
 
 
-def stored(value: object) -> bytes:
-    return bytes([FORMAT]) + zlib.compress(msgspec.msgpack.encode(value), 1)
+def stored(value: object, format: int = 1) -> bytes:
+    return bytes([format]) + zlib.compress(msgspec.msgpack.encode(value), 1)
 
 
 def load(value: bytes | None, kind: type[Stored]) -> Stored:
     if not value:
         return kind()
-    if value[0] != FORMAT:
+    if value[0] > NEWEST_FORMAT:
         raise SkipstreamError(f"the windows table has format {value[0]}: upgrade this worker to read it")
     return msgspec.msgpack.decode(zlib.decompress(value[1:]), type=kind)
 
@@ -39,11 +39,11 @@ class WindowStore:
         self._changed: set[Span] = set()  # of those in memory
         self._unsaved: dict[Span, bytes] = {}  # changed, and no longer in memory
         self._saving: dict[Span, bytes] = {}  # on their way to the table
-        self._taken: list[Span] = []
+        self._deleted: list[Span] = []
 
     def follow(self, watched: Watched) -> None:
         for span in list(self._in_memory):
-            self._set_aside(span)
+            self.set_aside(span)
         self._watched = watched
 
     def to_change(self, span: Span) -> Window:
@@ -51,21 +51,21 @@ class WindowStore:
         self._changed.add(span)
         if len(self._in_memory) > WINDOWS_IN_MEMORY:
             next_to_close = nsmallest(WINDOWS_IN_MEMORY // 2, self._in_memory)
-            self._set_aside(next(other for other in self._in_memory if other not in next_to_close))
+            self.set_aside(next(other for other in self._in_memory if other not in next_to_close))
         return window
 
-    def take(self, span: Span) -> Window:
-        """For the last time."""
+    def delete(self, span: Span) -> None:
         self._changed.discard(span)
-        self._taken.append(span)
-        return self._pop(span)
+        self._in_memory.pop(span, None)
+        self._unsaved.pop(span, None)
+        self._deleted.append(span)
 
     def changes(self, again: Iterable[Span]) -> tuple[list[Change], list[Change]]:
         """The windows to store, with those of `again` even if unchanged, and then the ones to delete."""
         changed = self._unsaved | {span: stored(self._in_memory[span].state()) for span in self._changed}
         changed |= {span: value for span in again if span not in changed and (value := self._stored(span))}
-        deletions: list[Change] = [(_key(span), None) for span in self._taken]
-        self._saving, self._unsaved, self._changed, self._taken = changed, {}, set(), []
+        deletions: list[Change] = [(_key(span), None) for span in self._deleted]
+        self._saving, self._unsaved, self._changed, self._deleted = changed, {}, set(), []
         return [(_key(span), changed[span]) for span in sorted(changed)], deletions
 
     def _pop(self, span: Span) -> Window:
@@ -76,7 +76,8 @@ class WindowStore:
     def _stored(self, span: Span) -> bytes | None:
         return self._saving.get(span) or self._read(_key(span))
 
-    def _set_aside(self, span: Span) -> None:
+    def set_aside(self, span: Span) -> None:
+        """Free its memory, and its samples with it."""
         window = self._in_memory.pop(span)
         if span in self._changed:
             self._changed.remove(span)

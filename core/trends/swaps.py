@@ -3,7 +3,7 @@
 So the change itself is no alert, and a change of mood that comes with it still is one.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,18 +13,17 @@ from ..labels import NEGATIVE
 from ..model import Model
 from ..model.labelling import label_tweets
 from ..tweet import Tweet
-from .detectors import Step, angle_of
-from .events import Example
+from .baselines import angle_of
+from .evidence import Samples
 
 Models = Mapping[str, Model]  # by language
 
 
-class Swap(NamedTuple):
-    """The lineages of the models before and after, by language, and each topic's step."""
+class Step(NamedTuple):
+    """How far a new model moves the angle of a topic's negative share, and the variance of that estimate."""
 
-    before: dict[str, str]
-    after: dict[str, str]
-    steps: dict[str, Step]
+    size: float
+    variance: float
 
 
 class Swaps:
@@ -32,30 +31,30 @@ class Swaps:
         """`serving` gives the models that this worker has now. It keeps the last until a window has those."""
         self._serving, self._models = serving, serving()
 
-    def in_window(self, versions: Collection[str], calm: Mapping[str, Collection[Example]]) -> Swap | None:
-        """The swap, if this is the first window whose `versions` include the new models."""
+    def steps(self, versions: Collection[str], samples: Sequence[Samples]) -> dict[int, Step]:
+        """By the topic's number, if this is the first window whose `versions` include the new models."""
         old, new = self._models, self._serving()
         if _versions(new) == _versions(old) or not _versions(new).issubset(versions):
-            return None
+            return {}
         self._models = new
-        tweets = [Tweet(example.id, example.text) for sample in calm.values() for example in sample]
+        calm = [own.calm() for own in samples]
+        tweets = [Tweet(example.id, example.text) for sample in calm for example in sample]
         if not (old and tweets):
-            return None
+            return {}
         labels = np.array([label_tweets(models, tweets).labels for models in (old, new)])
         flipped = (labels[0] == NEGATIVE) != (labels[1] == NEGATIVE)
-        bounds = pairwise(np.cumsum([0, *map(len, calm.values())]).tolist())
-        steps = {
+        bounds = pairwise(np.cumsum([0, *map(len, calm)]).tolist())
+        return {
             topic: _step(labels[:, start:end], flipped[start:end].sum(), flipped.mean())
-            for topic, (start, end) in zip(calm, bounds, strict=True)
+            for topic, (start, end) in enumerate(bounds)
             if (labels[:, start:end] >= 0).any(axis=1).all()
         }
-        return Swap(_lineages(old), _lineages(new), steps)
 
 
 def _step(labels: np.ndarray, flips: int, usual_rate: float) -> Step:
     """`labels` has a row for each model. A small sample may show no flip by luck, so the usual are added."""
-    negative, labelled = (labels == NEGATIVE).sum(axis=1).tolist(), (labels >= 0).sum(axis=1).tolist()
-    before, after = map(angle_of, negative, labelled)
+    negative, labelled = (labels == NEGATIVE).sum(axis=1), (labels >= 0).sum(axis=1)
+    before, after = angle_of(negative, labelled)
     count = min(labelled)
     # A share's variance, times the squared slope of its angle midway between the two.
     variance = (flips + usual_rate * count) / count**2 * (2 / np.sin((before + after) / 2)) ** 2
@@ -64,7 +63,3 @@ def _step(labels: np.ndarray, flips: int, usual_rate: float) -> Step:
 
 def _versions(models: Models) -> set[str]:
     return {model.version for model in models.values()}
-
-
-def _lineages(models: Models) -> dict[str, str]:
-    return {language: model.lineage for language, model in models.items()}

@@ -1,18 +1,20 @@
 """Adds up every worker's digests, closes windows, and says what to publish and what to save."""
 
-from collections import defaultdict, deque
+from collections import Counter
 from collections.abc import Callable
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from ..labels import NEGATIVE, NEUTRAL, POSITIVE
-from .digest import COLUMNS, Digest, to_array, to_bytes
-from .drivers import explain
-from .events import Alert, Example, Trend
-from .judges import Judges
+from ..labels import LABELS
+from .detectors import LONGEST_GAP_SECONDS
+from .digest import Digest, to_array, to_bytes
+from .events import Alert, Trend
+from .evidence import LABELS_BEHIND, Samples, explain
 from .matching import Watched, hash_of
 from .progress import Progress, Span
+from .saved_detectors import SavedDetectors
 from .store import Change, Read, WindowStore, load, stored
 from .swaps import Models, Swaps
 from .window import Window
@@ -20,14 +22,12 @@ from .window import Window
 MAX_TRENDS = 8_000  # in a checkpoint, so that a backlog's windows leave time for labelling between them
 _LISTS_KEPT = 8
 _PROGRESS, _DETECTORS, _LISTS = b"progress", b"detectors", b"lists"
-_EVERY_COLUMN = tuple(range(len(COLUMNS)))
-_BLAMED = {"burst": _EVERY_COLUMN, "more_negative": (NEGATIVE,), "less_negative": (NEUTRAL, POSITIVE)}
 
 
 class Stragglers(NamedTuple):
     """Tweets whose time had passed when they came."""
 
-    late: int = 0  # their windows were closed
+    late: int = 0  # their windows were past revising
     held: int = 0  # their windows had been empty, and are counted now
     oldest: int = 0  # the start of the earliest such window
 
@@ -43,6 +43,7 @@ class Checkpoint(NamedTuple):
     alerts: list[Alert]
     changes: list[Change]
     stragglers: Stragglers
+    counted: Counter[tuple[str, str]]  # by topic and label: the tweets that no earlier trend had
 
 
 class Tracker:
@@ -54,32 +55,35 @@ class Tracker:
         """`models` gives those that the worker now labels with."""
         self._progress = load(read(_PROGRESS), Progress)
         self._progress.watermarks = dict.fromkeys(range(partitions), 0.0) | self._progress.watermarks
-        self._judges = load(read(_DETECTORS), Judges)
-        self._progress.migrate(self._judges.judged)
+        self._saved = SavedDetectors(watched, read)
+        self._detectors = self._saved.detectors
+        self._progress.migrate(self._detectors.judged)
         self._lists = load(read(_LISTS), dict[int, bytes])  # the definitions of each, by its fingerprint
         self._windows = WindowStore(watched, read)
         self._unsaved: set[bytes] = set()
         self._trends: list[Trend] = []
         self._alerts: list[Alert] = []
         self._stragglers = Stragglers()
-        self._calm: dict[str, deque[Example]] = {}
+        self._counted: Counter[tuple[str, str]] = Counter()
+        self._samples: dict[int, Samples] = {}  # by the topic's definition
         self._swaps = Swaps(models)
         self.follow(watched)
 
     @property
     def is_behind(self) -> bool:
         """Whether windows are waiting for another checkpoint."""
-        return bool(self._progress.due)
+        return bool(self._progress.due or self._progress.outdated)
 
     def follow(self, watched: Watched) -> None:
         """Publish the topics of this list from now on."""
         self.watched = watched
         self._windows.follow(watched)
         self._remember(to_bytes(watched.definitions))
-        self._judges.redefine(dict(zip(watched.names, watched.definitions.tolist(), strict=True)))
-        room = 4 * watched.watch_list.examples_kept
-        calm = {name: deque(own, room) for name, own in self._calm.items() if name in self._judges.topics}
-        self._calm = defaultdict(lambda: deque(maxlen=room), calm)
+        self._detectors.follow(watched)
+        size = 4 * watched.watch_list.examples_kept
+        self._samples = {own: self._samples.get(own) or Samples(size) for own in watched.definitions.tolist()}
+        for samples in self._samples.values():
+            samples.resize(size)
 
     def add(self, record: list[Digest]) -> None:
         fingerprint = self.watched.fingerprint
@@ -96,13 +100,28 @@ class Tracker:
         """What changed since the checkpoint before, which must be in the table by now."""
         progress = self._progress
         self._close_due()
-        waiting = (start for start, _ in progress.open if start >= self._judges.judged)
-        self._judge_silence(min([progress.closed, *waiting]))
-        values = {_LISTS: self._lists, _DETECTORS: self._judges, _PROGRESS: progress}
-        own = [(key, stored(value)) for key, value in values.items() if everything or key in self._unsaved]
-        windows, deletions = self._windows.changes(progress.open if everything else ())
-        checkpoint = Checkpoint(self._trends, self._alerts, [*windows, *own, *deletions], self._stragglers)
-        self._unsaved, self._trends, self._alerts, self._stragglers = set(), [], [], Stragglers()
+        while progress.outdated and len(self._trends) < MAX_TRENDS:
+            progress.outdated.remove(span := min(progress.outdated))
+            self._publish(span, None)
+            self._windows.set_aside(span)
+        for span in progress.revisable - progress.outdated:
+            if progress.is_final(span):
+                self._delete(span)
+        judged, quiet = self._detectors.judged, self._detectors.quiet
+        until = min([progress.closed, *(start for start, _ in progress.open if start >= judged)])
+        if until <= max(judged, quiet) + LONGEST_GAP_SECONDS:  # or else the tweets were a replay of old ones
+            self._judge_gap(until)
+        windows, deletions = self._windows.changes(progress.open | progress.revisable if everything else ())
+        changes = windows + (self._saved.changes() if everything or _DETECTORS in self._unsaved else [])
+        values = {_LISTS: self._lists, _PROGRESS: progress}
+        changes += [
+            (key, stored(value)) for key, value in values.items() if everything or key in self._unsaved
+        ]
+        checkpoint = Checkpoint(
+            self._trends, self._alerts, changes + deletions, self._stragglers, self._counted
+        )
+        self._unsaved, self._trends, self._alerts = set(), [], []
+        self._stragglers, self._counted = Stragglers(), Counter()
         return checkpoint
 
     def _remember(self, definitions: bytes) -> int:
@@ -118,27 +137,49 @@ class Tracker:
         for part in digest.parts:
             span, positions = (part.start, part.end), to_array(part.positions)
             progress.seen[digest.partition] = max(progress.seen.get(digest.partition, -1), int(positions[-1]))
+            new = int((positions > seen).sum())
+            if not new and span in progress.revisable:
+                continue
             if admitted := progress.admits(span, digest.time):
                 self._windows.to_change(span).add(digest, part, fingerprint)
-            if part.end <= progress.closed and (new := int((positions > seen).sum())):
-                late = 0 if admitted else new
-                progress.late += late
-                self._stragglers = self._stragglers.plus(Stragglers(late, new - late, part.start))
+            if new and not admitted:
+                progress.late += new
+                self._stragglers = self._stragglers.plus(Stragglers(new, 0, part.start))
+            elif new and span in progress.held:
+                self._stragglers = self._stragglers.plus(Stragglers(0, new, part.start))
 
     def _close_due(self) -> None:
         progress = self._progress
         while progress.due and len(self._trends) < MAX_TRENDS:
-            span = progress.take_due()
-            window = self._windows.take(span)
-            trends = window.trends(*span, self._whole_topics(span, window))
-            trends[0].late, progress.late = progress.late, 0
-            progress.mixed.discard(span)
-            self._trends += trends
+            span, late, progress.late = progress.take_due(), progress.late, 0
+            window, whole = self._publish(span, late)
             # Or else it is out of turn, or a crash came between storing the detectors and the progress.
-            if span[1] > self._judges.judged:
-                self._judge_silence(span[0])
-                self._judge(window, trends)
-            self._unsaved |= {_DETECTORS, _PROGRESS}
+            if span[1] > self._detectors.judged:
+                self._judge_gap(span[0])
+                self._judge(span, window, whole)
+            if progress.is_final(span):
+                self._delete(span)
+            else:
+                self._windows.set_aside(span)
+
+    def _delete(self, span: Span) -> None:
+        self._progress.revisable.remove(span)
+        self._progress.mixed.discard(span)
+        self._windows.delete(span)
+        self._unsaved.add(_PROGRESS)
+
+    def _publish(self, span: Span, late: int | None) -> tuple[Window, np.ndarray]:
+        """Returns the window, and which topics are whole in it. A revision has the topics that changed."""
+        window = self._windows.to_change(span)
+        whole = self._whole_topics(span, window)
+        trends, added = window.publish(span, whole, late)
+        for trend, is_learning in zip(trends, self._detectors.is_learning.tolist(), strict=True):
+            trend.learning = is_learning
+        self._trends += compress(trends, added.sum(axis=1) > 0) if late is None else trends
+        for topic, label in np.argwhere(added[:, : len(LABELS)]).tolist():
+            self._counted[self.watched.names[topic], LABELS[label]] += int(added[topic, label])
+        self._unsaved.add(_PROGRESS)
+        return window, whole
 
     def _whole_topics(self, span: Span, window: Window) -> np.ndarray:
         """A topic is whole if every list that had a hand in the window defines it as this one does."""
@@ -147,27 +188,30 @@ class Tracker:
             whole[1:] &= np.isin(self.watched.definitions[1:], to_array(self._lists.get(fingerprint, b"")))
         return whole
 
-    def _judge(self, window: Window, trends: list[Trend]) -> None:
-        watch_list = self.watched.watch_list
-        if swap := self._swaps.in_window(trends[0].models, self._calm):
-            for topic in swap.steps.keys() & self._judges.topics:
-                self._judges.topics[topic].mood.take_step(swap.steps[topic], swap.before, swap.after)
-        for alert in self._judges.judge(trends, watch_list, window.readers()):
-            if alert.kind in _BLAMED:
-                sample = window.sample(self.watched.numbers[alert.topic], _BLAMED[alert.kind])
-                explain(alert, sample, self._calm[alert.topic], watch_list.topics.get(alert.topic))
-            self._alerts.append(alert)
-        for number, trend in enumerate(trends):
-            detectors = self._judges.topics.get(trend.topic)
-            if trend.tweets and detectors and not (detectors.volume.resting or detectors.mood.resting):
-                self._calm[trend.topic].extend(window.sample(number, _EVERY_COLUMN))
+    def _judge(self, span: Span, window: Window, whole: np.ndarray) -> None:
+        detectors, samples = self._detectors, list(self._samples.values())
+        for topic, step in self._swaps.steps(window.models, samples).items():
+            detectors.baselines.take_step(topic, *step)
+        alerts = detectors.judge(span, window.counts, whole, window.labellers())
+        for alert in alerts:
+            topic, start = self.watched.numbers[alert.topic], int(alert.start.timestamp())
+            sample = window.sample(topic, LABELS_BEHIND.get(alert.kind, ())) + samples[topic].since(start)
+            explain(
+                alert, sample, samples[topic].calm(start), self.watched.watch_list.topics.get(alert.topic)
+            )
+        is_calm = detectors.is_calm
+        for topic in np.flatnonzero(window.counts.any(axis=1)).tolist():
+            samples[topic].add(*span, window.sample(topic), is_calm[topic])
+        self._alerts += alerts
+        self._unsaved.add(_DETECTORS)
 
-    def _judge_silence(self, until: int) -> None:
-        judges = self._judges
-        since = max(judges.judged, judges.quiet)
+    def _judge_gap(self, until: int) -> None:
+        detectors = self._detectors
+        since = max(detectors.judged, detectors.quiet)
         if until > since and self._progress.is_whole((since, until)):
-            if alerts := judges.judge_silence(until, self.watched.watch_list):
-                self._alerts += alerts
+            alerts = detectors.judge_gap(until)
+            self._alerts += alerts
+            if alerts or self._saved.has_new_day:  # the rest can be judged again after a restart
                 self._unsaved.add(_DETECTORS)
         else:  # nobody was listening
-            judges.quiet = max(since, until - until % max(1, judges.window_seconds))
+            detectors.quiet = max(since, until - until % detectors.baselines.window_seconds)

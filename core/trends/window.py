@@ -8,7 +8,7 @@ from operator import attrgetter
 import msgspec
 import numpy as np
 
-from .detectors import Readers
+from .detectors import Labellers
 from .digest import COLUMNS, Digest, Part, Sampled, to_array, to_bytes
 from .events import Example, Trend, trends_of
 from .matching import Watched
@@ -28,11 +28,14 @@ class WindowState(msgspec.Struct):
     lists: set[int] = set()  # the fingerprints of the watch lists that had a hand in it
     lineages: dict[str, set[str]] = {}  # of the models, by language
     languages: dict[str, bytes] = {}  # each topic's tweets in the language, where there are several models
+    published: bytes = b""  # `counts`, as the trends last gave them
+    late: int = 0  # as its trend for all traffic gives it
 
 
 class Window:
     def __init__(self, watched: Watched, state: WindowState) -> None:
-        self._watched, self._state, self.lists = watched, state, state.lists
+        self._watched, self._state = watched, state
+        self.lists, self.models = state.lists, state.models
         self.lists.add(watched.fingerprint)
         self._examples_kept, size = watched.watch_list.examples_kept, len(watched.names)
         renumbered = np.array([watched.numbers.get(name, -1) for name in state.topics], np.int64)
@@ -42,7 +45,8 @@ class Window:
             table[renumbered[renumbered >= 0]] = to_array(content).reshape(-1, *row)[renumbered >= 0]
             return table
 
-        self._counts = by_number(state.counts, len(COLUMNS))
+        self.counts = by_number(state.counts, len(COLUMNS))
+        self._published = by_number(state.published or bytes(len(state.counts)), len(COLUMNS))
         self._languages = {language: by_number(counts) for language, counts in state.languages.items()}
         self._hashtags = TopHashtags(size, watched.watch_list.hashtags_kept, state.hashtags, renumbered)
         self._samples: dict[tuple[int, int], list[Sampled]] = defaultdict(list)  # not saved
@@ -62,10 +66,10 @@ class Window:
         wanted = (rows >= first) & (topics >= 0)
         rows, topics = rows[wanted], topics[wanted]
         cells = np.concatenate((columns[first:], topics * len(COLUMNS) + columns[rows]))
-        self._counts += np.bincount(cells, minlength=self._counts.size).reshape(self._counts.shape)
+        self.counts += np.bincount(cells, minlength=self.counts.size).reshape(self.counts.shape)
         for reader, language in enumerate(digest.lineages if part.readers else ()):
             own = to_array(part.readers) == reader
-            counts = np.bincount(topics[own[rows]], minlength=len(self._counts))
+            counts = np.bincount(topics[own[rows]], minlength=len(self.counts))
             counts[0] = own[first:].sum()
             self._languages[language] = counts + self._languages.get(language, 0)
         if part.hashtags:
@@ -81,39 +85,42 @@ class Window:
                     del kept[self._examples_kept :]
 
     def state(self) -> WindowState:
-        used = np.flatnonzero(self._counts.any(axis=1))
+        used = np.flatnonzero(self.counts.any(axis=1))
         return msgspec.structs.replace(
             self._state,
             topics=[self._watched.names[number] for number in used.tolist()],
-            counts=to_bytes(self._counts[used]),
+            counts=to_bytes(self.counts[used]),
+            published=to_bytes(self._published[used]),
             hashtags=self._hashtags.state(used),
             languages={language: to_bytes(counts[used]) for language, counts in self._languages.items()},
         )
 
-    def trends(self, start: int, end: int, whole: np.ndarray) -> list[Trend]:
-        """One for each topic, in the order of the watch list."""
-        trends = trends_of(start, end, self._watched.names, self._counts.tolist())
+    def publish(
+        self, span: tuple[int, int], whole: np.ndarray, late: int | None
+    ) -> tuple[list[Trend], np.ndarray]:
+        """A trend for each topic, and the counts that are new in them. `late` is None for a revision."""
+        added, self._published = self.counts - self._published, self.counts.copy()
+        trends = trends_of(*span, self._watched.names, self.counts.tolist())
         models, top = sorted(self._state.models), self._hashtags.top(TOP_HASHTAGS)
         for trend, hashtags, is_whole in zip(trends, top, whole.tolist(), strict=True):
             trend.hashtags, trend.models, trend.partial = hashtags, models, not is_whole
-        return trends
+            trend.revised = late is None
+        trends[0].late = self._state.late = self._state.late if late is None else late
+        return trends, added
 
-    def readers(self) -> list[Readers]:
-        """For each topic, or empty if the digests did not say."""
+    def labellers(self) -> Labellers:
         lineages = {language: "+".join(sorted(own)) for language, own in self._state.lineages.items()}
-        mixed = len(self._state.models) > len(lineages)
-        choices = [Readers(lineages, language, mixed) for language in self._languages or lineages]
-        if not self._languages:
-            return choices[:1] * len(self._counts)
-        return [choices[main] for main in np.argmax(list(self._languages.values()), axis=0).tolist()]
+        tweets = self._languages or {language: self.counts.sum(axis=1) for language in lineages}
+        main = np.argmax([np.zeros(len(self.counts)), *tweets.values()], axis=0)
+        return Labellers(lineages, np.array(["", *tweets])[main], len(self._state.models) > len(lineages))
 
-    def sample(self, topic: int, columns: tuple[int, ...]) -> list[Example]:
-        """A uniform sample of the topic's tweets that are counted in `columns`."""
-        kept = [(sampled, column) for column in columns for sampled in self._samples.get((topic, column), ())]
-        drawn = nsmallest(self._examples_kept, kept, key=lambda pair: pair[0].draw)
-        return [
-            Example(own.id, own.text, COLUMNS[column], own.retweet_of, own.author_id) for own, column in drawn
+    def sample(self, topic: int, labels: tuple[str | None, ...] = COLUMNS) -> list[Example]:
+        """A uniform sample of the topic's tweets that have one of the labels, in random order."""
+        kept = [
+            (own, label) for label in labels for own in self._samples.get((topic, COLUMNS.index(label)), ())
         ]
+        drawn = nsmallest(self._examples_kept, kept, key=lambda pair: pair[0].draw)
+        return [Example(own.id, own.text, label, own.retweet_of, own.author_id) for own, label in drawn]
 
 
 def _with_topics(

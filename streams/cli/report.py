@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,11 +13,29 @@ if TYPE_CHECKING:
     from ...core.files import FileOptions
 
 
+_UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
+
+
+def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"([0-9]{1,5})([smhd])", text)
+    if not match or not 0 < (seconds := int(match[1]) * _UNITS[match[2]]) <= _UNITS["d"]:
+        raise click.BadParameter(f"{text!r} is not a time from 1s to 1d, such as 30s, 5m or 1h")
+    return seconds
+
+
 @click.command("report")
 @click.argument(
     "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path, allow_dash=True)
 )
 @option("--watch", type=click.Path(path_type=Path), help="A watch list (TOML).  [default: no topics]")
+@option(
+    "--window",
+    metavar="TIME",
+    callback=_seconds,
+    help="The window that alerts are judged on, such as 30s or 1h.  [default: 5m, or what suits the file]",
+)
 @model_option
 @option(
     "--out",
@@ -28,6 +47,7 @@ if TYPE_CHECKING:
 def command(
     files: tuple[Path, ...],
     watch: Path | None,
+    window: int | None,
     model_path: Path | None,
     out: Path | None,
     as_json: bool,
@@ -44,7 +64,7 @@ def command(
     if out:
         check_destination(out, [*files, watch, model_path])
     watch_list = read_watch_list(watch) if watch else WatchList()
-    with open_report(files, reading, load_model(model_path), watch_list) as report:
+    with open_report(files, reading, load_model(model_path), watch_list, window) as report:
         for note in report.notes():
             click.echo(f"skipstream: {note}", err=True)
         if out:

@@ -32,13 +32,16 @@ class Board:
         self.tweets: deque[Labelled] = deque(maxlen=HISTORY)
 
     def take(self, event: Report | Trend | Alert | Labelled) -> None:
-        """A trend or an alert that is published again is shown once."""
+        """A trend or an alert that is published again is shown once, as it was last given."""
         if isinstance(event, Report):
             self.reports[event.worker] = event
         elif isinstance(event, Trend):
             history = self.trends.setdefault(event.topic, deque(maxlen=HISTORY))
             if not history or event.end > history[-1].end:
                 history.append(event)
+            for place, known in enumerate(list(history) if event.revised else ()):
+                if (known.start, known.end) == (event.start, event.end):
+                    history[place] = event
         elif isinstance(event, Alert):
             by_key = {alert.key: alert for alert in (*self.alerts, event)}
             self.alerts = sorted(by_key.values(), key=lambda alert: alert.end)[-HISTORY:]

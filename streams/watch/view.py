@@ -31,7 +31,7 @@ def draw(board: Board, title: str, width: int, height: int) -> RenderableType:
     return Group(
         _panel(title, Group(status(board), _shares(board, width - 4)), "cyan"),
         _panel("Topics", topics),
-        _panel("Alerts", Group(*alerts), "red" if board.alerts else "bright_black"),
+        _panel("Alerts" + _learning(board), Group(*alerts), "red" if board.alerts else "bright_black"),
         _panel("Latest tweets", Group(*tweets, *[Text()] * (room - len(tweets)))),
     )
 
@@ -141,6 +141,13 @@ def _sentiment_colour(net: float) -> str:
 
 def _sentiment_block(net: float | None) -> tuple[str, str]:
     return (" ", "") if net is None else (_block((net + 1) / 2), _sentiment_colour(net))
+
+
+def _learning(board: Board) -> str:
+    young = [_name(topic) for topic, history in board.trends.items() if history[-1].learning]
+    if not young:
+        return ""
+    return " · still learning what is usual" + f" for {', '.join(young)}" * (len(young) < len(board.trends))
 
 
 def _alerts(board: Board, rows: int) -> list[Text]:

@@ -25,8 +25,9 @@ class StragglerLog:
             log.info("%d tweets have old timestamps, back to %s, and count in their own windows", held, since)
         if late:
             log.warning(
-                "%d tweets are late, and in no trend: their timestamps, back to %s, are in windows already "
-                "published. Raise grace_seconds, or set the raw topic's message.timestamp.type=LogAppendTime",
+                "%d tweets are late, and in no trend: their timestamps, back to %s, are in windows that "
+                "ended over an hour ago. Mend the producer's clock, or set the raw topic's "
+                "message.timestamp.type=LogAppendTime",
                 late,
                 since,
             )

@@ -31,23 +31,23 @@ class TopicMetrics(Collector):
     def observe(self, checkpoint: Checkpoint, watched: Watched) -> None:
         self._names, self._late = watched.names, self._late + checkpoint.stragglers.late
         self._alerts.update((alert.topic, alert.kind) for alert in checkpoint.alerts)
-        for trend in checkpoint.trends:
-            for label in LABELS if trend.tweets else ():
-                self._tweets[trend.topic, label] += getattr(trend, label)
+        self._tweets += checkpoint.counted
         latest = max((trend.end for trend in checkpoint.trends), default=None)
         if latest and latest.timestamp() >= self._newest:  # or else they are of tweets with old timestamps
+            trends = [trend for trend in checkpoint.trends if trend.end == latest]
+            if not trends[0].revised:
+                settings = watched.watch_list
+                lifetime = settings.window_seconds + settings.grace_seconds + _SLACK_SECONDS
+                self._sentiment, self._fresh_until = {}, time.monotonic() + lifetime
             self._newest = latest.timestamp()
-            self._sentiment = {t.topic: t.net_sentiment for t in checkpoint.trends if t.end == latest}
-            settings = watched.watch_list
-            lifetime = settings.window_seconds + settings.grace_seconds + _SLACK_SECONDS
-            self._fresh_until = time.monotonic() + lifetime
+            self._sentiment |= {trend.topic: trend.net_sentiment for trend in trends}
 
     def forget_sentiment(self) -> None:
         self._sentiment = {}
 
     def collect(self) -> Iterator[Metric]:
         tweets = CounterMetricFamily(
-            "skipstream_topic_tweets", "Labelled tweets in closed windows.", labels=["topic", "label"]
+            "skipstream_topic_tweets", "Labelled tweets in published windows.", labels=["topic", "label"]
         )
         alerts = CounterMetricFamily(
             "skipstream_topic_alerts", "Bursts, silences and shifts in sentiment.", labels=["topic", "kind"]
@@ -67,7 +67,7 @@ class TopicMetrics(Collector):
             sentiment.add_metric([topic], net if fresh and net is not None else nan)
         yield from (tweets, alerts, sentiment)
         yield CounterMetricFamily(
-            "skipstream_late_tweets", "Tweets that came after their window had closed.", self._late
+            "skipstream_late_tweets", "Tweets that came too late to revise their window.", self._late
         )
 
 

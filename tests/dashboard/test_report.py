@@ -59,10 +59,9 @@ def test_the_figures_are_by_the_tweets_own_times(made):
 def test_the_outage_is_an_alert_and_a_theme(made):
     figures, _ = made
     own = [alert for alert in figures["alerts"] if alert["topic"] == "Zephyrnet"]
-    assert {alert["kind"] for alert in own} == {"burst", "more_negative"}
-    for alert in own:
-        assert datetime.fromisoformat(alert["start"]).timestamp() == OUTAGE
-        assert "outage" in " ".join(alert["terms"]) and alert["examples"]
+    assert figures["alerts"] == own and [alert["kind"] for alert in own] == ["more_negative"]
+    assert OUTAGE < datetime.fromisoformat(own[0]["end"]).timestamp() <= OUTAGE + 600
+    assert "outage" in " ".join(own[0]["terms"]) and own[0]["examples"]
     themes = figures["topics"]["Zephyrnet"]["themes"]["negative"]
     assert "outage" in " ".join(theme["phrase"] for theme in themes[:3])
 
@@ -83,9 +82,9 @@ def test_the_page_works_offline_and_prints(made, tmp_path):
         assert len(exported) > 1_000 and "'" + HOSTILE[1] in exported
 
         page.get_by_role("link", name="Zephyrnet · More negative").click()
-        expect(chapter.locator(".chip.chosen")).to_contain_text("Mar 7, 14:00 – 15:00")
+        expect(chapter.locator(".chip.chosen")).to_contain_text("Mar 7, 14:00 – 14:05")
         assert set(chapter.locator(".tweet time").all_inner_texts()) <= {
-            f"Mar 7, 14:{minute:02}" for minute in range(60)
+            f"Mar 7, 14:{minute:02}" for minute in range(5)
         }
         chapter.get_by_role("button", name="outage").first.click()
         expect(chapter.locator(".chip.chosen")).to_have_count(2)

@@ -1,5 +1,6 @@
 """Monitoring without Kafka: digests go through a log to a tracker, with a dict for its table."""
 
+from collections import Counter
 from types import SimpleNamespace
 
 import msgspec
@@ -24,7 +25,7 @@ class Pipeline:
         self.watched, self.partitions, self.now = Watched(watch_list), partitions, now
         self.digester, self.models = Digester(), [ENGLISH]
         self.log, self.table, self.trends, self.alerts, self.stragglers = [], {}, [], [], Stragglers()
-        self.committed, self.offsets = 0, [0] * partitions
+        self.committed, self.offsets, self.counted = 0, [0] * partitions, Counter()
         self.restart()
 
     def restart(self):
@@ -90,8 +91,9 @@ class Pipeline:
         for value in self.log[self.position :]:
             self.tracker.add(msgspec.msgpack.decode(value, type=list[Digest]))
         self.position = len(self.log)
-        trends, alerts, changes, stragglers = self.tracker.checkpoint()
+        trends, alerts, changes, stragglers, counted = self.tracker.checkpoint()
         self.trends += trends
+        self.counted += counted
         self.alerts += alerts
         self.stragglers = self.stragglers.plus(stragglers)
         for key, value in changes[: crash.randint(0, len(changes)) if crash else None]:
@@ -104,7 +106,8 @@ class Pipeline:
 
     def volumes(self, topic="all"):
         self.checkpoint()
-        return [(int(trend.start.timestamp()), trend.tweets) for trend in self.trends if trend.topic == topic]
+        latest = {(trend.start, trend.end): trend.tweets for trend in self.trends if trend.topic == topic}
+        return [(int(start.timestamp()), tweets) for (start, _), tweets in latest.items()]
 
     def partial(self):
         self.checkpoint()

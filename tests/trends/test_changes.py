@@ -2,15 +2,16 @@
 
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from skipstream.core.search.watchlist import Topic, WatchList
-from skipstream.core.trends.judges import alerts_in
+from skipstream.core.trends.detectors import judge_all
 from tests.trends.pipeline import ENGLISH, NOW, WATCH, Pipeline
 
 CALM, ANGRY = ((["tea"] * 40, 0), (["tea"] * 160, 2)), ((["tea"] * 120, 0), (["tea"] * 80, 2))
-ANGER = [("all", "more_negative"), ("tea", "more_negative")]
+ANGER = [("tea", "more_negative")]
 
 
 def model(version, lineage, language="en"):
@@ -120,7 +121,7 @@ def test_a_new_model_is_no_change_of_mood_and_judges_from_its_second_window():
 
 def test_a_new_model_in_the_middle_of_an_incident_does_not_make_it_normal():
     pipeline = calm_pipeline()
-    for minute, window in enumerate([ANGRY] * 8 + [CALM] * 8 + [ANGRY] * 2):
+    for minute, window in enumerate([ANGRY] * 8 + [CALM] * 30 + [ANGRY] * 2):
         pipeline.models = [ENGLISH if minute < 2 else model("new", "new")]
         pipeline.live(*window)
     assert pipeline.raised() == ANGER * 2
@@ -141,12 +142,15 @@ def test_a_silent_input_is_one_alert_though_no_tweet_arrives():
 
 
 def test_a_topic_can_go_silent_by_itself_and_a_file_gets_the_same_alerts():
-    pipeline = calm_pipeline((["cake"] * 15, 1))
+    pipeline = calm_pipeline((["cake"] * 60, 1))
     for window in [CALM] * 5 + [()] * 3 + [ANGRY] * 2 + [()]:
         pipeline.live(*window)
     assert pipeline.raised() == [("cake", "silent"), ("all", "silent"), *ANGER]
     cake = pipeline.alerts[0]
-    assert ((cake.end - cake.start).seconds, cake.expected) == (120, pytest.approx(30, rel=0.15))
-    rows = [(t.start.timestamp(), t.topic, t.negative, t.neutral, t.positive, 0) for t in pipeline.trends]
-    offline = alerts_in(WATCH, reversed([row for row in rows if any(row[2:])]))
+    assert ((cake.end - cake.start).seconds, cake.expected) == (180, pytest.approx(140, rel=0.15))
+    rows = [
+        (t.start.timestamp(), WATCH.names.index(t.topic), t.negative, t.neutral, t.positive, 0)
+        for t in pipeline.trends
+    ]
+    offline, _ = judge_all(WATCH, np.array(rows, int))
     assert offline == [replace(alert, terms=[], examples=[]) for alert in pipeline.alerts]

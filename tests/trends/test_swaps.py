@@ -14,7 +14,7 @@ from tests.trends.pipeline import Pipeline
 
 CALM = {"awful": 0.2, "tuesday": 0.3, "great": 0.5}
 ANGRY = {"awful": 0.6, "tuesday": 0.3, "great": 0.1}
-ANGER = [("all", "more_negative"), ("tea", "more_negative")]
+ANGER = [("tea", "more_negative")]
 
 
 class Serving(Pipeline):

@@ -8,6 +8,7 @@ import pytest
 
 from skipstream.core.search.watchlist import Topic, WatchList
 from skipstream.core.trends.digest import Digest
+from skipstream.core.trends.progress import REVISION_SECONDS
 from skipstream.core.trends.tracker import MAX_TRENDS
 from tests.trends.pipeline import NOW, Pipeline
 
@@ -24,7 +25,10 @@ def test_a_window_waits_for_every_partition_until_it_is_idle():
     assert pipeline.volumes() == [(60, 3)]
     rest = [(trend.topic, trend.tweets, trend.net_sentiment) for trend in pipeline.trends[1:]]
     assert rest == [("tea", 3, 0), ("cake", 0, None)]
-    assert [key for key, value in pipeline.table.items() if value and b"/" in key] == [b"window/480-540"]
+    assert [key for key, value in pipeline.table.items() if value and b"/" in key] == [
+        b"window/60-120",
+        b"window/480-540",
+    ]
 
 
 def test_a_worker_that_was_frozen_does_not_vouch_for_that_time():
@@ -65,18 +69,29 @@ def test_a_slow_live_stream_closes_its_windows_on_time():
     assert pipeline.volumes() == [(NOW, 19)]
 
 
-def test_late_tweets_are_reported_once_in_the_next_trend():
-    pipeline = Pipeline(now=59)
-    for second in (60, 124, 119, 125):
-        pipeline.idle(max(0, second - pipeline.now))
-        pipeline.send(second, ["tea"])
+def test_a_published_window_is_revised_for_an_hour_and_then_its_tweets_are_late():
+    pipeline = Pipeline()
+    pipeline.live((["tea"] * 900, 2), (["cake"], 1))
+    pipeline.idle(13)
+    assert [trend.net_sentiment for trend in pipeline.checkpoint() if trend.topic == "tea"] == [1]
+    for _ in range(2):  # the second is a replay
+        pipeline.digest([(offset, NOW + 59, "tea #bad", 0) for offset in range(901, 1501)])
+        pipeline.checkpoint()
+    revisions = [(t.topic, t.start.timestamp(), t.tweets, t.hashtags, t.revised) for t in pipeline.trends[3:]]
+    assert revisions == [("all", NOW, 1501, [("bad", 600)], True), ("tea", NOW, 1500, [("bad", 600)], True)]
+    assert pipeline.trends[-1].net_sentiment == 0.2
+    assert (pipeline.counted["tea", "positive"], pipeline.counted["tea", "negative"]) == (900, 600)
+
+    pipeline.idle(REVISION_SECONDS - 20)
+    pipeline.send(NOW, ["tea"])
+    pipeline.idle(20)
     for _ in range(2):
         pipeline.flush()
-        pipeline.digest([(4, 119, "tea", 1), (5, 61, "tea", 1)])
-    pipeline.idle(70)
-    assert pipeline.volumes() == [(60, 2), (120, 2)]
-    assert [trend.late for trend in pipeline.trends if trend.topic == "all"] == [0, 2]
-    assert pipeline.stragglers == (2, 0, 60)
+        pipeline.digest([(1502, NOW, "tea", 1), (1503, NOW, "tea", 1)])
+    pipeline.live((["tea"], 1))
+    assert [tweets for _, tweets in pipeline.volumes()] == [1502, 1]
+    assert [trend.late for trend in pipeline.trends if trend.topic == "all" and not trend.revised] == [0, 2]
+    assert pipeline.stragglers == (2, 0, NOW) and not pipeline.table[b"window/%d-%d" % (NOW, NOW + 60)]
 
 
 @pytest.mark.parametrize("ahead", [600, 10**9, -600])

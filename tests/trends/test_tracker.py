@@ -19,14 +19,15 @@ COUNTS = ("negative", "neutral", "positive", "skipped")
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_counts_are_exact_through_replays_and_crashes(seed):
+@pytest.mark.parametrize("delay", [5, 400], ids=["within the grace", "revised"])
+def test_counts_are_exact_through_replays_and_crashes(seed, delay):
     chance, pipeline = random.Random(seed), Pipeline(partitions=3)
     texts = {"tea": {"tea"}, "tea party": set(), "Tea, cake #Bake #yum": {"tea", "cake"}, "#yum": set()}
     partitions, expected = [], Counter()
     for _ in range(3):
         records = []
         for offset in sorted(chance.sample(range(2000), 400)):
-            second = 600 + offset * 1.5 + chance.uniform(0, 5)  # out of order, within the grace
+            second = 600 + offset * 1.5 + chance.uniform(0, delay)
             for text in chance.choices(list(texts), k=chance.choice([1, 1, 3])):  # a record may be a page
                 records.append((offset, second, text, label := chance.randrange(-1, 3)))
                 for topic in {"all", *texts[text]}:
@@ -45,17 +46,21 @@ def test_counts_are_exact_through_replays_and_crashes(seed):
             handled[partition] = committed[partition]
         if chance.random() < 0.5:
             pipeline.checkpoint(crash=chance if chance.random() < 0.4 else None)
-    pipeline.idle()
+    pipeline.idle(80)
     pipeline.checkpoint()
 
     published, found = {}, Counter()
     for trend in pipeline.trends:
-        assert published.setdefault((trend.topic, trend.start.timestamp()), trend) == trend
+        key = trend.topic, trend.start.timestamp()
+        assert published.get(key, trend) == trend or delay > 5
+        published[key] = trend
         assert trend.late == 0 and not trend.partial
     for key, trend in published.items():
         found.update({(*key, name): getattr(trend, name) for name in COUNTS})
         found.update({(*key, tag): count for tag, count in trend.hashtags})
     assert +found == expected
+    if seed % 2:  # or else a partition that is far behind holds the windows open
+        assert any(trend.revised for trend in pipeline.trends) == (delay > 5)
 
 
 def test_an_alert_names_its_terms_and_survives_a_restart():
@@ -112,7 +117,7 @@ def test_common_hashtags_outlast_many_rare_ones():
 
 def test_a_table_from_a_newer_release_is_refused():
     with pytest.raises(SkipstreamError, match="upgrade"):
-        Tracker(Watched(WATCH), 1, {b"progress": b"\x02"}.get)
+        Tracker(Watched(WATCH), 1, {b"progress": b"\x03"}.get)
 
 
 def test_a_table_and_digests_of_format_1_still_open():

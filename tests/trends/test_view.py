@@ -92,7 +92,7 @@ def test_live_workers_are_summed_and_repeats_dropped():
     assert "1,200 tweets/s   80 labelled   lag 7   2 workers   model abc" in screen
     assert "▼ 25% negative  ▲ 75% positive" in screen
     assert "-1.00  █▁  " in screen
-    assert screen.count("tea more negative: 61%, usually 20%  mould") == 1
+    assert screen.count("tea more negative: 61% negative in 1 minute, usually 20%  mould") == 1
 
 
 def test_foreign_records_are_passed_over(connection):
