@@ -1,6 +1,7 @@
 """Reads each role's column, and undoes what scripts and spreadsheets did to it.
 
 A column is first looked at in its buffer, and becomes Python strings only if some cell may need changing.
+numpy does the looking, because importing `pyarrow.compute` would slow every start.
 """
 
 import ast
@@ -40,8 +41,8 @@ def texts(cells: pa.StringArray, layout: Layout) -> pa.StringArray:
     """The texts as their authors typed them."""
     restore: Callable[[str], str]
     if layout.is_semeval:
-        restore = semeval.restore
-    elif any(map(_BYTES_LITERAL.fullmatch, cells[:5].to_pylist())):  # a tweepy script wrote `text.encode()`
+        return from_strings(semeval.restore_all(cells.to_pylist()))
+    if any(map(_BYTES_LITERAL.fullmatch, cells[:5].to_pylist())):  # a tweepy script wrote `text.encode()`
         restore = _from_bytes_literal
     elif is_mastodons(layout):
         restore = text_of_html
@@ -86,27 +87,30 @@ def times(found: Mapping[str, pa.StringArray], date_order: str | None) -> pa.Str
 
 def retweets(texts: pa.StringArray, found: Mapping[str, pa.StringArray]) -> pa.BooleanArray:
     flags = np.zeros(len(texts), bool)
-    flags[rows_starting(texts, "RT @")] = True
+    flags[_rows_starting(texts, "RT @")] = True
     if "retweet_of" in found:
         flags |= _sizes(found["retweet_of"]) > len("None")  # some writers spell out a missing value
-    for spelling in ("true", "True", "TRUE", "yes", "Yes", "YES") if "retweet" in found else ():
-        flags[rows_equal(found["retweet"], spelling)] = True
+    if "retweet" in found:
+        flags[rows_equal(found["retweet"], "true", "True", "TRUE", "yes", "Yes", "YES")] = True
     return from_numpy(flags)
 
 
-def rows_starting(cells: pa.StringArray, prefix: str) -> np.ndarray:
-    """`pyarrow.compute` could tell, but importing it would slow every start."""
+def _rows_starting(cells: pa.StringArray, prefix: str) -> np.ndarray:
     data, starts, ends = to_texts(cells)
-    rows = np.flatnonzero(ends - starts >= len(prefix.encode()))
-    for offset, byte in enumerate(prefix.encode()):
-        if len(rows):
-            rows = rows[data[starts[rows] + offset] == byte]
-    return rows
+    wanted = np.frombuffer(prefix.encode(), np.uint8)
+    rows = np.flatnonzero(data.take(starts, mode="clip") == wanted[0] if len(data) else ())
+    rows = rows[ends[rows] - starts[rows] >= len(wanted)]
+    return rows[(data[starts[rows, None] + np.arange(len(wanted))] == wanted).all(axis=1)]
 
 
-def rows_equal(cells: pa.StringArray, value: str) -> np.ndarray:
-    rows = rows_starting(cells, value)
-    return rows[_sizes(cells)[rows] == len(value.encode())] if len(rows) else rows
+def rows_equal(cells: pa.StringArray, *values: str) -> list[int]:
+    sizes = _sizes(cells)
+    rows = [np.flatnonzero(sizes == size) for size in {len(value.encode()) for value in values}]
+    if not sum(map(len, rows)):
+        return []
+    (data, starts, ends), found = to_texts(cells), np.concatenate(rows)
+    texts = from_texts(TextBatch(data, starts[found], ends[found])).to_pylist()
+    return [row for row, text in zip(found.tolist(), texts, strict=True) if text in values]
 
 
 def longest(cells: pa.StringArray) -> int:
@@ -123,8 +127,7 @@ def has_blank(cells: pa.StringArray) -> bool:
 
 
 def _sizes(cells: pa.StringArray) -> np.ndarray:
-    _, starts, ends = to_texts(cells)
-    return ends - starts
+    return np.diff(np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset))
 
 
 def _are_clean(cells: pa.StringArray) -> bool:

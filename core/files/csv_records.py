@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from ..batch import to_texts
 from ..payloads import MAX_PAYLOAD_BYTES
 from .source import decode_lines, with_newlines
 
@@ -100,32 +101,42 @@ def _leading_grid(block: bytes, line: int, dialect: Dialect, width: int) -> tupl
     blocks in which every quote opens or closes a cell, or is doubled.
     """
     data = np.frombuffer(block, np.uint8)
-    quotes, breaks = np.flatnonzero(data == _QUOTE), np.flatnonzero(data == _NEWLINE)
-    ending = np.flatnonzero(quotes.searchsorted(breaks) % 2 == 0)  # the breaks that end rows
-    outside = np.concatenate((data[quotes[::2] - 1], data[quotes[1::2] + 1]))
-    may_touch_a_quote = np.isin(np.arange(256), [ord(dialect.delimiter), _QUOTE, _NEWLINE, _RETURN])
-    if dialect.is_spaced or not len(ending) or not may_touch_a_quote[outside].all():
+    quotes = np.flatnonzero(data == _QUOTE)
+    neighbours = np.concatenate((data[quotes[::2] - 1], data[quotes[1::2] + 1])).tobytes()
+    if dialect.is_spaced or neighbours.translate(None, b'"\r\n' + dialect.delimiter.encode()):
         return None
-    is_a_line_each, end = len(ending) == ending[-1] + 1, breaks[ending[-1]] + 1
-    if dialect.delimiter == "\t" and not is_a_line_each:
+    end = len(block)
+    while (count := quotes.searchsorted(end)) % 2:  # the last row goes on in the next block
+        end = block.rfind(b"\n", 0, quotes[count - 1]) + 1
+    table, is_break = _read_csv(pa.py_buffer(block)[:end], dialect, width), data[:end] == _NEWLINE
+    if table is None:
         return None
-    if b"\r" in block and np.count_nonzero(data == _RETURN) > (data[breaks[ending] - 1] == _RETURN).sum():
+    if b"\r" in block and (
+        ((data[:end] == _RETURN) & ~np.roll(is_break, -1)).any()  # one that ends a line alone
+        or any(_RETURN in to_texts(column).data for column in table.columns)
+    ):
         return _leading_grid(with_newlines(block), line, dialect, width)
+    lines: Sequence[int] = range(line, line + np.count_nonzero(is_break))
+    next_line = line + len(lines)
+    if len(lines) != len(table):
+        ending = np.flatnonzero(quotes.searchsorted(np.flatnonzero(is_break)) % 2 == 0)  # breaks between rows
+        if len(ending) != len(table) or dialect.delimiter == "\t":  # a blank line, or perhaps a stray quote
+            return None
+        lines = [line, *(line + 1 + ending[:-1]).tolist()]
+    return Grid(lines, table.columns), block[end:], next_line
+
+
+def _read_csv(rows: pa.Buffer, dialect: Dialect, width: int) -> pa.RecordBatch | None:
+    """None if there is no row, or one of another width, or bytes that are not UTF-8."""
     names = list(map(str, range(width)))
     try:
+        # In one block, line breaks in cells are read rightly without the cost of `newlines_in_values`.
         table = arrow_csv.read_csv(
-            pa.py_buffer(block)[:end],
-            arrow_csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
-            arrow_csv.ParseOptions(delimiter=dialect.delimiter, newlines_in_values=True),
+            rows,
+            arrow_csv.ReadOptions(use_threads=False, block_size=len(rows) + 1, column_names=names),
+            arrow_csv.ParseOptions(delimiter=dialect.delimiter),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
-    except pa.ArrowInvalid:  # a row of another width, or bytes that are not UTF-8
+    except pa.ArrowInvalid:
         return None
-    if len(table) != len(ending):  # a blank line
-        return None
-    lines = range(line, line + len(table)) if is_a_line_each else [line, *(line + 1 + ending[:-1]).tolist()]
-    return (
-        Grid(lines, table.combine_chunks().to_batches()[0].columns),
-        block[end:],
-        line + int(ending[-1]) + 1,
-    )
+    return next(iter(table.combine_chunks().to_batches()), None)

@@ -15,8 +15,8 @@ import numpy as np
 from ..payloads import MAX_PAYLOAD_BYTES
 from ..payloads.messages import plain_tweets
 from ..tweet import Tweet
+from . import source
 from .rows import FileFault
-from .source import whole_lines
 
 _QUOTE, _NEWLINE = b'"\n'
 _GAP = re.compile(rb"[\s,:;]*")  # a semicolon ends a script
@@ -25,6 +25,7 @@ _LONGEST_TOKEN = 12  # bytes. An error this near the end may only mean that more
 _LONGEST_PATH = 500  # bytes
 _SHORT = 1 << 16  # bytes
 _decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_decode_plain = msgspec.json.Decoder(list[Tweet]).decode
 _decode_sequence = msgspec.json.Decoder(msgspec.Raw).decode_lines
 # It takes NaN and half an emoji, which the decoder then mends or rejects in that one message.
 _find_end = json.JSONDecoder(strict=False, object_pairs_hook=len, parse_int=len).raw_decode
@@ -38,7 +39,7 @@ class Values(NamedTuple):
 def values_by_line(chunks: Iterable[bytes], as_tweets: bool) -> Iterator[Values | list[Tweet]]:
     """With `as_tweets`, a block that has a plain payload on every line is decoded whole, and not split."""
     count = 0
-    for block in whole_lines(chunks):
+    for block in source.whole_lines(chunks):
         if as_tweets and (tweets := plain_tweets(block, _count_lines(block))):
             count += len(tweets)
             yield tweets
@@ -55,12 +56,14 @@ class Document:
     `json` reads a value and says where it ends. msgspec then reads at once all the like values that follow.
     """
 
-    def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._chunks = filter(None, chunks)
+    def __init__(self, chunks: Iterable[bytes], as_tweets: bool) -> None:
+        size = source.CHUNK_BYTES
+        self._chunks = (chunk[at : at + size] for chunk in chunks for at in range(0, len(chunk), size))
+        self._as_tweets = as_tweets
         self._data, self._text = b"", ""  # the same bytes twice, since `json` reads only strings
         self._at, self._line, self._is_cut_off = 0, 1, False
 
-    def __iter__(self) -> Iterator[Values]:
+    def __iter__(self) -> Iterator[Values | list[Tweet]]:
         while start := self._next():
             if start == "[":
                 yield from self._items(b"", b"")
@@ -69,10 +72,13 @@ class Document:
             elif start != "{" or not (yield from self._lists(b"", b"")):
                 raise self._too_large()
 
-    def _items(self, before: bytes, after: bytes) -> Iterator[Values]:
+    def _items(self, before: bytes, after: bytes) -> Iterator[Values | list[Tweet]]:
         """The items of the array that starts here, each between the two wrappings."""
         self._at += 1
         while (start := self._next()) not in ("]", ""):
+            if self._as_tweets and not before and (tweets := self._plain_tweets()):
+                yield tweets
+                continue
             if not (values := self._run()):
                 raise self._too_large()
             wrapped = [before + item + after for item in values.messages] if before else values.messages
@@ -81,7 +87,7 @@ class Document:
             yield Values([b"["], partial(list, [self._line_at(self._at)]))  # cut off, as the decoder will say
         self._at += len(start)
 
-    def _lists(self, before: bytes, after: bytes) -> Generator[Values, None, bool]:
+    def _lists(self, before: bytes, after: bytes) -> Generator[Values | list[Tweet], None, bool]:
         """An object too large for a message, as pages of one item each. Returns whether it had any."""
         has_items = False
         self._at += 1
@@ -98,6 +104,16 @@ class Document:
         self._at += self._next() == "}"
         return has_items
 
+    def _plain_tweets(self) -> list[Tweet]:
+        """The items that are here, if all are plain payloads."""
+        if self._data.find(b"}", self._at) < 0:
+            self._read_more(len(self._data) - self._at + 1)
+        with suppress(ValueError):
+            end = self._data.rindex(b"},", self._at) + 1
+            tweets, self._at = _decode_plain(b"[%b]" % self._data[self._at : end]), end
+            return tweets
+        return []
+
     def _starts_objects(self) -> bool:
         self._read_more(_SHORT)
         return bool(_NEXT_OBJECT.match(self._data, self._at + 1))
@@ -107,17 +123,16 @@ class Document:
         if not (first := self._value()):
             return None
         start = self._at - len(first)
-        values = [first, *self._like_objects()]
-        while self._next(may_wait=False) in ("{", '"') and (value := self._value(may_wait=False)):
+        values, reach = [first, *self._like_objects()], start + source.CHUNK_BYTES
+        while self._at < reach and self._next(False) in ("{", '"') and (value := self._value(False)):
             values.append(value)
         messages = [b'{"text":%b}' % value if value[0] == _QUOTE else value for value in values]
         return Values(messages, partial(_lines_of, values, self._data, start, self._line_at(start)))
 
     def _like_objects(self) -> Iterable[bytes]:
         """All up to the last that starts as the next one does, if msgspec finds that to be whole values."""
-        if (joint := _NEXT_OBJECT.match(self._data, self._at)) and (
-            end := self._data.rfind(joint[0])
-        ) > self._at:
+        joint = _NEXT_OBJECT.match(self._data, self._at)
+        if joint and (end := self._data.rfind(joint[0], 0, self._at + source.CHUNK_BYTES)) > self._at:
             run = self._data[self._data.index(b"{", self._at) : end]
             with suppress(ValueError, RecursionError):
                 values = _decode_items(b"[%b]" % run) if b"," in joint[0] else _decode_sequence(run)

@@ -98,7 +98,7 @@ def _stretches(file: Source, options: FileOptions, counter: RowCounter, labelled
             yield from read_rows(file, options, RowCounter(), labelled)
 
     for rows in with_dates_settled(read_rows(file, options, counter, labelled), again(), options):
-        if any(len(rows_equal(rows.posts["text"], placeholder)) for placeholder in _PLACEHOLDERS):
+        if rows_equal(rows.posts["text"], *_PLACEHOLDERS):
             texts = rows.posts["text"].to_pylist()
             rows.replace("text", ["" if text in _PLACEHOLDERS else text for text in texts])
         if skipped:

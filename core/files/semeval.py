@@ -11,7 +11,11 @@ _STRAY_QUOTE = re.compile(r'^"|(?<!\d)"$')
 _QUOTES = re.compile(r'(?:\\?"){2,}')
 
 
-def restore(text: str) -> str:
+def restore_all(texts: list[str]) -> list[str | None]:
+    return [_restore(text) if '"' in text or "&" in text or "\\" in text else text for text in texts]
+
+
+def _restore(text: str) -> str:
     if "\\u" in text:
         text = _ESCAPES.sub(_characters, text)
     if '"' in text:

@@ -21,7 +21,8 @@ from .rows import FileFault, RowCounter, Rows
 from .source import line_array
 
 ColumnAt = Callable[[int], pa.StringArray]
-_TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
+_TOTALS = {"Total", "TOTAL", "total", "Totals", "Total:", "Grand Total", "Grand total", "Sum"}
+_FIGURE = re.compile(r"[-+\d.,%\s]+")
 _PLAIN_TEXT = Layout([""], Choice({"text": Column(0, "", "", [])}, {}))
 
 
@@ -119,14 +120,12 @@ def columns_to_keep(names: list[str], options: FileOptions) -> dict[str, int]:
 
 
 def _has_only_posts(grid: Grid, layout: Layout) -> bool:
-    at = layout.choice.columns["text"].position
-    texts, name = grid.columns[at], layout.names[at]
-    others = [name, "\ufeff" + name] if name else [semeval.DELETED] if layout.is_semeval else []
+    texts = grid.columns[layout.choice.columns["text"].position]
     return (
         grid.lines[0] >= layout.first_line
         and not cells.has_blank(texts)
-        and not any(len(cells.rows_equal(texts, other)) for other in others)
-        and not _TOTAL.fullmatch(grid.columns[0][-1].as_py())
+        and not cells.rows_equal(texts, *_not_texts(layout))
+        and _TOTALS.isdisjoint(grid.columns[0][-3:].to_pylist())
     )
 
 
@@ -139,52 +138,59 @@ def _tidy(
 ) -> tuple[ColumnAt, Sequence[int], Sequence[int]]:
     """The rows of data at the table's width: their columns, their lines and their numbers among all rows."""
     width, text_at = len(layout.names), layout.choice.columns["text"].position
-    id_at = layout.choice.columns["id"].position if "id" in layout.choice.columns else None
-    name = layout.names[text_at]
-    tidy, lines, numbers = [], [], []
+    tidy, lines, places, doubted = [], [], [], {*_not_texts(layout), ""}
+    count = 0
     for line, row in records:
-        # A blank line is a row only where it can be one: as the empty cell of a single column.
-        if line < layout.first_line or (len(row) < 2 <= width and is_blank(row)):
+        if line < layout.first_line:
             continue
-        if name and len(row) == width and name in row[text_at] and _is_header(row, layout):
-            continue
-        number = counter.take(1)[0]
-        if isinstance(row, list) and len(row) != width:
-            row = _fitted(row, width, text_at, layout.is_tabbed)
-        if isinstance(row, str):
-            rejected.append((line, row))
-        elif layout.is_semeval and row[text_at] == semeval.DELETED:
-            notices["deleted tweet"] += 1
-        elif not row[text_at].strip() and is_blank(row):
-            continue
-        elif _is_total(row, text_at, id_at):
-            rejected.append((line, "it has no text and no id"))
-        else:
-            tidy.append(row)
-            lines.append(line)
-            numbers.append(number)
-    return cache(lambda at: from_strings([row[at] for row in tidy])), lines, numbers
+        if len(row) != width or row[text_at].strip() in doubted or isinstance(row, str) or row[0] in _TOTALS:
+            # A blank line is a row only where it can be one: as the empty cell of a single column.
+            if (len(row) < 2 <= width and is_blank(row)) or _is_header(row, layout):
+                continue
+            if isinstance(row := _checked(row, layout), str):
+                rejected.append((line, row))
+            elif is_deleted := layout.is_semeval and row[text_at] == semeval.DELETED:
+                notices["deleted tweet"] += 1
+            if isinstance(row, str) or is_deleted or is_blank(row):
+                count += 1
+                continue
+        tidy.append(row)
+        lines.append(line)
+        places.append(count)
+        count += 1
+    numbers = counter.take(count)
+    return cache(lambda at: from_strings([row[at] for row in tidy])), lines, [numbers[at] for at in places]
+
+
+def _not_texts(layout: Layout) -> list[str]:
+    """What the column of texts may hold in a row that is no post."""
+    name = layout.names[layout.choice.columns["text"].position]
+    return [name, "\ufeff" + name] if name else [semeval.DELETED] if layout.is_semeval else []
 
 
 def _is_header(row: list[str] | str, layout: Layout) -> bool:
     """Files that were joined repeat it, each with its byte-order mark."""
-    return [cell.strip("\ufeff ") for cell in row] == layout.names
+    return any(layout.names) and [cell.strip("\ufeff ") for cell in row] == layout.names
 
 
-def _fitted(row: list[str], width: int, text_at: int, is_tabbed: bool) -> list[str] | str:
-    """A row at the table's width, where that loses nothing and moves no cell. Otherwise, why not."""
+def _checked(row: list[str] | str, layout: Layout) -> list[str] | str:
+    """A row at the table's width, where that loses nothing and moves no cell. Otherwise, its fault."""
+    if isinstance(row, str):
+        return row
+    width, columns = len(layout.names), layout.choice.columns
+    text_at, id = columns["text"].position, columns.get("id")
     if is_blank(row[width:] if len(row) > text_at else row):
-        return row[:width] + [""] * (width - len(row))
-    if len(row) > width == text_at + 1 and is_tabbed:
-        return [*row[:text_at], "\t".join(row[text_at:])]
-    advice = ": put quotes around a text that has the separator in it" if len(row) > width else ""
-    return f"it has {len(row)} cell{'s' * (len(row) > 1)}, not {width}{advice}"
-
-
-def _is_total(row: list[str], text_at: int, id_at: int | None) -> bool:
-    if _TOTAL.fullmatch(row[0]) and (figures := list(filter(None, row[1:]))):
-        return all(figure[-1].isdecimal() and ":" not in figure for figure in figures)
-    return id_at is not None and not (row[text_at].strip() or row[id_at].strip())
+        row = row[:width] + [""] * (width - len(row))
+    elif len(row) > width == text_at + 1 and layout.is_tabbed:
+        row = [*row[:text_at], "\t".join(row[text_at:])]
+    else:
+        advice = ": put quotes around a text that has the separator in it" if len(row) > width else ""
+        return f"it has {len(row)} cell{'s' * (len(row) > 1)}, not {width}{advice}"
+    figures = list(filter(None, row[1:]))
+    is_total = row[0] in _TOTALS and figures and all(map(_FIGURE.fullmatch, figures))
+    if is_total or (id and is_blank([row[text_at], row[id.position]]) and not is_blank(row)):
+        return "it has no text and no id"
+    return row
 
 
 def _limit_broken(tweet: Tweet) -> str | None:
