@@ -31,6 +31,7 @@ THEME_SAMPLE = 10_000
 _STRETCH = 8_192  # tweets read at once, in a search or an export
 _SEARCH_SECONDS = 0.15  # after which a search answers with what it has, and says where to go on from
 _LONGEST_SAMPLED = 1_000  # characters of a text that themes are looked for in
+_SAMPLED_BYTES = 4 << 20
 _NEARLY_ALL = 1.02  # a count this near to the tweets read differs only by deleted ones
 COLUMNS = f"""place, place >> {PLACE_BITS} AS millis, id, text_at, text_bytes, lang, label, confidence, model,
     written, author, author_id, retweet_of"""
@@ -167,10 +168,12 @@ def _cells(tweet: dict[str, Any]) -> tuple[Any, ...]:
 
 
 def sample(store: Store, selection: Selection, size: int) -> pa.Table:
-    """All of the selected tweets that have a label, or about `size` of them at random."""
+    """All of the selected tweets that have a label, or about `size` of them at random: fewer if long."""
     condition, values = selection.where()
     condition += f" AND label < {len(LABELS)}" + " AND sampled" * (selection.topic == ALL)
-    count = store.value(f"SELECT count(*) FROM tweets WHERE {condition}", **values)
+    sizes = f"SELECT count(*), avg(least(text_bytes, {_LONGEST_SAMPLED})) FROM tweets WHERE {condition}"
+    ((count, mean_bytes),) = store.rows(sizes, **values)
+    size = min(size, int(_SAMPLED_BYTES / (mean_bytes or 1)))
     drawn = f"draw <= {min(DRAWS - 1, DRAWS * size // max(count, 1))}"
     columns = "id, label, author, author_id, retweet_of, text_at, text_bytes"
     rows = store.table(f"SELECT {columns} FROM tweets WHERE {condition} AND {drawn} ORDER BY place", **values)

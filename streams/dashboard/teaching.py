@@ -33,6 +33,8 @@ class Correction(msgspec.Struct):
     lang: str | None  # the post's own tag
     label: Label | None
     model: str | None = None  # the version that read it
+    retweet_of: str | None = None
+    author_id: str | None = None
 
 
 class Retraining(msgspec.Struct):
@@ -58,7 +60,9 @@ class Teaching:
 
     def correct(self, given: Correction) -> Nothing:
         language = self._models.language_of(given.model, given.text, given.lang) or self._language
-        feedback.correct_tweet(self._connection, given.id, given.text, language, given.label)
+        feedback.correct_tweet(
+            self._connection, given.id, given.text, language, given.label, given.retweet_of, given.author_id
+        )
         return Nothing()
 
     def model(self, _: Nothing) -> dict[str, Any]:
