@@ -137,7 +137,10 @@ def _deletion_in(record: ConsumerRecord) -> Deletion:
 def follow_deletions(
     connection: Connection, since: float | None = None, open_consumer: OpenConsumer = Connection.consumer
 ) -> Iterator[Deletions]:
-    """The deletions so far, or those after the Unix time `since`."""
+    """The deletions so far, or those after the Unix time `since`.
+
+    To read days of them, open the transport's `bulk_consumer`, which is three times as fast.
+    """
     ensure_topics(connection, "deletions")
     with open_consumer(connection) as consumer:
         deletions = Deletions(consumer, connection.topic("deletions"), since)

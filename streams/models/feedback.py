@@ -14,6 +14,7 @@ from ..kafka.connection import Connection
 from ..kafka.deletions import Deletions, follow_deletions
 from ..kafka.erasing import erase_deleted
 from ..schemas import Feedback, Question
+from ..transport.reader import bulk_consumer
 from .review_queue import in_asking_order
 from .review_records import read_latest, read_records
 
@@ -80,7 +81,7 @@ def labelling_reviews(connection: Connection, language: str | None) -> Iterator[
 
 
 def _recent_deletions(connection: Connection) -> AbstractContextManager[Deletions]:
-    return follow_deletions(connection, since=time.time() - _LOOK_BACK_SECONDS)
+    return follow_deletions(connection, time.time() - _LOOK_BACK_SECONDS, bulk_consumer)
 
 
 @contextmanager

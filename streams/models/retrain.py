@@ -17,6 +17,7 @@ from ...core.training.proposal import propose
 from ..kafka.connection import Connection
 from ..kafka.deletions import follow_deletions
 from ..kafka.erasing import erase_deleted
+from ..transport.reader import bulk_consumer
 from .examples import gather, stream_sample
 from .registry import BUNDLED_LANGUAGE, Registry
 
@@ -41,7 +42,7 @@ def retrain(
     registry = Registry(connection)
     active = registry.active_model(language)
     options = _options(active, language, request)
-    with follow_deletions(connection) as deleted:
+    with follow_deletions(connection, open_consumer=bulk_consumer) as deleted:
         erase_deleted(connection, deleted, "review", "feedback")
         examples = gather(connection, language, request.files, report, deleted)
         stream = stream_sample(connection, language, deleted) if active and examples else []
