@@ -40,7 +40,10 @@ class Background:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     async def _serve(self) -> None:
-        self._loop, self.client = asyncio.get_running_loop(), WatchfulClient(self._connection)
+        self._loop = asyncio.get_running_loop()
+        self.client = WatchfulClient(
+            self._connection, client_id="skipstream-bulk"
+        )  # not under the workers' quota
         self.client.watch()
         self._started.set()
         await self._stopping.wait()

@@ -10,6 +10,7 @@ import faust
 from faust.tables import TableManager
 
 from ..kafka.connection import Connection
+from .link import LinkStatus
 
 
 class BaseApp(faust.App):
@@ -20,6 +21,7 @@ class BaseApp(faust.App):
     ) -> None:
         super().__init__(connection.topic("workers"), **settings)
         self.connection, self.exactly_once, self.start_time = connection, exactly_once, start_time
+        self.links = LinkStatus()
         self.awaited: dict[object, float] = {}  # what Kafka has yet to answer and since when, oldest first
         self.batch_topics: set[str] = set()
         self.before_commit: list[Callable[[], Awaitable[None]]] = []

@@ -14,13 +14,17 @@ from typing import Any, TypeVar
 from aiokafka import TopicPartition, errors
 from aiokafka.client import AIOKafkaClient, ConnectionGroup, CoordinationType
 from aiokafka.cluster import ClusterMetadata
-from aiokafka.conn import AIOKafkaConnection, create_conn
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.group import HeartbeatRequest
-from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.protocol.metadata import MetadataResponse_v1
 from aiokafka.protocol.transaction import EndTxnRequest
+from kafka.protocol.metadata import MetadataRequest, MetadataResponse
 
 from ..kafka.connection import Connection
+from .codes import REFUSALS
+from .epochs import Leader
+from .link import Link, LinkStatus
+from .requests import Request
 from .wire import Frames
 
 CLIENT_ID, METADATA_AGE_MS = "skipstream", 30_000
@@ -32,18 +36,6 @@ _MARKER_SECONDS = 0.005  # a transaction must wait for the last one's markers
 # These have connections of their own, since a broker answers each connection's requests in turn.
 FETCHES, _CHANGELOGS, _METADATA, _HEARTBEATS = "fetches", "changelogs", "metadata", "heartbeats"
 _OWN_CONNECTIONS = {HeartbeatRequest: _HEARTBEATS, FetchRequest: _CHANGELOGS}
-
-# What no wait will mend.
-REFUSALS = (
-    errors.ClusterAuthorizationFailedError,
-    errors.GroupAuthorizationFailedError,
-    errors.TopicAuthorizationFailedError,
-    errors.TransactionalIdAuthorizationFailed,
-    errors.InconsistentGroupProtocolError,
-    errors.InvalidGroupIdError,
-    errors.InvalidSessionTimeoutError,
-    errors.IncompatibleBrokerVersion,
-)
 
 Address = tuple[str, int]
 Result = TypeVar("Result")
@@ -64,12 +56,15 @@ async def patiently(attempt: Callable[[], Awaitable[Result]]) -> Result:
 class WatchfulClient(AIOKafkaClient):
     """Gives up on a broker as soon as the cluster has. Its requests then fail, and are tried elsewhere."""
 
-    def __init__(self, connection: Connection, **settings: Any) -> None:
-        super().__init__(
-            **{"bootstrap_servers": connection.servers, "metadata_max_age_ms": METADATA_AGE_MS} | settings
-        )
-        self._link_settings = connection.client_settings() | {"client_id": CLIENT_ID}
-        self._link_settings["request_timeout_ms"] = self._request_timeout_ms
+    def __init__(self, connection: Connection, status: LinkStatus | None = None, **settings: Any) -> None:
+        defaults = {"bootstrap_servers": connection.servers, "metadata_max_age_ms": METADATA_AGE_MS}
+        super().__init__(**defaults | {"client_id": CLIENT_ID} | settings)
+        self.status = status or LinkStatus()
+        self.leaders: dict[
+            tuple[str, int], Leader
+        ] = {}  # the newest that each partition is known to have had
+        own = {"client_id": self._client_id, "request_timeout_ms": self._request_timeout_ms}
+        self._link_settings = connection.client_settings() | own
         del self._link_settings["bootstrap_servers"]
         self._coordinators: dict[tuple[int, str], int] = {}
         self._opening: dict[tuple, asyncio.Task] = {}
@@ -151,29 +146,34 @@ class WatchfulClient(AIOKafkaClient):
 
     async def _get_conn(
         self, node_id: int, *, group: int = ConnectionGroup.DEFAULT, no_hint: bool = False
-    ) -> AIOKafkaConnection | None:
+    ) -> Link | None:
         broker = self.cluster.broker_metadata(node_id)
         if not (link := broker and await self._link((node_id, group), (broker.host, broker.port))):
             self.force_metadata_update()
         return link
 
-    async def _link(self, key: tuple, address: Address) -> AIOKafkaConnection | None:
-        if not _is_open(self._conns.get(key)):
+    async def _link(self, key: tuple, address: Address) -> Link | None:
+        if not self._open_link(key):
             if key not in self._opening:
                 self._hang_up(key)
                 self._opening[key] = asyncio.create_task(self._open(key, address))
                 self._opening[key].add_done_callback(lambda _: self._opening.pop(key))
             await asyncio.wait([self._opening[key]])
-        return link if _is_open(link := self._conns.get(key)) else None
+        return self._open_link(key)
+
+    def _open_link(self, key: tuple) -> Link | None:
+        return link if (link := self._conns.get(key)) and link.is_open() else None
 
     async def _open(self, key: tuple, address: Address) -> None:
         try:
-            closed = self._on_connection_closed
-            self._conns[key] = await create_conn(*address, on_close=closed, **self._link_settings)
+            link = Link(*address, self.status, on_close=self._on_connection_closed, **self._link_settings)
+            await link.connect()
+            self._conns[key] = link
             if key[1] == FETCHES:
-                Frames(self._conns[key])
-        except (OSError, RuntimeError) as error:  # the second is Kafka's, or uvloop's on a closed socket
-            log.warning("cannot reach the broker at %s:%d: %r", *address, error)
+                Frames(link)
+        except (OSError, RuntimeError, ValueError) as error:  # Kafka's errors are of the second kind
+            if not self.status.refusal:
+                log.warning("cannot reach the broker at %s:%d: %r", *address, error)
 
     def _hang_up(self, key: tuple) -> None:
         if key in self._opening:
@@ -186,13 +186,15 @@ class WatchfulClient(AIOKafkaClient):
         return await self._update(cluster_metadata, list(topics) or None)
 
     async def _update(self, cluster: ClusterMetadata, topics: list[str] | None) -> bool:
-        metadata = await self._ask_anyone(MetadataRequest(topics, allow_auto_topic_creation=False))
-        if not metadata:
+        wanted = topics and [MetadataRequest.MetadataRequestTopic(name=topic) for topic in topics]
+        message = MetadataRequest(topics=wanted, allow_auto_topic_creation=False)
+        metadata = await self._ask_anyone(Request(message, MetadataResponse, 4, 12))
+        if metadata is None:
             for key in [key for key in self._conns if key[1] == _METADATA]:
                 self._hang_up(key)
             await asyncio.sleep(BACKOFF_SECONDS * 2)
             return False
-        cluster.update_metadata(metadata)
+        cluster.update_metadata(self._for_aiokafka(metadata))
         serving = {broker.nodeId: (broker.host, broker.port) for broker in cluster.brokers()}
         self._known |= serving
         for node, group in [*self._conns, *self._opening]:
@@ -200,7 +202,32 @@ class WatchfulClient(AIOKafkaClient):
                 self._hang_up((node, group))
         return True
 
-    async def _ask_anyone(self, request: MetadataRequest) -> Any:
+    def _for_aiokafka(self, metadata: Any) -> MetadataResponse_v1:
+        """Its own requests are too old to bring epochs and topic ids, so those are kept in `leaders`."""
+        brokers = [(each.node_id, each.host, each.port, each.rack) for each in metadata.brokers]
+        topics = [
+            (
+                topic.error_code,
+                topic.name,
+                topic.is_internal,
+                [self._partition(topic, row) for row in topic.partitions],
+            )
+            for topic in metadata.topics
+        ]
+        return MetadataResponse_v1(brokers, metadata.controller_id, topics)
+
+    def _partition(self, topic: Any, row: Any) -> tuple:
+        """A broker that is cut off from the others may name a leader that has been replaced."""
+        source, leader = (
+            (topic.name, row.partition_index),
+            Leader(row.leader_id, row.leader_epoch, topic.topic_id),
+        )
+        known = self.leaders.get(source, leader)
+        is_stale = leader.topic_id and leader.topic_id == known.topic_id and leader.epoch < known.epoch
+        self.leaders[source] = leader = known if is_stale else leader
+        return row.error_code, row.partition_index, leader.node, row.replica_nodes, row.isr_nodes
+
+    async def _ask_anyone(self, request: Request) -> Any:
         serving = {(broker.host, broker.port) for broker in self.cluster.brokers()}
         everyone = {*self._known.values(), *((host, port) for host, port, _ in self.hosts)}
         unasked = sorted(everyone, key=lambda address: (address in serving, random.random()))
@@ -210,18 +237,19 @@ class WatchfulClient(AIOKafkaClient):
                 asking |= {asyncio.create_task(self._ask(unasked.pop(), request))} if unasked else set()
                 patience = _HEDGE_SECONDS if unasked else _METADATA_SECONDS
                 done, asking = await asyncio.wait(asking, timeout=patience, return_when="FIRST_COMPLETED")
-                answer = next(filter(None, (task.result() for task in done)), None)
-                if answer or not (done or unasked):
+                answer = next((task.result() for task in done if task.result() is not None), None)
+                if answer is not None or not (done or unasked):
                     return answer
         finally:
             for task in asking:
                 task.cancel()
 
-    async def _ask(self, address: Address, request: MetadataRequest) -> Any:
+    async def _ask(self, address: Address, request: Request) -> Any:
         with suppress(errors.KafkaError, TimeoutError):
-            link = await self._link((address, _METADATA), address)
-            metadata = link and await link.send(request)
-            return metadata if metadata and metadata.brokers else None
+            if link := await self._link((address, _METADATA), address):
+                metadata = await link.send(request)
+                return metadata if metadata.brokers else None
+        return None
 
 
 def _error_code(response: Any) -> int:
@@ -230,8 +258,3 @@ def _error_code(response: Any) -> int:
     codes += (row.error_code for topic in getattr(response, "topics", ()) for row in topic.partitions)
     codes += (code for _, rows in getattr(response, "errors", ()) for _, code in rows)
     return next((code for code in codes if code not in (0, errors.OperationNotAttempted.errno)), 0)
-
-
-def _is_open(link: AIOKafkaConnection | None) -> bool:
-    """uvloop closes a socket a step before aiokafka hears of it, and raises on a write in between."""
-    return link is not None and link.connected() and not link._writer.is_closing()

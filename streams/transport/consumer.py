@@ -1,8 +1,9 @@
 """A consumer that hands agents whole fetches, and commits only what they handled and Kafka acknowledged."""
 
 import asyncio
+import time
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from functools import partial
 from itertools import islice
 from typing import Any, cast
@@ -13,6 +14,8 @@ from faust.types import TP, ConsumerMessage
 
 from .base import BaseApp
 from .client import patiently
+from .codes import REFUSALS
+from .epochs import Position
 from .fetch import Fetch
 from .fetcher import Fetcher
 from .ledger import Ledger
@@ -24,6 +27,7 @@ from .transactions import Transactions
 
 MAX_UNCOMMITTED = 50_000  # records; a crash repeats no more than these and one batch
 _QUEUED_CHANGES = 8
+_QUOTA_SECONDS = 10  # after a throttle, for which the quota is taken to hold
 
 
 class BatchConsumer(driver.Consumer):
@@ -32,12 +36,19 @@ class BatchConsumer(driver.Consumer):
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
         self.ledger = Ledger()
-        self.committed: dict[TP, int] = {}
+        self._stored: dict[TP, Position] = {}
         self.transaction: Transactions | None = None  # exactly once, while it has raw partitions
         self.handling = asyncio.Lock()  # held by an agent from taking a batch until it has finished it
         self._fetcher: Fetcher | None = None
         self._committing = asyncio.Lock()
         super().__init__(*arguments, **settings)
+
+    @property
+    def committed(self) -> dict[TP, int]:
+        return {source: position.offset for source, position in self._stored.items()}
+
+    def has_committed_all(self) -> bool:
+        return self._stored == self.ledger.progress()
 
     @property
     def _producer(self) -> CheckedProducer:
@@ -130,7 +141,7 @@ class BatchConsumer(driver.Consumer):
         if self.transaction:
             self.transaction.close()
         self._stop_fetching()
-        self.ledger, self.committed, self.transaction = Ledger(), {}, None
+        self.ledger, self._stored, self.transaction = Ledger(), {}, None
         self._paused_partitions.update(assigned)  # until table recovery has sought them
         await super().on_partitions_assigned(assigned, generation_id)
 
@@ -144,17 +155,19 @@ class BatchConsumer(driver.Consumer):
     async def pace(self) -> None:
         """Between two batches: let other tasks run, and get no further ahead of the commits than allowed."""
         await asyncio.sleep(0)
-        while not self.ledger.closed and self._uncommitted() >= MAX_UNCOMMITTED:
+        # Under a quota, the output of many batches would outlast a transaction's timeout, or a shutdown's.
+        is_throttled = time.monotonic() < self.app.links.throttled_until + _QUOTA_SECONDS
+        while not self.ledger.closed and self._uncommitted() >= (1 if is_throttled else MAX_UNCOMMITTED):
             if not await self.commit():
                 await asyncio.sleep(0.1)
 
     def _uncommitted(self) -> int:
-        return sum(end - self.committed.get(source, 0) for source, end in self.ledger.handled.items())
+        return sum(self.ledger.handled.values()) - sum(offset for offset, _ in self._stored.values())
 
     async def drain(self) -> None:
         """Take no more batches, and commit those that were handled."""
         await self.wait_empty()
-        while self.committed != self.ledger.handled and not (self.app.rebalancing or self.app.failure):
+        while not (self.has_committed_all() or self.app.rebalancing or self.app.failure):
             await asyncio.sleep(0.1)
             await self.commit()
 
@@ -173,21 +186,24 @@ class BatchConsumer(driver.Consumer):
     async def commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
         # A transaction must hold the output of whole batches, and of exactly those whose offsets it has.
         async with self._committing, self.handling if self.app.exactly_once else nullcontext():
-            ledger, offsets = self.ledger, self.ledger.handled.copy()
+            ledger, offsets = self.ledger, self.ledger.progress()
             for checkpoint in self.app.before_commit:
                 await checkpoint()
             await self.app.producer.flush()
-            if self.app.failure or ledger.is_void or ledger is not self.ledger or offsets == self.committed:
+            if self.app.failure or ledger.is_void or ledger is not self.ledger or offsets == self._stored:
                 return False
             if await self._store(offsets) and ledger is self.ledger:
-                self.committed = offsets
-            return offsets == self.committed
+                self._stored = offsets
+            return offsets == self._stored
 
-    async def _store(self, offsets: Mapping[TP, int]) -> bool:
+    async def _store(self, offsets: Mapping[TP, Position]) -> bool:
         if self.transaction:
             return await self.transaction.commit(offsets)
-        # An error is as in a rebalance. If it lasts, the watchdog sees no progress.
-        with suppress(KafkaError), self.app.waiting_for_kafka():
-            await commit_offsets(self._producer.client, self._member, offsets)
-            return True
-        return False
+        try:
+            with self.app.waiting_for_kafka():
+                await commit_offsets(self._producer.client, self._member, offsets)
+        except KafkaError as error:  # as in a rebalance; if it lasts, the watchdog sees no progress
+            if isinstance(error, REFUSALS):
+                self.app.fail(f"Kafka refuses the offsets of the group {self._member.group}: {error}")
+            return False
+        return True

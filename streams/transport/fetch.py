@@ -44,6 +44,12 @@ class Fetch:
         starts = {stretch.partition: stretch.offset for stretch in stretches}
         ends = dict(zip(batches.partitions.tolist(), batches.next_offsets.tolist(), strict=True))
         self.spans = {number: (starts[number], max(starts[number], end)) for number, end in ends.items()}
+        self.epoch_starts: dict[int, dict[int, int]] = {number: {} for number in ends}  # by partition
+        epochs = zip(batches.partitions[::-1].tolist(), batches.leader_epochs[::-1].tolist(), strict=True)
+        for (number, epoch), start in dict(
+            zip(epochs, batches.base_offsets[::-1].tolist(), strict=True)
+        ).items():
+            self.epoch_starts[number][epoch] = start
         self._batches = _committed(batches, self._aborted)
         self._parts: Iterator[tuple[Records, bool]] = unpack(self._fetched, self._batches)
 

@@ -15,7 +15,7 @@ from ..kafka.connection import Connection
 from .base import BaseApp
 from .client import WatchfulClient
 from .fetch import Fetch
-from .leaders import LeaderReader
+from .leaders import LeaderFetch
 from .ledger import Ledger
 
 # Between two fetches: as long as it takes a few tweets to come, within these bounds.
@@ -38,7 +38,7 @@ class Fetcher:
         announce: Callable[[Fetch], Awaitable[None]],
     ) -> None:
         self._app, self._client, self._ledger, self._announce = app, client, ledger, announce
-        self._reader = LeaderReader(client, longest_wait_ms(app.connection))
+        self._wait_ms = longest_wait_ms(app.connection)
         self._leaders: dict[TP, int | None] = {}
         self._loops: dict[int | None, asyncio.Task] = {}
         for topic in {source.topic for source in ledger.positions}:
@@ -81,14 +81,15 @@ class Fetcher:
         ledger, wanted = self._ledger, await self._ledger.wanted()
         if not (asked := {source: at for source, at in wanted.items() if self._leaders[source] == node}):
             return 0
-        fetches, ends, moves = await self._reader.fetch(node, asked, ledger.is_current)
+        result = LeaderFetch(self._client, node, asked, ledger.histories)
+        await result.run(self._wait_ms, ledger.is_current)
+        fetches, ends = result.fetches, result.ends
         records = sum(end - start for fetch in fetches for start, end in fetch.spans.values())
         for fetch in fetches:
             ledger.add(fetch)
-        for source, first in moves.items():
+        for source, position in result.moves.items():  # once all that was fetched before is handled
             if ledger.is_current(source, asked[source]) and ledger.handled[source] == asked[source]:
-                ledger.skip_to(source, first)
-                ledger.open(source, first)  # a log that has lost its end is read again
+                ledger.move(source, position)
         for fetch in fetches:
             await self._announce(fetch)
         return None if any(ledger.positions.get(source, 0) < end for source, end in ends.items()) else records

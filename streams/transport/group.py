@@ -10,7 +10,8 @@ from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.group import HeartbeatRequest
 
-from .client import BACKOFF_SECONDS, REFUSALS
+from .client import BACKOFF_SECONDS
+from .codes import REFUSALS
 
 log = logging.getLogger(__name__)
 

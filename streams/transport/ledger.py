@@ -6,6 +6,7 @@ from faust.types import TP
 from prometheus_client import Counter
 
 from ..logs import log
+from .epochs import History, Position
 from .fetch import Batch, Fetch
 
 READ_AHEAD = 2  # fetches
@@ -13,6 +14,7 @@ LONG_FETCH = 6  # batches of one partition, after which a fetch takes turns with
 EXPIRED = Counter(
     "skipstream_messages_expired_total", "Records that retention deleted before they were read."
 )
+TRUNCATED = Counter("skipstream_messages_truncated_total", "Records that Kafka lost after they were read.")
 
 
 class Ledger:
@@ -24,6 +26,7 @@ class Ledger:
     def __init__(self) -> None:
         self.positions: dict[TP, int] = {}  # where to fetch from, the partition that has waited longest first
         self.handled: dict[TP, int] = {}
+        self.histories: dict[TP, History] = {}
         self.handled_time: dict[TP, float] = {}  # the timestamp of the last record, in seconds
         self.closed = False
         self.is_void = False  # the group has dropped this worker, so nothing more may be committed
@@ -31,16 +34,32 @@ class Ledger:
         self._long: dict[Fetch, TP] = {}
         self._changed = asyncio.Event()
 
-    def open(self, source: TP, offset: int) -> None:
-        """Start a partition afresh: its next fetch begins at `offset`."""
-        self.positions[source] = self.handled[source] = offset
+    def open(self, source: TP, start: Position) -> None:
+        """Start a partition afresh: its next fetch begins here."""
+        self.positions[source] = self.handled[source] = start.offset
+        self.histories[source] = History(start)
+
+    def progress(self) -> dict[TP, Position]:
+        """What may be committed, once its output is safe."""
+        return {source: self.histories[source].position(end) for source, end in self.handled.items()}
+
+    def move(self, source: TP, position: Position) -> None:
+        """Go on from elsewhere, since Kafka's log is not as it was."""
+        self.skip_to(source, position.offset)
+        if (lost := self.handled[source] - position.offset) > 0:
+            log.error(
+                f"Kafka has lost {lost} records of {source.topic}, partition {source.partition}, after they "
+                f"were read, as in an unclean leader election: going on from offset {position.offset}"
+            )
+            TRUNCATED.inc(lost)
+        self.open(source, position)
 
     def skip_to(self, source: TP, offset: int) -> None:
         """Note the first offset that Kafka still has. Anything unhandled before it is gone for good."""
         if (missed := offset - self.handled[source]) > 0:
             log.error("retention deleted %d unread records of %s, partition %d", missed, *source)
             EXPIRED.inc(missed)
-            self.open(source, offset)
+            self.open(source, Position(offset))
 
     def close(self) -> None:
         """Give up the records that no agent has begun. What was handled can still be committed."""

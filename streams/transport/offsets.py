@@ -1,4 +1,4 @@
-"""A group's committed offsets."""
+"""A group's committed offsets, each with the leader epoch of the record before it."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -13,13 +13,14 @@ from kafka.protocol.consumer import (
 from kafka.protocol.producer import TxnOffsetCommitRequest, TxnOffsetCommitResponse
 
 from .client import WatchfulClient
+from .epochs import Position
 from .group import Member
 from .requests import Request, by_topic
 
 
 async def fetch_offsets(
     client: WatchfulClient, group: str, sources: Iterable[TP], stable: bool
-) -> dict[TP, int]:
+) -> dict[TP, Position]:
     """With `stable`, it waits while an open transaction may still move one. That needs Kafka 2.5."""
     topics = [
         OffsetFetchRequest.OffsetFetchRequestTopic(name=topic, partition_indexes=partitions)
@@ -30,10 +31,14 @@ async def fetch_offsets(
         Request(message, OffsetFetchResponse, 7 if stable else 2, 7), group
     )
     rows = {TP(topic.name, row.partition_index): row for topic in response.topics for row in topic.partitions}
-    return {source: row.committed_offset for source, row in rows.items() if row.committed_offset >= 0}
+    return {
+        source: Position(row.committed_offset, row.committed_leader_epoch)
+        for source, row in rows.items()
+        if row.committed_offset >= 0
+    }
 
 
-async def commit_offsets(client: WatchfulClient, member: Member, offsets: Mapping[TP, int]) -> None:
+async def commit_offsets(client: WatchfulClient, member: Member, offsets: Mapping[TP, Position]) -> None:
     kind = OffsetCommitRequest.OffsetCommitRequestTopic
     message = OffsetCommitRequest(
         group_id=member.group,
@@ -45,7 +50,11 @@ async def commit_offsets(client: WatchfulClient, member: Member, offsets: Mappin
 
 
 async def commit_in_transaction(
-    client: WatchfulClient, member: Member, offsets: Mapping[TP, int], name: str, producer: tuple[int, int]
+    client: WatchfulClient,
+    member: Member,
+    offsets: Mapping[TP, Position],
+    name: str,
+    producer: tuple[int, int],
 ) -> None:
     """It names the member, so the group itself fences a worker that has lost its partitions (KIP-447)."""
     kind = TxnOffsetCommitRequest.TxnOffsetCommitRequestTopic
@@ -61,9 +70,11 @@ async def commit_in_transaction(
     await client.ask_coordinator(Request(message, TxnOffsetCommitResponse, 3, 3), member.group)
 
 
-def _topics(topic_kind: Any, row_kind: Any, offsets: Mapping[TP, int]) -> list[Any]:
+def _topics(topic_kind: Any, row_kind: Any, offsets: Mapping[TP, Position]) -> list[Any]:
     rows = {
-        source: row_kind(partition_index=source.partition, committed_offset=offset)
-        for source, offset in offsets.items()
+        source: row_kind(
+            partition_index=source.partition, committed_offset=offset, committed_leader_epoch=epoch
+        )
+        for source, (offset, epoch) in offsets.items()
     }
     return [topic_kind(name=topic, partitions=partitions) for topic, partitions in by_topic(rows)]

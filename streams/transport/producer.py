@@ -24,7 +24,7 @@ class CheckedProducer(Producer):
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
-        self.client = WatchfulClient(self.app.connection, loop=self.loop)
+        self.client = WatchfulClient(self.app.connection, self.app.links, loop=self.loop)
         self._sender = Sender(self.client)
         self._unsettled: set[asyncio.Future] = set()
         self._gathered: dict[str, tuple[list[KeyAndValue], asyncio.Future]] = {}  # by topic

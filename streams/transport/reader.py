@@ -5,6 +5,7 @@ the positions here: the worker's transport fetches, and aiokafka's compiled pars
 """
 
 import asyncio
+import logging
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -21,9 +22,12 @@ from ...core.errors import SkipstreamError
 from ..kafka.connection import PATIENCE_SECONDS, Connection
 from .background import Background
 from .client import BACKOFF_SECONDS
-from .leaders import LeaderReader, Offsets, Outcome
+from .epochs import History, Position
+from .leaders import LeaderFetch, Offsets
 
 _POLL_BYTES = 16 << 20
+
+log = logging.getLogger(__name__)
 
 
 class Record(msgspec.Struct, gc=False):
@@ -50,9 +54,10 @@ def bulk_consumer(connection: Connection, fetch_max_wait_ms: int = 100) -> Itera
 
 class _BulkConsumer:
     def __init__(self, consumer: KafkaConsumer, background: Background, wait_ms: int) -> None:
-        self._consumer, self._background = consumer, background
-        self._reader = LeaderReader(background.client, wait_ms)
-        self._fetching: dict[int | None, tuple[Offsets, Future[Outcome]]] = {}  # by broker
+        self._consumer, self._background, self._wait_ms = consumer, background, wait_ms
+        self._positions: dict[TopicPartition, int] = {}  # as the last poll left them
+        self._histories: dict[TopicPartition, History] = {}
+        self._fetching: dict[int | None, Future[LeaderFetch | None]] = {}  # by broker
         self._unopened: deque[tuple[TopicPartition, int, int, bytes | memoryview]] = deque()
         self._ends: dict[TopicPartition, int] = {}
 
@@ -68,11 +73,14 @@ class _BulkConsumer:
         consumer, deadline = self._consumer, time.monotonic() + timeout_ms / 1000
         positions = {each: consumer.position(each, PATIENCE_SECONDS * 1000) for each in consumer.assignment()}
         positions = {each: offset for each, offset in positions.items() if offset is not None}
-        before = positions.copy()
+        for source, offset in positions.items() - self._positions.items():  # the caller has sought
+            self._histories[source] = History(Position(offset))
+        self._positions, before = positions, positions.copy()
+        if refusal := self._background.client.status.final_refusal:
+            raise SkipstreamError(refusal)
         while not self._unopened and positions == before:
             self._start_fetches(positions)
-            futures = [future for _, future in self._fetching.values()]
-            if not wait(futures, deadline - time.monotonic(), FIRST_COMPLETED).done:
+            if not wait(self._fetching.values(), deadline - time.monotonic(), FIRST_COMPLETED).done:
                 break
             self._collect(positions)
         polled = self._open(positions, max_records)
@@ -86,30 +94,33 @@ class _BulkConsumer:
         leaders = {source: self._background.client.leader_of(*source) for source in positions}
         for node in set(leaders.values()) - self._fetching.keys():
             asked = {source: offset for source, offset in positions.items() if leaders[source] == node}
-            self._fetching[node] = asked, self._background.start(self._fetch(node, asked))
+            self._fetching[node] = self._background.start(self._fetch(node, asked, self._histories.copy()))
 
-    async def _fetch(self, node: int | None, asked: Offsets) -> Outcome:
-        client, outcome = self._background.client, Outcome([], {}, {})
+    async def _fetch(
+        self, node: int | None, asked: Offsets, histories: dict[TopicPartition, History]
+    ) -> LeaderFetch | None:
+        client = self._background.client
         await asyncio.gather(*map(client.add_topic, {source.topic for source in asked}))
-        if node is not None:
-            outcome = await self._reader.fetch(node, asked, lambda *_: True)
-        elif any(client.leader_of(*source) is None for source in asked):
-            await client.force_metadata_update()
-        else:
-            return outcome
-        if not outcome.fetches and len(outcome.ends) < len(asked):
+        if node is None:
+            if any(client.leader_of(*source) is None for source in asked):
+                await asyncio.gather(client.force_metadata_update(), asyncio.sleep(BACKOFF_SECONDS))
+            return None
+        await (result := LeaderFetch(client, node, asked, histories)).run(self._wait_ms, lambda *_: True)
+        if not result.fetches and len(result.ends) < len(asked):
             await asyncio.sleep(BACKOFF_SECONDS)
-        return outcome
+        return result
 
     def _collect(self, positions: dict[TopicPartition, int]) -> None:
-        for node in [node for node, (_, future) in self._fetching.items() if future.done()]:
-            asked, future = self._fetching.pop(node)
-            fetches, ends, moves = future.result()
-            self._ends |= ends
-            positions |= {
-                each: offset for each, offset in moves.items() if positions.get(each) == asked[each]
-            }
-            for fetch in fetches:
+        done = [self._fetching.pop(node) for node in list(self._fetching) if self._fetching[node].done()]
+        for result in filter(None, (future.result() for future in done)):
+            self._ends |= result.ends
+            for source, move in result.moves.items():
+                if (offset := result.asked[source]) == positions.get(source):
+                    log.warning(
+                        "%s, partition %d, has lost offset %d: going on from %d", *source, offset, move.offset
+                    )
+                    positions[source], self._histories[source] = move.offset, History(move)
+            for fetch in result.fetches:
                 for partition, start, end, stored in fetch.stored():
                     self._unopened.append((TopicPartition(fetch.topic, partition), start, end, stored))
 

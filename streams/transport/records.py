@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import lz4.frame
 import numpy as np
 import zstandard
+from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 from crc32c import crc32c
 
 from ...lexicons.native.compiled import compiled, kernel
@@ -116,6 +117,23 @@ def encode_batches(
         if not size:
             raise ValueError(f"a record is larger than {max_bytes} bytes")
         yield RecordBatch(compress(written[start:end]), size, attributes, *times_and_partition)
+
+
+def halves(batch: RecordBatch) -> Iterator[RecordBatch]:
+    """The same records in two batches. It is slow, and only for a batch that Kafka finds too large."""
+    records, compress = (
+        list(DefaultRecordBatch(batch.to_bytes())),
+        dict(_CODECS.values())[batch.attributes & CODEC],
+    )
+    for part in records[: batch.size // 2], records[batch.size // 2 :]:
+        builder, times = (
+            DefaultRecordBatchBuilder(2, 0, 0, -1, -1, -1, 1 << 30),
+            [each.timestamp for each in part],
+        )
+        for place, each in enumerate(part):
+            builder.append(place, each.timestamp, each.key, each.value, each.headers)
+        encoded = compress(bytes(builder.build()[_UNCHECKED_HEADER.size + _CHECKED_HEADER.size :]))
+        yield RecordBatch(encoded, len(part), batch.attributes, times[0], max(times), batch.partition)
 
 
 def add_headers(encoded: bytes, added: Mapping[str, bytes]) -> bytes:

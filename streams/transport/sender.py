@@ -7,13 +7,13 @@ import asyncio
 import logging
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from aiokafka import errors
 from aiokafka.protocol.transaction import InitProducerIdRequest
 
 from .client import BACKOFF_SECONDS, WatchfulClient, patiently
-from .records import TRANSACTIONAL, RecordBatch
+from .codes import LOST_SEQUENCE
+from .records import TRANSACTIONAL, RecordBatch, halves
 from .wire import BatchProduce
 
 Target = tuple[str, int]  # a topic and a partition
@@ -34,6 +34,7 @@ class Sender:
         """Outside a transaction, it asks Kafka for a `producer` of its own."""
         self.acknowledged = 0  # records
         self._client, self._producer, self._transactional_id = client, producer, transactional_id
+        self._renewed: dict[Target, Identity] = {}  # in place of `producer`, where its sequence was lost
         self._sequences: Counter[Target] = Counter()
         self._waiting: asyncio.Queue[tuple[str, list[RecordBatch], asyncio.Future]]
         self._waiting = asyncio.Queue(_MOST_WAITING)
@@ -91,32 +92,55 @@ class Sender:
         return response.producer_id, response.producer_epoch
 
     async def _request(self, leader: int | None, queues: Mapping[Target, Queue]) -> bool:
-        """Send the first batch of each queue. Returns whether Kafka took them all."""
+        """Send the first batch of each queue. Returns False after a fault that calls for a pause."""
         if leader is None:
             return False
         batches = {target: self._encoded(target, queue[0][0]) for target, queue in queues.items()}
-        faults: list[Any] = []
         try:
-            answers = await self._client.send(leader, BatchProduce(self._transactional_id, batches))
+            written = await self._client.send(leader, BatchProduce(self._transactional_id, batches))
         except errors.KafkaError as error:
-            answers, faults = {}, [error]
-        for target, (code, offset) in answers.items():
+            _retry_or_raise(error)
+            return False
+        faults = {}
+        for target, (code, offset) in written.answers.items():
             if code and code != errors.DuplicateSequenceNumber.errno:
-                faults.append(errors.for_code(code)(target[0]))
+                faults[target] = errors.for_code(code)(target[0])
                 continue
             batch, offsets = queues[target].popleft()
             offsets.append(offset + batch.size - 1)
             self._sequences[target] = (self._sequences[target] + batch.size) % SEQUENCES
             self.acknowledged += batch.size
-        for fault in faults:
-            if not fault.retriable:
-                raise fault
-        if faults:
-            log.warning("writing to broker %d again after %r", leader, faults[0])
-        return not faults
+        return all([await self._mend(target, queues[target], fault) for target, fault in faults.items()])
+
+    async def _mend(self, target: Target, queue: Queue, fault: errors.KafkaError) -> bool:
+        """Returns whether the queue can be sent again at once."""
+        batch, offsets = queue[0]
+        if isinstance(fault, errors.MessageSizeTooLargeError) and batch.size > 1:
+            log.warning("halving a batch that is over the max.message.bytes of %s", target[0])
+            queue.popleft()
+            queue.extendleft((half, offsets) for half in reversed(list(halves(batch))))
+            return True
+        if isinstance(fault, LOST_SEQUENCE) and not self._transactional_id:
+            log.error(
+                "%s, partition %d, no longer knows the last batch that it acknowledged, as after an unclean "
+                "leader election: writing on as a new producer (%s)",
+                *target,
+                type(fault).__name__,
+            )
+            self._renewed[target], self._sequences[target] = await patiently(self._new_producer), 0
+        else:
+            _retry_or_raise(fault)
+        return False
 
     def _encoded(self, target: Target, batch: RecordBatch) -> tuple[bytes, bytes | memoryview]:
-        assert self._producer
+        producer = self._renewed.get(target, self._producer)
+        assert producer
         if self._transactional_id:
             batch = batch._replace(attributes=batch.attributes | TRANSACTIONAL)
-        return batch.header(*self._producer, self._sequences[target]), batch.records
+        return batch.header(*producer, self._sequences[target]), batch.records
+
+
+def _retry_or_raise(fault: errors.KafkaError) -> None:
+    if not fault.retriable:
+        raise fault
+    log.warning("writing again after %r", fault)

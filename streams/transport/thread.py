@@ -17,6 +17,7 @@ from mode.utils.futures import maybe_async
 
 from .base import BaseApp
 from .client import WatchfulClient, patiently
+from .epochs import Position
 from .fetcher import longest_wait_ms
 from .group import Member, PersistentCoordinator
 
@@ -50,7 +51,7 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
         def refused(cause: str) -> None:
             self.parent_loop.call_soon_threadsafe(self.app.fail, cause)
 
-        consumer_module.AIOKafkaClient = partial(WatchfulClient, self.app.connection)
+        consumer_module.AIOKafkaClient = partial(WatchfulClient, self.app.connection, self.app.links)
         consumer_module.Fetcher = partial(ChangelogFetcher, app=self.app)
         consumer_module.GroupCoordinator = partial(PersistentCoordinator, refused=refused)
         consumer = super()._create_worker_consumer(transport)
@@ -91,8 +92,8 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
         self.thread_loop.call_soon_threadsafe(self._ensure_consumer()._fetcher.look_again)
 
     async def starts(
-        self, member: Member, sources: list[TP], committed: dict[TP, int]
-    ) -> dict[TP, tuple[int, int]]:
+        self, member: Member, sources: list[TP], committed: dict[TP, Position]
+    ) -> dict[TP, tuple[Position, int]]:
         """For each partition: where to start, and the first offset that Kafka still has.
 
         It starts at its committed offset, or else where the worker does. A stale member gets none.
@@ -103,11 +104,13 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
         if self.app.start_time is not None and (new := set(sources) - starts.keys()):
             ends = await consumer.end_offsets(list(new))  # first, so that no record slips in between
             found = await consumer.offsets_for_times(dict.fromkeys(new, int(self.app.start_time * 1000)))
-            starts |= {source: start.offset if start else ends[source] for source, start in found.items()}
+            starts |= {source: Position(at.offset if at else ends[source]) for source, at in found.items()}
         earliest = await consumer.beginning_offsets(sources)
         if not assignment.active or subscription.reassignment_in_progress or member != self.member:
             return {}
-        return {TP(*source): (starts.get(source, first), first) for source, first in earliest.items()}
+        return {
+            TP(*source): (starts.get(source, Position(first)), first) for source, first in earliest.items()
+        }
 
     async def ends(self, committed: Mapping[TP, int]) -> tuple[Mapping[TP, int], Mapping[TP, int]]:
         consumer = self._ensure_consumer()

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from aiokafka import errors
 from aiokafka.client import CoordinationType
 from aiokafka.protocol import transaction as protocol
 from faust.types import TP
@@ -12,6 +11,8 @@ from faust.types import TP
 from ..logs import log
 from .base import BaseApp
 from .client import WatchfulClient
+from .codes import TRANSACTION_ENDED
+from .epochs import Position
 from .group import Member
 from .offsets import commit_in_transaction
 from .records import RecordBatch
@@ -20,18 +21,6 @@ from .sender import Sender
 
 COMMIT_SECONDS = 0.25
 _TIMEOUT_MS = 60_000  # until Kafka aborts the transaction of a dead worker that has no successor
-# This worker was away for so long that Kafka, or a successor, ended its transaction.
-_FENCED = (
-    errors.ProducerFenced,
-    errors.InvalidProducerEpoch,
-    errors.InvalidProducerIdMapping,
-    errors.InvalidTxnState,
-    errors.OutOfOrderSequenceNumber,
-    errors.UnknownProducerId,
-    errors.IllegalGenerationError,
-    errors.UnknownMemberIdError,
-    errors.RebalanceInProgressError,
-)
 
 
 class Transactions:
@@ -78,7 +67,7 @@ class Transactions:
         await self._attempt(self._send, topic, list(batches))
         return self._committed
 
-    async def commit(self, offsets: Mapping[TP, int]) -> bool:
+    async def commit(self, offsets: Mapping[TP, Position]) -> bool:
         return await self._attempt(self._commit, offsets)
 
     async def _attempt(self, step: Callable[..., Any], *arguments: Any) -> bool:
@@ -94,7 +83,7 @@ class Transactions:
         error = None if done.cancelled() else done.exception()
         if error and not self._closed.done():
             self.close()
-            if isinstance(error, _FENCED):
+            if isinstance(error, TRANSACTION_ENDED):
                 log.warning("a transaction was cut short (%r); going back to the last commit", error)
                 self._start_over()
             else:
@@ -116,7 +105,7 @@ class Transactions:
         delivery.add_done_callback(self._check)
         self._deliveries.append(delivery)
 
-    async def _commit(self, offsets: Mapping[TP, int]) -> None:
+    async def _commit(self, offsets: Mapping[TP, Position]) -> None:
         name, producer, member = self._name, self._producer, self._member
         await self._ask(protocol.AddOffsetsToTxnRequest(name, *producer, member.group), name)
         await commit_in_transaction(self._client, member, offsets, name, producer)

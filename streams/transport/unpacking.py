@@ -54,6 +54,7 @@ class Headers(NamedTuple):
     base_timestamps: np.ndarray
     append_times: np.ndarray  # -1 unless the broker's time stands for every record's
     sizes: np.ndarray  # in records
+    leader_epochs: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Headers":
         return Headers(*(column[rows] for column in self))
@@ -185,7 +186,7 @@ def _headers(data: np.ndarray, stretches: np.ndarray) -> np.ndarray:
         at, limit = stretches[row, 2], stretches[row, 3]
         while _batch_end(data, at, limit) <= limit:
             at, count = _batch_end(data, at, limit), count + 1
-    columns, batch = np.empty((12, count), np.int64), 0
+    columns, batch = np.empty((13, count), np.int64), 0
     for row in range(len(stretches)):
         at, limit = stretches[row, 2], stretches[row, 3]
         while _batch_end(data, at, limit) <= limit:
@@ -198,7 +199,8 @@ def _headers(data: np.ndarray, stretches: np.ndarray) -> np.ndarray:
             column[8] = _integer(data, at + 27, 8)
             column[9] = _integer(data, at + 35, 8) if attributes & LOG_APPEND_TIME else -1
             column[10] = _integer(data, at + 57, 4)
-            column[11] = _integer(data, at + 17, 4) if data[at + 16] == 2 else -1
+            column[11] = np.int32(_integer(data, at + 12, 4))
+            column[12] = _integer(data, at + 17, 4) if data[at + 16] == 2 else -1
             at, batch = end, batch + 1
     return columns
 

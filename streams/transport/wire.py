@@ -6,14 +6,16 @@ https://kafka.apache.org/protocol gives their layouts.
 import asyncio
 import struct
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from io import BytesIO
 from typing import Any, NamedTuple, Self
 
 from aiokafka.conn import AIOKafkaConnection
 from aiokafka.protocol.api import RequestStruct
-from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.types import Int16, Int32, Schema, String
+from kafka.protocol.consumer import FetchRequest
 
+from .requests import Request, by_topic
 from .unpacking import Buffer
 
 _TEXT = String("utf-8")
@@ -43,33 +45,44 @@ class Answer(NamedTuple):
 class Fetched(NamedTuple):
     response: bytes
     answers: list[Answer]
+    throttle_time_ms: int
 
 
-class BatchFetch:
-    """A fetch whose records stay where they were received. Its response is a `Fetched`."""
+class Written(NamedTuple):
+    answers: dict[tuple[str, int], tuple[int, int]]  # each partition's error code, and its batch's offset
+    throttle_time_ms: int
 
-    def __init__(self, positions: Mapping[Any, int], wait_ms: int) -> None:
-        topics: dict[str, list[tuple[int, int, int]]] = {}
-        for (topic, partition), offset in positions.items():
-            topics.setdefault(topic, []).append((partition, offset, _MAX_PARTITION_BYTES))
-        self._request = FetchRequest(wait_ms, 1, MAX_FETCH_BYTES, _READ_COMMITTED, list(topics.items()))
 
-    def prepare(self, versions: Mapping[int, tuple[int, int]]) -> Any:
-        oldest, newest = versions[FetchRequest.API_KEY]
-        request = self._request.prepare({FetchRequest.API_KEY: (oldest, min(newest, _NEWEST_FETCH))})
-        request.RESPONSE_TYPE = _Read(request.API_VERSION)
-        return request
+def batch_fetch(positions: Mapping[Any, tuple[int, int]], wait_ms: int) -> Request:
+    """A fetch whose records stay where they were received. Its response is a `Fetched`.
+
+    Each partition has an offset, and the epoch that its leader is thought to have.
+    """
+    row = partial(FetchRequest.FetchTopic.FetchPartition, partition_max_bytes=_MAX_PARTITION_BYTES)
+    rows = {
+        source: row(partition=source.partition, fetch_offset=offset, current_leader_epoch=epoch)
+        for source, (offset, epoch) in positions.items()
+    }
+    topics = [FetchRequest.FetchTopic(topic=topic, partitions=own) for topic, own in by_topic(rows)]
+    message = FetchRequest(
+        max_wait_ms=wait_ms,
+        min_bytes=1,
+        max_bytes=MAX_FETCH_BYTES,
+        isolation_level=_READ_COMMITTED,
+        topics=topics,
+        forgotten_topics_data=[],
+    )
+    return Request(message, _FETCH_RESPONSES, 4, _NEWEST_FETCH)
 
 
 class _Read(NamedTuple):
     version: int
 
     def decode(self, frame: BytesIO) -> Fetched:
-        response = frame.getvalue()
+        response, throttle_ms = frame.getvalue(), Int32.decode(frame)
         # After the throttle time, from version 7 come an error and an id, both of a session. We open none.
-        return Fetched(
-            response, list(self._answers(response, frame.tell() + (10 if self.version >= 7 else 4)))
-        )
+        answers = self._answers(response, frame.tell() + (6 if self.version >= 7 else 0))
+        return Fetched(response, list(answers), throttle_ms)
 
     def _answers(self, response: bytes, at: int) -> Iterator[Answer]:
         layout = _PARTITION if self.version >= 5 else _PARTITION_V4
@@ -89,8 +102,11 @@ class _Read(NamedTuple):
                 yield Answer(topic, partition, error, readable_end, aborted, start, at)
 
 
+_FETCH_RESPONSES = [_Read(version) for version in range(_NEWEST_FETCH + 1)]
+
+
 class BatchProduce(RequestStruct):
-    """A request to write a batch to each of some partitions. Its response gives their codes and offsets."""
+    """A request to write a batch to each of some partitions. Its response is a `Written`."""
 
     API_KEY, API_VERSION, SCHEMA = 0, _NEWEST_PRODUCE, Schema()
     RESPONSE_TYPE: Any = None
@@ -125,13 +141,13 @@ class BatchProduce(RequestStruct):
 class _Written(NamedTuple):
     version: int
 
-    def decode(self, frame: BytesIO) -> dict[tuple[str, int], tuple[int, int]]:
+    def decode(self, frame: BytesIO) -> Written:
         layout = _WRITTEN if self.version >= 5 else _WRITTEN_V3
         answers: dict[tuple[str, int], tuple[int, int]] = {}
         for _ in range(Int32.decode(frame)):
             topic, rows = _TEXT.decode(frame), frame.read(Int32.decode(frame) * layout.size)
             answers |= {(topic, partition): (code, at) for partition, code, at in layout.iter_unpack(rows)}
-        return answers
+        return Written(answers, Int32.decode(frame))
 
 
 class Frames(asyncio.BufferedProtocol):

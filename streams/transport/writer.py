@@ -1,6 +1,7 @@
 """Writing tweets in bulk. kafka-python's `send` costs more for one record than a worker spends on a tweet."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
@@ -81,8 +82,7 @@ class BulkWriter:
     def _settle(self, may_remain: int) -> None:
         while self._pending and (len(self._pending) > may_remain or self._pending[0].done()):
             try:
-                if not wait([self._pending[0]], self._patience).done:
-                    raise TimeoutError(f"no answer for {self._patience:g} s")
+                self._wait_for(self._pending[0])
                 self._pending[0].result()
             except (KafkaError, TimeoutError) as error:
                 raise SkipstreamError(
@@ -90,3 +90,10 @@ class BulkWriter:
                     f"for {self._topic}, and then: {error}"
                 ) from error
             self._pending.popleft()
+
+    def _wait_for(self, delivery: Future[None]) -> None:
+        """Time for which a quota holds the writer back does not count against its patience."""
+        began, status = time.monotonic(), self._background.client.status
+        while not wait([delivery], 0.5).done:
+            if status.final_refusal or time.monotonic() > max(began, status.throttled_until) + self._patience:
+                raise TimeoutError(status.refusal or f"no answer for {self._patience:g} s")

@@ -11,19 +11,27 @@ STARTING = "starting"
 
 class Health:
     def __init__(self, stall_timeout: float, clock: Callable[[], float] = time.monotonic) -> None:
+        self.refusal: str | None = None  # why Kafka does not let the worker sign in
         self._stall_timeout, self._clock = stall_timeout, clock
         self._pulse = self._settled = clock()
         self._contact: float | None = None
         self._activity: str | None = STARTING
         self._behind: dict[TP, tuple[int | None, float]] = {}  # committed offset, and since when
 
-    def pulse(self, activity: str | None, behind: Mapping[TP, int | None], contact: float | None) -> None:
+    def pulse(
+        self,
+        activity: str | None,
+        behind: Mapping[TP, int | None],
+        contact: float | None,
+        is_throttled: bool = False,
+    ) -> None:
         """Say what keeps the worker from serving, and the committed offset of each partition with lag.
 
-        `contact` is the last moment at which Kafka owed it no answer. Time without Kafka is no stall.
+        `contact` is the last moment at which Kafka owed it no answer. Time without Kafka is no stall, and
+        nor is time for which a quota holds the worker back.
         """
         self._pulse, self._activity, self._contact = self._clock(), activity, contact
-        if excused := not self._reaches_kafka(WAITING_SECONDS):
+        if excused := is_throttled or not self._reaches_kafka(WAITING_SECONDS):
             behind = {}
         if excused or not activity:
             self._settled = self._pulse
@@ -47,8 +55,8 @@ class Health:
         return None
 
     def why_unready(self) -> str | None:
-        if stall := self.why_stalled() or self._activity:
-            return stall
+        if cause := self.why_stalled() or self.refusal or self._activity:
+            return cause
         if self._clock() - self._pulse > SILENT_SECONDS:
             return "the event loop is blocked"
         return None if self._reaches_kafka(SILENT_SECONDS) else "Kafka does not answer"

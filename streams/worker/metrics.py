@@ -46,6 +46,7 @@ REVIEWS = Counter("skipstream_reviews_queued_total", "Tweets sent to the review 
 LAG_MESSAGES = Gauge("skipstream_lag_messages", "Records not yet handled in this worker's partitions.")
 LAG_SECONDS = Gauge("skipstream_lag_seconds", "Age of the last record handled in a partition that is behind.")
 PARTITIONS = Gauge("skipstream_assigned_partitions", "Partitions of the raw topic that this worker owns.")
+THROTTLED = Counter("skipstream_throttled_seconds_total", "Time for which a quota held the worker back.")
 READY = Gauge("skipstream_ready", "1 while the worker has its models and partitions and reaches Kafka.")
 
 BATCH_SECONDS = Histogram(

@@ -67,6 +67,8 @@ async def _serve(plan: Plan, folder: Path) -> NoReturn:
             app.fail(str(error) if isinstance(error, SkipstreamError | KafkaError) else f"crashed: {error!r}")
             if isinstance(error, ConsistencyError):  # a table is ahead of its topic
                 distrust_tables(folder)
+        if refusal := app.links.final_refusal:
+            app.fail(refusal)
     await _stop(app, reporter)
 
 
@@ -82,7 +84,7 @@ async def _stop(app: WorkerApp, reporter: Reporter) -> NoReturn:
     draining = asyncio.create_task(drain())
     await asyncio.wait([draining], timeout=patience)
     fault = draining.exception() if draining.done() else f"Kafka did not answer in {patience} s"
-    if fault and app.consumer.committed != app.consumer.ledger.handled:
+    if fault and not app.consumer.has_committed_all():
         app.fail(f"could not commit, so the last tweets will be labelled again: {fault}")
     _exit(app.failure)
 

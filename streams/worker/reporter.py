@@ -28,7 +28,7 @@ class Reporter:
         self._app, self._health = app, health
         self._ends: Mapping[TP, int] = {}  # as far as can be read
         self._answered: float | None = None
-        self._lag_seconds = self._doubt_until = 0.0
+        self._lag_seconds = self._throttled_seconds = self._doubt_until = 0.0
         name, now = f"{socket.gethostname()}-{os.getpid()}", time.time()
         self._last = Report(worker=name, started=now, time=now, models={}, partitions=[], labels={})
 
@@ -41,10 +41,13 @@ class Reporter:
         while True:
             consumer = self._app.consumer
             ends = {source: end for source, end in self._ends.items() if source in consumer.ledger.handled}
-            committed = {source: consumer.committed.get(source) for source in ends}
-            behind = {source: offset for source, offset in committed.items() if (offset or 0) < ends[source]}
+            committed, links = consumer.committed, self._app.links
+            behind = {each: committed.get(each) for each, end in ends.items() if committed.get(each, 0) < end}
             contact, now = self._contact(), time.monotonic()
-            self._health.pulse(self._activity(), behind, contact)
+            self._health.refusal = links.refusal
+            self._health.pulse(self._activity(), behind, contact, now < links.throttled_until)
+            earlier, self._throttled_seconds = self._throttled_seconds, links.throttled_seconds
+            metrics.THROTTLED.inc(self._throttled_seconds - earlier)
             if self._app.lag and contact and now - contact > FAULT_SECONDS:
                 self._doubt_until, self._app.caught_up = now + RESEND_SECONDS, {}
             await self._pause()
@@ -57,7 +60,8 @@ class Reporter:
         app = self._app
         if self._answered is None or app.producer.client.lacks_a_topic():  # which a restart would create
             return self._answered
-        return min(self._answered, next(iter(app.awaited.values()), self._answered))
+        owed_since = next(iter(app.awaited.values()), self._answered)
+        return min(self._answered, max(owed_since, app.links.throttled_until))
 
     def _activity(self) -> str | None:
         if self._app.ending.is_set():

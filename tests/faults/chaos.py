@@ -208,8 +208,8 @@ def _is_ready(worker):
         return False
 
 
-def limit_workers_output(broker, bytes_per_second):
-    """A quota, under which Kafka delays its answers to every worker's producer."""
+def limit_workers(broker, quota, bytes_per_second):
+    """Set producer_byte_rate or consumer_byte_rate, for all the workers together at each broker."""
 
     def string(text):
         return struct.pack(">h", len(text)) + text.encode()
@@ -217,7 +217,7 @@ def limit_workers_output(broker, bytes_per_second):
     # The admin clients lack AlterClientQuotas (key 49, version 0): one entity, with one setting.
     request = struct.pack(">hhi", 49, 0, 0) + string("test") + struct.pack(">ii", 1, 1)
     request += string("client-id") + string("skipstream") + struct.pack(">i", 1)
-    request += string("producer_byte_rate") + struct.pack(">d??", bytes_per_second, False, False)
+    request += string(quota) + struct.pack(">d??", bytes_per_second, False, False)
     with socket.create_connection((HOST, broker.port), 60) as link:
         link.sendall(struct.pack(">i", len(request)) + request)
         *_, error_code = struct.unpack(">iiiih", link.recv(18, socket.MSG_WAITALL))

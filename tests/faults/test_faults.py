@@ -6,7 +6,7 @@ import pytest
 from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.transport.consumer import MAX_UNCOMMITTED
 from skipstream.streams.transport.unpacking import BATCH_RECORDS
-from tests.faults.chaos import FAULTS, Chaos, limit_workers_output
+from tests.faults.chaos import FAULTS, Chaos, limit_workers
 from tests.faults.feed import Feed, QuickFeed
 from tests.streams.cluster import ThreeBrokers, new_broker, new_connection, wait_until
 from tests.streams.workers import STALL_SECONDS, Worker, impatient_worker, wait_committed, wait_shared
@@ -93,12 +93,12 @@ def test_a_slow_output_holds_back_the_input_and_a_crash_repeats_little(broker, t
     connection = new_connection(broker.address)
     feed = Feed(connection)
     feed.write(300_000)
-    limit_workers_output(broker, 1_000_000)
+    limit_workers(broker, "producer_byte_rate", 1_000_000)
     with Worker(connection, tmp_path, session_timeout=3) as worker:
         labelled = lambda: worker.metric("skipstream_tweets_labelled_total")  # noqa: E731
         worker.wait_for(lambda: labelled() > 60_000 and worker.metric("skipstream_lag_messages") > 0)
         assert worker.metric("skipstream_messages_received_total") - labelled() <= 6 * BATCH_RECORDS
-        limit_workers_output(broker, 10**12)
+        limit_workers(broker, "producer_byte_rate", 10**12)
         worker.wait_for(lambda: labelled() > 200_000)
         worker.kill()
         wait_committed(connection, worker.start())

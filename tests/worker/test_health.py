@@ -10,11 +10,11 @@ class Clock:
         return self.now
 
 
-def after(seconds, activity=None, behind=lambda second: {}, kafka=True):
+def after(seconds, activity=None, behind=lambda second: {}, kafka=True, is_throttled=False):
     clock = Clock()
     health = Health(60, clock)
     for clock.now in range(seconds):
-        health.pulse(activity, behind(clock.now), clock.now if kafka else None)
+        health.pulse(activity, behind(clock.now), clock.now if kafka else None, is_throttled)
     return health, clock
 
 
@@ -25,6 +25,7 @@ def after(seconds, activity=None, behind=lambda second: {}, kafka=True):
         ({"behind": lambda second: {0: second // 50}}, None, None),
         ({"behind": lambda second: {0: 7} if second % 50 else {}}, None, None),
         ({"behind": lambda second: {0: second, 1: 7}}, "no progress for 60 s while tweets are waiting", ...),
+        ({"behind": lambda second: {0: 7}, "is_throttled": True}, None, None),
         ({"kafka": False}, None, "Kafka does not answer"),
         ({"activity": "rebalancing"}, "still rebalancing after 60 s", ...),
         ({"activity": "rebalancing", "kafka": False}, None, "rebalancing"),

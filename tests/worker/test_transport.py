@@ -21,7 +21,8 @@ from faust.types import TP
 
 from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.transport import app as application
-from skipstream.streams.transport import client, consumer, group, producer, tables, thread, wire
+from skipstream.streams.transport import client, consumer, group, link, producer, tables, thread, wire
+from skipstream.streams.transport.epochs import Position
 from skipstream.streams.transport.fetch import Fetch
 from skipstream.streams.transport.ledger import LONG_FETCH, Ledger
 from skipstream.streams.transport.records import Spans, encode_batches
@@ -35,6 +36,7 @@ RAW = TP("tweets.raw", 0)
 OVERRIDES = {
     thread.ChangelogFetcher: "_get_actions_per_node",
     client.WatchfulClient: "bootstrap send coordinator_lookup _get_conn _metadata_update _wait_on_metadata",
+    link.Link: "connect _do_sasl_handshake",
     group.PersistentCoordinator: "_on_join_complete _send_req",
     thread.ConsumerThread: "_create_worker_consumer call_thread highwaters earliest_offsets seek_wait",
     consumer.BatchConsumer: (
@@ -86,8 +88,8 @@ def test_batches_are_written_once_and_in_order_though_connections_break_and_numb
             batches = encode_batches(None, values, np.full(3, int(time.time() * 1000)), partitions=partitions)
             deliveries.append(await sender.send(topic, batches))
             await asyncio.sleep(0.003)
-            for link in [link for link in watchful._conns.values() if link._requests and turn % 4 == 0]:
-                link.close()  # with a request that Kafka may or may not have taken
+            for busy in [each for each in watchful._conns.values() if each._requests and turn % 4 == 0]:
+                busy.close()  # with a request that Kafka may or may not have taken
         await asyncio.gather(*deliveries)
         await watchful.close()
 
@@ -161,7 +163,7 @@ def ledger_with(*fetches):
     for each in fetches:
         for partition, (start, _) in each.spans.items():
             if TP(each.topic, partition) not in ledger.handled:
-                ledger.open(TP(each.topic, partition), start)
+                ledger.open(TP(each.topic, partition), Position(start))
         ledger.add(each)
     return ledger
 
@@ -245,8 +247,9 @@ def test_every_version_of_a_fetch_is_read_as_aiokafka_would(version):
     rows = [(3, 0, 90, 80, [(7, 20), (8, 30)], b"records"), (4, 6, -1, -1, None, None)]
     topics = [("é", [(*row[:4], *[5] * (version >= 5), *row[4:]) for row in rows]), ("none", [])]
     answer = kind(9, *[0, 0] * (version >= 7), topics)
-    request = wire.BatchFetch({RAW: 1}, 5).prepare({1: (4, version)})
-    response, answers = request.RESPONSE_TYPE.decode(io.BytesIO(answer.encode()))
+    request = wire.batch_fetch({RAW: (1, 0)}, 5).prepare({1: (4, version)})
+    response, answers, throttle_ms = request.RESPONSE_TYPE.decode(io.BytesIO(answer.encode()))
+    assert throttle_ms == 9
     assert [(*each[:5], response[each.start : each.end]) for each in answers] == [
         ("é", 3, 0, 80, [(20, 7), (30, 8)], b"records"),
         ("é", 4, 6, -1, [], b""),
