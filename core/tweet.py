@@ -41,10 +41,12 @@ class Labelled(msgspec.Struct, gc=False):
     model: str | None = None
     skipped: str | None = None
     topics: list[str] | None = None  # with a watch list
+    toward: dict[str, str] | None = None  # the label toward each of `topics`; empty for a skipped tweet
     source: dict[str, Any] | None = None  # with --keep or --keep-all
 
 
-OPTIONAL_FIELDS = ("author", "author_id", "retweet_of", "skipped", "topics", "source")  # left out if null
+# These are left out if they are null.
+OPTIONAL_FIELDS = ("author", "author_id", "retweet_of", "skipped", "topics", "toward", "source")
 
 
 class Deletion(msgspec.Struct, gc=False):

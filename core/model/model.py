@@ -19,7 +19,10 @@ from ..recipes.base import Arrays
 from ..recipes.decisions import softmax, winners
 from ..recipes.known import recipe_class
 from ..recipes.sampling import confidence
-from ..text.batch import pack
+from ..search.query import Query
+from ..search.topics import mentions_of, term_queries
+from ..text.batch import TextBatch, pack
+from ..text.mentions import masked
 from ..text.scanner import scan
 from ..text.tokens import Tokens, fingerprints
 from . import modelfile
@@ -65,7 +68,7 @@ class Model:
         if self._inverse_temperatures.min() <= 0:
             raise ModelError("the model's inverse temperatures are not positive")
         self._scorer = recipe_class(self.recipe)(arrays, self.options)
-        self.lexicon_size = self._scorer.lexicon_size
+        self.lexicon_size, self.reads_topics = self._scorer.lexicon_size, self._scorer.reads_topics
         self._corrector = None
         if header.corrections:
             is_checked = bool(header.correction_order)
@@ -130,6 +133,28 @@ class Model:
             self._corrector.apply(tokens.batch, probabilities)
         return probabilities
 
+    def toward(self, texts: Iterable[str], topics: Iterable[str]) -> np.ndarray:
+        """The label of each text toward its topic, a word or phrase of it. If that is not there, the tone."""
+        return _NAMES.take(winners(self._toward_terms(texts, topics)))
+
+    def toward_proba(self, texts: Iterable[str], topics: Iterable[str]) -> np.ndarray:
+        """Each text's probability of each label toward its topic, in the order of `classes_`."""
+        return self._toward_terms(texts, topics)[:, self._columns]
+
+    def toward_queries(self, texts: list[str], topics: list[Query]) -> np.ndarray:
+        """As `probabilities`, toward each text's own topic."""
+        batch = pack(texts)
+        probabilities = self.probabilities(scan(batch))
+        if self.reads_topics:
+            mentions = mentions_of(topics, batch)
+            named = np.flatnonzero(mentions.are_named)
+            probabilities[named] = self.toward_masked(masked(batch, mentions.take(named)))
+        return probabilities
+
+    def toward_masked(self, texts: TextBatch) -> np.ndarray:
+        """As `probabilities`, toward the placeholder in each of these `masked` texts."""
+        return self.probabilities(scan(texts))
+
     def explain(self, text: str) -> Explanation:
         """A text's label, and how far each of its words pushed it toward that label.
 
@@ -171,6 +196,18 @@ class Model:
     def _with(self, **changes: Any) -> "Model":
         header = msgspec.structs.replace(self.header, **changes)
         return self if header == self.header else Model(modelfile.encode(header, self.arrays))
+
+    def _toward_terms(self, texts: Iterable[str], topics: Iterable[str]) -> np.ndarray:
+        listed, terms = as_list(texts), ["" if is_missing(topic) else topic for topic in as_list(topics)]
+        if len(listed) != len(terms):
+            raise SkipstreamError(
+                f"there are {len(listed):,} texts and {len(terms):,} topics: give one for each"
+            )
+        require_texts(listed)
+        require_texts(terms)
+        queries, size = term_queries(terms), _chunk_size(listed)
+        chunks = (slice(start, start + size) for start in range(0, max(len(listed), 1), size))
+        return np.concatenate([self.toward_queries(listed[chunk], queries[chunk]) for chunk in chunks])
 
     def _logits(self, tokens: Tokens) -> np.ndarray:
         logits = self._scorer.logits(tokens)

@@ -12,7 +12,7 @@ from ..batch import nulls_in, to_numpy, to_texts
 from ..escaping import FORMULA_STARTS, cell
 from ..text.batch import STRIDE, TextBatch, copy_bytes, pack, padded
 from .json_lines import FRACTION_BYTES, unsafe_at, write_fraction
-from .table import Kinds, Table, as_strings, own_names
+from .table import OWN, Kinds, Table, as_strings, own_names
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _FORMULA_BYTES = np.isin(np.arange(256), [ord(start) for start in FORMULA_STARTS if start.isascii()])
@@ -20,8 +20,8 @@ _QUOTE, _COMMA, _APOSTROPHE, _RETURN, _NEWLINE, _SPACE, _AT = b"\",'\r\n @"
 
 
 class CsvFile:
-    def __init__(self, out: BinaryIO, kept: Kinds) -> None:
-        self._out, self._kept, self._own = out, kept, own_names(kept)
+    def __init__(self, out: BinaryIO, kept: Kinds, is_watched: bool) -> None:
+        self._out, self._kept, self._own = out, kept, own_names(kept, is_watched)
         # Without a byte-order mark, Excel reads UTF-8 as the local code page.
         self._header = BOM_UTF8 + _lines([_cells(pack([name])) for name in (*kept, *self._own.values())])
 
@@ -29,7 +29,9 @@ class CsvFile:
         kept = [
             _cells(to_texts(as_strings(table.kept_column(name))), numbers_pass=True) for name in self._kept
         ]
-        return _lines(kept + [_own_cells(field, table.own[field]) for field in self._own])
+        own = [_own_cells(field, table.own[field]) for field in self._own if field in OWN.names]
+        watched = table.topics.lines(len(table.own)).values() if table.topics else ()
+        return _lines(kept + own + [_cells(pack(lines.decode().split("\n")[:-1])) for lines in watched])
 
     def write(self, rendered: memoryview) -> None:
         self._out.writelines((self._header, rendered))

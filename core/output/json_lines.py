@@ -14,7 +14,7 @@ from ..labels import LABELS, NEGATIVE, POSITIVE
 from ..model.labelling import LabelledBatch
 from ..text.batch import STRIDE, TextBatch, copy_bytes, padded
 from ..tweet import OPTIONAL_FIELDS, Labelled, Tweet
-from .optional_columns import Column, column_lines
+from .optional_columns import Column, Matches, column_lines
 
 SKIP_REASONS = ("language", "empty")  # by whether the text is empty
 FRACTION_BYTES = 7
@@ -37,14 +37,16 @@ _GAP = 0.5  # stands for a number that the compiled pass writes
 
 
 def json_lines(
-    labelled: LabelledBatch, source: Column = None, topics: Column = None
+    labelled: LabelledBatch, source: Column = None, topics: Matches | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """A `Labelled` a line, in order, and the offset at which each line ends, after its newline.
 
-    `source` and `topics`, if given, have a value for each tweet, or are `Matches`.
+    `source`, if given, has a value for each tweet.
     """
     posts, _, probabilities, labels, models, model_indices, is_empty = labelled
-    versions, columns = tuple(model.version for model in models), {"topics": topics, "source": source}
+    versions, columns = tuple(model.version for model in models), topics.lines(len(posts)) if topics else {}
+    if source is not None:
+        columns["source"] = column_lines(source, len(posts))
     strings = [posts[field] for field in _TEXT_FIELDS]
     texts = tuple(padded(to_texts(each)) for each in strings)
     used = max(_ALWAYS, *(place + 1 for place, each in enumerate(strings) if each.null_count < len(each)), 0)
@@ -56,11 +58,10 @@ def json_lines(
         texts, nulls, retweets, probabilities, labels, model_indices, is_empty, *_phrases(versions), out, ends
     )
     for name, column in columns.items():
-        if column is not None:
-            values, stops = _with_stops(column_lines(column, len(posts)))
-            key = np.frombuffer(f',"{name}":'.encode().ljust(STRIDE), np.uint8)
-            lines, out = out, np.empty(size + len(values) + 5 * len(stops) + STRIDE * len(posts), np.uint8)
-            size = _add_column(lines, key, len(name) + 4, values, stops, out, ends)
+        values, stops = _with_stops(column)
+        key = np.frombuffer(f',"{name}":'.encode().ljust(STRIDE), np.uint8)
+        lines, out = out, np.empty(size + len(values) + 5 * len(stops) + STRIDE * len(posts), np.uint8)
+        size = _add_column(lines, key, len(name) + 4, values, stops, out, ends)
     return out[:size], ends
 
 

@@ -5,7 +5,7 @@ from typing import BinaryIO
 import pyarrow as pa
 from pyarrow import parquet
 
-from .table import OWN, KeptColumn, Kinds, Table, as_strings, own_names
+from .table import OWN, WATCHED, KeptColumn, Kinds, Table, as_strings, own_names, watched_columns
 
 _KEPT_TYPES: list[tuple[set[type], pa.DataType]] = [
     ({bool}, pa.bool_()),
@@ -21,13 +21,14 @@ class ParquetFile:
     Only `finish` lets the footer through, so what a failed run leaves does not open as Parquet.
     """
 
-    def __init__(self, out: BinaryIO, kept: Kinds) -> None:
-        self._out, self._own = _Valve(out), own_names(kept)
+    def __init__(self, out: BinaryIO, kept: Kinds, is_watched: bool) -> None:
+        self._out, self._own = _Valve(out), own_names(kept, is_watched)
         self._kept = {
             name: next((kind for fit, kind in _KEPT_TYPES if found and found <= fit), pa.string())
             for name, found in kept.items()
         }
-        own = ((name, OWN.field(field).type) for field, name in self._own.items())
+        types = {field.name: field.type for field in (*OWN, *WATCHED)}
+        own = ((name, types[field]) for field, name in self._own.items())
         self._schema = pa.schema([*self._kept.items(), *own])
         self._writer: parquet.ParquetWriter | None = None
         self._group: list[pa.RecordBatch] = []
@@ -35,9 +36,9 @@ class ParquetFile:
 
     def render(self, table: Table) -> pa.RecordBatch:
         kept = [_kept(table.kept_column(name), kind) for name, kind in self._kept.items()]
-        return pa.RecordBatch.from_arrays(
-            kept + [table.own[field] for field in self._own], schema=self._schema
-        )
+        own = [table.own[field] for field in self._own if field in OWN.names]
+        watched = watched_columns(table.topics, len(table.own)) if table.topics else []
+        return pa.RecordBatch.from_arrays(kept + own + watched, schema=self._schema)
 
     def write(self, rendered: pa.RecordBatch) -> None:
         if self._group_bytes > _GROUP_BYTES:

@@ -14,7 +14,7 @@ from ..labels import LABELS, NEGATIVE, POSITIVE
 from ..model.labelling import LabelledBatch
 from ..text.batch import TextBatch, pack
 from .json_lines import SKIP_REASONS
-from .optional_columns import column_lines
+from .optional_columns import Matches, column_lines
 
 # Our columns, in the order that they are written.
 OWN = pa.schema(
@@ -26,6 +26,8 @@ OWN = pa.schema(
         **dict.fromkeys(("model", "skipped", "author"), pa.string()),
     }
 )
+# With a watch list, these follow.
+WATCHED = pa.schema({"topics": pa.list_(pa.string()), "toward": pa.map_(pa.string(), pa.string())})
 _MAX_KEPT_COLUMNS = 2000
 _decode_kept = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode_lines
 _Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
@@ -38,12 +40,13 @@ Kinds = dict[str, set[type]]  # of the values in each kept column
 class Table(NamedTuple):
     own: pa.RecordBatch
     kept: dict[str, KeptColumn]
+    topics: Matches | None
 
     def kept_column(self, name: str) -> KeptColumn:
         return self.kept[name] if name in self.kept else [None] * len(self.own)
 
 
-def table_of(batch: LabelledBatch, kept: Kept | None) -> Table:
+def table_of(batch: LabelledBatch, kept: Kept | None, topics: Matches | None) -> Table:
     probabilities, is_skipped = batch.probabilities, batch.labels < 0
     confidence = probabilities[np.arange(len(batch.labels)), batch.labels]
     verdicts = {
@@ -54,16 +57,31 @@ def table_of(batch: LabelledBatch, kept: Kept | None) -> Table:
         "skipped": _chosen(SKIP_REASONS, np.where(is_skipped, batch.is_empty, -1)),
     }
     own = [verdicts[name] if name in verdicts else batch.posts[name] for name in OWN.names]
-    return Table(pa.RecordBatch.from_arrays(own, schema=OWN), {} if kept is None else _kept_columns(kept))
+    kept_columns = {} if kept is None else _kept_columns(kept)
+    return Table(pa.RecordBatch.from_arrays(own, schema=OWN), kept_columns, topics)
 
 
-def own_names(kept: Collection[str]) -> dict[str, str]:
+def watched_columns(topics: Matches, count: int) -> list[pa.Array]:
+    """Those of `WATCHED`, for so many tweets."""
+
+    def offsets_and_names(found: Matches) -> tuple[pa.Array, pa.Array]:
+        offsets = found.rows.searchsorted(np.arange(count + 1)).astype(np.int32)
+        return from_numpy(offsets), _chosen(tuple(found.names), found.numbers)
+
+    labelled = topics.labelled()
+    return [
+        pa.ListArray.from_arrays(*offsets_and_names(topics)),
+        pa.MapArray.from_arrays(*offsets_and_names(labelled), _chosen(LABELS, labelled.labels)),
+    ]
+
+
+def own_names(kept: Collection[str], is_watched: bool) -> dict[str, str]:
     """The name of each of our columns beside these.
 
     The user's keep their names. Ours gives way if it only repeats the input, and is renamed otherwise.
     """
     names = {}
-    for field in OWN.names:
+    for field in OWN.names + WATCHED.names * is_watched:
         if not (field in kept and field in ("id", "text", "lang", "author")):
             names[field] = field
             while names[field] in kept:

@@ -5,10 +5,17 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, BinaryIO, TypeVar
 
+import pyarrow as pa
+
 from ..files import FileOptions, Kept, Rows
 from ..model import Model
 from ..model.labelling import LabelledBatch, label_batch
+from ..model.toward import label_toward
+from ..search.topics import TopicMatcher
+from ..search.watchlist import WatchList
+from ..text.scanner import scan
 from .json_lines import json_lines
+from .optional_columns import Matches
 from .spool import Spool
 from .table import table_of
 
@@ -22,16 +29,26 @@ def write_labelled(
     out: BinaryIO,
     format: str,
     reading: FileOptions,
+    watch_list: WatchList | None = None,
 ) -> None:
     """Write json, csv or parquet. A batch is labelled and passed on at once, even while the reader waits.
 
     CSV and Parquet with kept columns wait in a temporary file until all the columns are known. Nothing is
     written before there is a row, so a refused file leaves no output.
     """
+    matcher, names = (TopicMatcher(watch_list), watch_list.names) if watch_list else (None, [])
 
-    def run(render: Callable[[LabelledBatch, Any], Rendered], take: Callable[[Rendered], None]) -> None:
+    def label(posts: pa.RecordBatch, kept: Kept | None) -> tuple[LabelledBatch, Kept | None, Matches | None]:
+        labelled = label_batch(models, posts)
+        if not matcher:
+            return labelled, kept, None
+        mentions = matcher.mentions(scan(labelled.tokens.batch, for_matching=True))
+        toward = label_toward(labelled, mentions).labels
+        return labelled, kept, Matches(names, mentions.rows, mentions.topics, toward)
+
+    def run(render: Callable[..., Rendered], take: Callable[[Rendered], None]) -> None:
         columns = ((rows.posts, rows.kept) for rows in batches if rows.size)
-        _in_order(lambda posts, kept: render(label_batch(models, posts), kept), columns, take)
+        _in_order(lambda posts, kept: render(*label(posts, kept)), columns, take)
 
     def write(lines: memoryview) -> None:
         out.write(lines)
@@ -44,12 +61,12 @@ def write_labelled(
     if reading.keeps:
         with Spool() as spool:
             run(table_of, spool.add)
-            file = open_file(out, spool.kinds)
+            file = open_file(out, spool.kinds, bool(matcher))
             for table in spool:
                 file.write(file.render(table))
     else:
-        file = open_file(out, {})
-        run(lambda batch, _: file.render(table_of(batch, None)), file.write)
+        file = open_file(out, {}, bool(matcher))
+        run(lambda batch, _, topics: file.render(table_of(batch, None, topics)), file.write)
     file.finish()
 
 
@@ -64,9 +81,9 @@ def _file_class(format: str) -> Any:
     return ParquetFile
 
 
-def _json_lines(batch: LabelledBatch, kept: Kept | None) -> memoryview:
+def _json_lines(batch: LabelledBatch, kept: Kept | None, topics: Matches | None) -> memoryview:
     objects = kept if kept is None or isinstance(kept, list) else kept.to_pylist()
-    return json_lines(batch, source=objects)[0].data
+    return json_lines(batch, objects, topics)[0].data
 
 
 def _in_order(

@@ -30,6 +30,7 @@ class Recipe(ABC):
 
     SECTIONS: tuple[Section, ...]  # which arrays are its lexicon, and how they read as rows
     lexicon_size: int
+    reads_topics = False  # whether it tells sentiment toward a topic from the tone of the whole text
 
     @abstractmethod
     def __init__(self, arrays: Arrays, options: TrainOptions) -> None:

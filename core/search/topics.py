@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...lexicons.native.compiled import compiled, kernel
-from ..text.batch import pack
-from ..text.phrases import Phrase, PhraseMatcher
+from ..errors import SkipstreamError
+from ..text.batch import TextBatch, pack
+from ..text.mentions import Mentions
+from ..text.phrases import Matches, Phrase, PhraseMatcher, scan_phrases
 from ..text.scanner import scan
 from ..text.tokens import Tokens
 from .query import AllOf, AnyOf, Not, Query, parse
@@ -22,6 +24,7 @@ class _Program(NamedTuple):
     entries: np.ndarray  # each query's first test
     branches: np.ndarray  # for each test: where no leads, and where yes does
     owners: np.ndarray  # each test's query
+    naming: np.ndarray  # whether each test's phrases name its query's topic
     offsets: np.ndarray  # phrase p passes the tests `passes[offsets[p]:offsets[p + 1]]`
     passes: np.ndarray
     lenient: np.ndarray  # the queries that match a text with none of their phrases, as `NOT spam` does
@@ -29,16 +32,17 @@ class _Program(NamedTuple):
 
 class QueryMatcher:
     def __init__(self, queries: Sequence[Query]) -> None:
-        self._tests: list[tuple[int, int, int]] = []
+        self._tests: list[tuple[int, int, int, bool]] = []
         self._phrases: list[tuple[Phrase, int]] = []
-        entries = [self._compile(query, number, _NO, _YES) for number, query in enumerate(queries)]
+        entries = [self._compile(query, number, _NO, _YES, True) for number, query in enumerate(queries)]
         self._matcher = PhraseMatcher([phrase for phrase, _ in self._phrases])
         reported = np.array(self._matcher.same_as, np.int64)
-        order, tests = reported.argsort(), np.array(self._tests, np.int64).reshape(-1, 3)
+        order, tests = reported.argsort(), np.array(self._tests, np.int64).reshape(-1, 4)
         self._program = _Program(
             np.array(entries, np.int64),
             tests[:, :2].copy(),
             tests[:, 2].copy(),
+            tests[:, 3] > 0,
             reported[order].searchsorted(np.arange(len(reported) + 1)),
             np.array([test for _, test in self._phrases], np.int64)[order],
             np.flatnonzero([self._is_lenient(entry) for entry in entries]),
@@ -47,24 +51,36 @@ class QueryMatcher:
     def find(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """Each text and query that go together, once, in the order of the texts. Scan them `for_matching`."""
         matches = self._matcher.find(tokens)
-        return _mentions(tokens.text_count, matches.texts, matches.phrases, self._program)
+        return _pairs(tokens.text_count, matches.texts, matches.phrases, self._program)
 
-    def _compile(self, query: Query, owner: int, if_not: int, if_so: int) -> int:
+    def mentions(self, tokens: Tokens, queries: np.ndarray | None = None) -> Mentions:
+        """The pairs of `find`, or each text with its own of `queries`, and where each names its topic.
+
+        The first part of an AND that is not negated names the topic, and the others only narrow it. So
+        `ford (recall* OR brakes)` is named by "Ford", and "recalled" is something said about it.
+        """
+        matches, rows = self._matcher.find(tokens), np.arange(tokens.text_count)
+        if queries is None:
+            rows, queries = _pairs(tokens.text_count, matches.texts, matches.phrases, self._program)
+        return Mentions(rows, queries, *_spans(rows, queries, matches, self._program))
+
+    def _compile(self, query: Query, owner: int, if_not: int, if_so: int, names: bool) -> int:
         """Add the query's tests, and return the first."""
         if isinstance(query, Not):
-            return self._compile(query.part, owner, if_so, if_not)
+            return self._compile(query.part, owner, if_so, if_not, False)
         if isinstance(query, AllOf):
+            subject = next((part for part in query.parts if not isinstance(part, Not)), None)
             for part in query.parts:
-                if_so = self._compile(part, owner, if_not, if_so)
+                if_so = self._compile(part, owner, if_not, if_so, names and part is subject)
             return if_so
         for part in (parts := query.parts if isinstance(query, AnyOf) else (query,)):
             if not isinstance(part, Phrase):
-                if_not = self._compile(part, owner, if_not, if_so)
+                if_not = self._compile(part, owner, if_not, if_so, names)
         phrases = [part for part in parts if isinstance(part, Phrase)]
         # `ford` is in "@Ford".
         phrases += [Phrase("@" + text, open_ended) for text, open_ended in phrases if text.isalnum()]
         self._phrases += [(phrase, len(self._tests)) for phrase in phrases]
-        self._tests.append((if_not, if_so, owner))
+        self._tests.append((if_not, if_so, owner, names))
         return len(self._tests) - 1
 
     def _is_lenient(self, test: int) -> bool:
@@ -81,6 +97,28 @@ class TopicMatcher(QueryMatcher):
         """Topics are numbered as in `WatchList.names`."""
         rows, queries = super().find(tokens)
         return rows, queries + 1
+
+    def mentions(self, tokens: Tokens, queries: np.ndarray | None = None) -> Mentions:
+        found = super().mentions(tokens, queries)
+        return found._replace(topics=found.topics + 1)
+
+
+def mentions_of(topics: Sequence[Query], texts: TextBatch) -> Mentions:
+    """A pair for each text and its own topic, whether or not it names it."""
+    numbers = {topic: number for number, topic in enumerate(dict.fromkeys(topics))}
+    queries = np.array([numbers[topic] for topic in topics], np.int64)
+    return QueryMatcher(list(numbers)).mentions(scan(texts, for_matching=True), queries)
+
+
+def term_queries(terms: Sequence[str]) -> list[Query]:
+    """Each as a watch term. One that could not be, such as a blank or a link, matches nothing."""
+    queries: dict[str, Query] = {term: Phrase(term) for term in terms}
+    for term in queries:
+        try:
+            scan_phrases([Phrase(term)])
+        except SkipstreamError:
+            queries[term] = AnyOf(())
+    return [queries[term] for term in terms]
 
 
 def matching(topic: Topic, texts: Sequence[str]) -> np.ndarray:
@@ -112,7 +150,7 @@ def _holds(program: _Program, query: int, passed: np.ndarray, text: int) -> bool
 
 
 @compiled
-def _mentions(
+def _pairs(
     count: int, texts: np.ndarray, phrases: np.ndarray, program: _Program
 ) -> tuple[np.ndarray, np.ndarray]:
     rows, queries = [0][:0], [0][:0]
@@ -139,3 +177,30 @@ def _mentions(
                 rows.append(text)
                 queries.append(waiting[index])
     return np.array(rows), np.array(queries)
+
+
+@compiled
+def _spans(
+    rows: np.ndarray, queries: np.ndarray, matches: Matches, program: _Program
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The last three fields of `Mentions`."""
+    latest, owners, found = np.full(len(program.entries), -1), [0][:0], [0][:0]  # each query's latest pair
+    counts, pair = np.zeros(len(rows) + 1, np.int64), 0
+    for match in range(len(matches.texts)):
+        text, phrase = matches.texts[match], matches.phrases[match]
+        while pair < len(rows) and rows[pair] <= text:
+            latest[queries[pair]], pair = pair, pair + 1
+        for index in range(program.offsets[phrase], program.offsets[phrase + 1]):
+            test = program.passes[index]
+            owner = latest[program.owners[test]]
+            if program.naming[test] and owner >= 0 and rows[owner] == text:
+                owners.append(owner)
+                found.append(match)
+                counts[owner + 1] += 1
+    firsts = np.cumsum(counts)[:-1]
+    stops, spans = firsts.copy(), np.empty((len(found), 2), np.int64)
+    for index in range(len(found)):
+        place = stops[owners[index]]
+        spans[place, 0], spans[place, 1] = matches.starts[found[index]], matches.ends[found[index]]
+        stops[owners[index]] += 1
+    return firsts, stops, spans

@@ -180,7 +180,7 @@ class Digester:
         yield from self._digests(begun, digest, rows.slice(size // 2, size))
 
     def _part(self, begun: _Begun, rows: Rows) -> Part:
-        watched, _, mention_rows, topics, hashtag_rows, hashtags = rows.matched
+        watched, _, mention_rows, topics, _, hashtag_rows, hashtags = rows.matched
         seconds = watched.watch_list.window_seconds
         start, columns = (
             int(rows.times[0]) // (1000 * seconds) * seconds,

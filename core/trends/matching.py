@@ -8,10 +8,11 @@ import msgspec
 import numpy as np
 
 from ...lexicons.native.keytable import KeyTable, build_table, find_all
+from ..model.labelling import LabelledBatch
+from ..model.toward import label_toward
 from ..output.optional_columns import Matches
 from ..search.topics import TopicMatcher
 from ..search.watchlist import WatchList
-from ..text.batch import TextBatch
 from ..text.scanner import scan
 from .digest import to_bytes
 from .hashtags import find_hashtags
@@ -37,9 +38,11 @@ class Watched:
     def _id_table(self) -> KeyTable:
         return build_table(self.ids.view(np.uint64))
 
-    def match(self, texts: TextBatch) -> "Matched":
-        tokens = scan(texts, for_matching=True)
-        return Matched(self, tokens.text_count, *self._matcher.find(tokens), *find_hashtags(tokens))
+    def match(self, labelled: LabelledBatch) -> "Matched":
+        tokens = scan(labelled.tokens.batch, for_matching=True)
+        mentions = self._matcher.mentions(tokens)
+        found = mentions.rows, mentions.topics, label_toward(labelled, mentions).labels
+        return Matched(self, tokens.text_count, *found, *find_hashtags(tokens))
 
     def numbers_of(self, ids: np.ndarray) -> np.ndarray:
         """The number of the topic with each id, or -1."""
@@ -53,12 +56,13 @@ class Matched(NamedTuple):
     size: int
     mention_rows: np.ndarray
     topics: np.ndarray  # numbers
+    toward: np.ndarray  # int8: each mention's label toward its topic; -1 for a skipped tweet
     hashtag_rows: np.ndarray
     hashtags: list[str]
 
     def column(self) -> Matches:
-        """Each text's topics, for its labelled record. That it is in all traffic goes unsaid."""
-        return Matches(self.watched.names, self.mention_rows, self.topics)
+        """Each text's topics and labels toward them, for its record. All traffic goes unsaid."""
+        return Matches(self.watched.names, self.mention_rows, self.topics, self.toward)
 
 
 def _given(topic: msgspec.Struct | None) -> dict[str, object]:

@@ -25,20 +25,21 @@ class Rows(NamedTuple):
         if len(batches) == 1:
             return batches[0]
         *arrays, matched = zip(*batches, strict=True)
-        watched, sizes, rows, topics, hashtag_rows, hashtags = zip(*matched, strict=True)
+        watched, sizes, rows, topics, toward, hashtag_rows, hashtags = zip(*matched, strict=True)
         firsts = np.cumsum([0, *sizes[:-1]])
         mention_rows, tag_rows = (
             np.concatenate(own) + firsts.repeat(list(map(len, own))) for own in (rows, hashtag_rows)
         )
-        found = mention_rows, np.concatenate(topics), tag_rows, list(chain(*hashtags))
+        found = mention_rows, np.concatenate(topics), np.concatenate(toward), tag_rows, list(chain(*hashtags))
         together = Matched(watched[0], sum(sizes), *found)
         return Rows._make([*map(np.concatenate, arrays), together])
 
     def slice(self, first: int, stop: int) -> "Rows":
-        watched, _, rows, topics, hashtag_rows, hashtags = self.matched
+        watched, _, rows, topics, toward, hashtag_rows, hashtags = self.matched
         mentions, tags = (slice(*own.searchsorted((first, stop))) for own in (rows, hashtag_rows))
-        found = rows[mentions] - first, topics[mentions], hashtag_rows[tags] - first, hashtags[tags]
-        return Rows._make([*(own[first:stop] for own in self[:-1]), Matched(watched, stop - first, *found)])
+        found = rows[mentions] - first, topics[mentions], toward[mentions]
+        matched = Matched(watched, stop - first, *found, hashtag_rows[tags] - first, hashtags[tags])
+        return Rows._make([*(own[first:stop] for own in self[:-1]), matched])
 
     def by_window(self) -> list["Rows"]:
         windows = self.times // (1000 * self.matched.watched.watch_list.window_seconds)
@@ -52,12 +53,13 @@ class Rows(NamedTuple):
 
     def take(self, order: np.ndarray) -> "Rows":
         """Those of these rows, each once at most."""
-        watched, size, rows, topics, hashtag_rows, hashtags = self.matched
+        watched, size, rows, topics, toward, hashtag_rows, hashtags = self.matched
         new_rows = np.full(size, -1)
         new_rows[order] = np.arange(len(order))
         rows, hashtag_rows = new_rows[rows], new_rows[hashtag_rows]
         mentions, tags = (
             own.argsort(kind="stable")[np.count_nonzero(own < 0) :] for own in (rows, hashtag_rows)
         )
-        found = rows[mentions], topics[mentions], hashtag_rows[tags], [hashtags[tag] for tag in tags.tolist()]
-        return Rows._make([*(own[order] for own in self[:-1]), Matched(watched, len(order), *found)])
+        found = rows[mentions], topics[mentions], toward[mentions], hashtag_rows[tags]
+        matched = Matched(watched, len(order), *found, [hashtags[tag] for tag in tags.tolist()])
+        return Rows._make([*(own[order] for own in self[:-1]), matched])

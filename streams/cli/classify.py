@@ -21,12 +21,14 @@ if TYPE_CHECKING:
     type=click.Path(path_type=Path),
     help="A model file; repeat it for more languages.  [default: the bundled model]",
 )
+@option("--watch", type=click.Path(path_type=Path), help="A watch list (TOML): adds `topics` and `toward`.")
 @option("--csv", "as_csv", is_flag=True, help="Write CSV instead of JSON Lines.")
 @option("--parquet", "as_parquet", is_flag=True, help="Write Parquet instead of JSON Lines.")
 @file_options_with_keep
 def command(
     files: tuple[Path, ...],
     model_paths: tuple[Path, ...],
+    watch: Path | None,
     as_csv: bool,
     as_parquet: bool,
     reading: "FileOptions",
@@ -39,6 +41,7 @@ def command(
     from ...core.files import read_batches
     from ...core.model import load_model
     from ...core.output.writing import write_labelled
+    from ...core.search.watchlist import read_watch_list
 
     if as_csv and as_parquet:
         raise click.UsageError("choose one of --csv and --parquet")
@@ -48,6 +51,7 @@ def command(
     models = {model.language: model for model in loaded}
     if len(models) < len(loaded):
         raise SkipstreamError("two of the models are for the same language: give --model once for each")
+    watch_list = read_watch_list(watch) if watch else None
     batches = read_batches(files or ["-"], reading)
     format = "csv" if as_csv else "parquet" if as_parquet else "json"
-    write_labelled(models, batches, sys.stdout.buffer, format, reading)
+    write_labelled(models, batches, sys.stdout.buffer, format, reading, watch_list)

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.batch import to_texts
 from ...core.model.labelling import LabelledBatch
 from ...core.output.json_lines import json_lines
-from ...core.output.optional_columns import Column
+from ...core.output.optional_columns import Column, Matches
 from ...core.payloads import MAX_PAYLOAD_BYTES, Decoded, Rejection
 from ...lexicons.native.compiled import kernel
 from ..transport.app import BatchApp
@@ -50,7 +50,7 @@ class Output(NamedTuple):
     rejected: Target
 
     def records(
-        self, batch: Batch, rows: np.ndarray, labelled: LabelledBatch, source: Column, topics: Column
+        self, batch: Batch, rows: np.ndarray, labelled: LabelledBatch, source: Column, topics: Matches | None
     ) -> Records:
         """Each tweet's id and JSON, with the timestamp and the headers of its row of the raw batch."""
         keys = Spans(*to_texts(labelled.posts["id"]))

@@ -7,9 +7,9 @@ from typing import Any
 from mode import Service
 
 from ...core.errors import SkipstreamError
-from ...core.model.labelling import LabelledBatch
-from ...core.text.batch import pack
+from ...core.model.labelling import LabelledBatch, label_tweets
 from ...core.trends.matching import Matched, Watched
+from ...core.tweet import Tweet
 from ..kafka.watchlist import LIST, decode_watch_list
 from ..logs import log
 from ..transport.app import BatchApp
@@ -30,7 +30,7 @@ class WatchTable(FollowedTable):
         self._refreshing = asyncio.Lock()
 
     def match(self, labelled: LabelledBatch) -> Matched | None:
-        return self.watched.match(labelled.tokens.batch) if self.watched else None
+        return self.watched.match(labelled) if self.watched else None
 
     def apply_changelog_batch(self, batch: Iterable[Any]) -> None:
         for event in batch:
@@ -64,6 +64,6 @@ def _prepared(value: bytes | None) -> Watched | None:
     if not watch_list:
         return None
     watched = Watched(watch_list)
-    watched.match(pack(["#warm up"]))  # loads the compiled code
+    watched.match(label_tweets({}, [Tweet("0", "#warm up")]))  # loads the compiled code
     watched.numbers_of(watched.ids)
     return watched

@@ -39,7 +39,7 @@ def digests(watched, batches, tweets):
                 np.full(size, 1000 * second),
                 np.zeros(size, bool),
             )
-            digesters[partition % WORKERS].add(source, labelled, watched.match(labelled.tokens.batch), second)
+            digesters[partition % WORKERS].add(source, labelled, watched.match(labelled), second)
         seconds.append([record for digester in digesters for record in digester.records(everything=True)])
     return seconds, time.process_time() - began
 

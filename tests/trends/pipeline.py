@@ -17,7 +17,7 @@ from skipstream.core.tweet import Tweet
 
 WATCH = WatchList({"tea": Topic(["tea"], ["tea party"]), "cake": Topic(["cake", "#bake"])})
 NOW = 6 * 10**5
-ENGLISH = SimpleNamespace(version="m", language="en", lineage="m")
+ENGLISH = SimpleNamespace(version="m", language="en", lineage="m", reads_topics=False)
 
 
 class Pipeline:
@@ -50,6 +50,7 @@ class Pipeline:
         labelled = SimpleNamespace(
             posts=batch_of([Tweet(str(offset), text) for offset, text in zip(offsets, texts, strict=True)]),
             labels=np.array(labels, np.int8),
+            probabilities=np.eye(3)[list(labels)],
             model_indices=np.full(len(labels), reader, np.int8),
             models=self.models,
             tokens=SimpleNamespace(batch=pack(texts)),
@@ -57,7 +58,7 @@ class Pipeline:
         times = (np.array(seconds) * 1000).astype(np.int64)
         edits = np.array([text in edited for text in texts], bool)
         source = Source(spans, np.array(partitions), np.array(offsets), times, edits)
-        self.digester.add(source, labelled, self.watched.match(pack(texts)), self.now)
+        self.digester.add(source, labelled, self.watched.match(labelled), self.now)
 
     def flush(self):
         self.log += self.digester.records(everything=True)

@@ -15,7 +15,7 @@ ANGER = [("tea", "more_negative")]
 
 
 def model(version, lineage, language="en"):
-    return SimpleNamespace(version=version, lineage=lineage, language=language)
+    return SimpleNamespace(version=version, lineage=lineage, language=language, reads_topics=False)
 
 
 def calm_pipeline(*others):

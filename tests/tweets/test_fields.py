@@ -134,7 +134,7 @@ def test_optional_columns_are_valid_escaped_json_and_absent_when_off():
     odd = b'{"id":"1","text":"love it",\n "x": [1.10,\r\n"\xe2\x80\xae\xff"]}'
     decoded = decode(odd, {"id": "2", "text": "hola", "lang": "es"}, keep=("x",))
     batch = label_tweets(load_model(), decoded.tweets)
-    topics = Matches(["all", 'A "b"', "C\x9b"], np.array([0, 0]), np.array([1, 2]))
+    topics = Matches(["all", 'A "b"', "C\x9b"], np.array([0, 0]), np.array([1, 2]), np.array([0, 2]))
     data, ends = json_lines(batch, decoded.kept, topics)
     lines = data.tobytes().splitlines(keepends=True)
     assert not UNSAFE.search(data.tobytes().decode()) and b"1.10" in lines[0]
@@ -145,6 +145,7 @@ def test_optional_columns_are_valid_escaped_json_and_absent_when_off():
         ['A "b"', "C\x9b"],
         {"x": [1.1, "\u202e\ufffd"]},
     )
+    assert (first.toward, second.toward) == ({'A "b"': "negative", "C\x9b": "positive"}, {})
     assert (second.skipped, second.topics, second.source) == ("language", [], {"x": None})
     assert [list(json.loads(line)) for line in json_lines(batch)[0].tobytes().splitlines()] == [
         "id text lang created_at retweet label confidence score model skipped".split()[:count]
