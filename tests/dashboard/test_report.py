@@ -158,3 +158,27 @@ def test_a_mistake_is_one_line_and_overwrites_nothing(tmp_path):
         result = skipstream("report", *arguments, check=False, cwd=tmp_path)
         assert (result.returncode, result.stderr.count("\n")) == (1, 1) and cause in result.stderr
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
+
+
+def test_top_authors_lead_to_their_tweets_and_originals(tmp_path):
+    lines = [
+        {
+            "id": f"at://did:plc:{name}/app.bsky.feed.post/3k{at}",
+            "text": f"I love it {at}",
+            "author": f"={name}",
+        }
+        for at, name in enumerate(["ann", "bob", "ann"])
+    ]
+    (path := tmp_path / "posts.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    with open_report([path], FileOptions(), load_model(), WatchList()) as report:
+        (out := tmp_path / "report.html").write_text(report.as_html("posts"), encoding="utf-8")
+        top = report.as_json()["topics"]["all"]["authors"]
+    assert [(each["author"], each["tweets"]) for each in top] == [("=ann", 2), ("=bob", 1)]
+    with chromium() as browser, tab(browser, out.as_uri()) as page:
+        page.get_by_role("button", name="=bob").click()
+        url = "https://bsky.app/profile/did:plc:bob/post/3k1"
+        expect(page.locator(".tweet a")).to_have_attribute("href", url)
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Export CSV").click()
+        with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+            assert [row[-2:] for row in csv.reader(file)] == [["author", "url"], ["'=bob", url]]
