@@ -60,9 +60,7 @@ class WatchfulClient(AIOKafkaClient):
         defaults = {"bootstrap_servers": connection.servers, "metadata_max_age_ms": METADATA_AGE_MS}
         super().__init__(**defaults | {"client_id": CLIENT_ID} | settings)
         self.status = status or LinkStatus()
-        self.leaders: dict[
-            tuple[str, int], Leader
-        ] = {}  # the newest that each partition is known to have had
+        self.leaders: dict[tuple[str, int], Leader] = {}  # the newest known, for each partition
         own = {"client_id": self._client_id, "request_timeout_ms": self._request_timeout_ms}
         self._link_settings = connection.client_settings() | own
         del self._link_settings["bootstrap_servers"]
@@ -94,9 +92,8 @@ class WatchfulClient(AIOKafkaClient):
         """Ask the coordinator of a group or a transactional id, wherever it is, until it answers."""
         while True:
             if (node := self._coordinators.get((kind, key))) is None:
-                node = self._coordinators[kind, key] = await patiently(
-                    lambda: self.coordinator_lookup(kind, key)
-                )
+                node = await patiently(lambda: self.coordinator_lookup(kind, key))
+                self._coordinators[kind, key] = node
             try:
                 response = await self.send(node, request, group=ConnectionGroup.COORDINATION)
             except (errors.KafkaConnectionError, errors.RequestTimedOutError) as error:
@@ -138,9 +135,8 @@ class WatchfulClient(AIOKafkaClient):
         while True:
             await asyncio.sleep(_SUSPECT_SECONDS)
             long_ago = time.monotonic() - _SUSPECT_SECONDS
-            silent = [
-                key for key, link in self._conns.items() if link._requests and link._last_action < long_ago
-            ]
+            links = self._conns.items()
+            silent = [key for key, link in links if link._requests and link._last_action < long_ago]
             if any(group != _METADATA for _, group in [*silent, *self._opening]):
                 await self.force_metadata_update()
 
@@ -205,23 +201,16 @@ class WatchfulClient(AIOKafkaClient):
     def _for_aiokafka(self, metadata: Any) -> MetadataResponse_v1:
         """Its own requests are too old to bring epochs and topic ids, so those are kept in `leaders`."""
         brokers = [(each.node_id, each.host, each.port, each.rack) for each in metadata.brokers]
-        topics = [
-            (
-                topic.error_code,
-                topic.name,
-                topic.is_internal,
-                [self._partition(topic, row) for row in topic.partitions],
-            )
-            for topic in metadata.topics
-        ]
+        topics = []
+        for topic in metadata.topics:
+            partitions = [self._partition(topic, row) for row in topic.partitions]
+            topics.append((topic.error_code, topic.name, topic.is_internal, partitions))
         return MetadataResponse_v1(brokers, metadata.controller_id, topics)
 
     def _partition(self, topic: Any, row: Any) -> tuple:
         """A broker that is cut off from the others may name a leader that has been replaced."""
-        source, leader = (
-            (topic.name, row.partition_index),
-            Leader(row.leader_id, row.leader_epoch, topic.topic_id),
-        )
+        source = topic.name, row.partition_index
+        leader = Leader(row.leader_id, row.leader_epoch, topic.topic_id)
         known = self.leaders.get(source, leader)
         is_stale = leader.topic_id and leader.topic_id == known.topic_id and leader.epoch < known.epoch
         self.leaders[source] = leader = known if is_stale else leader
@@ -237,8 +226,8 @@ class WatchfulClient(AIOKafkaClient):
                 asking |= {asyncio.create_task(self._ask(unasked.pop(), request))} if unasked else set()
                 patience = _HEDGE_SECONDS if unasked else _METADATA_SECONDS
                 done, asking = await asyncio.wait(asking, timeout=patience, return_when="FIRST_COMPLETED")
-                answer = next((task.result() for task in done if task.result() is not None), None)
-                if answer is not None or not (done or unasked):
+                answer = next(filter(None, (task.result() for task in done)), None)
+                if answer or not (done or unasked):
                     return answer
         finally:
             for task in asking:

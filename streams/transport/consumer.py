@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
-from functools import partial
 from itertools import islice
 from typing import Any, cast
 
@@ -93,12 +92,9 @@ class BatchConsumer(driver.Consumer):
         app, ledger, member = self.app, self.ledger, self._thread.member
         if not app.is_prepared() or app.ending.is_set() or ledger.handled:
             return
-        client, sources = (
-            self._producer.client,
-            [each for each in self.assignment() if each.topic in app.batch_topics],
-        )
-        if not sources:
+        if not (sources := [source for source in self.assignment() if source.topic in app.batch_topics]):
             return
+        client, thread = self._producer.client, self._thread
         raw = [source.partition for source in sources if source.topic == app.connection.topic("raw")]
         if app.exactly_once and raw:
             if self.transaction:  # left by a recovery that was cut short
@@ -106,12 +102,8 @@ class BatchConsumer(driver.Consumer):
             self.transaction = Transactions(app, client, member, self._start_over)
             await self.transaction.open(raw)
         with app.waiting_for_kafka():
-            committed = await patiently(
-                partial(fetch_offsets, client, member.group, sources, app.exactly_once)
-            )
-            starts = await patiently(
-                partial(self._thread.call_thread, self._thread.starts, member, sources, committed)
-            )
+            committed = await patiently(lambda: fetch_offsets(client, member, sources, app.exactly_once))
+            starts = await patiently(lambda: thread.call_thread(thread.starts, member, sources, committed))
         if starts and not (ledger.closed or ledger.handled):
             for source, (start, first) in starts.items():
                 ledger.open(source, start)

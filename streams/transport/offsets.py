@@ -19,17 +19,16 @@ from .requests import Request, by_topic
 
 
 async def fetch_offsets(
-    client: WatchfulClient, group: str, sources: Iterable[TP], stable: bool
+    client: WatchfulClient, member: Member, sources: Iterable[TP], stable: bool
 ) -> dict[TP, Position]:
     """With `stable`, it waits while an open transaction may still move one. That needs Kafka 2.5."""
     topics = [
         OffsetFetchRequest.OffsetFetchRequestTopic(name=topic, partition_indexes=partitions)
         for topic, partitions in by_topic({source: source.partition for source in sources})
     ]
-    message = OffsetFetchRequest(group_id=group, topics=topics, require_stable=stable)
-    response = await client.ask_coordinator(
-        Request(message, OffsetFetchResponse, 7 if stable else 2, 7), group
-    )
+    message = OffsetFetchRequest(group_id=member.group, topics=topics, require_stable=stable)
+    request = Request(message, OffsetFetchResponse, 7 if stable else 2, 7)
+    response = await client.ask_coordinator(request, member.group)
     rows = {TP(topic.name, row.partition_index): row for topic in response.topics for row in topic.partitions}
     return {
         source: Position(row.committed_offset, row.committed_leader_epoch)

@@ -105,7 +105,8 @@ class _BulkConsumer:
             if any(client.leader_of(*source) is None for source in asked):
                 await asyncio.gather(client.force_metadata_update(), asyncio.sleep(BACKOFF_SECONDS))
             return None
-        await (result := LeaderFetch(client, node, asked, histories)).run(self._wait_ms, lambda *_: True)
+        result = LeaderFetch(client, node, asked, histories)
+        await result.run(self._wait_ms, lambda source, offset: self._positions.get(source) == offset)
         if not result.fetches and len(result.ends) < len(asked):
             await asyncio.sleep(BACKOFF_SECONDS)
         return result
