@@ -6,14 +6,17 @@ import signal
 import socket
 import struct
 import time
+from contextlib import suppress
 
+from kafka import TopicPartition
 from kafka.admin import ConfigResource
 
 from skipstream.core import load_model
-from skipstream.streams.kafka.apache import HOST, ApacheKafka
+from skipstream.core.errors import SkipstreamError
+from skipstream.streams.kafka.apache import HOST
 from skipstream.streams.models.registry import Registry
 from tests.faults.publishes import BAD_PUBLISHES
-from tests.streams.cluster import wait_until
+from tests.streams.cluster import Broker, wait_until
 from tests.streams.workers import Worker, group_lag
 
 # How often each fault of the workers is drawn. The slow ones are rare.
@@ -29,16 +32,34 @@ FAULTS = {
     "bad_publish": 3,
     "refuse_output": 1,
 }
+QUOTA_SECONDS, SIGN_IN_SECONDS = 12, 8
+_UNCLEAN, _DROPPED = 1, 500
 
 
 class Chaos:
-    def __init__(self, cluster, connection, folder, rng, *, session_timeout, outage_seconds=0, options=()):
+    def __init__(
+        self,
+        cluster,
+        connection,
+        folder,
+        rng,
+        *,
+        session_timeout,
+        outage_seconds=0,
+        options=(),
+        signed_in=None,
+    ):
+        """The workers use `signed_in`, if it is given, in place of `connection`."""
         self.cluster, self.connection, self.rng = cluster, connection, rng
         self.session_timeout, self.outage_seconds = session_timeout, outage_seconds
-        self._new_worker = lambda: Worker(connection, folder, *options, session_timeout=session_timeout)
+        self._new_worker = lambda: Worker(
+            signed_in or connection, folder, *options, session_timeout=session_timeout
+        )
         self.began = {}  # the faults, by Unix time
         self.refusals = 0  # workers that ended, as they must, when Kafka refused their output
         self.unasked_exits = []  # the last line of each other worker that ended by itself
+        self.complaints = []  # what a worker did wrong, short of ending
+        self.feed = None  # a QuickFeed, for an unclean election
         self.outages = []  # from when to when no majority of the brokers was up
 
     def __enter__(self):
@@ -128,10 +149,10 @@ class Chaos:
         configure_topic(self.connection, "labelled", {"max.message.bytes": 1_048_588})
 
     def kill_leader(self, _):
-        self._take_out(ApacheKafka.kill, ApacheKafka.start)
+        self._take_out(Broker.kill, Broker.start)
 
     def freeze_broker(self, _):
-        self._take_out(ApacheKafka.freeze, ApacheKafka.thaw)
+        self._take_out(Broker.freeze, Broker.thaw)
 
     def rolling_restart(self, _):
         for node in self.cluster.nodes:
@@ -147,6 +168,83 @@ class Chaos:
         self.outages.append((began, time.time()))
         self._wait_labelling()
         self.cluster.wait_in_sync()
+
+    def unclean_election(self, _):
+        """The input's and the output's first partitions go to a replica that lacks its last records."""
+        cluster, connection, feed, names = self.cluster, self.connection, self.feed, ("raw", "labelled")
+        numbers = self.rng.sample([1, 2, 3], 2)
+        leader, heir = (cluster.nodes[number - 1] for number in numbers)
+
+        def place(replicas, in_sync):
+            with connection.admin() as admin:
+                admin.alter_partition_reassignments(
+                    {TopicPartition(connection.topic(name), 0): replicas for name in names}
+                )
+            for name in names:
+                wait_until(lambda name=name: {*cluster.first_partition(connection, name).isrs} == {*replicas})
+                configure_topic(connection, name, {"min.insync.replicas": in_sync})
+
+        def is_elected():
+            with suppress(SkipstreamError), connection.admin() as admin:
+                admin.elect_leaders(
+                    _UNCLEAN, {connection.topic(name): [0] for name in names}, raise_errors=False
+                )
+            return all(cluster.first_partition(connection, name).leader == numbers[1] for name in names)
+
+        feed.first_partition = 1
+        place(numbers, 1)
+        self._wait_first_committed()
+        heir.stop()
+        feed.dropped |= feed.write_to_first(_DROPPED)
+        self._wait_first_committed()
+        began, logged = time.time(), [len(worker.log) for worker in self.workers]
+        leader.kill()
+        heir.start()
+        self.outages.append((began, time.time()))
+        wait_until(is_elected)
+        feed.write_to_first(2 * _DROPPED)
+        leader.start()
+        place([1, 2, 3], 2)
+        feed.first_partition = 0
+        self._wait_first_committed()
+        cluster.wait_in_sync()
+        if f"Kafka has lost {_DROPPED} records" not in self._logged_since(logged):
+            self.complaints.append("no worker said that the input had lost records")
+
+    def quota(self, _):
+        """Kafka lets the workers read and write at about half the stream's rate."""
+        throttled = lambda: sum(each.metric("skipstream_throttled_seconds_total") for each in self.workers)  # noqa: E731
+        before, until = throttled(), time.monotonic() + QUOTA_SECONDS
+        self._limit(22 * self.feed.rate)
+        while time.monotonic() < until:
+            answers = {worker.get("/readyz")[1].strip() for worker in self.workers}
+            self.complaints += [f"under a quota: {answer}" for answer in answers - {"ok", "rebalancing"}]
+            time.sleep(0.5)
+        self._limit(10**12)
+        if throttled() == before:
+            self.complaints.append("the quota held no worker back")
+        self._wait_labelling()
+
+    def reauthentication(self, _):
+        """Sessions run out all through the soak. Here nothing else happens, so no connection may break."""
+        logged = [len(worker.log) for worker in self.workers]
+        time.sleep(SIGN_IN_SECONDS + 2)
+        self._wait_labelling()
+        self.complaints += re.findall(r".*(?:sign in|closed|refuses).*", self._logged_since(logged))
+
+    def _limit(self, bytes_per_second):
+        for quota in "producer_byte_rate", "consumer_byte_rate":
+            limit_workers(self.cluster.nodes[0], quota, bytes_per_second)
+
+    def _logged_since(self, lengths):
+        return "".join(worker.log[length:] for worker, length in zip(self.workers, lengths, strict=True))
+
+    def _wait_first_committed(self):
+        """Until the workers have committed what the input's first partition holds now."""
+        source, group = TopicPartition(self.connection.topic("raw"), 0), self.connection.topic("workers")
+        with self.connection.consumer(group_id=group) as consumer:
+            end = consumer.end_offsets([source], 60_000)[source]
+            wait_until(lambda: (consumer.committed(source) or 0) >= end)
 
     def _take_out(self, remove, restore):
         """A leader goes, and is not back until the workers have got on without it."""

@@ -31,6 +31,7 @@ class Feed:
 
     def __init__(self, connection, rate=2000, texts=TEXTS):
         self.connection, self.rate, self.sent = connection, rate, 0
+        self.dropped = {}  # the messages that Kafka itself was made to lose, and their Unix times
         self._texts = [json.dumps(text).encode() for text in texts]
 
     def __enter__(self):
@@ -84,12 +85,35 @@ class Feed:
             numbers = np.array([int(message.value()) for message in messages])
             assert not (numbers % NOT_A_TWEET_EVERY).any()
             np.add.at(copies, numbers, 1)
-        found = int((copies > 0).sum())
-        return Outcome(self.sent, self.sent - found, int(copies.sum()) - found, versions)
+        lost = set(np.flatnonzero(copies == 0).tolist()) - self.dropped.keys()
+        return Outcome(self.sent, len(lost), int(copies.sum() - (copies > 0).sum()), versions)
 
 
 class QuickFeed(Feed):
     """Notices a lost broker before the cluster does, so that a gap in labelling is not a gap in the input."""
+
+    def __init__(self, *arguments, **settings):
+        super().__init__(*arguments, **settings)
+        self.first_partition, self._numbering = 0, threading.Lock()  # the stream goes to those from this on
+
+    def write_to_first(self, count):
+        """Through a producer of their own, so that the stream's loses no sequence. Returns their times."""
+        with self._numbering:
+            numbers, self.sent = range(self.sent, self.sent + count), self.sent + count
+        producer = Producer(
+            {"bootstrap.servers": self.connection.broker, "enable.idempotence": True, "log_level": 0}
+        )
+        topic, now = self.connection.topic("raw"), int(time.time() * 1000)
+        for number in numbers:
+            producer.produce(
+                topic,
+                self._message(number),
+                partition=0,
+                timestamp=now,
+                on_delivery=lambda error, _: self._note(error),
+            )
+        self._note(producer.flush(300))
+        return dict.fromkeys(numbers, now / 1000)
 
     def _keep_writing(self):
         timing = {"socket.timeout.ms": 2000, "request.timeout.ms": 2000, "message.timeout.ms": 0}
@@ -101,11 +125,11 @@ class QuickFeed(Feed):
         producer, topic, last = Producer(settings | timing), self.connection.topic("raw"), time.monotonic()
         while not self._stopping.wait(0.02):
             earlier, last = last, time.monotonic()
-            with suppress(BufferError):  # 100,000 are waiting for Kafka to come back
+            partitions = range(self.first_partition, self.connection.partitions)
+            with self._numbering, suppress(BufferError):  # 100,000 are waiting for Kafka to come back
                 for _ in range(int((last - earlier) * self.rate)):
-                    producer.produce(
-                        topic, self._message(self.sent), partition=self.sent % self.connection.partitions
-                    )
+                    partition = partitions[self.sent % len(partitions)]
+                    producer.produce(topic, self._message(self.sent), partition=partition)
                     self.sent += 1
             producer.poll(0)
         self._note(producer.flush(300))

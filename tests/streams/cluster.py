@@ -57,8 +57,11 @@ def running_broker():
 class ThreeBrokers:
     """Each node is a broker and a controller. Failures are detected as by Kafka's defaults."""
 
-    def __init__(self, folder, java_options=QUICK_START):
+    def __init__(self, folder, java_options=QUICK_START, more_settings=(), protocol=None):
+        """With a `protocol`, each node has a second listener, and `second_address` names them."""
         controllers = {number: _lasting_port() for number in (1, 2, 3)}
+        ports = {number: _lasting_port() for number in controllers}
+        self.second_address = ",".join(f"{HOST}:{port}" for port in ports.values())
         settings = {
             "controller.quorum.voters": ",".join(f"{n}@{HOST}:{port}" for n, port in controllers.items()),
             "broker.heartbeat.interval.ms": 2000,
@@ -72,7 +75,8 @@ class ThreeBrokers:
             Broker(
                 folder / f"node-{number}",
                 _lasting_port(),
-                settings=settings | {"node.id": number},
+                settings=settings | dict(more_settings) | {"node.id": number},
+                listeners={protocol: ports[number]} if protocol else {},
                 java_options=java_options,
                 cluster_id="c2tpcHN0cmVhbS10ZXN0cw",
                 controller_port=port,
@@ -103,7 +107,10 @@ class ThreeBrokers:
 
     def leader_of(self, connection, name):
         """The node that leads the first partition of one of the connection's topics."""
-        return self.nodes[self._topics()[connection.topic(name)].partitions[0].leader - 1]
+        return self.nodes[self.first_partition(connection, name).leader - 1]
+
+    def first_partition(self, connection, name):
+        return self._topics()[connection.topic(name)].partitions[0]
 
     def wait_in_sync(self):
         partitions = lambda: [p for topic in self._topics().values() for p in topic.partitions.values()]  # noqa: E731
