@@ -36,7 +36,8 @@ from .tokens import (
 )
 
 _DATA = Path(__file__).parents[1] / "data"
-_REPLACED, _CAPITALISED_NAME, _TITLE, _ENDS_PHRASE, _NOT_AFTER_NAME, _ENDS_NAME = 1, 2, 4, 8, 16, 32
+_REPLACED, _ENDS_NAME, _CAPITALISED_NAME, _TITLE, _ENDS_PHRASE, _NOT_AFTER_NAME = 1, 2, 4, 8, 16, 32
+_NEXT_SHIFT = 6  # a mark's top two bits say which of the first two roles matters in the token after it
 _ROLE_SHIFT, _ID_MASK = 24, 2**24 - 1
 _NEEDS_CONTEXT = _CAPITALISED_NAME | _TITLE | _ENDS_PHRASE
 _FLAGS = {"capitalised name": _CAPITALISED_NAME, "title": _TITLE, "not after a name": _NOT_AFTER_NAME}
@@ -98,6 +99,8 @@ class People(NamedTuple):
             flags[find_all(table, contractions)] ^= _ENDS_NAME
         for flag, keys in flagged.items():
             flags[find_all(table, keys)] |= flag
+        for mark, next_role in ("-", _REPLACED), ("'", _ENDS_NAME):
+            flags[find_all(table, keys_of([mark]))] |= next_role << _NEXT_SHIFT
         phrases = np.full(len(lengths), EMPTY_KEY)
         _phrase_keys(phrases, unknown.offsets, unknown.keys)
         return cls(
@@ -211,10 +214,10 @@ def _replace(ids: np.ndarray, text: TokenArrays, people: People, noted: np.ndarr
         ids[token] = people.entries[ids[token]]
     count, roles = 0, _NEEDS_CONTEXT
     for token in range(len(ids)):
-        entry, key = ids[token], text.keys[token]
+        entry = ids[token]
         ids[token], noted[at(count)] = entry & _ID_MASK, token
         count += entry >> _ROLE_SHIFT & roles != 0
-        roles = _NEEDS_CONTEXT | _REPLACED * (key == _HYPHEN) | _ENDS_NAME * (key == _APOSTROPHE)
+        roles = _NEEDS_CONTEXT | entry >> _ROLE_SHIFT + _NEXT_SHIFT
     prefetch_letters(text.spans, text.letters, noted[:count])
     index, surname = 0, -1
     for place in range(count):
