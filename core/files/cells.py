@@ -91,7 +91,7 @@ def retweets(texts: pa.StringArray, found: Mapping[str, pa.StringArray]) -> pa.B
     if "retweet_of" in found:
         flags |= _sizes(found["retweet_of"]) > len("None")  # some writers spell out a missing value
     if "retweet" in found:
-        flags[rows_equal(found["retweet"], "true", "True", "TRUE", "yes", "Yes", "YES")] = True
+        flags[rows_equal(found["retweet"], "true", "True", "TRUE", "t", "yes", "Yes", "YES")] = True
     return from_numpy(flags)
 
 

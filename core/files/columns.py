@@ -31,7 +31,9 @@ _WRAPPER = re.compile(r"\.(label|value|rendered|\$\w+)$")  # keys under which so
 _DAY = 86_400
 # What an unusual name says of its column. These are matched against names without case or punctuation.
 _TEXT_ENDINGS = ("sentence", "comment", "review", "message", "body", "caption", "content", "feedback", "text")
-_TIME_NAME = re.compile("time|date|created|posted|published|taken|epoch|utc|^ts$|^at$")
+_TIME_NAME = re.compile(
+    "time|date|created|posted|published|taken|epoch|utc|when|datum|fecha|^(ts|at)$|ed(at|on)$"
+)
 _NOT_THE_POSTS = re.compile(
     f"(user|author|account|profile|owner|channel|page)(?!{'|'.join(_TEXT_ENDINGS)})"
     "|bio$|version|birth|joined|parent|quoted|retweeted|collected|scraped|crawl|fetched|retrieved|exported"

@@ -54,7 +54,8 @@ def read_rows(path: Source, options: FileOptions, counter: RowCounter, labelled:
         as_tweets = not (options.paths or options.keeps or options.date_order or labelled)
         is_one_value = len(head) > MAX_PAYLOAD_BYTES and head.lstrip().startswith(b"{")
         if script or is_one_value or _ARRAY.match(head) or _OPEN_OBJECT.match(head):
-            return read_json(Document(chain([head], chunks), as_tweets), options, counter, labelled)
+            as_pages = any("[]" in path for path in (*options.paths, *options.keep))
+            return read_json(Document(chain([head], chunks), as_tweets, as_pages), options, counter, labelled)
         if kind == "json" or _JSON_LINES.match(head):
             return read_json(values_by_line(chain([head], chunks), as_tweets), options, counter, labelled)
     if kind == "text" and labelled:

@@ -62,14 +62,14 @@ def choose_paths(messages: list[bytes], options: FileOptions, labelled: bool) ->
 
 
 def _text_path(records: list[Any], remarks: dict[str, str]) -> str | None:
-    """Several records are each a post, if they can be. Otherwise the posts are an array's items."""
+    """Each of several records is a post, if it can be. If not, the outermost array of texts has them."""
     tables: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for path, cells in _flattened(records).items():
         tables[path[: path.rfind("[]") + 2] if "[]" in path else ""][path] = cells
 
-    def promise(array: str) -> tuple[bool, int]:
+    def promise(array: str) -> tuple[bool, int, int]:
         spaces = sum(cell.count(" ") for cells in tables[array].values() for cell in cells)
-        return (not array) == (len(records) > 1), spaces
+        return (not array) == (len(records) > 1), -array.count("[]"), spaces
 
     for array in sorted(tables, key=promise, reverse=True):
         with suppress(NoText):

@@ -12,6 +12,7 @@ from ..payloads.base import NotATweet
 from ..payloads.paths import Node
 from ..tweet import Tweet
 from . import cells
+from .columns import SAMPLE_ROWS
 from .json_paths import Paths, choose_paths
 from .json_values import Values
 from .options import FileOptions
@@ -28,12 +29,13 @@ def read_json(
             yield Rows(batch_of(stretch))
             continue
         messages, numbers = stretch.messages, counter.take(len(stretch.messages))
-        if not has_posts:
+        decoded = _decode(messages, numbers, earlier := paths.fields)
+        is_guess_wrong = not decoded.tweets and earlier.text_column != options.text_column
+        # A long page would be read again in full for a sample, so its dated posts are taken as they are.
+        is_dated_page = len(decoded.tweets) > SAMPLE_ROWS + len(messages) and decoded.tweets[0].created_at
+        if is_guess_wrong or not (has_posts or (is_dated_page and not labelled)):
             paths = choose_paths(messages, options, labelled)
-        decoded = _decode(messages, numbers, paths.fields)
-        if not decoded.tweets and paths.fields.text_column != options.text_column:  # a wrong guess, by now
-            paths = choose_paths(messages, options, labelled)
-            decoded = _decode(messages, numbers, paths.fields)
+            decoded = decoded if paths.fields == earlier else _decode(messages, numbers, paths.fields)
         rows = Rows(batch_of(decoded.tweets), decoded.kept, decoded.deletions, notices=decoded.notices)
         lines = stretch.find_lines() if decoded.rejected or labelled else ()
         for index, reason, detail in decoded.rejected:

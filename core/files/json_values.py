@@ -56,23 +56,24 @@ class Document:
     `json` reads a value and says where it ends. msgspec then reads at once all the like values that follow.
     """
 
-    def __init__(self, chunks: Iterable[bytes], as_tweets: bool) -> None:
+    def __init__(self, chunks: Iterable[bytes], as_tweets: bool, as_pages: bool) -> None:
+        """With `as_pages`, each item of a large object keeps its place, for paths to go through."""
         size = source.CHUNK_BYTES
         self._chunks = (chunk[at : at + size] for chunk in chunks for at in range(0, len(chunk), size))
-        self._as_tweets = as_tweets
+        self._as_tweets, self._as_pages = as_tweets, as_pages
         self._data, self._text = b"", ""  # the same bytes twice, since `json` reads only strings
         self._at, self._line, self._is_cut_off = 0, 1, False
 
     def __iter__(self) -> Iterator[Values | list[Tweet]]:
         while start := self._next():
             if start == "[":
-                yield from self._items(b"", b"")
+                yield from self._items()
             elif values := self._run():
                 yield values
             elif start != "{" or not (yield from self._lists(b"", b"")):
                 raise self._too_large()
 
-    def _items(self, before: bytes, after: bytes) -> Iterator[Values | list[Tweet]]:
+    def _items(self, before: bytes = b"", after: bytes = b"") -> Iterator[Values | list[Tweet]]:
         """The items of the array that starts here, each between the two wrappings."""
         self._at += 1
         while (start := self._next()) not in ("]", ""):
@@ -88,14 +89,14 @@ class Document:
         self._at += len(start)
 
     def _lists(self, before: bytes, after: bytes) -> Generator[Values | list[Tweet], None, bool]:
-        """An object too large for a message, as pages of one item each. Returns whether it had any."""
+        """The items of the lists in an object that is too large for a message. False if it has none."""
         has_items = False
         self._at += 1
         while self._next() == '"':
             key, start = self._value() or b'""', self._next()
             inner = b"%b{%b:" % (before, key)
             if start == "[" and key != b'"@context"' and self._starts_objects():
-                yield from self._items(inner + b"[", b"]}" + after)
+                yield from self._items(inner + b"[", b"]}" + after) if self._as_pages else self._items()
                 has_items = True
             elif start == "{" and len(inner) < _LONGEST_PATH:
                 has_items |= yield from self._lists(inner, b"}" + after)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from itertools import dropwhile
 from typing import NamedTuple
 
+from ..payloads.fields import rank
 from . import columns
 from .columns import SAMPLE_ROWS, Choice, is_data, is_sentence, mostly, named_roles
 from .csv_records import Dialect, is_blank, split_records
@@ -128,14 +129,21 @@ def _header_by_name(sample: Sample, options: FileOptions) -> Row | None:
     is_below_a_row = False
     for line, cells in sample.rows[:_HEADER_WITHIN]:
         roles = named_roles(cells, options)
-        if "text" in roles and not any(map(is_label, cells)):
-            if len(roles) > 1 and not (is_below_a_row and any(map(is_sentence, cells))):
+        if "text" in roles and not any(map(is_label, cells)) and not _names_a_kind(cells, sample):
+            if len(roles) > 1 and not (is_below_a_row and any(is_sentence(c) or is_data(c) for c in cells)):
                 return line, cells
             is_wide = len(cells) >= sample.width and not _is_title(cells)
             if is_wide and not is_below_a_row and not any(map(is_data, cells[:2])):
                 return line, cells
         is_below_a_row |= _is_filled(cells, sample.width)
     return sample.rows[0] if _is_named_column(sample, options) else None
+
+
+def _names_a_kind(cells: list[str], sample: Sample) -> bool:
+    """Beside a sentence, a word such as "tweet" is a value if it comes again in its column."""
+    names = [(at, cell) for at, cell in enumerate(cells) if rank(cell, "text") is not None]
+    others = [row for _, row in sample.rows if len(row) == len(cells) and row != cells]
+    return any(map(is_sentence, cells)) and any(row[at] == name for at, name in names for row in others)
 
 
 def _is_named_column(sample: Sample, options: FileOptions) -> bool:
@@ -159,11 +167,16 @@ def _header_by_contrast(sample: Sample, options: FileOptions) -> Row | None:
 
 
 def _is_subheading(row: Row, sample: Sample) -> bool:
-    """Survey tools put questions, or their codes, in more rows below the header."""
+    """Survey tools put questions, codes or kinds of response in more rows below the header."""
     line, cells = row
     below = next((number for number, others in sample.rows if number > line and any(map(is_data, others))), 0)
     data = sample.columns_of(is_data, below - 1) if below and len(cells) == sample.width else []
-    return len(data) > 1 and not any(is_data(cells[at]) for at in data)
+    if len(data) < 2 or any(is_data(cells[at]) for at in data):
+        return False
+    # A post may lack its numbers and times, but it has no words in their place.
+    others = [cell for at, cell in enumerate(cells) if at not in data]
+    has_words = all(len(cells[at].strip()) > len("n/a") for at in data)
+    return has_words or is_blank(others) or any(cell.endswith("Response") for cell in cells)
 
 
 def _is_title(cells: list[str]) -> bool:

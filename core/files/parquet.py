@@ -19,9 +19,10 @@ from .json_values import Values
 from .layout import Layout
 from .options import FileOptions
 from .rows import FileFault, RowCounter, Rows
+from .source import CHUNK_BYTES
 from .tables import columns_to_keep, rows_of, with_some_text
 
-_BATCH_ROWS, _BATCH_BYTES = 8_192, 16 << 20
+_BATCH_ROWS, _BATCH_BYTES = 32_768, 16 << 20  # the most that is read at once
 # A file may unpack to this many bytes, and to this many more for each byte of its own, as gzip can.
 _FREE_BYTES, _MAX_RATIO = 256 << 20, 1_000
 _encode = msgspec.json.Encoder(enc_hook=str).encode
@@ -35,7 +36,7 @@ def read_parquet(path: Path, options: FileOptions, counter: RowCounter, labelled
             yield from with_some_text(_read_table(path, layout, options, counter), layout)
         else:
             yield from read_json(_as_json(path), options, counter, labelled)
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+    except (pa.ArrowException, OSError, KeyError, ValueError, OverflowError) as error:
         raise FileFault(f"it cannot be read as Parquet: {str(error)[:200]}") from None
 
 
@@ -54,8 +55,10 @@ def _layout(path: Path, schema: pa.Schema, options: FileOptions, labelled: bool)
         if not is_nested:
             raise
         return None
-    is_plain = all(column.name in flat for column in choice.columns.values()) and "time" in choice.columns
-    return Layout(names, choice) if not is_nested or (is_plain and not choice.remarks) else None
+    is_flat = all(column.name in flat for column in choice.columns.values())
+    is_complete = "time" in choice.columns and not choice.remarks
+    has_records = any("struct" in str(field.type) for field in schema)  # which may hold a likelier column
+    return Layout(names, choice) if is_flat and (is_complete or not has_records) else None
 
 
 def _read_table(path: Path, layout: Layout, options: FileOptions, counter: RowCounter) -> Iterator[Rows]:
@@ -79,7 +82,7 @@ def _as_objects(batch: pa.RecordBatch) -> list[Any]:
 
 def _as_json(path: Path) -> Iterator[Values]:
     line = 1
-    for batch in _batches(path, None, _BATCH_ROWS // 4):
+    for batch in _batches(path, None, _BATCH_ROWS):
         yield Values(list(map(_encode, batch.to_pylist())), partial(range, line, line + len(batch)))
         line += len(batch)
 
@@ -124,7 +127,8 @@ def _batches(path: Path, names: list[str] | None, most_rows: int) -> Iterator[pa
             batch = pa.record_batch(list(map(_plain, batch.columns)), batch.schema.names)
             if (room := room - batch.nbytes) < 0:
                 raise too_large
-            yield batch
+            step = max(len(batch) * CHUNK_BYTES // (batch.nbytes + 1), 1)
+            yield from (batch.slice(start, step) for start in range(0, len(batch), step))
 
 
 def _value_bytes(

@@ -169,8 +169,8 @@ def _not_texts(layout: Layout) -> list[str]:
 
 
 def _is_header(row: list[str] | str, layout: Layout) -> bool:
-    """Files that were joined repeat it, each with its byte-order mark."""
-    return any(layout.names) and [cell.strip("\ufeff ") for cell in row] == layout.names
+    """Files that were joined repeat it, each with its byte-order mark. One word alone may be a post."""
+    return len(row) > 1 and any(layout.names) and [cell.strip("\ufeff ") for cell in row] == layout.names
 
 
 def _checked(row: list[str] | str, layout: Layout) -> list[str] | str:

@@ -55,6 +55,9 @@ def test_every_row_below_the_first_header_is_a_post(save):
     assert len(texts(AWKWARD / "row-like-a-header.csv")) == 5
     renamed = (AWKWARD / "row-like-a-header.csv").read_text().replace("text,", "what they said,", 1)
     assert texts(save("a.csv", renamed))[-5:] == texts(AWKWARD / "row-like-a-header.csv")
+    assert texts(save("a.csv", renamed.partition("\n")[2])) == texts(AWKWARD / "row-like-a-header.csv")
+    assert texts(save("a.csv", "text\na\ntext\n")) == ["a", "text"]
+    assert texts(save("a.csv", "text,date,likes\na,,n/a\nb,2024-03-01,1\nc,2024-03-02,2\n")) == list("abc")
 
 
 def test_a_missing_or_removed_text_is_empty():
@@ -74,6 +77,7 @@ def test_years_and_zones(save):
     assert times(dated("15/01/24")) == times(dated("24-01-15"), date_order="ymd") == ["2024-01-15"]
     with pytest.raises(SkipstreamError, match=r"'24-01-15' may be .* --date-order"):
         times(dated("24-01-15"))
+    assert times(save("a.csv", "text,when\na,45352.5\n")) == ["2024-03-01T12:00:00"]
     assert seconds(*times(AWKWARD / "odd-times.csv")) == seconds("1999-12-25", "2024-01-31T12:00")
     offsets = ["+05:30", "+05:30", "+02:00", "-07:00", "+08:00", "+01:00", "-04:00", "+03:00"]
     assert times(AWKWARD / "twint-zones.csv") == [f"2021-05-29T01:30:00{offset}" for offset in offsets]
@@ -198,6 +202,7 @@ def test_a_surveys_rows_of_questions_are_not_posts(save):
 def test_a_posts_own_text_wins_over_its_comments(save):
     records = [{"caption": text, "latestComments": [{"text": "so do I, very much"}]} for text in KETTLE]
     assert texts(save("a.json", json.dumps(records))) == KETTLE
+    assert texts(save("a.json", json.dumps({"found": records}))) == KETTLE
 
 
 def test_the_id_of_what_a_comment_answers_is_not_its_own(save):

@@ -25,7 +25,7 @@ def test_a_tiny_parquet_file_of_long_copies_is_read_in_small_batches_and_then_re
     assert path.stat().st_size < 1_000
     with pytest.raises(SkipstreamError, match="unpacks to more than the limit"):
         for rows in read_batches([path], FileOptions(report=len)):
-            assert rows.posts.nbytes < 20 << 20
+            assert rows.posts.nbytes < 2 << 20
 
 
 @pytest.mark.parametrize("kind", [pyarrow.binary(), pyarrow.large_binary(), pyarrow.large_string()])
@@ -53,6 +53,7 @@ def test_a_document_larger_than_a_message_is_read_by_its_items(indent, save, mon
     posts = [{"id": n, "media": [{"id": 1}, {"id": 2}], "content": text} for n, text in enumerate(said)]
     document = {"guild": {"name": "Kettles"}, "messages": [], "log": {"days": [1], "messages": posts}, "n": 1}
     assert texts(save("a.json", json.dumps(document, indent=indent)), strict=True) == said
+    assert texts(save("a.json", json.dumps(document)), text_column="log.messages[].content") == said
     with pytest.raises(SkipstreamError, match="over the limit"):
         read(save("a.json", json.dumps(dict(enumerate(said)), indent=indent)))
 

@@ -22,7 +22,7 @@ def test_a_report_counts_a_repeated_post_once(name):
 
 
 def test_only_the_same_post_is_a_repeat(save, monkeypatch):
-    monkeypatch.setattr(loading, "_AT_ONCE", 1)
+    monkeypatch.setattr(loading, "_MOST_BATCHES", 2)
     overlapping = [
         save("a.csv", "id,text\n1700000001,good\n1700000002,bad\n"),
         save("b.jsonl", '{"id": 1700000002, "text": "bad"}\n'),
