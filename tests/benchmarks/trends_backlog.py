@@ -1,4 +1,4 @@
-"""A worker starts on days of backlog with 1,000 watched topics, while live tweets go on arriving."""
+"""A worker starts on days of backlog with 1,000 topics and four weeks of history, while live tweets arrive."""
 
 import argparse
 import json
@@ -6,10 +6,15 @@ import random
 import time
 from typing import NamedTuple
 
+import numpy as np
 import psutil
 
 from skipstream.core.search.watchlist import Topic, WatchList
+from skipstream.core.trends.history import DAY, DAYS
+from skipstream.core.trends.matching import Watched
+from skipstream.core.trends.saved_detectors import SavedDetectors
 from skipstream.streams.kafka.reader import assign, read_topic
+from skipstream.streams.kafka.topics import ensure_topics
 from skipstream.streams.kafka.watchlist import set_watch_list
 from tests.benchmarks.stream_rig import kafka, topics
 from tests.streams.workers import Worker
@@ -27,6 +32,22 @@ class Result(NamedTuple):
     mentions: int  # and in those of the topics, where each tweet has one
 
 
+def with_history(watch_list, end, windows=60):
+    """The windows table after four weeks. Only the last windows are run, and the rest is random numbers."""
+    saved, chance = SavedDetectors(Watched(watch_list), {}.get), np.random.default_rng(0)
+    baselines, seconds = saved.detectors.baselines, watch_list.window_seconds
+    for number in range(end // DAY - DAYS, end // DAY + 1):
+        baselines.latest = number * DAY
+        day = baselines.history.today
+        for name in day.dtype.names[1:]:
+            day[name] = chance.random(day[name].shape) / 10
+    for start in range(end - windows * seconds, end, seconds):
+        saved.detectors.judge((start, start + seconds), chance.poisson(1, (len(watch_list.names), 4)))
+    for name in ("counts", "usual"):
+        baselines.topics[name] = chance.random(baselines.topics[name].shape) * 10_000
+    return saved.changes()
+
+
 def write_backlog(connection, producer, start, minutes, a_minute):
     chance = random.Random(0)
     for number in range(minutes * a_minute):
@@ -38,10 +59,14 @@ def write_backlog(connection, producer, start, minutes, a_minute):
 
 
 def run(connection, folder, hours, a_minute):
-    set_watch_list(connection, WatchList({f"Brand {n}": Topic([f"brand{n}"]) for n in range(TOPICS)}))
+    watch_list = WatchList({f"Brand {n}": Topic([f"brand{n}"]) for n in range(TOPICS)})
+    set_watch_list(connection, watch_list)
+    ensure_topics(connection, "windows")
     minutes = int(hours * 60)
     start, due = (int(time.time()) // 60 - minutes) * 60, minutes * (TOPICS + 1)
     with connection.producer(linger_ms=20) as producer, connection.consumer() as consumer:
+        for key, value in with_history(watch_list, start):
+            producer.send(connection.topic("windows"), value, key).get(60)
         write_backlog(connection, producer, start, minutes, a_minute)
         outputs = [assign(consumer, connection.topic(name)) for name in ("labelled", "trends")]
         with Worker(connection, folder) as worker:
