@@ -41,7 +41,8 @@ class Part(msgspec.Struct):
     hashtags: list[str]
     sample_rows: bytes
     sample: list[Sampled]
-    readers: bytes = b""  # each tweet's place in `Digest.lineages`, or -1; empty where there is one model
+    # Each tweet's place in `Digest.lineages`, or -1. It is empty where there is one model.
+    model_indices: bytes = msgspec.field(default=b"", name="readers")
 
 
 class Digest(msgspec.Struct):

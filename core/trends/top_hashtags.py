@@ -50,7 +50,7 @@ class TopHashtags:
         return HashtagState(list(self._numbers), *map(to_bytes, arrays))
 
     def top(self, count: int) -> list[list[tuple[str, int]]]:
-        """For each topic."""
+        """Each topic's commonest hashtags, with their counts."""
         self._trim()
         names = list(self._numbers)
         found: list[list[tuple[str, int]]] = [[] for _ in self._floors]

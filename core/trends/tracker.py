@@ -109,7 +109,7 @@ class Tracker:
                 self._delete(span)
         judged, quiet = self._detectors.judged, self._detectors.quiet
         until = min([progress.closed, *(start for start, _ in progress.open if start >= judged)])
-        if until <= max(judged, quiet) + LONGEST_GAP_SECONDS:  # or else the tweets were a replay of old ones
+        if until <= max(judged, quiet) + LONGEST_GAP_SECONDS:  # tweets older than that were a replay
             self._judge_gap(until)
         windows, deletions = self._windows.changes(progress.open | progress.revisable if everything else ())
         changes = windows + (self._saved.changes() if everything or _DETECTORS in self._unsaved else [])
@@ -153,7 +153,7 @@ class Tracker:
         while progress.due and len(self._trends) < MAX_TRENDS:
             span, late, progress.late = progress.take_due(), progress.late, 0
             window, whole = self._publish(span, late)
-            # Or else it is out of turn, or a crash came between storing the detectors and the progress.
+            # An older window is out of turn, or was judged before a crash that lost the progress.
             if span[1] > self._detectors.judged:
                 self._judge_gap(span[0])
                 self._judge(span, window, whole)
@@ -213,5 +213,5 @@ class Tracker:
             self._alerts += alerts
             if alerts or self._saved.has_new_day:  # the rest can be judged again after a restart
                 self._unsaved.add(_DETECTORS)
-        else:  # nobody was listening
+        else:  # time that no worker watched is no silence
             detectors.quiet = max(since, until - until % detectors.baselines.window_seconds)

@@ -67,8 +67,8 @@ class Window:
         rows, topics = rows[wanted], topics[wanted]
         cells = np.concatenate((columns[first:], topics * len(COLUMNS) + columns[rows]))
         self.counts += np.bincount(cells, minlength=self.counts.size).reshape(self.counts.shape)
-        for reader, language in enumerate(digest.lineages if part.readers else ()):
-            own = to_array(part.readers) == reader
+        for index, language in enumerate(digest.lineages if part.model_indices else ()):
+            own = to_array(part.model_indices) == index
             counts = np.bincount(topics[own[rows]], minlength=len(self.counts))
             counts[0] = own[first:].sum()
             self._languages[language] = counts + self._languages.get(language, 0)

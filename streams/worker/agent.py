@@ -7,7 +7,7 @@ import pyarrow as pa
 from ...core.batch import batch_of
 from ...core.model.labelling import label_batch
 from ...core.payloads import Decoded, Fields, decode_batch
-from ...core.trends.digester import Source
+from ...core.trends.digester import RecordMetadata
 from ..kafka.deletions import Deletions
 from ..schemas import EDIT_HEADER
 from ..transport.fetch import Batch
@@ -33,7 +33,7 @@ def add_classifier(
                 topics = matched.column() if matched else None
                 records = output.records(batch, rows, labelled, decoded.kept, topics)
             await output.write(app, batch, decoded, records)
-            observed = Observed(source_of(batch, rows), labelled, matched, decoded.deletions)
+            observed = Observed(metadata_of(batch, rows), labelled, matched, decoded.deletions)
             for observe in app.observers:
                 await observe(observed)
 
@@ -50,8 +50,8 @@ def decode(
     return posts, decoded, rows
 
 
-def source_of(batch: Batch, rows: np.ndarray) -> Source:
+def metadata_of(batch: Batch, rows: np.ndarray) -> RecordMetadata:
     edits = rows_with_header(batch.headers, EDIT_HEADER[0])
-    return Source(
+    return RecordMetadata(
         batch.spans, batch.partitions[rows], batch.offsets[rows], batch.timestamps[rows], edits[rows]
     )

@@ -53,7 +53,7 @@ class DigestWriter:
 
     async def observe(self, observed: Observed) -> None:
         if observed.matched:
-            self._digester.add(observed.source, observed.labelled, observed.matched, time.time())
+            self._digester.add(observed.metadata, observed.labelled, observed.matched, time.time())
             await self._send(everything=False)
 
     async def beat(self) -> None:

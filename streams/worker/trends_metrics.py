@@ -33,7 +33,7 @@ class TopicMetrics(Collector):
         self._alerts.update((alert.topic, alert.kind) for alert in checkpoint.alerts)
         self._tweets += checkpoint.counted
         latest = max((trend.end for trend in checkpoint.trends), default=None)
-        if latest and latest.timestamp() >= self._newest:  # or else they are of tweets with old timestamps
+        if latest and latest.timestamp() >= self._newest:  # an older window does not set the gauge
             trends = [trend for trend in checkpoint.trends if trend.end == latest]
             if not trends[0].revised:
                 settings = watched.watch_list

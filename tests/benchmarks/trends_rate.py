@@ -13,7 +13,7 @@ from skipstream.core import load_model
 from skipstream.core.model.labelling import label_tweets
 from skipstream.core.search.watchlist import read_watch_list
 from skipstream.core.trends.digest import Digest
-from skipstream.core.trends.digester import Digester, Source
+from skipstream.core.trends.digester import Digester, RecordMetadata
 from skipstream.core.trends.matching import Watched
 from skipstream.core.trends.tracker import Tracker
 from skipstream.core.tweet import Tweet
@@ -32,14 +32,14 @@ def digests(watched, batches, tweets):
         for number, labelled in own:
             turn, partition = divmod(number, PARTITIONS)
             offsets = np.arange(turn * size, (turn + 1) * size)
-            source = Source(
+            metadata = RecordMetadata(
                 {partition: (turn * size, (turn + 1) * size)},
                 np.full(size, partition),
                 offsets,
                 np.full(size, 1000 * second),
                 np.zeros(size, bool),
             )
-            digesters[partition % WORKERS].add(source, labelled, watched.match(labelled), second)
+            digesters[partition % WORKERS].add(metadata, labelled, watched.match(labelled), second)
         seconds.append([record for digester in digesters for record in digester.records(everything=True)])
     return seconds, time.process_time() - began
 

@@ -10,7 +10,7 @@ from skipstream.core.batch import batch_of
 from skipstream.core.search.watchlist import Topic, WatchList
 from skipstream.core.text.batch import pack
 from skipstream.core.trends.digest import Digest
-from skipstream.core.trends.digester import Digester, Source
+from skipstream.core.trends.digester import Digester, RecordMetadata
 from skipstream.core.trends.matching import Watched
 from skipstream.core.trends.tracker import Stragglers, Tracker
 from skipstream.core.tweet import Tweet
@@ -36,12 +36,12 @@ class Pipeline:
         """The workers change lists; the tracker does at its next checkpoint."""
         self.watched = Watched(watch_list)
 
-    def digest(self, records, partition=0, span=None, reader=0):
+    def digest(self, records, partition=0, span=None, model_index=0):
         """A record is (offset, second, text, label), and `span` the offsets of the batch."""
         span = span or (records[0][0], records[-1][0] + 1)
-        self.digest_together({partition: records}, {partition: span}, reader)
+        self.digest_together({partition: records}, {partition: span}, model_index)
 
-    def digest_together(self, records, spans, reader=0, edited=()):
+    def digest_together(self, records, spans, model_index=0, edited=()):
         """One batch of several partitions. Texts in `edited` are later versions of posts."""
         rows = [(partition, *record) for partition, own in records.items() for record in own]
         partitions, offsets, seconds, texts, labels = zip(*rows, strict=True) if rows else [()] * 5
@@ -51,23 +51,23 @@ class Pipeline:
             posts=batch_of([Tweet(str(offset), text) for offset, text in zip(offsets, texts, strict=True)]),
             labels=np.array(labels, np.int8),
             probabilities=np.eye(3)[list(labels)],
-            model_indices=np.full(len(labels), reader, np.int8),
+            model_indices=np.full(len(labels), model_index, np.int8),
             models=self.models,
             tokens=SimpleNamespace(batch=pack(texts)),
         )
         times = (np.array(seconds) * 1000).astype(np.int64)
         edits = np.array([text in edited for text in texts], bool)
-        source = Source(spans, np.array(partitions), np.array(offsets), times, edits)
-        self.digester.add(source, labelled, self.watched.match(labelled), self.now)
+        metadata = RecordMetadata(spans, np.array(partitions), np.array(offsets), times, edits)
+        self.digester.add(metadata, labelled, self.watched.match(labelled), self.now)
 
     def flush(self):
         self.log += self.digester.records(everything=True)
 
-    def send(self, second, texts, label=1, partition=0, reader=0):
+    def send(self, second, texts, label=1, partition=0, model_index=0):
         records = [
             (offset, second, text, label) for offset, text in enumerate(texts, self.offsets[partition])
         ]
-        self.digest(records, partition, reader=reader)
+        self.digest(records, partition, model_index=model_index)
 
     def idle(self, seconds=7, partitions=None):
         """Time passes with no tweets and no lag."""
@@ -79,13 +79,13 @@ class Pipeline:
     def live(self, *groups):
         """A minute of the clock, with tweets in the middle. A group is the arguments of `send`."""
         self.idle(30)
-        for texts, label, *reader in groups:
-            self.send(self.now, texts, label, 0, *reader)
+        for texts, label, *model_index in groups:
+            self.send(self.now, texts, label, 0, *model_index)
         self.idle(30)
         self.checkpoint()
 
     def checkpoint(self, crash=None):
-        """With `crash`, a source of chance, only some of the changes are stored."""
+        """With `crash`, a metadata of chance, only some of the changes are stored."""
         self.flush()
         if self.tracker.watched is not self.watched:
             self.tracker.follow(self.watched)

@@ -9,18 +9,18 @@ import numpy as np
 from .matching import Matched
 
 
-class Rows(NamedTuple):
+class MatchedTweets(NamedTuple):
     """Tweets, with their mentions and hashtags."""
 
     places: np.ndarray  # among all the tweets that were joined
     positions: np.ndarray  # rising
     labels: np.ndarray
-    readers: np.ndarray
+    model_indices: np.ndarray
     times: np.ndarray  # Unix milliseconds
     matched: Matched
 
     @staticmethod
-    def joined(batches: Sequence["Rows"]) -> "Rows":
+    def joined(batches: Sequence["MatchedTweets"]) -> "MatchedTweets":
         """Consecutive batches that were matched against one list."""
         if len(batches) == 1:
             return batches[0]
@@ -32,16 +32,16 @@ class Rows(NamedTuple):
         )
         found = mention_rows, np.concatenate(topics), np.concatenate(toward), tag_rows, list(chain(*hashtags))
         together = Matched(watched[0], sum(sizes), *found)
-        return Rows._make([*map(np.concatenate, arrays), together])
+        return MatchedTweets._make([*map(np.concatenate, arrays), together])
 
-    def slice(self, first: int, stop: int) -> "Rows":
+    def slice(self, first: int, stop: int) -> "MatchedTweets":
         watched, _, rows, topics, toward, hashtag_rows, hashtags = self.matched
         mentions, tags = (slice(*own.searchsorted((first, stop))) for own in (rows, hashtag_rows))
         found = rows[mentions] - first, topics[mentions], toward[mentions]
         matched = Matched(watched, stop - first, *found, hashtag_rows[tags] - first, hashtags[tags])
-        return Rows._make([*(own[first:stop] for own in self[:-1]), matched])
+        return MatchedTweets._make([*(own[first:stop] for own in self[:-1]), matched])
 
-    def by_window(self) -> list["Rows"]:
+    def by_window(self) -> list["MatchedTweets"]:
         windows = self.times // (1000 * self.matched.watched.watch_list.window_seconds)
         steps = np.diff(windows)
         if not steps.any():
@@ -51,8 +51,8 @@ class Rows(NamedTuple):
         bounds = [0, *(np.flatnonzero(steps) + 1).tolist(), len(self.places)]
         return [self.slice(first, stop) for first, stop in pairwise(bounds)]
 
-    def take(self, order: np.ndarray) -> "Rows":
-        """Those of these rows, each once at most."""
+    def take(self, order: np.ndarray) -> "MatchedTweets":
+        """The rows in `order`, which names none twice."""
         watched, size, rows, topics, toward, hashtag_rows, hashtags = self.matched
         new_rows = np.full(size, -1)
         new_rows[order] = np.arange(len(order))
@@ -62,4 +62,4 @@ class Rows(NamedTuple):
         )
         found = rows[mentions], topics[mentions], toward[mentions], hashtag_rows[tags]
         matched = Matched(watched, len(order), *found, [hashtags[tag] for tag in tags.tolist()])
-        return Rows._make([*(own[order] for own in self[:-1]), matched])
+        return MatchedTweets._make([*(own[order] for own in self[:-1]), matched])
