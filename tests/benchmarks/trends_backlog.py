@@ -1,4 +1,4 @@
-"""A worker starts on days of backlog with 1,000 topics and four weeks of history, while live tweets arrive."""
+"""A worker with 1,000 topics and four weeks of history starts on a backlog, while live tweets arrive."""
 
 import argparse
 import json

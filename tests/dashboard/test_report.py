@@ -15,7 +15,7 @@ from skipstream.core.search.topics import matching
 from skipstream.core.search.watchlist import WatchList, read_watch_list
 from tests.dashboard.running import chromium, tab
 from tests.dashboard.week import HOSTILE, OUTAGE, START, WATCH, week, write_csv
-from tests.support import skipstream
+from tests.support import ROOT, skipstream
 
 TWEETS = week(150)
 
@@ -64,6 +64,15 @@ def test_the_outage_is_an_alert_and_a_theme(made):
     assert "outage" in " ".join(own[0]["terms"]) and own[0]["examples"]
     themes = figures["topics"]["Zephyrnet"]["themes"]["negative"]
     assert "outage" in " ".join(theme["phrase"] for theme in themes[:3])
+
+
+@pytest.mark.parametrize("window", [None, 60, 3_600])
+def test_office_hours_are_no_alert_on_any_window(window):
+    path = ROOT / "tests" / "trends" / "office-hours.csv"
+    with open_report([path], FileOptions(), load_model(), WatchList(), window) as report:
+        figures = report.as_json()
+    assert (figures["alert_window_seconds"], figures["window_seconds"]) == (window or 300, 3_600)
+    assert figures["alerts"] == [] and figures["topics"]["all"]["learning"]
 
 
 def test_the_page_works_offline_and_prints(made, tmp_path):

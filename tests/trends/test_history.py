@@ -75,7 +75,7 @@ def test_the_moving_averages_of_format_1_become_baselines():
 def test_an_upgraded_topic_is_judged_at_once_and_repeats_no_alert(resting, kinds):
     volume = {"baseline": {"windows": 9_000, "weight": 30.0, "mean": 200.0}, "resting": 0}
     mood = {"baseline": {"windows": 9_000, "weight": 6_000.0, "mean": 0.927}, "resting": resting}
-    topics = dict.fromkeys(["all", "tea"], {"volume": volume, "mood": mood})
+    topics = {name: {"volume": volume, "mood": mood} for name in ("all", "tea")}
     value = stored({"judged": 600, "window_seconds": 60, "topics": topics})
     detectors = SavedDetectors(Watched(WATCH), {b"detectors": value}.get).detectors
     alerts = detectors.judge((600, 660), np.array([[160, 40, 0, 0]] * 2 + [[0] * 4]))

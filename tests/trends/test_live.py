@@ -1,11 +1,13 @@
 """Real workers, through changes of watch list, odd timestamps, a backlog and silence."""
 
+import csv
 import json
 import random
 import subprocess
 import time
 from collections import Counter
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
@@ -151,6 +153,12 @@ def test_an_open_transaction_old_timestamps_and_silence(connection, tmp_path):
         (alert,) = worker.wait_for(lambda: values(connection, "alerts"))
         assert (alert["topic"], alert["kind"], start_of(alert)) == ("all", "silent", now + 9)
 
+        for _ in range(50):
+            producer.send(raw, TWEET, partition=1, timestamp_ms=(now + 1) * 1000)
+        worker.wait_for(lambda: counted()[now + 1] == 150)  # revised
+        tea = {"topic": "Tea", "label": "positive"}
+        worker.wait_for(lambda: worker.metric("skipstream_topic_tweets_total", **tea) == 851)
+
         for number in range(60):
             producer.send(raw, TWEET, partition=number % 2, timestamp_ms=(last_week + number // 20) * 1000)
         worker.wait_for(lambda: [counted().get(last_week + second) for second in range(3)] == [20] * 3)
@@ -159,6 +167,18 @@ def test_an_open_transaction_old_timestamps_and_silence(connection, tmp_path):
         wait_committed(connection, worker)
         worker.wait_for(lambda: "1 tweets are late" in worker.log)
         assert worker.wait_for(lambda: worker.metric("skipstream_late_tweets_total")) == 1  # once stored
+
+
+def test_office_hours_are_no_alert(connection, tmp_path):
+    (tmp_path / "watch.toml").write_text('[topics.Kettle]\nterms = ["kettle"]')
+    posts = list(csv.DictReader(Path(__file__).with_name("office-hours.csv").read_text().splitlines()))
+    with connection.producer() as producer:
+        for post in posts:
+            written = int(datetime.fromisoformat(post["created_at"] + "Z").timestamp() * 1000)
+            producer.send(connection.topic("raw"), json.dumps(post).encode(), timestamp_ms=written)
+    with Worker(connection, tmp_path, "--watch", tmp_path / "watch.toml") as worker:
+        worker.wait_for(lambda: sum(t["tweets"] for t in values(connection, "trends")) == 2 * len(posts))
+    assert values(connection, "alerts") == []
 
 
 def test_a_backlog_with_a_thousand_topics_leaves_room_for_live_tweets(connection, tmp_path):

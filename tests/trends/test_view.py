@@ -95,6 +95,15 @@ def test_live_workers_are_summed_and_repeats_dropped():
     assert screen.count("tea more negative: 61% negative in 1 minute, usually 20%  mould") == 1
 
 
+def test_a_revised_trend_replaces_its_first_record_and_young_topics_are_named():
+    board, replace = Board(), msgspec.structs.replace
+    young = replace(trend("cake", 1), learning=True)
+    for event in trend("tea", 1, net=1), young, replace(trend("tea", 1, net=0.25), revised=True):
+        board.take(event)
+    screen = rendered(board)
+    assert "+0.25" in screen and "+1.00" not in screen and "still learning what is usual for cake" in screen
+
+
 def test_foreign_records_are_passed_over(connection):
     for name in ("metrics", "trends", "alerts"):
         send(connection, name, [b"\xff", b"{}", b"[" * 100_000], [b"key"] * 3)
