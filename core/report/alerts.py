@@ -52,10 +52,18 @@ def find_alerts(
     )
     rows = np.column_stack([column.cast("int64") for column in counts.columns])
     alerts, detectors = judge_all(replace(watch_list, window_seconds=window), rows)
-    for alert in alerts[-EXPLAINED:]:
+    calm: dict[str, Selection] = {}
+    latest: dict[str, int] = {}
+    for number, alert in enumerate(alerts):
         during = behind(alert)
         before = replace(during, start=max(1, during.start - max(DAY, 30 * window)), end=during.start)
-        explain(alert, _examples(store, during), _examples(store, before), watch_list.topics.get(alert.topic))
+        # A day that holds an earlier incident is not calm, so that incident's own calm day serves again.
+        if latest.get(alert.topic, 0) < before.start:
+            calm[alert.topic] = before
+        latest[alert.topic] = during.end
+        if number >= len(alerts) - EXPLAINED:
+            usual = _examples(store, replace(calm[alert.topic], label=during.label))
+            explain(alert, _examples(store, during), usual, watch_list.topics.get(alert.topic))
     return alerts, {watch_list.names[number] for number in np.flatnonzero(detectors.is_learning)}
 
 

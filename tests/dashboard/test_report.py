@@ -75,6 +75,12 @@ def test_office_hours_are_no_alert_on_any_window(window):
     assert figures["alerts"] == [] and figures["topics"]["all"]["learning"]
 
 
+def test_a_second_outage_is_not_compared_with_the_first(tmp_path):
+    again = [(time + 14 * 3_600, text) for time, text in TWEETS if 0 <= time - OUTAGE < 3 * 3_600]
+    figures, _ = summary(write_csv(tmp_path / "twice.csv", TWEETS + again), read_watch_list(WATCH))
+    assert ["outage" in alert.terms for alert in figures["alerts"]] == [True, True]
+
+
 def test_the_page_works_offline_and_prints(made, tmp_path):
     figures, out = made
     with chromium() as browser, tab(browser, out.as_uri(), offline=True) as page:
