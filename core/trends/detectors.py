@@ -196,8 +196,8 @@ class Detectors:
         is_long = baselines.lengths[1:] * baselines.window_seconds >= 0.9 * HOUR
         is_burst[:, 1:] |= is_long & (by_bucket.min(axis=2) > scale * SUSTAINED_VOLUME)
         is_burst &= is_ready & (totals.tweets >= least)
-        # A long length still holds what is over, so the next shorter one must bear it out.
-        is_burst[:, 2:] &= volume[:, 1:-1] > 1
+        # A long length still holds what is over, so the shorter ones must bear it out.
+        is_burst[:, 2:] &= np.logical_and.accumulate(volume[:, 1:-1] > 1, axis=1)
 
         shift = angle_of(totals.negative, totals.labelled) - angle_of(totals.usual_negative, totals.labelled)
         error = np.sqrt(
@@ -208,7 +208,8 @@ class Detectors:
         rise, fall = shift - z * error, -shift - z * error
         has_mood = is_ready & (totals.labelled >= least)
         is_current = has_mood.copy()
-        is_current[:, 2:] &= shift[:, 1:-1] * shift[:, 2:] > shift[:, 2:] ** 2 / 2
+        is_half_as_far = shift[:, 1:-1] * shift[:, 2:] > shift[:, 2:] ** 2 / 2
+        is_current[:, 2:] &= np.logical_and.accumulate(is_half_as_far, axis=1)
         least_rise = LEAST_SHIFT / np.clip(volume, 1, 2)  # more tweets and a worse mood bear each other out
         is_worse = is_current & (rise > scale * np.maximum(least_rise, MARGIN * peaks["rise"]))
         is_worse |= is_burst & has_mood & (shift - _Z_IN_A_BURST * error > LEAST_SHIFT)
