@@ -228,7 +228,7 @@ def _with_clock_and_zone(time: Column, columns: list[Column]) -> dict[str, Colum
     chosen, clock = {"time": time}, plain_name(time.key).replace("date", "time")
     for column in columns:
         name = plain_name(column.key)
-        if name and name == clock and column.mostly(TIME_OF_DAY.fullmatch):
+        if name and name == clock and (not column.cells or column.mostly(TIME_OF_DAY.fullmatch)):
             chosen["clock"] = column
         elif name in ("timezone", "tz") and column.mostly(OFFSET.fullmatch):
             chosen["zone"] = column

@@ -8,7 +8,7 @@ import pytest
 from pyarrow import parquet
 
 from skipstream.core.errors import SkipstreamError
-from skipstream.core.files import read_examples
+from skipstream.core.files import read_examples, source
 from skipstream.core.payloads import epoch_seconds
 from tests.tweets.test_files import json_lines, read, table, texts
 
@@ -81,6 +81,12 @@ def test_years_and_zones(save):
     assert seconds(*times(AWKWARD / "odd-times.csv")) == seconds("1999-12-25", "2024-01-31T12:00")
     offsets = ["+05:30", "+05:30", "+02:00", "-07:00", "+08:00", "+01:00", "-04:00", "+03:00"]
     assert times(AWKWARD / "twint-zones.csv") == [f"2021-05-29T01:30:00{offset}" for offset in offsets]
+
+
+def test_a_header_that_arrives_alone_is_enough(save, monkeypatch):
+    monkeypatch.setattr(source, "CHUNK_BYTES", 4 * len("id,date,time,text\n"))
+    (tweet,), _ = read(save("piped", "id,date,time,text\n7,2024-03-01,10:00,a\n"))
+    assert (tweet.id, tweet.created_at) == ("7", "2024-03-01 10:00")
 
 
 def test_authors_and_retweets(save):
