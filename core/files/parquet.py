@@ -25,6 +25,7 @@ from .tables import columns_to_keep, rows_of, with_some_text
 _BATCH_ROWS, _BATCH_BYTES = 32_768, 16 << 20  # the most that is read at once
 # A file may unpack to this many bytes, and to this many more for each byte of its own, as gzip can.
 _FREE_BYTES, _MAX_RATIO = 256 << 20, 1_000
+_open = partial(parquet.ParquetFile, buffer_size=CHUNK_BYTES, pre_buffer=False)  # not whole columns at once
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
@@ -112,7 +113,7 @@ def _strings(column: pa.Array) -> pa.StringArray:
 
 def _batches(path: Path, names: list[str] | None, most_rows: int) -> Iterator[pa.RecordBatch]:
     """A few bytes can stand for any number of copies of a long value, so sizes are known before reading."""
-    file, limit = parquet.ParquetFile(path), _FREE_BYTES + _MAX_RATIO * path.stat().st_size
+    file, limit = _open(path), _FREE_BYTES + _MAX_RATIO * path.stat().st_size
     too_large = FileFault(f"it unpacks to more than the limit of {limit:,} bytes for a file of its size")
     groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
     chunks = [list(map(group.column, range(group.num_columns))) for group in groups]
@@ -140,7 +141,7 @@ def _value_bytes(
     if "DELTA_BYTE_ARRAY" in chunk.encodings or chunk.physical_type == "FIXED_LEN_BYTE_ARRAY":
         return min(size, MAX_TEXT_LENGTH * size // max(chunk.total_compressed_size, 1) // 10)
     if chunk.physical_type == "BYTE_ARRAY" and any("DICTIONARY" in each for each in chunk.encodings):
-        encoded = parquet.ParquetFile(path, metadata=file.metadata, read_dictionary=[name])
+        encoded = _open(path, metadata=file.metadata, read_dictionary=[name])
         for batch in encoded.iter_batches(SAMPLE_ROWS, [group], [name], use_threads=False):
             values = batch.column(0)
             while pa.types.is_nested(values.type):
