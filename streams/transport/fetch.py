@@ -44,12 +44,7 @@ class Fetch:
         starts = {stretch.partition: stretch.offset for stretch in stretches}
         ends = dict(zip(batches.partitions.tolist(), batches.next_offsets.tolist(), strict=True))
         self.spans = {number: (starts[number], max(starts[number], end)) for number, end in ends.items()}
-        self.epoch_starts: dict[int, dict[int, int]] = {number: {} for number in ends}  # by partition
-        epochs = zip(batches.partitions[::-1].tolist(), batches.leader_epochs[::-1].tolist(), strict=True)
-        for (number, epoch), start in dict(
-            zip(epochs, batches.base_offsets[::-1].tolist(), strict=True)
-        ).items():
-            self.epoch_starts[number][epoch] = start
+        self.epoch_starts = _epoch_starts(batches)
         self._batches = _committed(batches, self._aborted)
         self._parts: Iterator[tuple[Records, bool]] = unpack(self._fetched, self._batches)
 
@@ -90,6 +85,17 @@ class Fetch:
         """Let go of the records, since the event may wait in Faust's queue for long."""
         self.spans, self._fetched = {}, b""
         self._parts = iter(())
+
+
+def _epoch_starts(batches: Headers) -> dict[int, dict[int, int]]:
+    """For each partition, the first offset of each leader epoch."""
+    partitions, epochs = batches.partitions, batches.leader_epochs
+    is_first = np.ones(len(epochs), bool)
+    is_first[1:] = (partitions[1:] != partitions[:-1]) | (epochs[1:] != epochs[:-1])
+    starts: dict[int, dict[int, int]] = {}
+    for row in np.flatnonzero(is_first).tolist():
+        starts.setdefault(partitions.item(row), {})[epochs.item(row)] = batches.base_offsets.item(row)
+    return starts
 
 
 def _committed(batches: Headers, aborted: Aborted) -> Headers:

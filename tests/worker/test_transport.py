@@ -193,6 +193,15 @@ def test_a_fetch_becomes_batches_that_cover_each_partition_without_a_hole(seed):
     assert reached == {partition: own[-1] + 1 for partition, own in offsets.items()}
 
 
+def test_a_fetch_says_where_each_leader_epoch_begins():
+    batches = [bytearray(stored([(offset, 0, None, b"x", [])], "none")) for offset in range(5)]
+    for batch, epoch in zip(batches, [3, 3, 7, 7, 7], strict=True):
+        batch[12:16] = epoch.to_bytes(4)
+    size = len(batches[0])
+    stretches = [Stretch(0, 0, 0, 4 * size), Stretch(1, 4, 4 * size, 5 * size)]
+    assert Fetch(RAW.topic, b"".join(batches), stretches, {}).epoch_starts == {0: {3: 0, 7: 2}, 1: {7: 4}}
+
+
 def test_a_long_fetch_takes_turns_with_other_partitions_and_holds_up_only_its_own():
     other, size = TP(RAW.topic, 1), (LONG_FETCH + 3) * BATCH_RECORDS
     ledger = ledger_with(fetch({0: range(size), 1: range(5)}), fetch({0: [size], 1: range(5, 9)}))
