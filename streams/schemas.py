@@ -60,6 +60,7 @@ class Feedback(msgspec.Struct, kw_only=True):
     text: Text
     lang: str | None = "en"
     label: Label | None  # None: seen and left unlabelled, which also takes back an earlier label
+    topic: str | None = None  # the watched topic that the label is toward; without one, it is the tone
     random: bool = False  # drawn at random from the stream, not picked: only these say what the shares are
     retweet_of: str | int | None = None
     author_id: str | int | None = None

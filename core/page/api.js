@@ -37,7 +37,7 @@ export const liveSource = (range, zoom) => ({
   themes: (topic, start, end) => get("themes", { topic, start, end }),
   authors: (topic, start, end) => get("authors", { topic, start, end }),
   tweets: (query) => get("tweets", query),
-  correct: (tweet, label) => post("feedback", { ...tweet, label }),
+  correct: (tweet, label, name) => post("feedback", { ...tweet, label, topic: name === "all" ? null : name }),
   async exportCsv(query) {
     await get("tweets", query); // a mistake in the search is better shown than saved
     h("a", { href: address("tweets.csv", query), download: "tweets.csv" }).click();

@@ -30,7 +30,8 @@ function byline({ author, url }) {
   return (author || original) && h(".byline", author && h("bdi", { title: author }, author), original);
 }
 
-export function tweetItem(tweet, correct) {
+export function tweetItem(tweet, correct, name = "all") {
+  const toward = name === "all" ? "" : ` toward ${name}`;
   const element = h("li.tweet", { "data-ids": JSON.stringify(idsOf(tweet)) });
   const button = (label) =>
     h(
@@ -39,14 +40,14 @@ export function tweetItem(tweet, correct) {
         "data-key": `correct/${label}`,
         "aria-label": `Mark as ${label}`,
         "aria-pressed": tweet.corrected === label,
-        title: `Mark as ${label}`,
+        title: `Mark as ${label}${toward}`,
         onclick: told(async () => {
           const corrected = tweet.corrected === label ? null : label;
-          await correct(tweet, corrected);
+          await correct(tweet, corrected, name);
           tweet.corrected = corrected;
           toast(
             corrected
-              ? `Marked as ${label}. The next retraining learns from it.`
+              ? `Marked as ${label}${toward}. The next retraining learns from it.`
               : "Your label was taken back.",
           );
           draw();
@@ -63,7 +64,8 @@ export function tweetItem(tweet, correct) {
         ".about",
         labelTag(
           tweet.label,
-          tweet.label && h("span.note", { title: "The model's confidence" }, ` ${percent(tweet.confidence)}`),
+          tweet.confidence > 0 &&
+            h("span.note", { title: "The model's confidence" }, ` ${percent(tweet.confidence)}`),
         ),
         tweet.corrected
           ? h("span.note", `You: ${tweet.corrected}`)
@@ -101,7 +103,13 @@ export function mentionsPanel(source, name, filter, choose) {
   };
   const download = h("button", { onclick: told(() => source.exportCsv(asked())) }, "Export CSV");
   const scroller = h(".scrolls", list, foot);
-  const element = card("Tweets", h(".tools", newer, download), search, filters, scroller);
+  const element = card(
+    ["Tweets ", h("span.note", name === "all" ? "by their tone" : "by sentiment toward this topic")],
+    h(".tools", newer, download),
+    search,
+    filters,
+    scroller,
+  );
   element.classList.add("mentions");
 
   function drawFilters() {
@@ -135,7 +143,7 @@ export function mentionsPanel(source, name, filter, choose) {
       }
       if (!current()) return;
       if (fresh) fill(list);
-      list.append(...page.tweets.map((tweet) => tweetItem(tweet, source.correct)));
+      list.append(...page.tweets.map((tweet) => tweetItem(tweet, source.correct, name)));
       found += page.tweets.length;
       before = page.next;
       if (before !== null) fill(foot, h("p.note", `Searched back to ${moment(page.reached)}…`));

@@ -10,18 +10,27 @@ const report = JSON.parse(byId("data").textContent);
 const period = report.overview;
 if (period.step >= DAY) clock.zone = "UTC"; // its days were cut at midnight UTC
 
+/** A tweet as a topic's list has it. The confidence is the tone's, so another label has none. */
+function listedIn(topic, tweet) {
+  const label = topic === "all" ? tweet.label : tweet.toward[topic];
+  const confidence = label === tweet.label ? tweet.confidence : null;
+  return { ...tweet, label, confidence, words: tweet.words?.[topic] };
+}
+
 function matching({ topic, start, end, label, theme, search, author }) {
   const whole = start === period.edges[0] && end === period.edges.at(-1);
   const wanted = search.toLowerCase().split(/\s+/);
-  return report.tweets.filter(
-    (tweet) =>
-      (topic === "all" || tweet.topics.includes(topic)) &&
-      (whole || (tweet.time >= start && tweet.time < end)) &&
-      (!label || tweet.label === label) &&
-      (!theme || tweet.themes.includes(theme)) &&
-      (!author || tweet.author === author) &&
-      wanted.every((word) => tweet.text.toLowerCase().includes(word)),
-  );
+  const own = report.tweets.filter((tweet) => topic === "all" || Object.hasOwn(tweet.toward, topic));
+  return own
+    .map((tweet) => listedIn(topic, tweet))
+    .filter(
+      (tweet) =>
+        (whole || (tweet.time >= start && tweet.time < end)) &&
+        (!label || tweet.label === label) &&
+        (!theme || tweet.themes.includes(theme)) &&
+        (!author || tweet.author === author) &&
+        wanted.every((word) => tweet.text.toLowerCase().includes(word)),
+    );
 }
 
 const reportSource = {
@@ -51,7 +60,7 @@ const reportSource = {
         tweet.cells?.[0] ?? tweet.id,
         tweet.time ? new Date(tweet.time * 1000).toISOString() : "",
         tweet.label ?? "",
-        tweet.label ? String(tweet.confidence) : "",
+        String(tweet.confidence ?? ""),
         tweet.cells?.[1] ?? tweet.text,
         tweet.cells?.[2] ?? tweet.author ?? "",
         tweet.url ?? "",

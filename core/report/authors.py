@@ -18,7 +18,7 @@ def top_authors(store: Store, selection: Selection) -> dict[str, Any]:
     if sampled := read > _GROUPED:
         named += f""" AND author IN (SELECT author {named} AND draw <= {DRAWS * _GROUPED // read}
             GROUP BY author ORDER BY count(*) DESC, author LIMIT {100 * TOP_AUTHORS})"""
-    counts = ", ".join(f"count_if(label = {label})" for label in range(4))
+    counts = ", ".join(f"count_if({selection.label_column} = {label})" for label in range(4))
     query = f"SELECT author, [{counts}] {named} GROUP BY author ORDER BY count(*) DESC, author"
     found = store.rows(f"{query} LIMIT {TOP_AUTHORS}", **values) if read else []
     authors = [{"author": author, "counts": own} for author, own in found]

@@ -12,6 +12,7 @@ import pyarrow as pa
 from ..files import FileOptions, read_batches
 from ..model import Model
 from ..model.labelling import label_batch
+from ..model.toward import label_toward
 from ..payloads import epoch_seconds
 from ..search.topics import TopicMatcher
 from ..search.watchlist import WatchList
@@ -59,9 +60,10 @@ def load(
 
 def _arriving(posts: pa.RecordBatch, model: Model, matcher: TopicMatcher, names: pa.Array) -> pa.Table:
     labelled, size = label_batch(model, posts), len(posts)
-    rows = topics = np.empty(0, np.int64)
+    rows = topics = toward = np.empty(0, np.int64)
     if len(names) > 1:  # the first is all traffic
-        rows, topics = matcher.find(scan(labelled.tokens.batch, for_matching=True))
+        mentions = matcher.mentions(scan(labelled.tokens.batch, for_matching=True))
+        rows, topics, toward = mentions.rows, mentions.topics, label_toward(labelled, mentions).labels
     offsets = rows.searchsorted(np.arange(size + 1)).astype(np.int32)
     seconds = epoch_seconds(posts["created_at"].to_pylist())
     is_dated = (seconds >= QUARTER) & (seconds < LAST_SECOND)
@@ -73,6 +75,7 @@ def _arriving(posts: pa.RecordBatch, model: Model, matcher: TopicMatcher, names:
         "confidence": pa.array(labelled.probabilities.max(axis=1).astype(np.float32), mask=skipped),
         "model": unknown,
         "topics": pa.ListArray.from_arrays(offsets, names.take(topics)),
+        "toward": pa.ListArray.from_arrays(offsets, np.where(toward < 0, SKIPPED, toward).astype(np.int8)),
         "deleted": np.zeros(size, bool),
     }
     return pa.table(dict(zip(posts.column_names, posts.columns, strict=True)) | columns, schema=ARRIVING)

@@ -47,7 +47,6 @@ def _move(database: Database, texts: TextFiles, batches: list[pa.RecordBatch], e
         rows.drop_columns("text").append_column("text_at", [addresses]).append_column("text_bytes", [sizes])
     )
     database.writer.register("moved", moved)
-    database.writer.execute(
-        f"INSERT INTO settled BY NAME SELECT *, {tables.ACCOUNT_IN_ID} AS author_id FROM moved"
-    )
+    added = f"{tables.ACCOUNT_IN_ID} AS author_id, label AS toward"
+    database.writer.execute(f"INSERT INTO settled BY NAME SELECT *, {added} FROM moved")
     return end

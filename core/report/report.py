@@ -126,8 +126,8 @@ class Report:
         queries = sorted({theme["query"] for theme in found})
         alerted = list(map(behind, shown[:EXPLAINED]))
         authors = [each["author"] for own in self.authors.values() for each in own["authors"]]
-        carried = excerpt(self._store, self.period, self._watch_list, alerted, queries, authors, budget)
-        explain_first(carried, self._model, _WORDS_BYTES)
+        carried = excerpt(self._store, self.period, alerted, queries, authors, budget)
+        explain_first(carried, self._model, self._watch_list, _WORDS_BYTES)
         return report_page(title, data | {"tweets": carried})
 
     def notes(self) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -35,6 +35,7 @@ _LABELLING = pa.schema(
         "confidence": pa.float32(),
         "model": pa.string(),
         "topics": pa.list_(pa.string()),
+        "toward": pa.list_(pa.int8()),  # the label toward each of `topics`, or null if only the tone is known
         "deleted": pa.bool_(),
     }
 )
@@ -42,6 +43,16 @@ ARRIVING = pa.unify_schemas([SCHEMA, _LABELLING])  # a batch of posts, and besid
 
 # Picks the deleted posts, given their ids, the ids that they retweet, and their authors' ids.
 Among = Callable[[list[str], list[str | None], list[str | None]], Iterable[str]]
+
+
+class Answer(NamedTuple):
+    """A person's label for a post: toward a topic, or with `all` its tone. None takes a label back."""
+
+    id: str
+    text: str
+    topic: str
+    label: int | None
+    random: bool  # the post was drawn at random, and not picked
 
 
 class Store(Database):
@@ -152,12 +163,12 @@ class Store(Database):
                 if self._erase(condition):
                     self._remove(condition)
 
-    def correct(self, labels: dict[str, int | None], now: int) -> None:
+    def correct(self, answers: Sequence[Answer], now: int) -> None:
         """Note the labels that people gave to texts. Counts stay the model's, as they do in the trends."""
-        self.writer.execute(
-            "INSERT OR REPLACE INTO corrections SELECT md5_number_lower(unnest(?)), unnest(?::TINYINT[]), ?",
-            [list(labels), list(labels.values()), now],
-        )
+        latest = {(answer.text, answer.topic): answer._asdict() for answer in answers}
+        self.writer.register("answers", pa.Table.from_pylist(list(latest.values())))
+        self.writer.execute(tables.CORRECT, {"now": now})
+        self.writer.unregister("answers")
 
     def note_changes(self, watch_list: WatchList, time: int) -> None:
         """Remember when each topic came to mean something else, since counts then stop being comparable."""

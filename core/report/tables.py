@@ -9,12 +9,13 @@ DRAWS = 1 << 16  # a tweet's `draw` is below this, at random: those under a thre
 
 _COUNTS = "topic VARCHAR, time BIGINT, negative INTEGER, neutral INTEGER, positive INTEGER, skipped INTEGER"
 # A row for each topic that a tweet is in. One of them is its `first`, which stands for it in all traffic.
+# `label` and `confidence` are those of its tone, and `toward` is its label toward the row's topic.
 # Its text is `text_bytes` long, at the address `text_at` in the text files. `written` is its own Unix time.
 # Deletions are looked up by the hashes of `id`, `author_id` and `retweet_of`, which are quicker to scan.
 _TWEETS = """topic VARCHAR, first BOOLEAN, sampled BOOLEAN, draw USMALLINT, place BIGINT, label TINYINT,
     confidence FLOAT, id_hash UBIGINT, author_hash UBIGINT, original_hash UBIGINT, id VARCHAR,
     text_at BIGINT, text_bytes INTEGER, lang VARCHAR, model VARCHAR, written BIGINT, author VARCHAR,
-    author_id VARCHAR, retweet BOOLEAN, retweet_of VARCHAR"""
+    author_id VARCHAR, retweet BOOLEAN, retweet_of VARCHAR, toward TINYINT"""
 
 CREATE = f"""
 CREATE TABLE store (format INTEGER, source VARCHAR, added BIGINT, detail_from BIGINT, text_end BIGINT);
@@ -27,7 +28,8 @@ CREATE TABLE fresh ({_TWEETS});
 CREATE TABLE settled ({_TWEETS});
 CREATE VIEW tweets AS FROM settled UNION ALL FROM fresh;
 CREATE TABLE seen (number BIGINT, millis BIGINT, fingerprint UBIGINT);
-CREATE TABLE corrections (text_hash UBIGINT PRIMARY KEY, label TINYINT, time BIGINT);
+CREATE TABLE corrections (text_hash UBIGINT, topic VARCHAR DEFAULT 'all', label TINYINT, time BIGINT,
+    random BOOLEAN, id_hash UBIGINT, text_bytes INTEGER, PRIMARY KEY (text_hash, topic));
 CREATE TABLE alerts (topic VARCHAR, start BIGINT, kind VARCHAR, record VARCHAR,
     PRIMARY KEY (topic, start, kind));
 CREATE TABLE changes (topic VARCHAR, time BIGINT, definition VARCHAR);
@@ -45,11 +47,13 @@ ORDER BY number
 """
 REMEMBER = "INSERT INTO seen SELECT (SELECT added FROM store) + rowid, millis, fingerprint FROM batch"
 
+# Where `toward` has no item, as for `all`, the tone is counted.
 COUNT = f"""
 CREATE OR REPLACE TEMP TABLE counted AS
 SELECT topic, millis // 1000 AS time, count_if(label = 0) AS negative, count_if(label = 1) AS neutral,
     count_if(label = 2) AS positive, count_if(label = {SKIPPED}) AS skipped
-FROM (SELECT unnest(list_append(topics, 'all')) AS topic, millis, label FROM batch) GROUP BY ALL;
+FROM (SELECT unnest(list_append(topics, 'all')) AS topic, millis, coalesce(unnest(toward), label) AS label
+    FROM batch) GROUP BY ALL;
 
 INSERT INTO seconds FROM counted ORDER BY time;
 
@@ -76,12 +80,14 @@ WHERE (sampled OR watched) AND NOT deleted ORDER BY number
 """
 KEEP = f"""
 INSERT INTO fresh
-SELECT unnest(topics), generate_subscripts(topics, 1) = 1, * EXCLUDE (topics) FROM (
+SELECT unnest(topics), generate_subscripts(topics, 1) = 1, * EXCLUDE (topics, toward),
+    coalesce(unnest(toward), label)
+FROM (
     SELECT CASE WHEN watched THEN topics ELSE ['all'] END AS topics, sampled, draw,
         (millis << {PLACE_BITS}) + ((SELECT added FROM store) + row) % {1 << PLACE_BITS}, label, confidence,
         md5_number_lower(id), md5_number_lower(author_id), md5_number_lower(retweet_of), id, text_at,
         text_bytes, lang, model, epoch(TRY_CAST(created_at AS TIMESTAMP)),
-        author, author_id, retweet, retweet_of
+        author, author_id, retweet, retweet_of, toward
     FROM (SELECT * REPLACE (coalesce({ACCOUNT_IN_ID}, author_id) AS author_id) FROM batch)
     JOIN chosen USING (number)
 )
@@ -89,15 +95,22 @@ SELECT unnest(topics), generate_subscripts(topics, 1) = 1, * EXCLUDE (topics) FR
 
 # The last version of each edited post that is in the store.
 EDITED = """
-SELECT number, id_hash, lang, label, confidence, model
+SELECT number, id_hash, lang, label, confidence, model, topics, toward
 FROM (SELECT DISTINCT ON (id) * EXCLUDE (text), md5_number_lower(id) AS id_hash
     FROM arriving ORDER BY number DESC)
 SEMI JOIN tweets USING (id_hash) WHERE NOT deleted
 """
 EDIT = """
 UPDATE {} AS old SET text_at = new.text_at, text_bytes = new.text_bytes, lang = new.lang, label = new.label,
-    confidence = new.confidence, model = new.model
+    confidence = new.confidence, model = new.model,
+    toward = coalesce(new.toward[list_position(new.topics, old.topic)], new.label)
 FROM chosen AS new WHERE old.id_hash = new.id_hash
+"""
+
+# An answer's post is known by its id and its length, since ids can repeat.
+CORRECT = """
+INSERT OR REPLACE INTO corrections
+SELECT md5_number_lower(text), topic, label, $now, random, md5_number_lower(id), strlen(text) FROM answers
 """
 
 # In this order a sample of one topic lies in a few blocks of the file, and not in all of them.

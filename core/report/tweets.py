@@ -34,7 +34,7 @@ _LONGEST_SAMPLED = 1_000  # characters of a text that themes are looked for in
 _SAMPLED_BYTES = 4 << 20
 _NEARLY_ALL = 1.02  # a count this near to the tweets read differs only by deleted ones
 COLUMNS = f"""place, place >> {PLACE_BITS} AS millis, id, text_at, text_bytes, lang, label, confidence, model,
-    written, author, author_id, retweet_of"""
+    written, author, author_id, retweet_of, toward"""
 
 Second = Annotated[int, msgspec.Meta(ge=0, le=LAST_SECOND)]
 
@@ -51,12 +51,17 @@ class Selection(msgspec.Struct):
     author: str = ""
     before: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{0,19}\Z")] = ""
 
+    @property
+    def label_column(self) -> str:
+        """All traffic counts the tone, and a topic the label toward it."""
+        return "label" if self.topic == ALL else "toward"
+
     def where(self) -> tuple[str, dict[str, Any]]:
         """The condition, but for the queries, and the values that it names."""
         low, high = (second * 1000 << PLACE_BITS for second in (self.start, self.end))
         condition = f"place >= {low} AND place < {min(high, int(self.before or high))}"
         if self.label:
-            condition += f" AND label = {LABELS.index(self.label)}"
+            condition += f" AND {self.label_column} = {LABELS.index(self.label)}"
         values = {"author": self.author} if self.author else {}
         condition += " AND author = $author" * bool(self.author)
         if self.topic == ALL:
@@ -130,25 +135,27 @@ def page(store: Store, selection: Selection) -> dict[str, Any]:
         place = found[PAGE - 1]["place"] if len(found) > PAGE else reached
         if len(found) >= PAGE or time.monotonic() > deadline:
             break
-    tweets = [shown(row) for row in found[:PAGE]]
-    labels = """SELECT text, label FROM unnest($texts::VARCHAR[]) AS _(text)
+    tweets = [shown(row, selection.label_column) for row in found[:PAGE]]
+    labels = """SELECT (text, topic), label FROM unnest($texts::VARCHAR[]) AS _(text)
         JOIN corrections ON text_hash = md5_number_lower(text)"""
     corrected = dict(store.rows(labels, texts=[tweet["text"] for tweet in tweets]))
-    for tweet in tweets:
-        tweet["corrected"] = _name(corrected.get(tweet["text"]))
+    for tweet, row in zip(tweets, found, strict=False):
+        tone = corrected.get((row["text"], ALL)) if row["toward"] == row["label"] else None
+        tweet["corrected"] = label_name(corrected.get((row["text"], selection.topic), tone))
     if place is None:
         return {"tweets": tweets, "next": None}
     return {"tweets": tweets, "next": str(place), "reached": (place >> PLACE_BITS) // 1000}
 
 
-def shown(row: dict[str, Any]) -> dict[str, Any]:
-    """A stored row as the page wants it."""
+def shown(row: dict[str, Any], label_column: str = "label") -> dict[str, Any]:
+    """A stored row as the page wants it. The confidence is the tone's, so another label has none."""
+    confidence = row["confidence"] if row[label_column] == row["label"] else None
     return {
         **{name: row[name] for name in ("id", "text", "lang", "model", "author", "author_id", "retweet_of")},
         "url": post_url(row["id"], row["written"] or row["millis"] / 1000),
         "time": row["millis"] / 1000,
-        "label": _name(row["label"]),
-        "confidence": row["confidence"] and round(row["confidence"], 3),
+        "label": label_name(row[label_column]),
+        "confidence": confidence and round(confidence, 3),
     }
 
 
@@ -157,7 +164,7 @@ def as_csv(store: Store, selection: Selection) -> Iterator[bytes]:
     head = "\ufeffid,time,label,confidence,text,author,url\r\n"
     for rows, _ in stretches(store, selection, _STRETCH):
         output = io.StringIO()
-        csv.writer(output).writerows(_cells(shown(row)) for row in rows.to_pylist())
+        csv.writer(output).writerows(_cells(shown(row, selection.label_column)) for row in rows.to_pylist())
         yield (head + output.getvalue()).encode()
         head = ""
 
@@ -175,7 +182,7 @@ def sample(store: Store, selection: Selection, size: int) -> pa.Table:
     ((count, mean_bytes),) = store.rows(sizes, **values)
     size = min(size, int(_SAMPLED_BYTES / (mean_bytes or 1)))
     drawn = f"draw <= {min(DRAWS - 1, DRAWS * size // max(count, 1))}"
-    columns = "id, label, author, author_id, retweet_of, text_at, text_bytes"
+    columns = f"id, {selection.label_column} AS label, author, author_id, retweet_of, text_at, text_bytes"
     rows = store.table(f"SELECT {columns} FROM tweets WHERE {condition} AND {drawn} ORDER BY place", **values)
     return pa.concat_tables(
         piece.drop_columns("text").append_column(
@@ -215,5 +222,5 @@ def iso(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def _name(label: int | None) -> str | None:
+def label_name(label: int | None) -> str | None:
     return LABELS[label] if label is not None and label < len(LABELS) else None

@@ -103,10 +103,11 @@ class Answers:
         return top_authors(self._store, selection)
 
     def tweets(self, selection: Selection) -> dict[str, Any]:
-        page = tweets.page(self._store, selection)
+        page, topic = tweets.page(self._store, selection), self._filler.watch_list.topics.get(selection.topic)
         for version, run in groupby(page["tweets"], lambda tweet: tweet["model"]):
             own = list(run)
-            for tweet, words in zip(own, self._models.words(version, [t["text"] for t in own]), strict=True):
+            marked = self._models.words(version, [tweet["text"] for tweet in own], topic)
+            for tweet, words in zip(own, marked, strict=True):
                 tweet["words"] = words
         return page
 

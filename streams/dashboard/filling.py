@@ -16,16 +16,16 @@ from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 from ...core.errors import ModelError, SkipstreamError
 from ...core.labels import LABELS
 from ...core.report.periods import LAST_SECOND
-from ...core.report.store import ARRIVING, FULL, Store
+from ...core.report.store import ARRIVING, FULL, Answer, Store
 from ...core.report.tables import SKIPPED
-from ...core.search.watchlist import WatchList
+from ...core.search.watchlist import ALL, WatchList
 from ...core.tweet import Labelled
 from ..kafka.connection import Connection
 from ..kafka.deletions import Deletions
 from ..kafka.reader import assign
 from ..kafka.topics import ensure_topics
 from ..kafka.watchlist import get_watch_list
-from ..schemas import EDIT_HEADER, decode
+from ..schemas import EDIT_HEADER, Feedback, decode
 from ..transport.reader import Record, bulk_consumer
 from ..transport.records import OFFSET_HEADER, raw_timestamp
 from .models import Models
@@ -46,7 +46,7 @@ _FAULTS = (
     duckdb.FatalException,
     duckdb.ConnectionException,
 )
-_TWEET_FIELDS = [name for name in ARRIVING.names if name in Labelled.__struct_fields__ and name != "label"]
+_TWEET_FIELDS = set(ARRIVING.names).intersection(Labelled.__struct_fields__) - {"label", "toward"}
 _LABEL_NUMBERS = {label: number for number, label in enumerate(LABELS)}
 
 log = logging.getLogger(__name__)
@@ -208,9 +208,8 @@ class Filler(threading.Thread):
                 self._store.edit(_arriving(edits, deleted))
             for alert in filter(None, (decode("alerts", record.value) for record in alerts)):
                 self._store.add_alert(alert)
-            answers = filter(None, (decode("feedback", record.value) for record in feedback))
-            if labels := {answer.text: _LABEL_NUMBERS.get(answer.label) for answer in answers}:
-                self._store.correct(labels, int(time.time()))
+            if answers := [_answer(given) for each in feedback if (given := decode("feedback", each.value))]:
+                self._store.correct(answers, int(time.time()))
             lasts = (records[-1] for records in polled.values())
             self._store.note_positions([(r.topic, r.partition, r.offset, r.timestamp) for r in lasts])
 
@@ -247,6 +246,11 @@ def _is_at_end(consumer: KafkaConsumer, partition: TopicPartition) -> bool:
     return bool((consumer.highwater(partition) or 0) <= (consumer.position(partition, _PATIENCE_MS) or 0))
 
 
+def _answer(given: Feedback) -> Answer:
+    label = _LABEL_NUMBERS.get(given.label or "")
+    return Answer(str(given.id), given.text, given.topic or ALL, label, given.random)
+
+
 def _arriving(records: list[Record], deleted: Deletions) -> pa.Table:
     """Records that no worker wrote are passed over."""
     read = [(tweet, record) for record in records if (tweet := decode("labelled", record.value))]
@@ -258,6 +262,12 @@ def _arriving(records: list[Record], deleted: Deletions) -> pa.Table:
         "millis": millis.clip(0, 1000 * LAST_SECOND - 1),
         "origin": [f"{record.partition} {dict(record.headers).get(OFFSET_HEADER)!r}" for _, record in read],
         "label": [_LABEL_NUMBERS.get(tweet.label, SKIPPED) for tweet in tweets],
+        "toward": [
+            [_LABEL_NUMBERS.get(tweet.toward.get(name)) for name in tweet.topics or ()]
+            if tweet.toward
+            else None
+            for tweet in tweets
+        ],
         "deleted": [id in gone for id in own["id"]],
     }
     return pa.table(own | columns, schema=ARRIVING)

@@ -12,6 +12,7 @@ from ...core.model import Model, bundled_model
 from ...core.model.labelling import label_tweets
 from ...core.output.json_lines import json_lines
 from ...core.report.words import moving_words
+from ...core.search.watchlist import Topic
 from ...core.tweet import Tweet
 from ..models.registry import BUNDLED_LANGUAGE, Registry
 from ..schemas import Catalogue
@@ -32,13 +33,15 @@ class Models:
                 active[language] = self._loaded(entry.version) or self._registry.model(entry.version)
         self.catalogue, self.active = catalogue, active
 
-    def words(self, version: str | None, texts: list[str]) -> list[dict[str, float]]:
+    def words(
+        self, version: str | None, texts: list[str], topic: Topic | None = None
+    ) -> list[dict[str, float]]:
         """Only the version that gave a label can explain it, so there are none once that is gone."""
         model = self._loaded(version)
         if not model and version in self.catalogue.entries:
             with suppress(SkipstreamError):  # Kafka is away, and the tweets are still worth showing
                 model = self._earlier(version)
-        return moving_words(model, texts) if model else [{} for _ in texts]
+        return moving_words(model, texts, [topic] * len(texts)) if model else [{} for _ in texts]
 
     def classify(self, texts: list[str], lang: str | None) -> list[dict[str, Any]]:
         """What a worker would write for each, with all three probabilities."""

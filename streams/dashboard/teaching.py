@@ -4,6 +4,7 @@ import threading
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec.structs import asdict
 
 from ...core.errors import SkipstreamError
 from ...core.labels import Label
@@ -11,7 +12,7 @@ from ..kafka.connection import Connection
 from ..models import feedback
 from ..models.check import check_active
 from ..models.registry import Registry
-from ..schemas import Question, Text
+from ..schemas import Feedback, Question, Text
 from .answers import Nothing
 from .filling import Filler
 from .models import Models
@@ -35,6 +36,7 @@ class Correction(msgspec.Struct):
     model: str | None = None  # the version that read it
     retweet_of: str | None = None
     author_id: str | None = None
+    topic: str | None = None  # in whose list it was made
 
 
 class Retraining(msgspec.Struct):
@@ -61,7 +63,7 @@ class Teaching:
     def correct(self, given: Correction) -> Nothing:
         language = self._models.language_of(given.model, given.text, given.lang) or self._language
         feedback.correct_tweet(
-            self._connection, given.id, given.text, language, given.label, given.retweet_of, given.author_id
+            self._connection, msgspec.convert(asdict(given) | {"lang": language}, Feedback)
         )
         return Nothing()
 

@@ -17,6 +17,7 @@ log = logging.getLogger(__package__)
 class _Post(msgspec.Struct):
     id: str | int = ""
     text: str = ""
+    topic: str | None = None
 
 
 def post_key(id: str, text: str, texts_by_key: Mapping[bytes, str]) -> bytes:
@@ -69,7 +70,8 @@ def _give_keys(connection: Connection, name: str) -> None:
         if final and final.offset == record.offset:
             copies += [(record.key, record.value)] if copies else []
         elif not final or _post(final.value).text != post.text:
-            key = _long_key(record.key or str(post.id).encode(), post.text or repr(record.value))
+            subject = (post.text or repr(record.value)) + (post.topic or "")
+            key = _long_key(record.key or str(post.id).encode(), subject)
             if copies or key not in last or last[key].offset < record.offset:
                 copies.append((key, record.value))
     with connection.producer() as producer:

@@ -32,7 +32,7 @@ def gather(
         report(f"{unreadable:,} records in {connection.topic('feedback')} are not feedback, and are left out")
     feedback = [
         Example(key, record.text, record.label, is_feedback=True, random=record.random)
-        for key, record in latest.items()
+        for (key, _), record in latest.items()
         if record.label and language == (language_of_tag(record.lang) or record.lang or BUNDLED_LANGUAGE)
     ]
     from_files = examples_of(files.texts, files.labels) if files else []

@@ -47,18 +47,10 @@ def answering(connection: Connection) -> Iterator[Callable[[Question, Label | No
         yield lambda question, label: write(msgspec.convert(asdict(question) | {"label": label}, Feedback))
 
 
-def correct_tweet(
-    connection: Connection,
-    id: str,
-    text: str,
-    lang: str | None,
-    label: Label | None,
-    retweet_of: str | None = None,
-    author_id: str | None = None,
-) -> None:
+def correct_tweet(connection: Connection, correction: Feedback) -> None:
     """Label a tweet that a person came across. It teaches the model, but says nothing of the shares."""
     with _writing(connection) as write:
-        write(Feedback(id=id, text=text, lang=lang, label=label, retweet_of=retweet_of, author_id=author_id))
+        write(correction)
 
 
 @contextmanager
@@ -90,7 +82,9 @@ def _writing(connection: Connection) -> Iterator[Callable[[Feedback], None]]:
     with connection.producer() as producer:
 
         def write(feedback: Feedback) -> None:
-            key = post_key(str(feedback.id), feedback.text, texts)
+            # Compaction keeps one record for each key, so each of a post's topics has a key of its own.
+            name = f"{feedback.id}#{feedback.topic}" if feedback.topic else str(feedback.id)
+            key = post_key(name, feedback.text, texts)
             producer.send(connection.topic("feedback"), msgspec.json.encode(feedback), key).get()
             texts[key] = feedback.text
 

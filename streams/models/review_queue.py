@@ -125,7 +125,7 @@ def in_asking_order(questions: list[Question], random_answers: int = 0) -> list[
 def open_queue(connection: Connection, budget_per_hour: float, strategy: str = MIX) -> ReviewQueue:
     """A queue that does not repeat what is in the review topic."""
     asked = read_latest(connection, "review", Question)[0] if budget_per_hour else ()
-    return ReviewQueue(budget_per_hour, strategy, asked)
+    return ReviewQueue(budget_per_hour, strategy, [key for key, _ in asked])
 
 
 def _question(batch: LabelledBatch, row: int, priority: float, random: bool) -> Question:

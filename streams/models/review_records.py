@@ -28,11 +28,12 @@ def read_records(
 
 def read_latest(
     connection: Connection, name: str, kind: type[Record], deleted: Deletions | None = None
-) -> tuple[dict[int, Record], int]:
-    """The last record on each text, by its key, less deleted posts; and how many were not of this kind."""
+) -> tuple[dict[tuple[int, str | None], Record], int]:
+    """The last record on each text key and topic, less deleted posts; and how many were not of this kind."""
     keyed, unreadable = read_records(connection, name, kind)
     for key, record in keyed:
         record.id = str(record.id) or (key or b"").decode(errors="replace")
     records = [record for _, record in keyed]
     records = deleted.remaining(records) if deleted else records
-    return dict(zip(text_keys([record.text for record in records]), records, strict=True)), unreadable
+    by_text = zip(text_keys([record.text for record in records]), records, strict=True)
+    return {(key, getattr(record, "topic", None)): record for key, record in by_text}, unreadable

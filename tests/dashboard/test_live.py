@@ -117,7 +117,9 @@ def test_from_an_alert_to_its_tweets_and_a_correction(live, browser):
         (feedback,) = read(live.connection, "feedback")
         assert (feedback.text, feedback.label) == (tweet.locator(".text").inner_text(), "neutral")
         assert feedback.lang == "en"  # the model's, since the post has no tag
-    listed = lambda: live.dashboard.get("tweets", search=f'"{" ".join(feedback.text.split()[:4])}"')["tweets"]  # noqa: E731
+        assert feedback.topic == "Zephyrnet"
+    search = f'"{" ".join(feedback.text.split()[:4])}"'
+    listed = lambda: live.dashboard.get("tweets", topic="Zephyrnet", search=search)["tweets"]  # noqa: E731
     live.dashboard.wait_for(lambda: "neutral" in [tweet["corrected"] for tweet in listed()])
 
 

@@ -50,7 +50,7 @@ def test_the_figures_are_by_the_tweets_own_times(made):
         for step in topic["series"]
         if step["tweets"]
     } == hours
-    labels = Counter(load_model().predict([text for _, text in own]).tolist())
+    labels = Counter(load_model().toward([text for _, text in own], ["zephyrnet"] * len(own)).tolist())
     assert {label: topic[label] for label in labels} == labels
     assert topic["net_sentiment"] == round((labels["positive"] - labels["negative"]) / len(own), 4)
     assert figures["topics"]["all"]["tweets"] == len(TWEETS)

@@ -12,11 +12,12 @@ import pyarrow as pa
 import pytest
 
 from skipstream.core.errors import SkipstreamError
+from skipstream.core.labels import LABELS
 from skipstream.core.report import authors, figures, text_files, tweets
 from skipstream.core.report import store as storing
 from skipstream.core.report.links import post_url
 from skipstream.core.report.periods import DAY, HOUR, LAST_SECOND, cut, step_for
-from skipstream.core.report.store import ARRIVING, Store
+from skipstream.core.report.store import ARRIVING, Answer, Store
 from skipstream.core.report.tweets import Selection
 from skipstream.core.search.watchlist import Topic, WatchList
 from skipstream.core.tweet import Deletion
@@ -66,12 +67,18 @@ def test_any_range_has_the_counts_and_tweets_that_a_plain_loop_finds(store, monk
         )
         for id in range(2_000)
     ]
+    for each in rows[::2]:  # the others are as older workers wrote them
+        each["toward"] = [chance.randrange(3) if each["label"] < 3 else 3 for _ in each["topics"]]
     for first in range(0, len(rows), 250):
         add(store, rows[max(0, first - 40) : first + 250])  # with some repeated, as after a worker's crash
     for _ in range(12):
         start, end = sorted(START + second for second in chance.sample(range(-100, 7_500), 2))
         period, name = cut(start, end, chance.choice([60, 900, HOUR])), chance.choice(["all", *names])
         own = [r for r in rows if name in ("all", *r["topics"]) and start <= r["millis"] // 1000 < end]
+        own = [
+            r | {"label": dict(zip(r["topics"], r.get("toward", ()), strict=False)).get(name, r["label"])}
+            for r in own
+        ]
         for (low, high), counts in zip(
             pairwise(period.edges), figures.series(store, period.edges)[name], strict=True
         ):
@@ -81,6 +88,33 @@ def test_any_range_has_the_counts_and_tweets_that_a_plain_loop_finds(store, monk
         assert sorted(found) == sorted(r["id"] for r in own if r["label"] == 1 and r["text"] == "a van")
         times = [rows[int(id)]["millis"] for id in found]
         assert times == sorted(times, reverse=True)
+
+
+def test_a_topic_lists_exports_and_corrects_the_label_toward_it(store):
+    def seen(topic):
+        (tweet,) = tweets.page(store, Selection(topic))["tweets"]
+        (exported,) = csv.DictReader(io.StringIO(b"".join(tweets.as_csv(store, Selection(topic))).decode()))
+        assert (
+            exported["label"]
+            == tweet["label"]
+            == LABELS[tweets.sample(store, Selection(topic), 9)["label"][0].as_py()]
+        )
+        assert authors.top_authors(store, Selection(topic))["authors"][0]["counts"][
+            LABELS.index(tweet["label"])
+        ]
+        return tweet["label"], tweet["confidence"], tweet["corrected"]
+
+    add(store, [row(1, 0, ["Ford", "Kia"], 2, toward=[0, 2], author="ann")])
+    assert totals(store) == {"all": [0, 0, 1, 0], "Ford": [1, 0, 0, 0], "Kia": [0, 0, 1, 0]}
+    store.correct([Answer("1", "brakes failed", "Kia", label, False) for label in (0, 1)], START)
+    assert [seen(topic) for topic in ("all", "Ford", "Kia")] == [
+        ("positive", 0.5, None),
+        ("negative", None, None),
+        ("positive", 0.5, "neutral"),
+    ]
+    store.correct([Answer("1", "brakes failed", "Kia", None, False)], START)
+    store.edit(pa.Table.from_pylist([row(1, 0, ["Kia"], 1, toward=[0])], ARRIVING))
+    assert [seen("Ford"), seen("Kia")] == [("neutral", 0.5, None), ("negative", None, None)]
 
 
 def test_a_tweet_sent_twice_counts_twice_and_one_written_again_once(store):

@@ -75,14 +75,14 @@ def test_explains_and_looks_up(model):
 
 def test_a_push_is_what_the_label_loses_without_the_word_and_the_page_marks_the_same(model):
     texts = [*labelled_tweets(20, seed=5)[0], "", "awful awful\ttrain, awful"]
-    for text, marks in zip(texts, moving_words(model, texts), strict=True):
+    for text, marks in zip(texts, moving_words(model, texts, [None] * len(texts)), strict=True):
         label, probabilities, contributions = model.explain(text)
         assert list(marks.items()) == [(term, round(push, 2)) for term, push in contributions[: len(marks)]]
         assert marks or not contributions or abs(contributions[0].push) < 0.1
         for term, push in contributions:
             rest = model.explain(" ".join(word for word in text.split() if word != term)).probabilities
             assert push == pytest.approx(logit(probabilities[label]) - logit(rest[label]), abs=1e-3)
-    assert moving_words(model, []) == []
+    assert moving_words(model, [], []) == []
     with pytest.raises(SkipstreamError, match="10,000 tokens"):
         model.explain("so good " * 5001)
 

@@ -140,7 +140,7 @@ def test_only_answers_to_random_questions_are_random_and_ids_may_repeat(connecti
     )
     with answering(connection) as answer:
         answer(question, "positive")
-    correct_tweet(connection, "1", "noticed", "en", "negative", retweet_of="0")
+    correct_tweet(connection, Feedback(id="1", text="noticed", label="negative", retweet_of="0"))
     latest = read_latest(connection, "feedback", Feedback)[0].values()
     assert [(each.text, each.random, each.retweet_of) for each in latest] == [
         ("drawn", True, None),
