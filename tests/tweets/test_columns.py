@@ -12,7 +12,7 @@ from skipstream.core.files import read_examples, source
 from skipstream.core.payloads import epoch_seconds
 from tests.tweets.test_files import json_lines, read, table, texts
 
-AWKWARD = Path(__file__).parent / "awkward"
+AWKWARD = Path(__file__).parents[1] / "awkward_exports"
 KETTLE = ["I love the new kettle", "The kettle leaks, awful", "The kettle ships on Monday"]
 
 
