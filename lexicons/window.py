@@ -32,7 +32,7 @@ _LOOK_AHEAD = 32
 _CACHE_LINE = 64
 
 
-class _Image(NamedTuple):
+class Image(NamedTuple):
     rows: np.ndarray  # int8: for each word, what it adds to a window at each of its places
     bias: np.ndarray
     layer: np.ndarray
@@ -52,9 +52,9 @@ class WindowLexicon:
         if len(self.words) < len(RESERVED_WORDS):
             raise LexiconError("the window lexicon has no words")
         vectors = checked(arrays, "window_vectors", np.int8, len(self.words), None)
-        layer = _aligned_zeros(2 * WIDTH, FEATURES, np.float32)
+        layer = aligned_zeros(2 * WIDTH, FEATURES, np.float32)
         layer[:] = checked(arrays, "window_layer", np.float32, 2 * WIDTH, FEATURES)
-        self._image = _Image(
+        self.image = Image(
             _fold(
                 vectors,
                 checked(arrays, "window_vector_scales", np.float32, len(self.words)),
@@ -72,11 +72,11 @@ class WindowLexicon:
         `begins[i]` is where the zeros before text i begin.
         """
         features = np.empty((len(begins) - 1, FEATURES), np.float32)
-        _fill(features, begins, words, self._image, np.empty(2 * WIDTH, np.float32))
+        _fill(features, begins, words, self.image, np.empty(2 * WIDTH, np.float32))
         return features
 
 
-def _aligned_zeros(rows: int, columns: int, dtype: type) -> np.ndarray:
+def aligned_zeros(rows: int, columns: int, dtype: type) -> np.ndarray:
     """An array that starts on a cache line, so that no vector read from it straddles two."""
     room = np.zeros(rows * columns * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
     start = -room.ctypes.data % _CACHE_LINE
@@ -86,7 +86,7 @@ def _aligned_zeros(rows: int, columns: int, dtype: type) -> np.ndarray:
 def _fold(
     vectors: np.ndarray, vector_scales: np.ndarray, taps: np.ndarray, tap_scales: np.ndarray
 ) -> np.ndarray:
-    rows = _aligned_zeros(len(vectors) + 1, _ROW, np.int8)
+    rows = aligned_zeros(len(vectors) + 1, _ROW, np.int8)
     whole_taps = taps.astype(np.float32)
     for start in range(0, len(vectors), 512):
         block = slice(start, start + 512)
@@ -99,7 +99,17 @@ def _fold(
 
 
 @kernel
-def _pool(image: _Image, words: np.ndarray, start: int, end: int, pooled: np.ndarray) -> None:
+def window_at(image: Image, words: np.ndarray, start: int) -> np.ndarray:
+    """The units of the window that opens at `start`."""
+    signal = widen(load(image.bias, 0, WIDTH), np.int16)
+    for place in range(SPAN):
+        row = np.int64(words[np.uint64(start + place)]) * _ROW
+        signal = signal + widen(load(image.rows, row + place * WIDTH, WIDTH), np.int16)
+    return maximum(signal, splat(np.int16(0), WIDTH))
+
+
+@kernel
+def _pool(image: Image, words: np.ndarray, start: int, end: int, pooled: np.ndarray) -> None:
     """The maximum and the scaled sum of the windows that open at `start` to `end`."""
     bias = widen(load(image.bias, 0, WIDTH), np.int16)
     zero = highest = splat(np.int16(0), WIDTH)
@@ -122,7 +132,7 @@ def _pool(image: _Image, words: np.ndarray, start: int, end: int, pooled: np.nda
 
 @kernel
 def _fill(
-    features: np.ndarray, begins: np.ndarray, words: np.ndarray, image: _Image, pooled: np.ndarray
+    features: np.ndarray, begins: np.ndarray, words: np.ndarray, image: Image, pooled: np.ndarray
 ) -> None:
     zero = splat(np.float32(0), FEATURES)
     for text in range(len(features)):

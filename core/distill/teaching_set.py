@@ -92,8 +92,8 @@ def read_sources(folder: Path) -> defaultdict[str, SamplingWeights]:
     )
 
 
-def read_grammar(folder: Path, posts: list[Post]) -> Grammar:
-    files = sorted(folder.glob("grammar/*.txt"))
+def read_grammar(folder: Path, posts: list[Post], *more: Path) -> Grammar:
+    files = [*sorted(folder.glob("grammar/*.txt")), *more]
     grammar = Grammar(line for file in files for line in read_lines(file))
     literals = defaultdict(list)
     for label, _, text in posts:

@@ -6,7 +6,7 @@ context, so a text is left as it was wherever the replacement would take it away
 """
 
 from collections.abc import Callable, Mapping
-from itertools import count, groupby
+from itertools import compress, count, groupby
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -42,8 +42,8 @@ class Corrector:
         was_polar = (self._labels == NEUTRAL) & (self._score(terms).argmax(axis=1) != NEUTRAL)
         self._unchecked = was_polar | (not checked)
 
-    def apply(self, batch: TextBatch, probabilities: np.ndarray) -> None:
-        """Correct the batch's `probabilities` in place.
+    def apply(self, batch: TextBatch, probabilities: np.ndarray) -> dict[int, str]:
+        """Correct the batch's `probabilities` in place, and return the texts that were rewritten, by row.
 
         A text takes its corrections oldest first, so that a new one is judged against all before it.
         """
@@ -52,6 +52,7 @@ class Corrector:
         matches = {text: [_Match(*row[1:]) for row in own] for text, own in groupby(rows, itemgetter(0))}
         waiting = {text: sorted({match.term for match in own}) for text, own in matches.items()}
         taken: dict[int, set[int]] = {text: set() for text in matches}
+        corrected: dict[int, str] = {}
         for turn in count():
             if not (trials := [(text, own[turn]) for text, own in waiting.items() if turn < len(own)]):
                 break
@@ -61,8 +62,10 @@ class Corrector:
             (texts, terms), after = np.array(trials).T, self._score(rewritten)
             kept = self._unchecked[terms] | _no_further(self._labels[terms], probabilities[texts], after)
             probabilities[texts[kept]] = after[kept]
-            for text, term in zip(texts[kept].tolist(), terms[kept].tolist(), strict=True):
+            for (text, term), new in compress(zip(trials, rewritten, strict=True), kept):
                 taken[text].add(term)
+                corrected[text] = new
+        return corrected
 
     def _score(self, texts: list[str]) -> np.ndarray:
         return self._probabilities(scan(pack(texts)))

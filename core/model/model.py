@@ -35,6 +35,7 @@ BUNDLED_MODEL = Path(__file__).parents[1] / "data" / "default.model"
 _CHUNK_CHARACTERS, _CHUNK_TEXTS = 240_000, 4096
 _NAMES = np.array(LABELS)
 _NEVER = -1e30  # a logit
+_AS_THEY_ARE = np.ones(len(LABELS), np.float32)  # inverse temperatures
 
 
 class Model:
@@ -68,7 +69,8 @@ class Model:
         if self._inverse_temperatures.min() <= 0:
             raise ModelError("the model's inverse temperatures are not positive")
         self._scorer = recipe_class(self.recipe)(arrays, self.options)
-        self.lexicon_size, self.reads_topics = self._scorer.lexicon_size, self._scorer.reads_topics
+        self.lexicon_size, self._topic_reader = self._scorer.lexicon_size, self._scorer.topic_reader
+        self.reads_topics = self._topic_reader is not None
         self._corrector = None
         if header.corrections:
             is_checked = bool(header.correction_order)
@@ -153,7 +155,15 @@ class Model:
 
     def toward_masked(self, texts: TextBatch) -> np.ndarray:
         """As `probabilities`, toward the placeholder in each of these `masked` texts."""
-        return self.probabilities(scan(texts))
+        tokens = scan(texts)
+        tones = self._uncorrected(tokens)
+        corrected = self._corrector.apply(texts, tones) if self._corrector else {}
+        if not self._topic_reader:
+            return tones
+        logits, _ = self._topic_reader.read(tokens, tones)
+        if rows := list(corrected):
+            logits[rows], _ = self._topic_reader.read(scan(pack(list(corrected.values()))), tones[rows], True)
+        return softmax(self._among_own_labels(logits), _AS_THEY_ARE)
 
     def explain(self, text: str) -> Explanation:
         """A text's label, and how far each of its words pushed it toward that label.
@@ -210,7 +220,9 @@ class Model:
         return np.concatenate([self.toward_queries(listed[chunk], queries[chunk]) for chunk in chunks])
 
     def _logits(self, tokens: Tokens) -> np.ndarray:
-        logits = self._scorer.logits(tokens)
+        return self._among_own_labels(self._scorer.logits(tokens))
+
+    def _among_own_labels(self, logits: np.ndarray) -> np.ndarray:
         if self.header.two_labels:
             logits[:, NEUTRAL] = _NEVER
         return logits

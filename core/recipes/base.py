@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -25,12 +25,19 @@ class TrainingSet(NamedTuple):
     unlabelled: Tokens | None = None  # a random sample of the texts that the model will meet
 
 
+class ReadsTopics(Protocol):
+    def read(
+        self, tokens: Tokens, tones: np.ndarray, is_corrected: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The log-odds toward the placeholder in each masked text, and features to learn more from."""
+
+
 class Recipe(ABC):
     """A lexicon and a classifier, ready to score. It never changes, so threads can share it."""
 
     SECTIONS: tuple[Section, ...]  # which arrays are its lexicon, and how they read as rows
     lexicon_size: int
-    reads_topics = False  # whether it tells sentiment toward a topic from the tone of the whole text
+    topic_reader: ReadsTopics | None = None  # without one, the label toward any topic is the text's tone
 
     @abstractmethod
     def __init__(self, arrays: Arrays, options: TrainOptions) -> None:

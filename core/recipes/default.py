@@ -19,6 +19,7 @@ from .base import Arrays, Progress, Recipe, TrainingSet
 from .features import WORD_SECTIONS, FeatureExtractor, with_more_words
 from .linear import Linear
 from .options import TrainOptions
+from .toward import TopicReader
 
 _COST = 0.01
 # Full balance buys almost no more recall, and calls many more neutral tweets negative.
@@ -50,6 +51,7 @@ class Default(Recipe):
         mixing = Linear(checked(arrays, "polarity_weights", np.float32, POLARITIES, len(LABELS)), _NO_BIAS)
         self._skipgrams.scores[1:] += mixing.logits(self._polarity_scores[1:].astype(np.float32))
         self._classifier = Linear.stored(arrays, FEATURES)
+        self.topic_reader = TopicReader(arrays, self._extractor) if "toward_words" in arrays else None
         self.lexicon_size = len(self._extractor.windows.words) + len(self._skipgrams.scores) - 1
 
     @staticmethod

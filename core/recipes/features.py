@@ -83,6 +83,13 @@ class FeatureExtractor:
             _merge_unknown(offsets, ids)
         return Features(offsets, ids[: offsets[-1]], features)
 
+    def marked_words(self, tokens: Tokens, key: np.uint64, mark: int) -> tuple[np.ndarray, np.ndarray]:
+        """The words that the windows read. Only the tokens that have this key get the id `mark`."""
+        ids = self._people.ids(tokens)
+        ids[ids == mark] = UNKNOWN_ID
+        ids[tokens.keys == key] = mark
+        return self.vocabulary.encode(tokens, ids)
+
 
 @kernel
 def _merge_unknown(offsets: np.ndarray, ids: np.ndarray) -> None:

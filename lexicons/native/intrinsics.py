@@ -175,14 +175,19 @@ def _comparison(sign: str) -> Callable:
 
 
 _lane_by_lane(operator.add, ir.IRBuilder.add, ir.IRBuilder.fadd)
-_lane_by_lane(operator.sub, ir.IRBuilder.sub)
+_lane_by_lane(operator.sub, ir.IRBuilder.sub, ir.IRBuilder.fsub)
+_lane_by_lane(operator.truediv, ir.IRBuilder.sdiv, ir.IRBuilder.fdiv)
 _lane_by_lane(operator.mul, ir.IRBuilder.mul, ir.IRBuilder.fmul)
 _lane_by_lane(operator.and_, ir.IRBuilder.and_)
 _lane_by_lane(operator.or_, ir.IRBuilder.or_)
 _lane_by_lane(operator.lshift, ir.IRBuilder.shl)
 _lane_by_lane(operator.lt, _comparison("<"), result=types.int64)
 _lane_by_lane(operator.eq, _comparison("=="), result=types.int64)
-_lane_by_lane(minimum, lambda builder, a, b: builder.select(builder.icmp_signed("<", a, b), a, b))
+_lane_by_lane(
+    minimum,
+    lambda builder, a, b: builder.select(builder.icmp_signed("<", a, b), a, b),
+    lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b),
+)
 _lane_by_lane(
     maximum,
     lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b),
