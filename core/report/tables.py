@@ -11,11 +11,12 @@ _COUNTS = "topic VARCHAR, time BIGINT, negative INTEGER, neutral INTEGER, positi
 # A row for each topic that a tweet is in. One of them is its `first`, which stands for it in all traffic.
 # `label` and `confidence` are those of its tone, and `toward` is its label toward the row's topic.
 # Its text is `text_bytes` long, at the address `text_at` in the text files. `written` is its own Unix time.
+# `arrival` is the store's `added` when the row came, so a list can leave out what came after it was counted.
 # Deletions are looked up by the hashes of `id`, `author_id` and `retweet_of`, which are quicker to scan.
 _TWEETS = """topic VARCHAR, first BOOLEAN, sampled BOOLEAN, draw USMALLINT, place BIGINT, label TINYINT,
     confidence FLOAT, id_hash UBIGINT, author_hash UBIGINT, original_hash UBIGINT, id VARCHAR,
     text_at BIGINT, text_bytes INTEGER, lang VARCHAR, model VARCHAR, written BIGINT, author VARCHAR,
-    author_id VARCHAR, retweet BOOLEAN, retweet_of VARCHAR, toward TINYINT"""
+    author_id VARCHAR, retweet BOOLEAN, retweet_of VARCHAR, arrival BIGINT DEFAULT -1, toward TINYINT"""
 
 CREATE = f"""
 CREATE TABLE store (format INTEGER, source VARCHAR, added BIGINT, detail_from BIGINT, text_end BIGINT);
@@ -87,7 +88,7 @@ FROM (
         (millis << {PLACE_BITS}) + ((SELECT added FROM store) + row) % {1 << PLACE_BITS}, label, confidence,
         md5_number_lower(id), md5_number_lower(author_id), md5_number_lower(retweet_of), id, text_at,
         text_bytes, lang, model, epoch(TRY_CAST(created_at AS TIMESTAMP)),
-        author, author_id, retweet, retweet_of, toward
+        author, author_id, retweet, retweet_of, (SELECT added FROM store), toward
     FROM (SELECT * REPLACE (coalesce({ACCOUNT_IN_ID}, author_id) AS author_id) FROM batch)
     JOIN chosen USING (number)
 )
