@@ -55,13 +55,16 @@ class Question(msgspec.Struct, kw_only=True):
 
 
 class Feedback(msgspec.Struct, kw_only=True):
+    """It replaces only an earlier one on the same text with the same `topic`, `random` and `reviewer`."""
+
     format: Literal[1] = 1
     id: str | int = ""
     text: Text
     lang: str | None = "en"
     label: Label | None  # None: seen and left unlabelled, which also takes back an earlier label
     topic: str | None = None  # the watched topic that the label is toward; without one, it is the tone
-    random: bool = False  # drawn at random from the stream, not picked: only these say what the shares are
+    random: bool = False  # drawn at random from the topic's posts, or without a `topic` from all traffic
+    reviewer: str = ""  # the sitting of Review that gave it; a correction has none
     retweet_of: str | int | None = None
     author_id: str | int | None = None
 

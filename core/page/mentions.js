@@ -67,8 +67,8 @@ export function tweetItem(tweet, correct, name = "all") {
           tweet.confidence > 0 &&
             h("span.note", { title: "The model's confidence" }, ` ${percent(tweet.confidence)}`),
         ),
-        tweet.corrected
-          ? h("span.note", `You: ${tweet.corrected}`)
+        tweet.corrected || tweet.reviewed
+          ? h("span.note", tweet.corrected ? `You: ${tweet.corrected}` : `Review: ${tweet.reviewed}`)
           : tweet.time > 0 && h("time.note", moment(tweet.time)),
         correct &&
           tweet.label &&

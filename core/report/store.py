@@ -52,7 +52,8 @@ class Answer(NamedTuple):
     text: str
     topic: str
     label: int | None
-    random: bool  # the post was drawn at random, and not picked
+    random: bool  # the post was drawn at random from those of `topic`, and not picked
+    reviewer: str = ""  # the sitting of Review; a correction has none
 
 
 class Store(Database):
@@ -165,7 +166,7 @@ class Store(Database):
 
     def correct(self, answers: Sequence[Answer], now: int) -> None:
         """Note the labels that people gave to texts. Counts stay the model's, as they do in the trends."""
-        latest = {(answer.text, answer.topic): answer._asdict() for answer in answers}
+        latest = {answer._replace(id="", label=None): answer._asdict() for answer in answers}
         self.writer.register("answers", pa.Table.from_pylist(list(latest.values())))
         self.writer.execute(tables.CORRECT, {"now": now})
         self.writer.unregister("answers")

@@ -30,7 +30,10 @@ CREATE TABLE settled ({_TWEETS});
 CREATE VIEW tweets AS FROM settled UNION ALL FROM fresh;
 CREATE TABLE seen (number BIGINT, millis BIGINT, fingerprint UBIGINT);
 CREATE TABLE corrections (text_hash UBIGINT, topic VARCHAR DEFAULT 'all', label TINYINT, time BIGINT,
-    random BOOLEAN, id_hash UBIGINT, text_bytes INTEGER, PRIMARY KEY (text_hash, topic));
+    random BOOLEAN DEFAULT false, reviewer VARCHAR DEFAULT '', id_hash UBIGINT, text_bytes INTEGER,
+    PRIMARY KEY (text_hash, topic, random, reviewer));
+CREATE VIEW random_labels AS SELECT DISTINCT ON (text_hash, topic) * FROM corrections
+    WHERE random AND label IS NOT NULL ORDER BY time DESC, reviewer;
 CREATE TABLE alerts (topic VARCHAR, start BIGINT, kind VARCHAR, record VARCHAR,
     PRIMARY KEY (topic, start, kind));
 CREATE TABLE changes (topic VARCHAR, time BIGINT, definition VARCHAR);
@@ -111,7 +114,8 @@ FROM chosen AS new WHERE old.id_hash = new.id_hash
 # An answer's post is known by its id and its length, since ids can repeat.
 CORRECT = """
 INSERT OR REPLACE INTO corrections
-SELECT md5_number_lower(text), topic, label, $now, random, md5_number_lower(id), strlen(text) FROM answers
+SELECT md5_number_lower(text), topic, label, $now, random, reviewer, md5_number_lower(id), strlen(text)
+FROM answers
 """
 
 # In this order a sample of one topic lies in a few blocks of the file, and not in all of them.

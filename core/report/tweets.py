@@ -136,12 +136,14 @@ def page(store: Store, selection: Selection) -> dict[str, Any]:
         if len(found) >= PAGE or time.monotonic() > deadline:
             break
     tweets = [shown(row, selection.label_column) for row in found[:PAGE]]
-    labels = """SELECT (text, topic), label FROM unnest($texts::VARCHAR[]) AS _(text)
-        JOIN corrections ON text_hash = md5_number_lower(text)"""
-    corrected = dict(store.rows(labels, texts=[tweet["text"] for tweet in tweets]))
+    labels = """SELECT (text, topic, random OR reviewer != ''), arg_max(label, time)
+        FROM unnest($texts::VARCHAR[]) AS _(text) JOIN corrections ON text_hash = md5_number_lower(text)
+        GROUP BY ALL"""
+    given = dict(store.rows(labels, texts=[tweet["text"] for tweet in tweets]))
     for tweet, row in zip(tweets, found, strict=False):
-        tone = corrected.get((row["text"], ALL)) if row["toward"] == row["label"] else None
-        tweet["corrected"] = label_name(corrected.get((row["text"], selection.topic), tone))
+        for name, in_review in ("corrected", False), ("reviewed", True):
+            tone = given.get((row["text"], ALL, in_review)) if row["toward"] == row["label"] else None
+            tweet[name] = label_name(given.get((row["text"], selection.topic, in_review), tone))
     if place is None:
         return {"tweets": tweets, "next": None}
     return {"tweets": tweets, "next": str(place), "reached": (place >> PLACE_BITS) // 1000}

@@ -248,7 +248,7 @@ def _is_at_end(consumer: KafkaConsumer, partition: TopicPartition) -> bool:
 
 def _answer(given: Feedback) -> Answer:
     label = _LABEL_NUMBERS.get(given.label or "")
-    return Answer(str(given.id), given.text, given.topic or ALL, label, given.random)
+    return Answer(str(given.id), given.text, given.topic or ALL, label, given.random, given.reviewer)
 
 
 def _arriving(records: list[Record], deleted: Deletions) -> pa.Table:

@@ -117,6 +117,19 @@ def test_a_topic_lists_exports_and_corrects_the_label_toward_it(store):
     assert [seen("Ford"), seen("Kia")] == [("neutral", 0.5, None), ("negative", None, None)]
 
 
+def test_a_random_label_outlives_corrections_skips_and_take_backs(store):
+    add(store, [row(1)])
+    answers = [(2, True, "ann"), (None, True, "bob"), (1, False, ""), (None, False, "")]
+    shown = []
+    for second, answer in enumerate(answers):
+        store.correct([Answer("1", "brakes failed", "Ford", *answer)], START + second)
+        (tweet,) = tweets.page(store, Selection("Ford"))["tweets"]
+        shown.append(tweet["corrected"])
+        assert tweet["reviewed"] == "positive"
+        assert store.rows("SELECT topic, label FROM random_labels") == [("Ford", 2)]
+    assert shown == [None, None, "neutral", None]
+
+
 def test_a_tweet_sent_twice_counts_twice_and_one_written_again_once(store):
     add(store, [row(1, origin="0 7"), row(1, origin="0 8"), row(1, origin="0 8")])
     add(store, [row(1, origin="0 7")])
