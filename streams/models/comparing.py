@@ -13,6 +13,7 @@ from ..kafka.deletions import OVERTAKING_SECONDS, Deletions, follow_deletions
 from ..kafka.reader import read_topic
 from ..kafka.topics import ensure_topics
 from ..schemas import Difference, Trial, decode
+from ..transport.reader import bulk_consumer
 from .registry import Registry, active_version
 
 _RECORDS = 20_000  # a busy worker writes one a second
@@ -60,7 +61,8 @@ def _compare(connection: Connection, language: str | None, examples: int) -> lis
         raise SkipstreamError(
             f"no worker has tried {wanted[0][1]} yet: it needs a running worker, and tweets"
         )
-    with follow_deletions(connection, since=records[0].timestamp / 1000 - OVERTAKING_SECONDS) as deleted:
+    since = records[0].timestamp / 1000 - OVERTAKING_SECONDS
+    with follow_deletions(connection, since, bulk_consumer) as deleted:
         return [_sum_up(each, deleted, examples) for each in tried]
 
 

@@ -17,6 +17,7 @@ from ..kafka.settings import refuse_lossy_topics
 from ..kafka.topics import ensure_topics
 from ..logs import log
 from ..schemas import decode
+from ..transport.reader import bulk_consumer
 from .destination import destinations
 from .message import Message
 from .notified import Notified
@@ -63,7 +64,7 @@ class Notifier:
             self._offer(alerts)
             starts = [alert.start.timestamp() for box in self._outboxes for alert in box.waiting.values()]
             since = min([time.time(), *starts]) - OVERTAKING_SECONDS
-            with follow_deletions(connection, since=since) as deleted:
+            with follow_deletions(connection, since, bulk_consumer) as deleted:
                 log.info("sending the alerts of %s", connection.topic("alerts"))
                 self._send_until(stop, consumer, notified, deleted, topic_ids)
             self._finish(notified)

@@ -15,6 +15,7 @@ from ..kafka.connection import Connection
 from ..kafka.deletions import Deletions, follow_deletions
 from ..kafka.reader import assign, read_until
 from ..schemas import SILENT_SECONDS, Report, decode
+from ..transport.reader import bulk_consumer
 
 HISTORY = 60  # windows of a topic; also the tweets and alerts kept
 _LOOK_BACK = {"metrics": 200, "trends": 20_000, "alerts": HISTORY}  # records
@@ -87,7 +88,7 @@ class Updater:
         self._take_events()
         # While they ran, the workers took older deletions out of the alerts themselves.
         since = max((report.time - _DELETION_SECONDS for report in self.board.reports.values()), default=None)
-        self._deleted = self._clients.enter_context(follow_deletions(connection, since=since))
+        self._deleted = self._clients.enter_context(follow_deletions(connection, since, bulk_consumer))
 
     def close(self) -> None:
         self._clients.close()
