@@ -9,7 +9,14 @@ from ..lexicons.errors import LexiconError
 
 
 class SkipstreamError(Exception):
-    """Something a user can put right. The message is one line that names the cause."""
+    """Something a user can put right. The message is one line that names the cause.
+
+    `in_terminal` ends the message with advice on commands and options. A page shows only `plain`.
+    """
+
+    def __init__(self, plain: str = "", *, in_terminal: str = "") -> None:
+        super().__init__(plain + in_terminal)
+        self.plain = plain
 
 
 class ModelError(SkipstreamError):

@@ -1,7 +1,7 @@
 // The watch list's editor.
 import { get, post } from "page/api.js";
-import { card, debounced, empty, fill, h, pageHead, segments, toast, told, turns } from "page/dom.js";
-import { number, plural } from "page/format.js";
+import { card, debounced, empty, fill, h, pageHead, segments, toast, turns } from "page/dom.js";
+import { capital, number, plural } from "page/format.js";
 import { tweetItem } from "page/mentions.js";
 
 const lines = (field) =>
@@ -26,6 +26,7 @@ function previewOf({ read, matches, tweets }) {
 
 function editor(was, topic, saved) {
   let kind = topic.query ? "query" : "terms";
+  let [seen, saving] = [was && topic, false];
   const turn = turns();
   const name = h("input", { required: true, maxlength: 64, value: was, autocomplete: "off" });
   const area = (text, rows, placeholder) => h("textarea", { rows, placeholder, spellcheck: "false" }, text);
@@ -33,6 +34,7 @@ function editor(was, topic, saved) {
   const query = area(topic.query, 4, 'ford AND (recall* OR brakes) NOT "harrison ford"');
   const exclude = area(topic.exclude?.join("\n"), 2, "harrison ford");
   const [kinds, chosen, problem, matches] = [h(""), h(""), h("p.problem", { role: "alert" }), h(".scrolls")];
+  const conflict = h("p.problem", { role: "alert" });
   const written = () => ({
     ...(kind === "query" ? { query: query.value } : { terms: lines(terms) }),
     exclude: lines(exclude),
@@ -43,7 +45,7 @@ function editor(was, topic, saved) {
     const blank = !(kind === "query" ? query : terms).value.trim();
     const answer = blank ? {} : await post("preview", written()).catch((error) => ({ error }));
     if (!current()) return;
-    fill(problem, answer.error?.message);
+    fill(problem, answer.error && capital(answer.error.message));
     fill(
       matches,
       answer.tweets
@@ -75,14 +77,35 @@ function editor(was, topic, saved) {
     preview();
   }
 
+  /** What was typed stays. Saving again goes over the other person's version, which has now been seen. */
+  function showConflict(theirs) {
+    seen = theirs;
+    fill(
+      conflict,
+      h("strong", "Not saved. "),
+      theirs
+        ? [
+            "Someone else has just changed this topic to: ",
+            h("strong", h("bdi", summary(theirs))),
+            ". Add what you want of theirs, and save again.",
+          ]
+        : "Someone else has just renamed or removed this topic. Save again to add yours as a new one.",
+    );
+  }
+
   async function save(definition) {
+    if (saving) return;
+    saving = true;
     try {
-      await post("watchlist", { was, name: name.value.trim(), topic: definition });
+      const outcome = await post("watchlist", { was, seen, name: name.value.trim(), topic: definition });
+      if (!outcome.saved) return showConflict(outcome.theirs);
+      toast(definition ? "Saved." : "Removed.");
+      await saved();
     } catch (error) {
-      return fill(problem, error.message);
+      fill(problem, capital(error.message));
+    } finally {
+      saving = false;
     }
-    toast(definition ? "Saved. It counts new tweets from now on." : "Removed.");
-    saved();
   }
 
   const onsubmit = (event) => {
@@ -98,6 +121,7 @@ function editor(was, topic, saved) {
     chosen,
     labelled("Leave out", exclude, "Tweets with any of these do not count."),
     problem,
+    conflict,
     h(
       ".tools",
       h("button.primary", "Save topic"),
@@ -111,18 +135,23 @@ function editor(was, topic, saved) {
 
 export function watchListPage(changed) {
   const body = h("");
+  let [editing, listed] = [false, ""];
+  const close = () => {
+    [editing, listed] = [false, ""];
+    return changed();
+  };
   const edit = (name, topic) => {
-    add.hidden = true;
-    fill(
-      body,
-      editor(name, topic, () => Promise.all([list(), changed()])),
-    )
+    add.hidden = editing = true;
+    fill(body, editor(name, topic, close))
       .querySelector("input")
       .focus();
   };
   const add = h("button.primary", { hidden: true, onclick: () => edit(null, {}) }, "Add a topic");
-  const list = told(async () => {
-    const topics = (await get("watchlist")).map(([name, topic]) =>
+  async function refresh() {
+    const pairs = await get("watchlist");
+    if (editing || listed === JSON.stringify(pairs)) return;
+    listed = JSON.stringify(pairs);
+    const topics = pairs.map(([name, topic]) =>
       h(
         "li",
         h("", h("strong", h("bdi", name)), h("p.note", summary(topic))),
@@ -135,9 +164,9 @@ export function watchListPage(changed) {
       h("p", "Start with your own brand, then add its rivals to see your share of voice."),
     );
     fill(body, card(plural(topics.length, "topic"), "", topics.length ? h("ul.rows", topics) : none));
-  });
-  list();
+  }
   return {
+    refresh,
     element: h(
       "",
       pageHead("Watch list", "Every worker follows this list. A change applies to new tweets.", add),

@@ -15,11 +15,11 @@ from .query import WILDCARD, AllOf, AnyOf, Not, Query, parse, phrases_in
 
 ALL = "all"  # the topic that every tweet is in
 MAX_TOPICS = 1_000
-MAX_NAME_LENGTH = 64
+MAX_NAME_LENGTH, MAX_TERM_LENGTH = 64, 200
 MAX_FILE_BYTES = 1 << 20
 _OPERATOR = re.compile(r"[a-z)] (AND|OR|NOT) ")  # "WAR AND PEACE" is a phrase
 
-Term = Annotated[str, Meta(min_length=1, max_length=200)]
+Term = Annotated[str, Meta(min_length=1, max_length=MAX_TERM_LENGTH)]
 
 
 class Topic(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -31,12 +31,12 @@ class Topic(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
 
     def __post_init__(self) -> None:
         if bool(self.terms) == (self.query is not None):
-            raise ValueError("give it either `terms` or a `query`")
+            raise ValueError("give it either terms or a query")
         for term in self.terms + self.exclude:
             if ", " in term:
                 raise ValueError(f"{term!r} looks like several terms: give each its own quotes")
             if WILDCARD.search(term) or _OPERATOR.search(term):
-                raise ValueError(f"{term!r} would be looked for as it stands: write it as query = {term!r}")
+                raise ValueError(f"{term!r} would be looked for as it stands: write it as a query")
         try:
             scan_phrases(phrases_in(self.parsed()))
         except SkipstreamError as error:

@@ -54,7 +54,7 @@ def too_few(count: int) -> Comparison:
         None,
         None,
         f"a comparison needs {MIN_TWEETS} labelled tweets that neither model was trained on, and there are "
-        f"{count}: label more, or give --test FILE",
+        f"{count}: label more",
     )
 
 

@@ -1,6 +1,5 @@
 """What the live page asks about tweets. Each method takes a checked request, and may block."""
 
-import threading
 import time
 from itertools import groupby
 from typing import Annotated, Any
@@ -18,16 +17,14 @@ from ...core.report.tables import QUARTER
 from ...core.report.tweets import Second, Selection
 from ...core.search.themes import find_themes
 from ...core.search.topics import matching
-from ...core.search.watchlist import Topic, WatchList, watch_list_of
+from ...core.search.watchlist import Topic
 from ..kafka.connection import Connection
-from ..kafka.watchlist import get_watch_list, set_watch_list
 from ..models.registry import BUNDLED_LANGUAGE
 from ..schemas import Text
 from .filling import Filler
 from .models import Models
 
 MOST_TEXTS = 1_000
-_PREVIEWED, _PREVIEWED_BYTES = 20_000, 8 << 20
 _STEPS, _TWEETS_A_STEP = (32, 100), 10  # a quiet topic gets longer steps, so that its chart is not all noise
 
 
@@ -40,14 +37,6 @@ class View(msgspec.Struct):
     end: Second
     zone: str = "UTC"
     topic: str | None = None
-
-
-class Edit(msgspec.Struct):
-    """Puts `topic` in the place of the one that `was` there. Without a `topic` that one is removed."""
-
-    was: str | None = None
-    name: str = ""
-    topic: dict[str, Any] | None = None
 
 
 class HeldPost(msgspec.Struct):
@@ -65,7 +54,6 @@ class ClassifyRequest(msgspec.Struct, forbid_unknown_fields=True):
 class Answers:
     def __init__(self, connection: Connection, store: Store, filler: Filler, models: Models) -> None:
         self._connection, self._store, self._filler, self._models = connection, store, filler, models
-        self._editing = threading.Lock()
 
     def warm_up(self) -> None:
         """Load the compiled code and the word counts, which the first reader would otherwise wait for."""
@@ -115,33 +103,6 @@ class Answers:
         """A page that is left open asks about the tweets that it holds."""
         remaining = self._filler.deleted.remaining(posts) if self._filler.deleted else posts
         return {post.id for post in posts} - {post.id for post in remaining}
-
-    def watch_list(self, _: Nothing) -> list[tuple[str, Topic]]:
-        """As pairs, because JavaScript would reorder names that are numbers."""
-        return list((get_watch_list(self._connection) or WatchList()).topics.items())
-
-    def edit(self, edit: Edit) -> Nothing:
-        """One topic at a time, on the list as it is now, so that no edit undoes someone else's."""
-        with self._editing:
-            document = msgspec.to_builtins(get_watch_list(self._connection) or WatchList())
-            old = document.get("topics", {})
-            if edit.topic is not None and edit.name != edit.was and edit.name in old:
-                raise SkipstreamError(f"there is already a topic named {edit.name}")
-            renamed = {edit.name if name == edit.was else name: topic for name, topic in old.items()}
-            without = {name: topic for name, topic in old.items() if name != edit.was}
-            topics = without if edit.topic is None else renamed | {edit.name: edit.topic}
-            watch_list = watch_list_of(document | {"topics": topics})
-            set_watch_list(self._connection, watch_list)
-            self._filler.watch_list = watch_list
-        return Nothing()
-
-    def preview(self, topic: Topic) -> dict[str, Any]:
-        rows = tweets.latest(self._store, _PREVIEWED, _PREVIEWED_BYTES)
-        matches = rows.filter(matching(topic, rows["text"].to_pylist()))
-        distinct = {row["text"]: row for row in reversed(matches.slice(0, 500).to_pylist())}
-        newest = sorted(distinct.values(), key=lambda row: -row["place"])
-        shown = list(map(tweets.shown, newest[: tweets.PAGE]))
-        return {"read": len(rows), "matches": len(matches), "tweets": shown}
 
     def classify(self, asked: ClassifyRequest) -> dict[str, Any]:
         if asked.texts is not None and asked.text is None:

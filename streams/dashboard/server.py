@@ -26,6 +26,7 @@ from .filling import Filler, Limits
 from .guard import Guard, kept_token
 from .models import Models
 from .teaching import Teaching
+from .watchlist import Editor
 
 MAX_REQUEST_BYTES = 1 << 20
 _HEADERS = {
@@ -62,12 +63,12 @@ def serve(connection: Connection, settings: Settings, announce: Callable[[str], 
         filler = Filler(connection, store, models, settings.limits)
         answers = Answers(connection, store, filler, models)
         teaching = Teaching(connection, filler, models, settings.language)
+        editor = Editor(connection, store, filler)
         filler.start()
         threading.Thread(target=answers.warm_up, daemon=True).start()
         try:
-            asyncio.run(
-                _run(_application(guard, store, filler, answers, teaching), filler, settings, announce)
-            )
+            app = _application(guard, store, filler, answers, teaching, editor)
+            asyncio.run(_run(app, filler, settings, announce))
         finally:
             filler.stopping.set()
             filler.join(10)
@@ -112,7 +113,7 @@ async def _listen(runner: web.AppRunner, settings: Settings) -> None:
 
 
 def _application(
-    guard: Guard, store: Store, filler: Filler, answers: Answers, teaching: Teaching
+    guard: Guard, store: Store, filler: Filler, answers: Answers, teaching: Teaching, editor: Editor
 ) -> web.Application:
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -121,7 +122,9 @@ def _application(
             return await handler(request)
         except web.HTTPError as error:
             return _json({"error": error.reason}, error.status)
-        except (SkipstreamError, msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+        except SkipstreamError as error:
+            return _json({"error": error.plain}, 400)
+        except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
             return _json({"error": str(error)}, 400)
         except (OSError, duckdb.Error) as error:
             return _json({"error": str(error).partition("\n")[0]}, 503)
@@ -189,9 +192,9 @@ def _application(
             web.get("/api/tweets", _answered_by(answers.tweets)),
             web.get("/api/tweets.csv", export),
             web.post("/api/deleted", _answered_by(answers.deleted)),
-            web.get("/api/watchlist", _answered_by(answers.watch_list)),
-            web.post("/api/watchlist", _answered_by(answers.edit)),
-            web.post("/api/preview", _answered_by(answers.preview)),
+            web.get("/api/watchlist", _answered_by(editor.topics)),
+            web.post("/api/watchlist", _answered_by(editor.edit)),
+            web.post("/api/preview", _answered_by(editor.preview)),
             web.post("/api/classify", _answered_by(answers.classify)),
             web.get("/api/review", _answered_by(teaching.questions)),
             web.post("/api/review", _answered_by(teaching.answer)),

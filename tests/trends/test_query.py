@@ -123,8 +123,8 @@ def test_a_bad_query_names_its_fault(query, cause):
 @pytest.mark.parametrize(
     ("topic", "cause"),
     [
-        ({"terms": ["delay*"]}, r"write it as query = 'delay\*'"),
-        ({"terms": ["ford AND recall"]}, "write it as query"),
+        ({"terms": ["delay*"]}, r"'delay\*' would be .* write it as a query"),
+        ({"terms": ["ford AND recall"]}, "write it as a query"),
         ({"terms": ["a"], "query": "a"}, "either"),
         ({}, "either"),
         ({"query": "!*"}, "start of a word"),
