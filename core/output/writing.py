@@ -42,7 +42,7 @@ def write_labelled(
         labelled = label_batch(models, posts)
         if not matcher:
             return labelled, kept, None
-        mentions = matcher.mentions(scan(labelled.tokens.batch, for_matching=True))
+        mentions = matcher.mentions(scan(labelled.tokens.batch, for_matching=True), posts=posts)
         toward = label_toward(labelled, mentions).labels
         return labelled, kept, Matches(names, mentions.rows, mentions.topics, toward)
 

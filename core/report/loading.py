@@ -62,7 +62,7 @@ def _arriving(posts: pa.RecordBatch, model: Model, matcher: TopicMatcher, names:
     labelled, size = label_batch(model, posts), len(posts)
     rows = topics = toward = np.empty(0, np.int64)
     if len(names) > 1:  # the first is all traffic
-        mentions = matcher.mentions(scan(labelled.tokens.batch, for_matching=True))
+        mentions = matcher.mentions(scan(labelled.tokens.batch, for_matching=True), posts=posts)
         rows, topics, toward = mentions.rows, mentions.topics, label_toward(labelled, mentions).labels
     offsets = rows.searchsorted(np.arange(size + 1)).astype(np.int32)
     seconds = epoch_seconds(posts["created_at"].to_pylist())

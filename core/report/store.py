@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ..batch import SCHEMA
 from ..errors import SkipstreamError
-from ..search.watchlist import Topic, WatchList
+from ..search.watchlist import WatchList, stored_watch_list
 from ..trends.events import Alert
 from ..tweet import Deletion
 from . import tables
@@ -183,7 +183,7 @@ class Store(Database):
     def watch_list(self) -> WatchList:
         """The topics as `note_changes` last saw them."""
         known = self.rows(_DEFINITIONS)
-        return WatchList({name: msgspec.json.decode(topic, type=Topic) for name, topic in known if topic})
+        return stored_watch_list({"topics": {name: msgspec.json.decode(own) for name, own in known if own}})
 
     def note_topic_ids(self, ids: dict[str, str]) -> None:
         """A Kafka topic with another id was made again, so the positions in it no longer mean anything."""

@@ -34,7 +34,7 @@ _LONGEST_SAMPLED = 1_000  # characters of a text that themes are looked for in
 _SAMPLED_BYTES = 4 << 20
 _NEARLY_ALL = 1.02  # a count this near to the tweets read differs only by deleted ones
 COLUMNS = f"""place, place >> {PLACE_BITS} AS millis, id, text_at, text_bytes, lang, label, confidence, model,
-    written, author, author_id, retweet_of, toward"""
+    written, author, author_id, retweet, retweet_of, toward"""
 
 Second = Annotated[int, msgspec.Meta(ge=0, le=LAST_SECOND)]
 
@@ -70,7 +70,7 @@ class Selection(msgspec.Struct):
 
     def narrow(self, rows: pa.Table) -> pa.Table:
         for query in filter(None, (self.theme, self.search)):
-            rows = rows.filter(search(query, rows["text"].to_pylist()))
+            rows = rows.filter(search(query, rows))
         return rows
 
 

@@ -1,4 +1,4 @@
-"""The query language: AND, OR, NOT, brackets, "phrases" and a trailing *.
+"""The query language: AND, OR, NOT, brackets, "phrases", a trailing * and filters such as lang:en.
 
 >>> parse('ford (recall* OR brakes) NOT "harrison ford"').parts[1]
 AnyOf(parts=(Phrase(text='recall', open_ended=True), Phrase(text='brakes', open_ended=False)))
@@ -10,15 +10,29 @@ from typing import NoReturn
 
 from ..errors import SkipstreamError
 from ..text.phrases import Phrase
+from .filters import Filter, filter_of
 
 MAX_LENGTH = 20_000
 MAX_NESTING = 32
 
-_QUOTES = '"“”„'
-_PIECE = re.compile(rf"[()]|-(?=[\w#@$({_QUOTES}])|[{_QUOTES}][^{_QUOTES}]*[{_QUOTES}]?\*?|[^\s(){_QUOTES}]+")
+_DASHES = r"\-\u2010\u2011\u2012\u2013\u2014\u2015\u2212\ufe63\uff0d"
+_DOUBLE, _ANGLED, _SINGLE = '"“”„‟″＂', "«»‹›「」『』", "'‘’‚‛`´"
+_QUOTES = _DOUBLE + _ANGLED + _SINGLE
+# A single quote closes only at the end of a word, since inside one it is an apostrophe.
+_QUOTED = re.compile(
+    rf"(?:[{_DOUBLE}][^{_DOUBLE}]*[{_DOUBLE}]|[{_ANGLED}][^{_ANGLED}]*[{_ANGLED}]"
+    rf"|[{_SINGLE}](?s:.*?)[{_SINGLE}](?!\w))\*?"
+)
+_MINUS = re.compile(rf"[{_DASHES}](?=[^\s){_DASHES}])")
+_PIECE = re.compile(rf"[()]|{_MINUS.pattern}|{_QUOTED.pattern}|[{_QUOTES}]|[^\s(){_DOUBLE}{_ANGLED}]+")
 # One star after a letter. That leaves "f*ck", "f***" and "5*" to mean themselves.
 WILDCARD = re.compile(r"(?<=[^\W\d])\*(?=\s|$)")
-_FOREIGN_OPERATOR = re.compile(r"&&?|\|\|?|NEAR(/\d+f?)?|.*,")
+# What other search engines would read as an operator.
+_FOREIGN_OPERATOR = re.compile(
+    rf"""[{_DASHES}&+/].* | .*(\||&&|,$|;$|[^\W\d][,;?]\w|[~^][\d.]*$|[][{{}}]).* | [!~=<>]\w.*
+    | XOR | AROUND | (O?NEAR|W|PRE)/\d+f? | NEAR | [A-Za-z_.]+[:=]\S+""",
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +50,7 @@ class Not:
     part: "Query"
 
 
-Query = Phrase | AllOf | AnyOf | Not
+Query = Phrase | Filter | AllOf | AnyOf | Not
 
 
 def parse(text: str) -> Query:
@@ -50,16 +64,25 @@ def parse(text: str) -> Query:
     return query
 
 
+def parse_term(term: str) -> Phrase | Filter:
+    """An entry of `terms` or `exclude`: a filter, or words that need no quotes and may have them."""
+    if _QUOTED.fullmatch(term) and term[-1] != "*" and term[1:-1].strip():
+        return Phrase(term[1:-1])
+    return (re.fullmatch(r"\w+:\S+", term) and filter_of(term)) or Phrase(term)
+
+
 def phrases_in(query: Query) -> list[Phrase]:
     if isinstance(query, Phrase):
         return [query]
+    if isinstance(query, Filter):
+        return []
     parts = (query.part,) if isinstance(query, Not) else query.parts
     return [phrase for part in parts for phrase in phrases_in(part)]
 
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        self._pieces = _PIECE.finditer(text)
+        self._text, self._pieces = text, _PIECE.finditer(text)
         self.next, self._at = "", 0
         self._advance()
 
@@ -82,7 +105,7 @@ class _Parser:
     def _one(self, depth: int) -> Query:
         if depth > MAX_NESTING:
             self.fail(f"brackets and NOT may be nested {MAX_NESTING} deep")
-        if self._take("NOT") or self._take("-"):
+        if self._take("NOT") or (self._is_minus() and self._take(self.next)):
             return Not(self._one(depth + 1))
         if self._take("("):
             inner = self.any_of(depth + 1)
@@ -93,17 +116,29 @@ class _Parser:
         self._advance()
         return phrase
 
-    def _phrase(self, piece: str) -> Phrase:
+    def _is_minus(self) -> bool:
+        """A dash that touches what follows. In `ford - truck` it might as well be a hyphen."""
+        return bool(self.next and _MINUS.match(self._text, self._at))
+
+    def _filter(self, piece: str) -> Filter | None:
+        try:
+            return filter_of(piece)
+        except SkipstreamError as error:
+            self.fail(str(error))
+
+    def _phrase(self, piece: str) -> Phrase | Filter:
         if piece in ("", ")", "AND", "OR"):
             self.fail("a word or a phrase is missing" + (f" before {piece}" if piece else ""))
         if piece[0] in _QUOTES:
             quoted = piece.removesuffix("*")
-            if len(quoted) < 2 or quoted[-1] not in _QUOTES:
+            if len(quoted) < 2:
                 self.fail("this quote is not closed")
             piece = quoted[1:-1].strip() + piece[len(quoted) :]
         elif piece.upper() in ("AND", "OR", "NOT"):
             self.fail(f"write {piece.upper()} in capitals, or put it in quotes to look for the word")
-        elif _FOREIGN_OPERATOR.fullmatch(piece):
+        elif found := self._filter(piece):
+            return found
+        elif "://" not in piece and _FOREIGN_OPERATOR.fullmatch(piece):
             self.fail(f"join words with AND, OR or NOT, or put {piece[:40]} in quotes to look for it")
         elif "*" in piece.removesuffix("*"):
             self.fail("a * can only end a word. To look for a star itself, use quotes")

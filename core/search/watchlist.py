@@ -1,23 +1,29 @@
 """The watch list: named topics in a TOML file."""
 
+import logging
 import re
 import tomllib
+from functools import cache
 from hashlib import blake2b
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
 from ..errors import SkipstreamError
-from ..text.phrases import Phrase, scan_phrases
-from .query import WILDCARD, AllOf, AnyOf, Not, Query, parse, phrases_in
+from ..text.phrases import scan_phrases
+from .query import WILDCARD, AllOf, AnyOf, Not, Query, parse, parse_term, phrases_in
 
 ALL = "all"  # the topic that every tweet is in
 MAX_TOPICS = 1_000
 MAX_NAME_LENGTH, MAX_TERM_LENGTH = 64, 200
 MAX_FILE_BYTES = 1 << 20
 _OPERATOR = re.compile(r"[a-z)] (AND|OR|NOT) ")  # "WAR AND PEACE" is a phrase
+# How the queries in stored lists were once split. The group is a piece that was then a plain word.
+_FIRST_PIECE = re.compile(
+    r'["“”„][^"“”„]*["“”„]\*?|-(?=[\w#@$("“”„])|(?:AND|OR|NOT)(?![^\s()"“”„])|([^\s()"“”„]+)'
+)
 
 Term = Annotated[str, Meta(min_length=1, max_length=MAX_TERM_LENGTH)]
 
@@ -43,8 +49,8 @@ class Topic(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
             raise ValueError(str(error)) from error
 
     def parsed(self) -> Query:
-        wanted = AnyOf(tuple(map(Phrase, self.terms))) if self.query is None else parse(self.query)
-        return AllOf((wanted, Not(AnyOf(tuple(map(Phrase, self.exclude)))))) if self.exclude else wanted
+        wanted = AnyOf(tuple(map(parse_term, self.terms))) if self.query is None else parse(self.query)
+        return AllOf((wanted, Not(AnyOf(tuple(map(parse_term, self.exclude)))))) if self.exclude else wanted
 
 
 class WatchList(msgspec.Struct, forbid_unknown_fields=True):
@@ -116,6 +122,54 @@ def watch_list_of(document: object) -> WatchList:
         return msgspec.convert(document, WatchList)
     except ValueError as error:
         raise SkipstreamError(_topic_at_fault(document) or str(error)) from error
+
+
+def stored_watch_list(document: Any) -> WatchList:
+    """As `watch_list_of`, for a list that an earlier release may have accepted."""
+    try:
+        return watch_list_of(document)
+    except SkipstreamError:
+        try:
+            topics = {name: _upgraded(name, topic) for name, topic in document["topics"].items()}
+        except (TypeError, KeyError, AttributeError, ValueError):  # no release stored this
+            return watch_list_of(document)
+        return watch_list_of(document | {"topics": topics})
+
+
+def _upgraded(name: str, stored: dict[str, Any]) -> dict[str, Any]:
+    """A stored topic in which what is now refused is spelt so that it matches what it always did.
+
+    >>> _upgraded("Cars", {"query": "ford -to:ann", "exclude": ["has:links"]})
+    {'query': 'ford -"to:ann"', 'exclude': ['has: links']}
+    """
+    if _is_valid(stored):
+        return stored
+    topic = dict(stored)
+    for field in {"terms", "exclude"} & topic.keys():
+        topic[field] = [
+            term if _is_valid({"terms": [term]}) else term.replace(":", ": ", 1) for term in topic[field]
+        ]
+    if topic.get("query"):
+        topic["query"] = _FIRST_PIECE.sub(
+            lambda old: old[0] if not old[1] or _is_valid({"query": old[1]}) else f'"{old[1]}"',
+            topic["query"],
+        )
+    if _is_valid(topic):
+        _warn_once(f"topic {name!r} looks for an operator or a quote as if it were a word: edit it")
+    return topic
+
+
+@cache
+def _warn_once(message: str) -> None:
+    logging.getLogger("skipstream").warning(message)
+
+
+def _is_valid(topic: object) -> bool:
+    try:
+        msgspec.convert(topic, Topic)
+    except ValueError:
+        return False
+    return True
 
 
 def _topic_at_fault(document: object) -> str | None:

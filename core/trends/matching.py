@@ -40,7 +40,7 @@ class Watched:
 
     def match(self, labelled: LabelledBatch) -> "Matched":
         tokens = scan(labelled.tokens.batch, for_matching=True)
-        mentions = self._matcher.mentions(tokens)
+        mentions = self._matcher.mentions(tokens, posts=labelled.posts)
         found = mentions.rows, mentions.topics, label_toward(labelled, mentions).labels
         return Matched(self, tokens.text_count, *found, *find_hashtags(tokens))
 

@@ -75,7 +75,7 @@ class Editor:
 
     def preview(self, draft: Draft) -> dict[str, Any]:
         rows = tweets.latest(self._store, _PREVIEWED, _PREVIEWED_BYTES)
-        matches = rows.filter(matching(draft.checked(), rows["text"].to_pylist()))
+        matches = rows.filter(matching(draft.checked(), rows))
         distinct = {row["text"]: row for row in reversed(matches.slice(0, 500).to_pylist())}
         newest = sorted(distinct.values(), key=lambda row: -row["place"])
         shown = list(map(tweets.shown, newest[: tweets.PAGE]))

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from ...core.errors import SkipstreamError
-from ...core.search.watchlist import MAX_FILE_BYTES, WatchList, read_watch_list, watch_list_of
+from ...core.search.watchlist import MAX_FILE_BYTES, WatchList, read_watch_list, stored_watch_list
 from ..logs import log
 from .connection import Connection, patiently, send_all
 from .reader import read_topic
@@ -30,7 +30,7 @@ def decode_watch_list(value: bytes | None) -> WatchList | None:
         stored = msgspec.json.decode(value, type=_Stored)
         if stored.format > FORMAT:
             raise SkipstreamError("a newer release wrote it")
-        return watch_list_of(stored.watch_list)
+        return stored_watch_list(stored.watch_list)
     except (ValueError, RecursionError, SkipstreamError) as error:
         raise SkipstreamError(f"cannot read the watch list in Kafka: {error}") from error
 

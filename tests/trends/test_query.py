@@ -6,12 +6,15 @@ import msgspec
 import pytest
 
 from skipstream.core import SkipstreamError
+from skipstream.core.batch import batch_of
 from skipstream.core.search.query import MAX_LENGTH, MAX_NESTING, parse
 from skipstream.core.search.topics import TopicMatcher, matching, search
 from skipstream.core.search.watchlist import Topic, WatchList, read_watch_list, watch_list_of
 from skipstream.core.text.batch import pack
 from skipstream.core.text.scanner import scan
 from skipstream.core.trends.hashtags import find_hashtags
+from skipstream.core.tweet import Tweet
+from skipstream.streams.kafka.watchlist import decode_watch_list
 
 WORDS = "ford fordable recall recalled recalls brakes harrison naive internationalisation".split()
 
@@ -61,9 +64,9 @@ def test_many_queries_at_once_match_as_each_plainly_reads(seed):
 
 
 def test_any_string_is_searched_or_refused_in_one_line():
-    rng, refused = random.Random(0), 0
+    rng, refused, posts = random.Random(0), 0, batch_of([Tweet("1", "ford é")])
     pieces = [
-        *'( ) " “ ” * - AND OR NOT or ford é 好 @ # 5 😀 , http://a.b \ud800'.split(),
+        *'( ) " “ ” * - AND OR NOT or ford é 好 @ # 5 😀 , ’ « – : lang:en http://a.b \ud800'.split(),
         " ",
         " ",
         " ",
@@ -71,7 +74,7 @@ def test_any_string_is_searched_or_refused_in_one_line():
     ]
     for _ in range(3000):
         try:
-            assert search("".join(rng.choices(pieces, k=rng.randrange(9))), ["ford é"]).shape == (1,)
+            assert search("".join(rng.choices(pieces, k=rng.randrange(9))), posts).shape == (1,)
         except SkipstreamError as error:
             assert "\n" not in str(error)
             refused += 1
@@ -107,6 +110,16 @@ def test_examples(query, text, found):
         ("ford and recall", "write AND in capitals"),
         ("ford, audi", "join words"),
         ("ford NEAR/3 recall", "join words"),
+        *[(f"ford {other}", "not an operator here") for other in ("to:ann", "-is:reply", "has:", 'url:"a"')],
+        *[
+            (f"ford {other}", "join words")
+            for other in "- --van +van !van a|b a,b van~2 [van] foo:bar".split()
+        ],
+        ("ford lang:jp", "at character 6 .* two letters"),
+        ("lang:english", "two letters"),
+        ("from: ann", "one account"),
+        ("'brake recall", "not closed"),
+        ("«brake recall", "not closed"),
         ("*ford", "only end a word"),
         ('"delay* flight"', "only end a phrase"),
         ("(" * 5000 + "a", f"nested {MAX_NESTING} deep"),
@@ -127,6 +140,7 @@ def test_a_bad_query_names_its_fault(query, cause):
         ({"terms": ["ford AND recall"]}, "write it as a query"),
         ({"terms": ["a"], "query": "a"}, "either"),
         ({}, "either"),
+        ({"terms": ["a"], "exclude": ["to:ann"]}, "not an operator"),
         ({"query": "!*"}, "start of a word"),
     ],
 )
@@ -163,3 +177,89 @@ def test_a_hashtag_is_whole_in_those_scripts():
     tokens = scan(pack(["#東京タワー2025 #東京タワー2025 #東京 と#大阪", "#ข้าว"]), for_matching=True)
     rows, hashtags = find_hashtags(tokens)
     assert (rows.tolist(), hashtags) == ([0, 0, 1], ["東京タワー2025", "東京", "ข้าว"])
+
+
+@pytest.mark.parametrize("quotes", ['""', "“”", "„“", "''", "‘’", "‚‘", "«»", "»«", "‹›", "「」"])
+def test_any_quotes_make_a_phrase(quotes):
+    phrase, texts = "Joe's recall".join(quotes), ["Joe's recall", "recall Joe's", "Joe's recalls"]
+    assert search(f"({phrase})", texts).tolist() == [True, False, False]
+    assert search(f"-{phrase}*", texts).tolist() == [False, True, False]
+    assert matching(Topic([phrase]), texts).tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize("dash", "-‐‑‒–—―−")
+def test_any_dash_is_a_minus(dash):
+    assert search(f"ford {dash}truck", ["ford truck", "ford van"]).tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("term", "found", "missed"),
+    [
+        ("won", ["we won", "'won'", "won's"], ["I won't", "I won’t", "wont"]),
+        ("won't", ["won’t", "wont"], ["won", "we won t-shirts"]),
+        ("T", ["a T", "T-Mobile"], ["can't"]),
+        ("Shell", ["Shell's"], ["she'll"]),
+        ("we'll", ["We’ll"], ["well"]),
+        ("McDonald's", ["McDonald’s", "McDonalds", "#McDonalds", "@McDonalds"], ["Ronald McDonald"]),
+        ("McDonalds fries", ["McDonald's fries"], ["McDonald's shakes"]),
+        ("Coca-Cola", ["Coca Cola", "#CocaCola", "@CocaCola", "Coca–Cola's", "cocacola"], ["coca, cola"]),
+        ("Coca Cola", ["Coca-Cola", "#CocaCola", "@cocacola"], ["coca - cola", "#CocaColaZero"]),
+        ("Walmart", ["Wal-Mart", "Wal-Mart's"], ["wal mart", "wal - mart"]),
+        ("Chick-fil-A", ["Chick Fil-A", "chickfila", "Chickfil-A"], ["chick fil"]),
+        ("L'Oréal", ["Loreal", "l’oreal", "@LOreal"], ["oreal"]),
+        ("Dunkin'", ["Dunkin", "Dunkin’"], ["dunking"]),
+        ("AT&T", ["@ATT", "#att", "AT&T's"], ["att"]),
+        ("Orange", ["d'Orange"], ["oranges"]),
+        ("the rapist", ["the rapist"], ["therapist"]),
+        ("10", ["10-0"], ["1-0"]),
+        ("9-11", ["9-11"], ["911", "9 11"]),
+    ],
+)
+def test_a_name_is_found_however_it_is_typed(term, found, missed):
+    assert matching(Topic([term]), found + missed).tolist() == [True] * len(found) + [False] * len(missed)
+
+
+POSTS = [
+    Tweet("0", "my ford is in the shop again", author="Ann"),
+    Tweet("1", "ford", "es", author="bob", author_id="77"),
+    Tweet("2", "RT @ann: ford sale", "en-GB", retweet=True),
+    Tweet("3", "今日はfordの車を買いました"),
+    Tweet("4", "nothing to see here", author="ann"),
+]
+
+
+@pytest.mark.parametrize(
+    ("topic", "rows"),
+    [
+        (Topic(query="ford lang:en"), [0, 2]),
+        (Topic(query="lang:es OR LANG:JA"), [1, 3]),
+        (Topic(query="from:@ann ford"), [0]),
+        (Topic(query="from:77 OR is:retweet"), [1, 2]),
+        (Topic(query="ford -is:retweet NOT from:ann"), [1, 3]),
+        (Topic(["ford", "from:ann"], exclude=["is:retweet", "from:bob"]), [0, 3, 4]),
+    ],
+)
+def test_filters_ask_about_the_post(topic, rows):
+    assert matching(topic, batch_of(POSTS)).nonzero()[0].tolist() == rows
+
+
+def test_a_filter_does_not_name_its_topic_and_says_when_no_post_could_pass(caplog):
+    matcher = TopicMatcher(WatchList({"Ford": Topic(query="(lang:en OR from:ann) ford")}))
+    tokens = scan(pack([post.text for post in POSTS[2:4]]), for_matching=True)
+    assert matcher.mentions(tokens, posts=batch_of(POSTS[2:4])).spans.tolist() == [
+        tokens.spans[3, :2].tolist()
+    ]
+    assert "name no author" in caplog.text
+
+
+def test_a_stored_list_with_what_is_now_refused_opens_and_matches_as_it_did(caplog):
+    topics = {
+        "A": {"query": "(ford OR 'tis) AND -to:ann"},
+        "B": {"terms": ["has:links"]},
+        "C": {"query": "a"},
+    }
+    stored = decode_watch_list(msgspec.json.encode({"format": 1, "watch_list": {"topics": topics}})).topics
+    assert matching(stored["A"], ["ford", "'tis", "ford to:ann"]).tolist() == [True, True, False]
+    assert matching(stored["B"], ["has:links", "links"]).tolist() == [True, False]
+    assert stored["C"] == Topic(query="a")
+    assert [record.message[:9] for record in caplog.records] == ["topic 'A'", "topic 'B'"]
