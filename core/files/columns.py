@@ -105,6 +105,8 @@ def choose_others(
         label = chosen["label"] = _only("label", _best_named(free(), "label") or _labels(free()), columns)
         if label.name and rank(label.name, "label") is None:
             remarks["label"] = f"its labels are taken from {label}; --label-column chooses another"
+    if labelled and (topics := _best_named(free(), "topic")):
+        chosen["topic"] = topics[0]
     if "time" in chosen:
         chosen |= _with_clock_and_zone(chosen["time"], free())
     else:

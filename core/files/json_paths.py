@@ -21,7 +21,9 @@ _ATTRIBUTES = {"id": "id", "time": "created_at", "lang": "lang", "author": "auth
 
 class Paths(NamedTuple):
     fields: FileOptions  # for the decoder
-    others: dict[str, str]  # within a post, by role: its label, and the parts of a time that has several
+    others: dict[
+        str, str
+    ]  # within a post, by role: its label and topic, and the parts of a time that has several
     remarks: dict[str, str]
 
 
@@ -56,7 +58,9 @@ def choose_paths(messages: list[bytes], options: FileOptions, labelled: bool) ->
             if not (is_found or (found and role == "author")):
                 path = f"{array}[].{chosen[role].name}" if array else chosen[role].name
                 options = replace(options, **{f"{role}_column": path})  # type: ignore[arg-type]
-    roles = ["label"] * labelled + ["time", "clock", "zone"] * ("clock" in chosen or "zone" in chosen)
+    roles = ["label", "topic"] * labelled + ["time", "clock", "zone"] * (
+        "clock" in chosen or "zone" in chosen
+    )
     others = {role: chosen[role].name.removeprefix(f"{array}[].") for role in roles if role in chosen}
     return Paths(options, others, remarks)
 

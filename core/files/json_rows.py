@@ -48,6 +48,7 @@ def read_json(
                 sources = range(len(messages)) if decoded.sources is None else decoded.sources
                 labels = found.pop("label", [""] * rows.size)
                 rows.labels = list(zip(map(lines.__getitem__, sources), labels, strict=True))
+                rows.topics = found.pop("topic", [])
             if found:
                 parts = {role: from_strings(list(each)) for role, each in found.items()}
                 rows.replace("created_at", cells.times(parts, options.date_order).to_pylist())

@@ -13,6 +13,8 @@ _USUAL = {
     "objective-or-neutral": "neutral",
     **{f"{degree} {label}": label for degree in ("very", "extremely") for label in ("negative", "positive")},
 }
+FIVE_POINTS = {"-2": "negative", "-1": "negative", "0": "neutral", "1": "positive", "2": "positive"}
+OFF_TOPIC = ("off topic", "unknown")  # SemEval's labels for a tweet that is not about its topic
 SKIP = "skip"  # in a mapping, leaves a label's rows out
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import dropwhile
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from ..payloads.fields import rank
 from . import columns
 from .columns import SAMPLE_ROWS, Choice, is_data, is_sentence, mostly, named_roles
 from .csv_records import Dialect, is_blank, split_records
-from .label_names import is_label
+from .label_names import FIVE_POINTS, OFF_TOPIC, is_label
 from .options import FileOptions
 from .rows import FileFault
 
@@ -71,11 +72,15 @@ def text_layout(
     tails = [cells[-1] for _, cells in samples[delimiter].rows if len(cells) > 1]
     dialect = Dialect(delimiter, delimiter != "\t" and mostly(lambda cell: cell.startswith(" "), tails))
     sample = _split(lines, dialect) if dialect.is_spaced and (is_named or has_data) else samples[delimiter]
+    if has_topics := delimiter == "\t" and not is_named and not options.columns and _has_topics(sample):
+        options = replace(options, id_column="1", label_column="3" if labelled else None, text_column="4")
     layout = find_layout(sample, options, labelled)
     positions = {role: column.position for role, column in layout.choice.columns.items()}
     is_semeval = not any(layout.names) and (positions.get("id"), positions["text"]) == (0, 2)
     is_semeval = is_semeval and delimiter == "\t" and (labelled or 1 in sample.columns_of(is_label))
-    return layout._replace(is_tabbed=delimiter == "\t", is_semeval=is_semeval), dialect
+    if has_topics and labelled:
+        layout.choice.columns["topic"] = columns.Column(1, "", "", [])
+    return layout._replace(is_tabbed=delimiter == "\t", is_semeval=is_semeval or has_topics), dialect
 
 
 def find_layout(sample: Sample, options: FileOptions, labelled: bool) -> Layout:
@@ -96,6 +101,17 @@ def find_layout(sample: Sample, options: FileOptions, labelled: bool) -> Layout:
     cells = ([cells[at] for _, cells in body[:SAMPLE_ROWS]] for at in range(len(names)))
     choice = columns.choose_columns(columns.sample_columns(names, cells), options, labelled)
     return Layout(names, Choice(choice.columns, remarks | choice.remarks), line + 1)
+
+
+def _has_topics(sample: Sample) -> bool:
+    """Whether its rows are SemEval's id, topic, label and text, with no header."""
+    if sample.width < 4:
+        return False
+    ids, topics, labels, texts, *rest = zip(*(cells for _, cells in sample.full_rows), strict=True)
+    are_labels = [is_label(cell) or cell in (*FIVE_POINTS, *OFF_TOPIC) for cell in labels]
+    is_labelled = are_labels[0] and mostly(is_data, ids) and sum(are_labels) > 0.7 * len(labels)
+    are_words = not mostly(is_data, topics) and sum(map(len, texts)) > sum(map(len, topics))
+    return is_labelled and are_words and not mostly(columns.is_wordless, texts) and not any(map(any, rest))
 
 
 def _split(lines: list[str], dialect: Dialect) -> Sample:

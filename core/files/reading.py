@@ -11,7 +11,7 @@ from .archives import LongPosts, files_in, has_long_posts
 from .cells import rows_equal
 from .dates import with_dates_settled
 from .formats import read_rows
-from .label_names import SKIP, label_names, spelling
+from .label_names import FIVE_POINTS, OFF_TOPIC, SKIP, label_names, spelling
 from .options import FileOptions
 from .rows import FileFault, RowCounter, Rows
 from .source import Source
@@ -26,6 +26,8 @@ class Examples(NamedTuple):
     texts: list[str]
     labels: list[str]
     tweets: list[Tweet]
+    topics: list[str] | None = None  # what each label is toward, if a file says; blank for the whole text
+    points: list[int] | None = None  # the labels from -2 to 2, if they all are numbers in that range
 
 
 def read_tweets(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS) -> Iterator[list[Tweet]]:
@@ -41,17 +43,27 @@ def read_batches(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS) 
 
 def read_examples(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS) -> Examples:
     """The tweets of the files with their labels. A label that is not understood stops the reading."""
-    names = label_names(options.labels)
-    tweets, labels = [], []
-    for name, rows in _read(paths, options, labelled=True):
+    usual, stretches = label_names(options.labels), list(_read(paths, options, labelled=True))
+    values = {
+        value: spelling(value) for _, rows in stretches for value in {value for _, value in rows.labels}
+    }
+    # Only a negative number tells SemEval's five points from a scale such as 0, 1 and 2.
+    has_points = not {"-1", "-2"}.isdisjoint(values.values())
+    tweets, labels, topics, grades = [], [], [], []
+    for name, rows in stretches:
+        names = FIVE_POINTS | usual if rows.topics and has_points else usual
+        topics += [topic.strip() for topic in rows.topics] or [""] * rows.size
         for tweet, (line, value) in zip(rows.tweets, rows.labels, strict=True):
-            if not (label := names.get(value) or names.get(spelling(value))):
+            if not (label := names.get(value) or names.get(values[value])):
                 raise SkipstreamError(f"{name}: line {line}: {_why_no_label(value, rows, names)}")
             tweets.append(tweet)
             labels.append(label)
+            grades.append(values[value])
     if not tweets:
         raise SkipstreamError("found no labelled tweets")
-    return Examples([tweet.id for tweet in tweets], [tweet.text for tweet in tweets], labels, tweets)
+    ids, texts = [tweet.id for tweet in tweets], [tweet.text for tweet in tweets]
+    points = list(map(int, grades)) if FIVE_POINTS.keys() >= set(grades) else None
+    return Examples(ids, texts, labels, tweets, topics if any(topics) else None, points)
 
 
 def _why_no_label(value: str, rows: Rows, names: dict[str, str]) -> str:
@@ -93,6 +105,8 @@ def _read(paths: Iterable[Path | str], options: FileOptions, labelled: bool) -> 
 def _stretches(file: Source, options: FileOptions, counter: RowCounter, labelled: bool) -> Iterator[Rows]:
     skipped = {value for value, label in label_names(options.labels).items() if label == SKIP}
 
+    off_topic = set(OFF_TOPIC) - label_names(options.labels).keys()
+
     def again() -> Iterator[Rows]:
         if str(file) != "-" and file.is_file():
             yield from read_rows(file, options, RowCounter(), labelled)
@@ -103,6 +117,8 @@ def _stretches(file: Source, options: FileOptions, counter: RowCounter, labelled
             rows.replace("text", ["" if text in _PLACEHOLDERS else text for text in texts])
         if skipped:
             rows.remove([spelling(value) in skipped for _, value in rows.labels], "left out by --labels")
+        if rows.topics:
+            rows.remove([value in off_topic for _, value in rows.labels], "off topic")
         yield rows
 
 

@@ -38,6 +38,7 @@ class Rows:
     kept: Kept | None = None  # the input's own fields, if asked for
     deletions: list[Deletion] = field(default_factory=list)
     labels: list[tuple[int, str]] = field(default_factory=list)  # if asked for: each post's line and label
+    topics: list[str] = field(default_factory=list)  # what each label is toward, if the file says
     rejected: list[tuple[int, str]] = field(default_factory=list)  # line and cause
     remarks: dict[str, str] = field(default_factory=dict)  # about the file: one is said on each subject
     notices: Counter[str] = field(default_factory=Counter)
@@ -58,6 +59,7 @@ class Rows:
         if any(unwanted):
             wanted = ~np.array(unwanted)
             self.posts, self.labels = self.posts.filter(from_numpy(wanted)), [*compress(self.labels, wanted)]
+            self.topics = list(compress(self.topics, wanted))
             if isinstance(self.kept, list):
                 self.kept = list(compress(self.kept, wanted))
             elif self.kept is not None:

@@ -84,6 +84,8 @@ def rows_of(
     rows = Rows(batch_from(id=ids, text=texts, retweet=retweets, **posts), kept, remarks=remarks)
     if "label" in found:
         rows.labels = list(zip(lines, found["label"].to_pylist(), strict=True))
+    if "topic" in found:
+        rows.topics = found["topic"].to_pylist()
     if "visibility" in found and cells.is_mastodons(layout):
         is_private = [each in PRIVATE_VISIBILITIES for each in found["visibility"].to_pylist()]
         rows.remove(is_private, PRIVATE)

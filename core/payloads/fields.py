@@ -41,6 +41,7 @@ _USUAL_NAMES = {
         "cleantext cleanedtext cleantweet textdisplay",
     ),
     "label": ("label labels sentiment polarity sentimentlabel airlinesentiment", "class target category"),
+    "topic": ("topic",),  # what a label is toward
     "id": (
         "idstr",
         "tweetid statusid postid importedid",
