@@ -49,7 +49,9 @@ class Question(msgspec.Struct, kw_only=True):
     confidence: float
     priority: float  # by the worker's sampling strategy: the highest is asked first
     model: str
-    random: bool = False  # drawn at random from the stream, not picked: only these say what the shares are
+    topics: list[str] = []  # that the post is in
+    topic: str | None = None  # the one that it asks about; without one, it asks for the tone
+    random: bool = False  # as in `Feedback`
     retweet_of: str | None = None
     author_id: str | None = None
 

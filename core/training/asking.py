@@ -12,7 +12,8 @@ KEYS = "1 negative   2 neutral   3 positive   s skip   b back   q quit"
 
 class Questions(NamedTuple):
     total: int
-    text: Callable[[int], str | None]  # None for a post that has been deleted since
+    text: Callable[[int], str | None]  # None for a post that is no longer to be asked about
+    topic: Callable[[int], str | None]  # that the question is about, or None for the tone
     answer: Callable[[int, Label | None], None]  # it returns once the answer is saved
     saved_in: str
 

@@ -71,7 +71,7 @@ def labelling_files(
             draft.write_bytes(msgspec.json.Encoder().encode_lines(chain.from_iterable(saved.values())))
             draft.replace(out)
 
-        yield Questions(len(tweets), lambda place: tweets[place][1].text, answer, str(out))
+        yield Questions(len(tweets), lambda place: tweets[place][1].text, lambda _: None, answer, str(out))
 
 
 def _read(out: Path) -> dict[int, list[_Saved]]:

@@ -50,6 +50,8 @@ def command(
         def show(place: int, text: str) -> None:
             click.echo(f"\n[{place + 1:,} of {questions.total:,}]  {KEYS}", err=True)
             click.secho(printable(text), bold=True, err=True)
+            if topic := questions.topic(place):
+                click.secho(f"How does the writer feel about {printable(topic)}?", fg="cyan", err=True)
 
         labelled = ask(questions, _keys(), show, lambda answer: click.echo(f"  {answer}", err=True))
     click.echo(f"\nWrote {labelled:,} labels to {printable(questions.saved_in)}", err=True)

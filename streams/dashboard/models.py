@@ -1,5 +1,6 @@
 """The models that the workers use, for trying a text and for explaining a stored tweet's label."""
 
+import threading
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -24,14 +25,16 @@ class Models:
         self._earlier = lru_cache(2)(registry.model)
         self.catalogue = Catalogue()
         self.active = {BUNDLED_LANGUAGE: bundled_model()}
+        self._refreshing = threading.Lock()  # or a slow reading could put back a model that was rolled back
 
     def refresh(self) -> None:
-        catalogue = self._registry.catalogue()
-        active = {BUNDLED_LANGUAGE: bundled_model()}
-        for language in catalogue.history:
-            if entry := catalogue.active(language):
-                active[language] = self._loaded(entry.version) or self._registry.model(entry.version)
-        self.catalogue, self.active = catalogue, active
+        with self._refreshing:
+            catalogue = self._registry.catalogue()
+            active = {BUNDLED_LANGUAGE: bundled_model()}
+            for language in catalogue.history:
+                if entry := catalogue.active(language):
+                    active[language] = self._loaded(entry.version) or self._registry.model(entry.version)
+            self.catalogue, self.active = catalogue, active
 
     def words(
         self, version: str | None, texts: list[str], topic: Topic | None = None

@@ -62,7 +62,7 @@ def serve(connection: Connection, settings: Settings, announce: Callable[[str], 
         models = Models(Registry(connection))
         filler = Filler(connection, store, models, settings.limits)
         answers = Answers(connection, store, filler, models)
-        teaching = Teaching(connection, filler, models, settings.language)
+        teaching = Teaching(connection, store, filler, models, settings.language)
         editor = Editor(connection, store, filler)
         filler.start()
         threading.Thread(target=answers.warm_up, daemon=True).start()
@@ -196,13 +196,12 @@ def _application(
             web.post("/api/watchlist", _answered_by(editor.edit)),
             web.post("/api/preview", _answered_by(editor.preview)),
             web.post("/api/classify", _answered_by(answers.classify)),
-            web.get("/api/review", _answered_by(teaching.questions)),
+            web.post("/api/questions", _answered_by(teaching.questions)),
             web.post("/api/review", _answered_by(teaching.answer)),
             web.post("/api/feedback", _answered_by(teaching.correct)),
             web.get("/api/model", _answered_by(teaching.model)),
-            web.get("/api/retrain", _answered_by(teaching.retraining)),
             web.post("/api/retrain", _answered_by(teaching.retrain)),
-            web.post("/api/rollback", _answered_by(teaching.rollback)),
+            web.post("/api/rollback", _answered_by(teaching.change_model)),
         ]
     )
     return app

@@ -1,29 +1,45 @@
-"""What the live page asks about the model: review, feedback, retraining and rollback."""
+"""What the live page asks about the model: review, feedback, retraining and its versions."""
 
 import threading
-from typing import TYPE_CHECKING, Any
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
 
 import msgspec
 from msgspec.structs import asdict
 
 from ...core.errors import SkipstreamError
 from ...core.labels import Label
+from ...core.model import bundled_version
+from ...core.report.store import Store
+from ...core.training.evaluation import Scores
 from ..kafka.connection import Connection
-from ..models import feedback
-from ..models.check import check_active
+from ..models.check import check
+from ..models.feedback import Answered, answer_to, writing
+from ..models.listing import stored_versions
 from ..models.registry import Registry
+from ..models.review_records import following
 from ..schemas import Feedback, Question, Text
 from .answers import Nothing
+from .dealing import Dealer
 from .filling import Filler
 from .models import Models
 
 if TYPE_CHECKING:
     from ...core.training.gate import Comparison
 
-_QUESTIONS = 200  # sent at once
+_KEPT_OPEN_SECONDS = 3600  # a topic is then read afresh, without what has expired from it
+
+Client = TypeVar("Client")
 
 
-class Answer(msgspec.Struct):
+class Sitting(msgspec.Struct):
+    reviewer: Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
+
+
+class Answer(Sitting):
     question: Question
     label: Label | None
 
@@ -39,45 +55,101 @@ class Correction(msgspec.Struct):
     topic: str | None = None  # in whose list it was made
 
 
+class Change(msgspec.Struct):
+    active: str | None = None  # the version that the page showed as in use
+    version: str | None = None  # to go to; without one, the last change is undone
+
+
 class Retraining(msgspec.Struct):
     running: bool = False
     said: str = ""
     refused: bool = False
     comparison: dict[str, Any] | None = None
+    version: str = ""  # in use when it ended: what it said holds only as long as that is
+
+
+class _KeptOpen(Generic[Client]):
+    """A client of Kafka that lasts between requests. After a fault it is opened again."""
+
+    def __init__(self, open_client: Callable[[], AbstractContextManager[Client]], filler: Filler) -> None:
+        self._open_client, self._filler = open_client, filler
+        self._lock, self._closing = threading.Lock(), ExitStack()
+        self._age: object = None
+
+    @contextmanager
+    def use(self) -> Iterator[Client]:
+        # The filler reads the deletions afresh when Kafka has been away, or its topics were made again.
+        age = self._filler.deleted, time.monotonic() // _KEPT_OPEN_SECONDS
+        with self._lock, self._closing as closing:
+            before, self._age = self._age, None
+            if before != age:
+                closing.close()
+                self._client = closing.enter_context(self._open_client())
+            yield self._client
+            self._closing, self._age = closing.pop_all(), age
 
 
 class Teaching:
-    def __init__(self, connection: Connection, filler: Filler, models: Models, language: str) -> None:
+    def __init__(
+        self, connection: Connection, store: Store, filler: Filler, models: Models, language: str
+    ) -> None:
         self._connection, self._filler, self._models, self._language = connection, filler, models, language
+        self._queue = _KeptOpen(partial(following, connection, "review", Question), filler)
+        self._feedback = _KeptOpen(partial(following, connection, "feedback", Feedback), filler)
+        self._writer = _KeptOpen(partial(writing, connection), filler)
+        self._dealer = Dealer(store, models, language)
+        self._checked: tuple[object, Scores | None] = None, None  # of which model and labels, and the result
         self._job = Retraining()
         self._starting = threading.Lock()
 
-    def questions(self, _: Nothing) -> list[Question]:
-        return feedback.open_questions(self._connection, self._language, self._filler.deleted)[:_QUESTIONS]
+    def questions(self, sitting: Sitting) -> list[Question]:
+        if not (deleted := self._filler.deleted):
+            raise SkipstreamError("Review has to wait until Kafka answers")
+        with self._writer.use():  # so that the first answer finds it open
+            pass
+        with self._queue.use() as queue, self._feedback.use() as feedback:
+            queue.catch_up()
+            feedback.catch_up()
+            answered = Answered(feedback.standing(), self._language)
+            return self._dealer.hand(sitting.reviewer, queue, answered, deleted, self._filler.watch_list)
 
     def answer(self, given: Answer) -> Nothing:
-        with feedback.answering(self._connection) as answer:
-            answer(given.question, given.label)
+        with self._writer.use() as write:
+            write([answer_to(given.question, given.label, given.reviewer)])
         return Nothing()
 
     def correct(self, given: Correction) -> Nothing:
         language = self._models.language_of(given.model, given.text, given.lang) or self._language
-        feedback.correct_tweet(
-            self._connection, msgspec.convert(asdict(given) | {"lang": language}, Feedback)
-        )
+        with self._writer.use() as write:
+            write([msgspec.convert(asdict(given) | {"lang": language}, Feedback)])
         return Nothing()
 
     def model(self, _: Nothing) -> dict[str, Any]:
-        model, entry = self._models.active.get(self._language), self._models.catalogue.active(self._language)
+        """The stored versions, the check of the active one, and the last retraining."""
+        model, job = self._models.active.get(self._language), self._job
+        with self._feedback.use() as feedback:
+            feedback.catch_up()
+            if self._checked[0] != (inputs := (self._version(), feedback, feedback.read)):
+                self._checked = inputs, check(model, feedback.latest()) if model else None
+        versions = stored_versions(self._models.catalogue).values()
         return {
-            "version": model.version if model else "none",
-            "published": entry and entry.published,
-            "card": model.card.scores if model else {},
-            "check": check_active(self._connection, self._language) if model else None,
+            "version": self._version(),
+            "versions": [each for each in versions if each.language == self._language],
+            "bundled": bundled_version(),
+            "check": self._checked[1],
+            "job": job if job.running or job.version == self._version() else Retraining(),
         }
 
-    def retraining(self, _: Nothing) -> Retraining:
-        return self._job
+    def change_model(self, change: Change) -> Nothing:
+        registry = Registry(self._connection)
+        try:
+            if change.version:
+                registry.activate(change.version, replacing=change.active)
+            else:
+                registry.rollback(self._language, replacing=change.active)
+        finally:
+            self._models.refresh()
+        return Nothing()
 
     def retrain(self, _: Nothing) -> Retraining:
         with self._starting:
@@ -86,11 +158,9 @@ class Teaching:
                 threading.Thread(target=self._retrain, args=[self._job], daemon=True).start()
         return self._job
 
-    def rollback(self, _: Nothing) -> dict[str, str]:
-        model = Registry(self._connection).rollback(self._language)[1]
-        self._models.refresh()
-        self._job = self._job if self._job.running else Retraining()
-        return {"version": model.version if model else "no model"}
+    def _version(self) -> str:
+        model = self._models.active.get(self._language)
+        return model.version if model else ""
 
     def _retrain(self, job: Retraining) -> None:
         from ..models.retrain import Request, retrain  # scikit-learn would double the time to start
@@ -105,9 +175,10 @@ class Teaching:
             if model := retrain(self._connection, Request(language=self._language), report, show):
                 self._models.refresh()
                 job.said = f"The new model, {model.version}, is now in use."
-        except Exception as error:
-            job.said, job.refused = str(error), True
-            if not isinstance(error, SkipstreamError):
-                raise
+        except SkipstreamError as error:
+            job.said, job.refused = error.plain, True
+        except Exception:
+            job.said, job.refused = "Retraining failed. The dashboard's log says why.", True
+            raise
         finally:
-            job.running = False
+            job.version, job.running = self._version(), False

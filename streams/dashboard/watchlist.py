@@ -12,6 +12,7 @@ from ...core.search.topics import matching
 from ...core.search.watchlist import MAX_TERM_LENGTH, Topic, WatchList, watch_list_of
 from ..kafka.connection import Connection
 from ..kafka.watchlist import get_watch_list, set_watch_list
+from ..models.feedback import move_labels
 from .answers import Nothing
 from .filling import Filler
 
@@ -71,6 +72,8 @@ class Editor:
             after = watch_list_of(msgspec.to_builtins(before) | {"topics": msgspec.to_builtins(topics | new)})
             set_watch_list(self._connection, after)
             self._filler.watch_list = after
+            if new and edit.seen and edit.was not in (None, edit.name):
+                move_labels(self._connection, str(edit.was), edit.name)
         return Outcome(True)
 
     def preview(self, draft: Draft) -> dict[str, Any]:

@@ -2,11 +2,11 @@
 
 import hashlib
 import logging
-from collections.abc import Mapping
 
 import msgspec
 from kafka.admin import ConfigResource
 
+from ..schemas import Feedback
 from .connection import Connection, send_all
 from .reader import read_topic
 from .topics import ERASABLE
@@ -14,22 +14,23 @@ from .topics import ERASABLE
 log = logging.getLogger(__package__)
 
 
+def feedback_key(feedback: Feedback) -> bytes:
+    """Compaction keeps one record for each key, so it names all that a replacement must have in common.
+
+    >>> feedback_key(Feedback(id="1", text="love it", label="positive"))[:2]
+    b'1#'
+    """
+    return _long_key(
+        str(feedback.id).encode(), feedback.text, feedback.topic, feedback.random, feedback.reviewer
+    )
+
+
 class _Post(msgspec.Struct):
     id: str | int = ""
     text: str = ""
     topic: str | None = None
-
-
-def post_key(id: str, text: str, texts_by_key: Mapping[bytes, str]) -> bytes:
-    """The key for a record on a post: its id, unless the record would then replace one on another text.
-
-    Ids repeat across files, and compaction keeps one record for each key.
-
-    >>> post_key("1", "love it", {b"1": "love it"}), post_key("1", "hate it", {b"1": "love it"})
-    (b'1', b'1#9acc250118d0938f')
-    """
-    key = id.encode()
-    return key if key and texts_by_key.get(key, text) == text else _long_key(key, text)
+    random: bool = False
+    reviewer: str = ""
 
 
 def ensure_compacted(connection: Connection, name: str) -> None:
@@ -69,9 +70,9 @@ def _give_keys(connection: Connection, name: str) -> None:
             continue
         if final and final.offset == record.offset:
             copies += [(record.key, record.value)] if copies else []
-        elif not final or _post(final.value).text != post.text:
-            subject = (post.text or repr(record.value)) + (post.topic or "")
-            key = _long_key(record.key or str(post.id).encode(), subject)
+        elif not final or _post(final.value) != post:
+            subject = post.text or repr(record.value), post.topic, post.random, post.reviewer
+            key = _long_key(record.key or str(post.id).encode(), *subject)
             if copies or key not in last or last[key].offset < record.offset:
                 copies.append((key, record.value))
     with connection.producer() as producer:
@@ -85,5 +86,5 @@ def _post(value: bytes | None) -> _Post:
         return _Post()
 
 
-def _long_key(key: bytes, text: str) -> bytes:
-    return key + b"#" + hashlib.sha256(text.encode()).hexdigest()[:16].encode()
+def _long_key(key: bytes, *subject: object) -> bytes:
+    return key + b"#" + hashlib.sha256(msgspec.json.encode(subject)).hexdigest()[:16].encode()

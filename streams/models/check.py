@@ -1,16 +1,24 @@
-"""How the active model does on the user's own stream."""
+"""How a model does on the user's own stream."""
 
+from collections.abc import Mapping
+
+from ...core.language import language_of_tag
+from ...core.model import Model
 from ...core.training.evaluation import Scores, measure
-from ...core.training.examples import MIN_TWEETS, unseen
-from ..kafka.connection import Connection
-from .examples import gather
-from .registry import BUNDLED_LANGUAGE, Registry
+from ...core.training.examples import MIN_TWEETS, Example, unseen
+from ..schemas import Feedback
+from .registry import BUNDLED_LANGUAGE
+from .review_records import Subject
 
 
-def check_active(connection: Connection, language: str = BUNDLED_LANGUAGE) -> Scores | None:
-    """Its scores on the random tweets that people have labelled and it has not learnt. None if too few."""
-    random = [example for example in gather(connection, language) if example.random]
-    active = Registry(connection).active_model(language) if len(random) >= MIN_TWEETS else None
-    if active is None or len(fair := unseen(random, active)) < MIN_TWEETS:
+def check(model: Model, feedback: Mapping[Subject, Feedback]) -> Scores | None:
+    """Its scores on labelled random posts of all traffic, less those that it learnt. None if too few."""
+    random = [
+        Example(key, each.text, each.label)
+        for (key, topic), each in feedback.items()
+        if each.label and each.random and not topic
+        if model.language == (language_of_tag(each.lang) or each.lang or BUNDLED_LANGUAGE)
+    ]
+    if len(fair := unseen(random, model)) < MIN_TWEETS:
         return None
-    return measure([example.label for example in fair], active.predict([example.text for example in fair]))
+    return measure([example.label for example in fair], model.predict([example.text for example in fair]))

@@ -2,15 +2,21 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 
 import msgspec
 
 from ...core.errors import SkipstreamError
 from ...core.model import bundled_model
+from ...core.training.examples import MIN_TWEETS
 from ..kafka.connection import Connection
 from ..kafka.groups import live_workers
-from .check import check_active
+from ..schemas import Catalogue, Feedback
+from .check import check
 from .registry import BUNDLED_LANGUAGE, Registry
+from .review_records import read_latest
+
+_ON_STREAM = "tweets", "accuracy", "share_error"
 
 
 class Version(msgspec.Struct):
@@ -25,9 +31,9 @@ class Version(msgspec.Struct):
     on_stream: Mapping[str, float] = {}  # of an active model, on the labels that people gave random tweets
 
 
-def list_versions(connection: Connection) -> list[Version]:
-    """Newest first within each language. The bundled model is listed as English's oldest version."""
-    catalogue, bundled = Registry(connection).catalogue(), bundled_model()
+def stored_versions(catalogue: Catalogue) -> dict[str, Version]:
+    """Newest first. The bundled model is listed as English's oldest version."""
+    bundled = bundled_model()
     versions = {
         entry.version: Version(
             entry.version,
@@ -50,15 +56,22 @@ def list_versions(connection: Connection) -> list[Version]:
             versions.setdefault(version, Version(version, state, "?")).state = state
     for version in versions.keys() & catalogue.shadow.values():
         versions[version].state = "shadow"
+    return versions
+
+
+def list_versions(connection: Connection) -> list[Version]:
+    """By language, with the workers that serve each, and the active ones' scores on the stream."""
+    registry = Registry(connection)
+    versions = stored_versions(registry.catalogue())
     for report in live_workers(connection):
         for language, version in report.models.items():
             versions.setdefault(version, Version(version, "not stored", language)).workers.append(
                 report.worker
             )
+    feedback = cache(lambda: read_latest(connection, "feedback", Feedback)[0])
     for listed in versions.values():
         with suppress(SkipstreamError):  # a faulty model, or no right to the labels, must not hide the list
-            if listed.state == "active" and (found := check_active(connection, listed.language)):
-                listed.on_stream = {
-                    name: getattr(found, name) for name in ("tweets", "accuracy", "share_error")
-                }
+            if listed.state == "active" and len(feedback()) >= MIN_TWEETS:
+                found = check(registry.model(listed.version), feedback())
+                listed.on_stream = {name: getattr(found, name) for name in _ON_STREAM if found}
     return sorted(versions.values(), key=lambda version: version.language)

@@ -17,6 +17,7 @@ from . import history, layout
 from .log import ModelLog
 
 BUNDLED_LANGUAGE = "en"
+_SEE_THE_LIST = ": see `skipstream models list`"
 
 Result = TypeVar("Result")
 
@@ -66,17 +67,18 @@ class Registry:
 
         return self._change(edit)
 
-    def activate(self, version: str) -> Model:
+    def activate(self, version: str, replacing: str | None = None) -> Model:
         """Make a stored version, or the bundled model, active. The version's first characters are enough."""
 
         def edit(log: ModelLog, catalogue: Catalogue) -> Model:
             model = _model(log, catalogue, version)
+            _require_active(catalogue, model.language, replacing)
             history.activate(catalogue, catalogue.entries.get(model.version) or _store(log, catalogue, model))
             return model
 
         return self._change(edit)
 
-    def rollback(self, language: str | None = None) -> tuple[str, Model | None]:
+    def rollback(self, language: str | None = None, replacing: str | None = None) -> tuple[str, Model | None]:
         """Undo the last change of the active version. Gives the language, and its model from now on."""
 
         def edit(log: ModelLog, catalogue: Catalogue) -> tuple[str, Model | None]:
@@ -84,6 +86,7 @@ class Registry:
             if language is None and len(languages) > 1:
                 raise SkipstreamError(f"say which to roll back: --language {' or '.join(languages)}")
             chosen = language or next(iter(languages), BUNDLED_LANGUAGE)
+            _require_active(catalogue, chosen, replacing)
             if chosen not in languages:
                 raise SkipstreamError(f"nothing to roll back: no published model is active for {chosen!r}")
             del catalogue.history[chosen][0]
@@ -143,7 +146,7 @@ class Registry:
                     log.write({layout.CATALOGUE: value, layout.SPARE_CATALOGUE: value})
                 except KafkaError as error:  # not to be tried again: a rollback could go back twice
                     raise SkipstreamError(
-                        f"Kafka did not confirm the change ({error}): see `skipstream models list`"
+                        f"Kafka did not confirm the change ({error})", in_terminal=_SEE_THE_LIST
                     ) from error
                 with suppress(KafkaError):  # the change stands, and the next job will tidy up
                     upload = [layout.UPLOAD] if layout.UPLOAD in log.table else []
@@ -159,6 +162,12 @@ def active_version(catalogue: Catalogue, language: str) -> str | None:
     return bundled_version() if language == BUNDLED_LANGUAGE else None
 
 
+def _require_active(catalogue: Catalogue, language: str, replacing: str | None) -> None:
+    """A change that names the version it replaces is made once, however many times or people ask for it."""
+    if replacing is not None and replacing != (active_version(catalogue, language) or ""):
+        raise SkipstreamError("the model in use has just changed, so nothing was done")
+
+
 def _model(log: ModelLog, catalogue: Catalogue, version: str) -> Model:
     """The one version that starts like this."""
     matches = [
@@ -166,7 +175,7 @@ def _model(log: ModelLog, catalogue: Catalogue, version: str) -> Model:
     ]
     if len(matches) != 1:
         fault = "could be several versions" if matches else "is not stored"
-        raise SkipstreamError(f"model {version!r} {fault}: see `skipstream models list`")
+        raise SkipstreamError(f"model {version!r} {fault}", in_terminal=_SEE_THE_LIST)
     return layout.read_model(log.table, matches[0]) if matches[0] in catalogue.entries else bundled_model()
 
 

@@ -49,7 +49,7 @@ def retrain(
     if not examples and request.files:
         raise SkipstreamError("nothing to learn from: every post in the files has been deleted")
     if not examples:  # a nightly job has not failed if no one gave a label
-        report(f"Nothing new: give a FILE, or fill {connection.topic('feedback')} with `label`")
+        report("Nothing new: nobody has labelled any tweets yet")
         return None
 
     # Otherwise cron would add a version at every run, and bring back one that was rolled back.
@@ -114,7 +114,8 @@ def _agree_on_labels(
         if not request.force:
             raise SkipstreamError(
                 "not published: the active model has three labels, and these tweets have no neutral. "
-                "Label some, or make a model of two with `train` and `models publish`"
+                "Label some",
+                in_terminal=", or make a model of two with `train` and `models publish`",
             )
         return active, [example._replace(random=False) for example in examples]
     return active, examples

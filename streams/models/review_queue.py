@@ -14,6 +14,7 @@ from ...core.labels import LABELS, Label
 from ...core.model.labelling import LabelledBatch
 from ...core.recipes.sampling import MIX, REVIEW_STRATEGIES, STRATEGIES, Strategy
 from ...core.text.tokens import fingerprints
+from ...core.trends.matching import Matched
 from ..kafka.connection import Connection
 from ..schemas import Question
 from .review_records import read_latest
@@ -59,24 +60,24 @@ class ReviewQueue:
         self._turns = cycle(self._pools)
         self._rng = np.random.default_rng(seed)
         self._asked = OrderedDict.fromkeys(asked)
-        self._offered: list[LabelledBatch] = []
+        self._offered: list[tuple[LabelledBatch, Matched | None]] = []
         self._offered_bytes, self._allowance = 0, 0.0
         self._last_due: float | None = None
 
-    def offer(self, batch: LabelledBatch) -> None:
+    def offer(self, batch: LabelledBatch, matched: Matched | None = None) -> None:
         """Small batches wait for each other, since a run of them costs far less than each would alone."""
         if self._per_second:
-            self._offered.append(batch)
+            self._offered.append((batch, matched))
             self._offered_bytes += batch.tokens.letters.nbytes
             if self._offered_bytes > _MOST_OFFERED_BYTES:
                 self._consider_offered()
 
     def _consider_offered(self) -> None:
-        for batch in self._offered:
-            self._consider(batch)
+        for batch, matched in self._offered:
+            self._consider(batch, matched)
         self._offered, self._offered_bytes = [], 0
 
-    def _consider(self, batch: LabelledBatch) -> None:
+    def _consider(self, batch: LabelledBatch, matched: Matched | None) -> None:
         """Once the pools are full, few batches cost more than a priority for each tweet."""
         for place, pool in enumerate(self._pools):
             priorities = pool.strategy(batch.probabilities, self._rng)
@@ -93,7 +94,8 @@ class ReviewQueue:
                 if priority <= pool.threshold():
                     break
                 if key not in self._asked:
-                    pool.add(priority, key, _question(batch, best_rows[key], priority, pool.is_random))
+                    question = _question(batch, matched, best_rows[key], priority, pool.is_random)
+                    pool.add(priority, key, question)
 
     def due(self, now: float, share: float = 1) -> list[tuple[bytes, bytes]]:
         """The records that the budget allows by `now`. Workers split it by their `share` of the stream."""
@@ -128,7 +130,9 @@ def open_queue(connection: Connection, budget_per_hour: float, strategy: str = M
     return ReviewQueue(budget_per_hour, strategy, [key for key, _ in asked])
 
 
-def _question(batch: LabelledBatch, row: int, priority: float, random: bool) -> Question:
+def _question(
+    batch: LabelledBatch, matched: Matched | None, row: int, priority: float, random: bool
+) -> Question:
     [post] = tweets_in(batch.posts.slice(row, 1))
     model, label = batch.models[batch.model_indices[row]], batch.labels[row]
     return Question(
@@ -139,7 +143,13 @@ def _question(batch: LabelledBatch, row: int, priority: float, random: bool) -> 
         confidence=round(float(batch.probabilities[row, label]), 4),
         priority=round(priority, 4),
         model=model.version,
+        topics=_topics(matched, row) if matched else [],
         random=random,
         retweet_of=post.retweet_of,
         author_id=post.author_id,
     )
+
+
+def _topics(matched: Matched, row: int) -> list[str]:
+    first, stop = matched.mention_rows.searchsorted([row, row + 1])
+    return [matched.watched.names[number] for number in matched.topics[first:stop]]

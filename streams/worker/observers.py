@@ -18,7 +18,7 @@ def add_reviews(app: WorkerApp, queue: ReviewQueue) -> None:
     """Workers split the hourly budget as they split the partitions."""
 
     async def offer(observed: Observed) -> None:
-        queue.offer(observed.labelled)
+        queue.offer(observed.labelled, observed.matched)
 
     async def send_due() -> None:
         for key, value in queue.due(time.time(), min(1, len(app.lag) / app.partitions)):

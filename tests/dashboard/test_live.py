@@ -254,8 +254,10 @@ def test_review_by_key_then_retrain_and_roll_back(live, browser):
             json.loads(live.dashboard.request("api/classify", {"text": "hi there"})[1])["model"]
             == live.worker.versions()["en"]
         )
+        page.once("dialog", lambda dialog: dialog.accept())
         page.get_by_role("button", name="Roll back").click()
-        expect(page.get_by_text("comes with skipstream")).to_be_visible()
+        expect(page.locator(".versions li", has_text="Comes with skipstream")).to_contain_text("In use")
+        expect(page.locator("main")).not_to_contain_text("is now in use")
         live.worker.wait_for(lambda: live.worker.versions()["en"] == bundled)
 
 

@@ -14,7 +14,7 @@ from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.kafka.deletions import follow_deletions
 from skipstream.streams.kafka.erasing import erase_deleted
 from skipstream.streams.kafka.topics import ERASABLE
-from skipstream.streams.models.feedback import answering, open_questions
+from skipstream.streams.models.feedback import answer_to, open_questions, writing
 from tests.streams.cluster import new_connection, records, send, wait_until
 from tests.streams.workers import Worker, wait_committed
 
@@ -136,9 +136,8 @@ def test_a_worker_erases_the_retweets_and_a_closed_accounts_posts_that_it_asked_
         send(connection, "raw", [json.dumps(post).encode() for post in posts])
         worker.wait_for(lambda: len(texts("review")) == 3)
         wait_committed(connection, worker)
-        with answering(connection) as answer:
-            for question in open_questions(connection):
-                answer(question, "neutral")
+        with writing(connection) as write:
+            write([answer_to(question, "neutral", "ann") for question in open_questions(connection)])
         digests = [
             msgspec.msgpack.decode(each.value, type=list[Digest]) for each in records(connection, "digests")
         ]

@@ -10,9 +10,9 @@ from skipstream.core.files import Examples
 from skipstream.core.tweet import Deletion
 from skipstream.lexicons.window import BUNDLED_WINDOW_LEXICON
 from skipstream.streams.kafka.deletions import publishing_deletions
-from skipstream.streams.models.check import check_active
 from skipstream.streams.models.corrections import correct
 from skipstream.streams.models.examples import gather
+from skipstream.streams.models.listing import list_versions
 from skipstream.streams.models.registry import Registry
 from skipstream.streams.models.retrain import Request, retrain
 from tests.streams.cluster import environment, records, send
@@ -170,14 +170,16 @@ def test_new_labels_add_to_the_active_model_which_holds_its_window_lexicon(conne
     lexicon.unlink()
     more = {"negative": ["grulk"], "neutral": ["snerb"], "positive": ["wibbet"]}
     write(connection, "feedback", *toy_tweets(60, 2, more))
-    assert check_active(connection) is None
+    write(connection, "feedback", *toy_tweets(60, 4, more), random=True, topic="Kia")
+    assert not list_versions(connection)[0].on_stream
     write(connection, "feedback", *toy_tweets(90, 3, more), random=True)
-    assert (check_active(connection).tweets, check_active(connection).accuracy < 0.6) == (90, True)
+    checked = list_versions(connection)[0].on_stream
+    assert (checked["tweets"], checked["accuracy"] < 0.6) == (90, True)
 
     model, _ = run(connection)
     assert min(accuracy(model, JARGON), accuracy(model, more)) > 0.9
     assert model.was_trained_on(toy_tweets(300, 1, JARGON)[0]).all()
-    assert check_active(connection) is None
+    assert not list_versions(connection)[0].on_stream
 
 
 def test_only_a_file_makes_the_bundled_model_one_of_two_labels(connection):

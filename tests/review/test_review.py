@@ -8,15 +8,24 @@ import msgspec
 import numpy as np
 import pytest
 
+from skipstream.core.labels import LABELS
 from skipstream.core.model.labelling import label_tweets
+from skipstream.core.search.watchlist import Topic, WatchList
+from skipstream.core.trends.matching import Watched
 from skipstream.core.tweet import Deletion, Tweet
 from skipstream.streams.kafka.deletions import publishing_deletions
 from skipstream.streams.models import review_queue as queue_module
-from skipstream.streams.models.feedback import answering, correct_tweet, labelling_reviews, open_questions
+from skipstream.streams.models.feedback import (
+    answer_to,
+    labelling_reviews,
+    move_labels,
+    open_questions,
+    writing,
+)
 from skipstream.streams.models.review_queue import RANDOM_FIRST, ReviewQueue, in_asking_order, open_queue
 from skipstream.streams.models.review_records import read_latest
 from skipstream.streams.schemas import Feedback, Question
-from tests.streams.cluster import environment, records, send, wait_until
+from tests.streams.cluster import environment, new_connection, records, send, wait_until
 from tests.streams.toy import toy_model
 from tests.support import SKIPSTREAM, skipstream
 
@@ -68,7 +77,7 @@ def test_copies_and_skipped_tweets_are_not_asked_about():
     assert drain(queue, range(10, 20)) == []
 
 
-def ask(connection, *texts):
+def ask(connection, *texts, **more):
     questions = [
         Question(
             id=str(place % 3),
@@ -78,6 +87,7 @@ def ask(connection, *texts):
             confidence=0.4,
             priority=-place,
             model="m",
+            **more,
         )
         for place, text in enumerate(texts)
     ]
@@ -138,15 +148,87 @@ def test_only_answers_to_random_questions_are_random_and_ids_may_repeat(connecti
     question = Question(
         id="1", text="drawn", lang="en", label="neutral", confidence=1, priority=1, model="m", random=True
     )
-    with answering(connection) as answer:
-        answer(question, "positive")
-    correct_tweet(connection, Feedback(id="1", text="noticed", label="negative", retweet_of="0"))
+    noticed = Feedback(id="1", text="noticed", label="negative", retweet_of="0")
+    with writing(connection) as write:
+        write([answer_to(question, "positive", "ann"), noticed])
     latest = read_latest(connection, "feedback", Feedback)[0].values()
     assert [(each.text, each.random, each.retweet_of) for each in latest] == [
         ("drawn", True, None),
         ("noticed", False, "0"),
     ]
     assert len({record.key for record in records(connection, "feedback")}) == 2
+
+
+def test_no_skip_correction_or_take_back_destroys_someone_elses_label(connection):
+    """Whatever the order, and whether or not Kafka has compacted the topic."""
+    rng, written = np.random.default_rng(0), []
+    givers = [("ann", True), ("bob", True), ("bob", False), ("", False)]
+    for number in rng.integers(0, 40, 300):
+        (reviewer, random), label = givers[rng.integers(4)], [*LABELS, None, None][rng.integers(5)]
+        text, topic = word(number // 2), [None, "Kia"][number % 2]
+        written.append(
+            Feedback(id="1", text=text, topic=topic, label=label, random=random, reviewer=reviewer)
+        )
+    own_last = {(each.text, each.topic, each.reviewer, each.random): each for each in written}.values()
+    expected = {}
+    for each in (each for each in written if each.label and any(each is last for last in own_last)):
+        was_random = expected.get((each.text, each.topic), (None, False))[1]
+        expected[each.text, each.topic] = each.label, each.random or was_random
+
+    def labels(topics):
+        latest = read_latest(topics, "feedback", Feedback)[0].values()
+        return {(each.text, each.topic): (each.label, each.random) for each in latest if each.label}
+
+    with writing(connection) as write:
+        write(written)
+    last = {record.key: record for record in records(connection, "feedback")}.values()
+    last, compacted = sorted(last, key=lambda record: record.offset), new_connection(connection.broker)
+    send(compacted, "feedback", [record.value for record in last], [record.key for record in last])
+    assert labels(connection) == labels(compacted) == expected
+    move_labels(connection, "Kia", "Kia Motors")
+    assert labels(connection) == {
+        (text, topic and "Kia Motors"): label for (text, topic), label in expected.items()
+    }
+
+
+def test_a_corrected_post_stays_in_the_random_sample(connection):
+    ask(connection, "drawn", random=True)
+    with writing(connection) as write:
+        write([Feedback(id="0", text="drawn", label="negative")])
+    assert [question.text for question in open_questions(connection)] == ["drawn"]
+
+
+def test_label_asks_about_each_of_several_topics(connection):
+    watched = Watched(WatchList({name: Topic([name]) for name in ("Ford", "Kia", "Audi")}))
+    queue, batch = ReviewQueue(3600, "random", seed=0), batch_of({"Kia beats Ford": 0.4, "my Audi": 0.5})
+    queue.offer(batch, watched.match(batch))
+    keys, values = zip(*(record for now in range(3) for record in queue.due(now)), strict=True)
+    send(connection, "review", values, keys)
+    truth = {"Ford": "1", "Kia": "3", None: "2"}
+    typed = "".join(truth[question.topic] for question in open_questions(connection))
+    shown = skipstream("label", input=typed, env=environment(connection)).stderr
+    assert "Kia beats Ford\nHow does the writer feel about Ford?\n  negative" in shown
+    latest = read_latest(connection, "feedback", Feedback)[0].values()
+    assert {(each.text, each.topic, each.label, each.random) for each in latest} == {
+        ("Kia beats Ford", "Ford", "negative", False),
+        ("Kia beats Ford", "Kia", "positive", False),
+        ("Kia beats Ford", None, "neutral", True),
+        ("my Audi", None, "neutral", True),
+    }
+
+
+def test_two_sittings_of_label_soon_part_ways(connection):
+    ask(connection, *map(word, range(150)))
+    with labelling_reviews(connection, None) as ann, labelling_reviews(connection, None) as bob:
+        shown = []
+        for place in range(10):
+            texts = [sitting.text(place) for sitting in (ann, bob)]
+            shown += filter(None, texts)
+            for sitting, text, label in zip((ann, bob), texts, ("positive", None), strict=True):
+                if text:
+                    sitting.answer(place, label)
+    assert len(shown) - len(set(shown)) <= 3
+    assert answers(connection)[word(0)] == "positive"  # both met the first
 
 
 def test_a_deleted_post_is_not_shown(connection):

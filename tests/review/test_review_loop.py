@@ -6,7 +6,6 @@ from skipstream.core import load_model
 from skipstream.core.files import read_examples
 from skipstream.core.labels import LABELS
 from skipstream.core.training.evaluation import measure
-from skipstream.streams.models.check import check_active
 from skipstream.streams.models.feedback import open_questions
 from skipstream.streams.models.listing import list_versions
 from skipstream.streams.models.registry import Registry
@@ -31,7 +30,11 @@ def test_reviewed_financial_tweets_give_a_better_model_that_a_worker_then_serves
         assert worker.stop() == 0
     questions = open_questions(connection)[:COUNT]
     run("label", input="".join(str(LABELS.index(truth[question.text]) + 1) for question in questions))
-    assert check_active(connection).tweets == sum(question.random for question in questions) == 400
+    assert (
+        list_versions(connection)[0].on_stream["tweets"]
+        == sum(question.random for question in questions)
+        == 400
+    )
 
     with Worker(connection, tmp_path) as worker:
         run("retrain")
