@@ -1,37 +1,31 @@
-"""Themes: the subjects that mark some tweets against the others.
+"""Themes: the subjects that mark some tweets against the others, and against tweets at large."""
 
-A subject is ranked by its log-odds with an informative prior, over their standard error (Monroe, Colaresi and
-Quinn, 2008). The prior is how often tweets at large use its words.
-"""
-
-from collections import Counter
-from collections.abc import Sequence
-from functools import cache
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.skipgrams import ID_BITS, terms_of
-from ...lexicons.stem.words import read_word_counts
 from ..labels import LABELS, NEGATIVE, POSITIVE
 from ..text.batch import pack
 from ..text.phrases import scan_phrases
 from ..text.scanner import scan
-from ..text.tokens import Tokens, key_of
+from .copies import are_canned, are_original
 from .query import parse, phrases_in
-from .subjects import distinct_texts, find_subjects
+from .subjects import Subjects
 from .topics import QueryMatcher
 from .watchlist import Topic
+from .words import SUBJECT, read_word, thesaurus
 
 _PRIOR_TEXTS = 100  # of tweets at large, added to each side, so that there is always something to compare
-_LEAST_Z = 1.0
+_CANDIDATES = 200
+_LEAST_KEYNESS = 4.0
 _LEAST_Z_OF_A_GAIN = 2.0  # an alert with no theme is better than one that blames an everyday subject
-_CANDIDATES = 150
-_WORDS_IN_A_TWEET = 16
-_DOMINANT = 0.4  # a pair in this share of a word's tweets names the subject better
+_FEW_TEXTS = 25  # among which two make a theme
+_MOST_WORDINGS = 4  # in one theme, since its name gives them all
+_DOMINANT = 0.6  # a pair in this share of a word's tweets names the subject better
+_DOMINANT_TROUBLE = 0.9  # a trouble is plain by itself, so it should not lose its other tweets
 _SAME_STORY = 0.5  # a subject with this share of its tweets in an earlier theme adds nothing
-_MOST_SPELLINGS = 40
-_LEADING = {"on", "in", "at", "off", "out"}  # as in "on hold"
 
 
 class Theme(NamedTuple):
@@ -40,15 +34,32 @@ class Theme(NamedTuple):
     query: str
 
 
+class _Counts(NamedTuple):
+    """How many of the `size` chosen texts have each subject, and how many of the `rest`."""
+
+    inside: np.ndarray
+    size: int
+    outside: np.ndarray
+    rest: int
+    usual: np.ndarray  # the share of tweets at large
+    is_trouble: np.ndarray
+
+
+class _Candidate(NamedTuple):
+    score: float
+    wordings: list[int]  # subjects
+    texts: set[int]
+
+
 def find_themes(
     texts: Sequence[str], labels: np.ndarray, topic: Topic | None = None, count: int = 10
 ) -> dict[str, list[Theme]]:
-    """What a topic's negative and its positive tweets are about, the most telling first."""
-    finder = _ThemeFinder(texts, topic, count_copies=False)
-    return {
-        LABELS[label]: finder.marking(np.asarray(labels) == label, count, _LEAST_Z)[0]
-        for label in (NEGATIVE, POSITIVE)
-    }
+    """What a topic's negative and its positive tweets are about, the commonest first."""
+    finder, found = _ThemeFinder(texts, topic, count_copies=False), {}
+    for label in NEGATIVE, POSITIVE:
+        themes, _ = finder.marking(np.asarray(labels) == label, count, _keyness, _LEAST_KEYNESS)
+        found[LABELS[label]] = sorted(themes, key=lambda theme: -theme.tweets)
+    return found
 
 
 def gained_themes(
@@ -60,100 +71,116 @@ def gained_themes(
     """
     finder = _ThemeFinder([*texts, *earlier], topic, count_copies=True)
     is_new = np.arange(len(texts) + len(earlier)) < len(texts)
-    themes, weights = finder.marking(is_new, count, _LEAST_Z_OF_A_GAIN)
+    themes, weights = finder.marking(is_new, count, _z_scores, _LEAST_Z_OF_A_GAIN)
     return themes, weights[: len(texts)]
+
+
+def _keyness(counts: _Counts) -> np.ndarray:
+    """A subject's tweets, times the log of how much commoner it is here than elsewhere.
+
+    Elsewhere is mostly the topic's other tweets. But those have complaints too, so tweets at large weigh in.
+    """
+    inside, size, outside, rest, usual, is_trouble = counts
+    here, at_large = inside / max(size, 1), usual + 1e-4
+    there = (outside + 1 + 10 * usual) / (rest + 10) if rest >= 10 else at_large
+    keyness = inside * np.log((here + 1e-9) / (there ** (2 / 3) * at_large ** (1 / 3)))
+    # A word that the topic's tweets have whatever their mood is its setting, as "train" is for a railway.
+    overall = (inside + outside) / max(size + rest, 1)
+    is_everywhere = outside > 2 + np.where(here > 0.25, 0.1, 0.15) * rest
+    is_setting = (overall > 0.6) | (is_everywhere & (here < 2.5 * there))
+    is_setting &= ~is_trouble | (overall > 0.9)
+    return np.where(~is_setting & (here > 0.75 * there), keyness * (1 + 0.5 * is_trouble), -np.inf)
+
+
+def _z_scores(counts: _Counts) -> np.ndarray:
+    """Log-odds with an informative prior, over their standard error (Monroe, Colaresi and Quinn, 2008)."""
+    inside, size, outside, rest, usual, _ = counts
+    prior, sizes = _PRIOR_TEXTS * usual + 0.5, (size + _PRIOR_TEXTS, rest + _PRIOR_TEXTS)
+    # The prior pulls a small side further, which must not make a word that all the texts share look rare.
+    here, there = inside + prior, np.maximum(outside + prior, outside / (rest + 1) * sizes[1])
+    log_odds = np.log(here / (sizes[0] + 1 - here)) - np.log(there / (sizes[1] + 1 - there))
+    return log_odds / np.sqrt(1 / here + 1 / there)
 
 
 class _ThemeFinder:
     def __init__(self, texts: Sequence[str], topic: Topic | None, count_copies: bool) -> None:
         self._tokens = scan(pack(texts), for_matching=True)
-        self._counted = distinct_texts(self._tokens) | count_copies
-        self._subjects = found = find_subjects(self._tokens, self._counted, _own_words(topic))
-        self._keys, numbers = np.unique(found.keys, return_inverse=True)
-        # Occurrences by subject, each once for a text.
-        _, self._order = np.unique(numbers * len(texts) + found.texts, return_index=True)
-        self._numbers, self._texts = numbers[self._order], found.texts[self._order]
-        self._offsets = self._numbers.searchsorted(np.arange(len(self._keys) + 1))
-        rates = np.array([1, *map(_usual_rate, found.words[1:])])
-        self._usual = rates[self._keys >> ID_BITS] * rates[self._keys & 2**ID_BITS - 1]
+        self._counted = (count_copies or are_original(self._tokens)) & ~are_canned(self._tokens)
+        self._subjects = found = Subjects(self._tokens, self._counted, _own_words(topic))
+        troubles = set(thesaurus("troubles").values())
+        self._is_trouble = np.array([word.meaning in troubles for word in found.words])[found.stems[0]]
+        self._is_trouble &= found.stems[1] == 0
 
-    def marking(self, chosen: np.ndarray, count: int, least_z: float) -> tuple[list[Theme], np.ndarray]:
+    def marking(
+        self, chosen: np.ndarray, count: int, scoring: Callable[[_Counts], np.ndarray], least: float
+    ) -> tuple[list[Theme], np.ndarray]:
         """The themes of the chosen texts against the rest, and how much of the first ones each text has."""
-        inside = np.bincount(self._numbers, chosen[self._texts], len(self._keys))
-        z = self._z_scores(inside, int((chosen & self._counted).sum()))
-        named: list[tuple[str, str]] = []
-        told: list[set[int]] = []
-        for number in np.argsort(-z, kind="stable")[:_CANDIDATES]:
-            if z[number] < least_z or len(named) == count:
+        subjects, sizes = self._subjects, [int((side & self._counted).sum()) for side in (chosen, ~chosen)]
+        inside, outside = subjects.counts(chosen), subjects.counts(~chosen)
+        scores = scoring(_Counts(inside, sizes[0], outside, sizes[1], subjects.usual, self._is_trouble))
+        scores[inside < (2 if sizes[0] < _FEW_TEXTS else 3)] = -np.inf
+        told: list[_Candidate] = []
+        names: list[list[list[str]]] = []
+        said: set[str] = set()
+        for candidate in self._candidates(scores, chosen):
+            if candidate.score < least or len(told) == count:
                 break
-            places = self._places(number, chosen)
-            texts = set(self._subjects.texts[places].tolist())
-            if not any(len(texts & earlier) >= _SAME_STORY * len(texts) for earlier in told):
-                named.append(self._name(self._places(self._fullest(number, inside), chosen), places))
-                told.append(texts)
-        rows, themes = QueryMatcher([parse(query) for _, query in named]).find(self._tokens)
-        counts = np.bincount(themes[chosen[rows]], minlength=len(named)).tolist()
-        found = [Theme(phrase, tweets, query) for (phrase, query), tweets in zip(named, counts, strict=True)]
-        return found, np.bincount(rows, 0.5**themes, len(chosen))
+            if not any(self._repeats(candidate, earlier) for earlier in told):
+                name = [subjects.spellings(each, chosen) for each in self._fullest(candidate, inside, scores)]
+                if said.isdisjoint(words := _subject_words(name)):
+                    told.append(candidate)
+                    names.append(name)
+                    said |= words
+        queries = [any_of(spelling for wording in name for spelling in wording) for name in names]
+        rows, numbers = QueryMatcher(list(map(parse, queries))).find(self._tokens)
+        counts = np.bincount(numbers[chosen[rows]], minlength=len(names)).tolist()
+        phrases = [" / ".join(wording[0] for wording in name) for name in names]
+        return list(map(Theme, phrases, counts, queries)), np.bincount(rows, 0.5**numbers, len(chosen))
 
-    def _z_scores(self, inside: np.ndarray, size: int) -> np.ndarray:
-        prior = _PRIOR_TEXTS * self._usual + 0.5
-        outside, rest = np.diff(self._offsets) - inside, self._counted.sum() - size
-        sizes = size + _PRIOR_TEXTS, rest + _PRIOR_TEXTS
-        # The prior pulls a small side further, which must not make a word that all the texts share look rare.
-        here, there = inside + prior, np.maximum(outside + prior, outside / (rest + 1) * sizes[1])
-        log_odds = np.log(here / (sizes[0] + 1 - here)) - np.log(there / (sizes[1] + 1 - there))
-        return np.where(inside > 1, log_odds / np.sqrt(1 / here + 1 / there), 0)
+    def _candidates(self, scores: np.ndarray, chosen: np.ndarray) -> list[_Candidate]:
+        """The best first. Synonyms are one candidate, if each of them marks the chosen texts by itself."""
+        subjects, synonyms = self._subjects, defaultdict(list)
+        for number in np.argsort(-scores, kind="stable")[: min(_CANDIDATES, (scores > 0).sum())].tolist():
+            synonyms[frozenset(subjects.words[own].meaning for own in subjects.stems[:, number])].append(
+                number
+            )
+        found = []
+        for numbers in synonyms.values():
+            texts = {each: subjects.texts(each, chosen) for each in numbers}
+            wordings = sorted(numbers[:_MOST_WORDINGS], key=lambda each: -len(texts[each]))
+            wordings = [each for each in wordings if len(texts[each]) >= 0.1 * len(texts[wordings[0]])]
+            together = set().union(*(texts[each] for each in wordings))
+            found.append(_Candidate(scores[wordings].sum(), wordings, together))
+        return sorted(found, key=lambda candidate: -candidate.score)
 
-    def _places(self, number: int, chosen: np.ndarray) -> np.ndarray:
-        own = slice(*self._offsets[number : number + 2])
-        return self._order[own][chosen[self._texts[own]]]
+    def _repeats(self, candidate: _Candidate, earlier: _Candidate) -> bool:
+        """A thing does not tell its troubles, so "parcel" leaves room for "damaged"."""
+        size = len(candidate.texts)
+        if self._is_trouble[candidate.wordings[0]] and not self._is_trouble[earlier.wordings[0]]:
+            size = max(size, len(earlier.texts))
+        return len(candidate.texts & earlier.texts) >= _SAME_STORY * size
 
-    def _fullest(self, number: int, inside: np.ndarray) -> int:
-        """The pair that a word mostly comes in, as "customer service" for "service"; or else itself."""
-        key = self._keys[number]
-        if len(terms_of(int(key))) > 1:
-            return number
-        pairs = inside * ((self._keys >> ID_BITS == key) | ((self._keys & 2**ID_BITS - 1) == key))
-        pairs[number] = 0
-        return int(pairs.argmax()) if pairs.max() >= max(2, _DOMINANT * inside[number]) else number
-
-    def _name(self, shown: np.ndarray, places: np.ndarray) -> tuple[str, str]:
-        """How the occurrences in `shown` mostly read, and a query for those in `places`."""
-        starts, ends = self._subjects.starts, self._subjects.ends
-        spellings = _spellings(self._tokens, starts[places], ends[places]).most_common(_MOST_SPELLINGS)
-        phrase = _spellings(self._tokens, starts[shown], ends[shown]).most_common(1)[0][0]
-        if " " not in phrase:
-            before = self._tokens.keys[starts[shown] - 1]
-            leading = [word for word in _LEADING if (before == key_of(word)).mean() > 0.6]
-            phrase = " ".join([*leading, phrase])
-        return phrase, " OR ".join(f'"{spelling}"' for spelling, _ in spellings)
+    def _fullest(self, candidate: _Candidate, inside: np.ndarray, scores: np.ndarray) -> list[int]:
+        """The pair that a word mostly comes in, as "battery life" for "battery"; or else the candidate's own."""
+        stems = self._subjects.stems
+        word, other = stems[:, candidate.wordings[0]]
+        pairs = inside * (stems == word).any(axis=0) * (stems[1] > 0) * (scores > 0)
+        share = _DOMINANT_TROUBLE if self._is_trouble[candidate.wordings[0]] else _DOMINANT
+        is_dominant = not other and pairs.max() >= max(2, share * len(candidate.texts))
+        return [int(pairs.argmax())] if is_dominant else candidate.wordings
 
 
-def _spellings(tokens: Tokens, starts: np.ndarray, ends: np.ndarray) -> Counter[str]:
-    """These runs of tokens as they were typed, in lower case."""
-    lengths, spellings = ends - starts, Counter[str]()
-    prints = sum(
-        tokens.keys[starts + np.minimum(step, lengths)] * np.uint64(2 * step + 1) for step in range(4)
-    )
-    _, firsts, counts = np.unique(prints, return_index=True, return_counts=True)
-    for first, count in zip(firsts, counts.tolist(), strict=True):
-        typed = tokens.batch.source(tokens.spans[starts[first], 0], tokens.spans[ends[first], 1])
-        spellings[" ".join(typed.lower().split())] += count
-    return spellings
+def any_of(spellings: Iterable[str]) -> str:
+    return " OR ".join(f'"{spelling}"' for spelling in spellings)
+
+
+def _subject_words(name: list[list[str]]) -> set[str]:
+    words = (read_word(word, "en") for wording in name for word in wording[0].split())
+    return {word.stem for word in words if word.role == SUBJECT}
 
 
 def _own_words(topic: Topic | None) -> list[str]:
+    """The words of a topic's terms, and each term as one word."""
     tokens = scan_phrases(phrases_in(topic.parsed()) if topic else [])
-    return [tokens.term(token).removeprefix("@") for token in range(len(tokens.keys))]
-
-
-def _usual_rate(words: list[str]) -> float:
-    """The share of tweets at large that have one of these words."""
-    counts = read_word_counts()
-    return min(0.5, sum(counts[word].uses for word in words if word in counts) / _tweets_counted())
-
-
-@cache
-def _tweets_counted() -> float:
-    return sum(usage.uses for usage in read_word_counts().values()) / _WORDS_IN_A_TWEET
+    terms = [[word.removeprefix("@") for word in tokens.terms(text)] for text in range(tokens.text_count)]
+    return [word for words in terms for word in (*words, "".join(filter(str.isalnum, words)))]

@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from skipstream.core.search.subjects import stem
+from skipstream.core.search.words import stem
 from skipstream.core.search.themes import find_themes
 from skipstream.core.search.topics import search
 from skipstream.core.search.watchlist import Topic
@@ -38,7 +38,7 @@ def test_themes_name_subjects_and_their_queries_list_their_tweets():
         ("lost my luggage", 40),
         ("on hold", 30),
         ("customer service", 25),
-        ("cancelled", 20),
+        ("cancelled / cancellations", 20),
     ]
     assert [theme.phrase for theme in themes["positive"]] == ["legroom"]
 
@@ -69,8 +69,76 @@ def test_a_themes_count_is_what_its_query_finds_in_any_texts(seed):
 
 
 @pytest.mark.parametrize(
-    "forms",
-    ["cancel cancelled canceled cancellations", "battery batteries", "charge charged charging", "bag bags"],
+    "forms", ["cancel cancelled canceled", "battery batteries", "charge charged charging", "crash crashes"]
 )
 def test_forms_of_a_word_share_a_stem(forms):
     assert len(set(map(stem, forms.split()))) == 1
+
+
+@pytest.mark.parametrize(
+    "pair",
+    ["sitting site", "planes plans", "cars cares", "news new", "hoping hopping", "rating rats", "fares far"],
+)
+def test_other_words_do_not(pair):
+    assert len(set(map(stem, pair.split()))) == 2
+
+
+def themes_of(negative, others=()):
+    """Each text, as many times as is said, with a word of its own before it."""
+    said = [(text, 0) for text, count in negative.items() for _ in range(count)]
+    said += [(text, 1) for text, count in dict(others).items() for _ in range(count)]
+    texts = [text.format(f"x{number}") for number, (text, _) in enumerate(said)]
+    return [theme[:2] for theme in find_themes(texts, np.array([label for _, label in said]))["negative"]]
+
+
+def test_the_word_that_all_share_hides_none_of_the_complaints_and_wordings_count_together():
+    negative = {
+        "{}, my train was cancelled": 40,
+        "{}, train delayed": 25,
+        "{}, this train is late": 20,
+        "{}, awful train, rude guard": 10,
+        "{}, awful train": 30,
+    }
+    assert themes_of(negative, {"{}, on the train": 30, "{}, hello": 60}) == [
+        ("delayed / late", 45),
+        ("train was cancelled", 40),
+        ("rude guard", 10),
+    ]
+
+
+def test_a_name_counts_only_what_it_says():
+    assert themes_of({"{}, battery life": 7, "{}, battery": 3}, {"{}": 50}) == [("battery life", 7)]
+    assert themes_of({"{}, lost my business": 4, "{}, lost": 6}, {"{}": 50}) == [("lost", 10)]
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        "{}, Booking.com is awful",
+        "{} [deleted]",
+        "{} <Media omitted>",
+        "{} htt…",
+        "@{0} Sorry to hear that! Please DM us your referral code, {0}",
+        "{}: minister resigns after the council loses its vote on the new harbour bridge",
+    ],
+)
+def test_links_placeholders_canned_replies_and_near_copies_are_no_themes(noise):
+    assert themes_of({noise: 30, "{}, spout": 5}, {"{}": 80}) == [("spout", 5)]
+
+
+def test_many_people_who_tell_one_account_the_same_are_not_canned():
+    assert themes_of({"@acme I have been on hold for an hour, {}": 9}, {"{}": 50}) == [("on hold", 9)]
+
+
+@pytest.mark.parametrize(
+    ("text", "subject"),
+    [
+        ("odio que siempre sea tan horrible, pero la factura, {}", "factura"),
+        ("não gosto, é muito ruim e péssimo, mas a bateria, {}", "bateria"),
+        ("ich hasse das, weil es so schrecklich ist, aber die Rechnung, {}", "rechnung"),
+        ("je déteste ça, c'est vraiment horrible, mais la livraison, {}", "livraison"),
+        ("odio che sia sempre così orribile, ma la consegna, {}", "consegna"),
+    ],
+)
+def test_small_words_and_feelings_are_left_out_in_each_language(text, subject):
+    assert themes_of({text.replace(", ", ", {0} ", 1).replace("{}", "{0}"): 9}, {"{}": 50}) == [(subject, 9)]
