@@ -22,7 +22,7 @@ _FEW_WORDS = 3_000  # beyond which a word that occurs once is not worth reading
 _ADDRESSED = 0.05  # a handle in this share of the texts is whom they are about, so its name is no subject
 _LEADING = ("on", "in", "at", "off", "out")  # as in "on board"
 _NOTHING = Word(BREAK, "", "", 1.0)
-_DOMAINS = "com co org net gov edu io ly".split()
+_DOMAINS = ["com", "co", "org", "net", "gov", "edu", "io", "ly"]
 
 
 class Occurrences:

@@ -25,6 +25,7 @@ _FEW_TEXTS = 25  # among which two make a theme
 _MOST_WORDINGS = 4  # in one theme, since its name gives them all
 _DOMINANT = 0.6  # a pair in this share of a word's tweets names the subject better
 _DOMINANT_TROUBLE = 0.9  # a trouble is plain by itself, so it should not lose its other tweets
+_OR = " / "
 _SAME_STORY = 0.5  # a subject with this share of its tweets in an earlier theme adds nothing
 
 
@@ -64,15 +65,15 @@ def find_themes(
 
 def gained_themes(
     texts: Sequence[str], earlier: Sequence[str], topic: Topic | None, count: int
-) -> tuple[list[Theme], np.ndarray]:
+) -> tuple[list[str], np.ndarray]:
     """What `texts` are about that `earlier` ones were not, and how much of that each of them has.
 
-    Copies count, since one post's retweets may be all that changed.
+    Copies count, since one post's retweets may be all that changed. A theme goes by its commonest wording.
     """
     finder = _ThemeFinder([*texts, *earlier], topic, count_copies=True)
     is_new = np.arange(len(texts) + len(earlier)) < len(texts)
     themes, weights = finder.marking(is_new, count, _z_scores, _LEAST_Z_OF_A_GAIN)
-    return themes, weights[: len(texts)]
+    return [theme.phrase.partition(_OR)[0] for theme in themes], weights[: len(texts)]
 
 
 def _keyness(counts: _Counts) -> np.ndarray:
@@ -134,7 +135,7 @@ class _ThemeFinder:
         queries = [any_of(spelling for wording in name for spelling in wording) for name in names]
         rows, numbers = QueryMatcher(list(map(parse, queries))).find(self._tokens)
         counts = np.bincount(numbers[chosen[rows]], minlength=len(names)).tolist()
-        phrases = [" / ".join(wording[0] for wording in name) for name in names]
+        phrases = [_OR.join(wording[0] for wording in name) for name in names]
         return list(map(Theme, phrases, counts, queries)), np.bincount(rows, 0.5**numbers, len(chosen))
 
     def _candidates(self, scores: np.ndarray, chosen: np.ndarray) -> list[_Candidate]:
@@ -161,7 +162,7 @@ class _ThemeFinder:
         return len(candidate.texts & earlier.texts) >= _SAME_STORY * size
 
     def _fullest(self, candidate: _Candidate, inside: np.ndarray, scores: np.ndarray) -> list[int]:
-        """The pair that a word mostly comes in, as "battery life" for "battery"; or else the candidate's own."""
+        """The pair that a word mostly comes in, as "battery life" for "battery"; or else no change."""
         stems = self._subjects.stems
         word, other = stems[:, candidate.wordings[0]]
         pairs = inside * (stems == word).any(axis=0) * (stems[1] > 0) * (scores > 0)

@@ -61,6 +61,6 @@ def explain(alert: Alert, sample: Iterable[Example], calm: Iterable[Example], to
     if not behind:
         return
     themes, weights = gained_themes([own.text for own in behind], [own.text for own in usual], topic, TERMS)
-    alert.terms = [theme.phrase for theme in themes]
+    alert.terms = themes
     ranked = [behind[row] for row in np.argsort(-weights, kind="stable") if weights[row] or not themes]
     alert.examples = list({example.text: example for example in ranked}.values())[:EXAMPLES]

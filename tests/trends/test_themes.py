@@ -3,10 +3,10 @@ import random
 import numpy as np
 import pytest
 
-from skipstream.core.search.words import stem
 from skipstream.core.search.themes import find_themes
 from skipstream.core.search.topics import search
 from skipstream.core.search.watchlist import Topic
+from skipstream.core.search.words import stem
 from tests.core.plain import generated_text
 
 NEGATIVE = {
