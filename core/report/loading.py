@@ -17,10 +17,11 @@ from ..payloads import epoch_seconds
 from ..search.topics import TopicMatcher
 from ..search.watchlist import WatchList
 from ..text.scanner import scan
+from ..trends.flood_keys import flood_keys
 from ..tweet import Deletion
 from .periods import LAST_SECOND
 from .repeats import Repeats
-from .store import ARRIVING, Store
+from .store import ARRIVING, FLOOD_KEYS, Store
 from .tables import QUARTER, SKIPPED
 
 _MOST_BATCHES, _MOST_BYTES = 128, 64 << 20  # that wait, after which the older half of them is stored
@@ -54,6 +55,7 @@ def load(
                 held = sum(posts.nbytes for posts, _ in labelling)
         if labelling:
             add(len(labelling))
+    store.find_floods()
     store.delete(deletions)
     return repeats.count
 
@@ -77,5 +79,5 @@ def _arriving(posts: pa.RecordBatch, model: Model, matcher: TopicMatcher, names:
         "topics": pa.ListArray.from_arrays(offsets, names.take(topics)),
         "toward": pa.ListArray.from_arrays(offsets, np.where(toward < 0, SKIPPED, toward).astype(np.int8)),
         "deleted": np.zeros(size, bool),
-    }
+    } | dict(zip(FLOOD_KEYS, flood_keys(posts, labelled.tokens, np.zeros(size, np.int64)).T, strict=True))
     return pa.table(dict(zip(posts.column_names, posts.columns, strict=True)) | columns, schema=ARRIVING)

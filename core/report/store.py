@@ -1,7 +1,8 @@
 """The store: counts of all tweets, and the watched ones themselves with a sample of the rest."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from ..batch import SCHEMA
 from ..errors import SkipstreamError
 from ..search.watchlist import WatchList, stored_watch_list
 from ..trends.events import Alert
+from ..trends.flood_keys import ACCOUNT
+from ..trends.floods import CAPACITY, MENTION, Floods, mentions_of
 from ..tweet import Deletion
 from . import tables
 from .database import Database
@@ -27,6 +30,7 @@ FULL, _PRUNED = 0.9, 0.8  # shares of the size limit: past the first, tweets are
 _LIMIT_PER_REMEMBERED = 50  # bytes, so that recognising repeats takes about a quarter of a small store
 _TEXT_AT_ONCE = 4 << 20  # bytes
 _DEFINITIONS = "SELECT topic, arg_max(definition, rowid) FROM changes GROUP BY topic ORDER BY min(rowid)"
+FLOOD_KEYS = ("account", "wording", "half_hour")  # the columns of `flood_keys`
 _LABELLING = pa.schema(
     {
         "millis": pa.int64(),
@@ -38,6 +42,7 @@ _LABELLING = pa.schema(
         "toward": pa.list_(pa.int8()),  # the label toward each of `topics`, or null if only the tone is known
         "deleted": pa.bool_(),
     }
+    | dict.fromkeys(FLOOD_KEYS, pa.uint32())
 )
 ARRIVING = pa.unify_schemas([SCHEMA, _LABELLING])  # a batch of posts, and beside it what became of each
 
@@ -67,12 +72,13 @@ class Store(Database):
         """Without a `path` it lasts as long as the process. `source` names the stream, so two never mix."""
         super().__init__(path, **settings)
         self._texts = TextFiles(path and path.with_suffix(".texts"))
+        self._unjudged: list[np.ndarray] = []  # a file's mentions
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             if not self.rows("FROM duckdb_tables()"):
                 with self.transaction():
                     self.writer.execute(tables.CREATE)
-                    self.writer.execute("INSERT INTO store VALUES (?, ?, 0, 0, 0)", [FORMAT, source])
+                    self.writer.execute("INSERT INTO store VALUES (?, ?, 0, 0, 0, 0)", [FORMAT, source])
             ((found, filled),) = self.rows("SELECT format, source FROM store")
             if found > FORMAT:
                 raise SkipstreamError(f"{path} has format {found}: upgrade skipstream to open it")
@@ -90,6 +96,20 @@ class Store(Database):
     def reopen(self) -> None:
         super().reopen()
         self._texts.truncate(self.value("SELECT text_end FROM store"))
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        try:
+            with super().transaction():
+                yield
+        except BaseException:
+            vars(self).pop("_floods", None)  # it may hold what was rolled back
+            raise
+
+    @cached_property
+    def _floods(self) -> Floods:
+        pages = dict(self.rows("FROM mention_pages"))
+        return Floods(CAPACITY, self.value("SELECT mentions FROM store"), pages.get)
 
     def size(self) -> int:
         return super().size() + self._texts.size()
@@ -122,9 +142,42 @@ class Store(Database):
             arriving, self.writer.sql(tables.CHOOSE, params={"sample": sample}).to_arrow_table()
         )
         write(tables.KEEP)
+        found = write(tables.MAY_FLOOD).fetchnumpy()
+        keys = np.column_stack([found[name] for name in FLOOD_KEYS])
+        mentions = mentions_of(keys, found["id"], found["place"], found["label"])
+        if from_stream:
+            self._mark_floods(self._floods.add(mentions))
+            self._save_floods()
+        else:
+            self._unjudged.append(mentions)
         write("UPDATE store SET added = added + (SELECT count(*) FROM batch)")
         if from_stream and write("SELECT count(*) FROM fresh").fetchall()[0][0] >= SETTLED_AT_ONCE:
             write(tables.SETTLE)
+
+    def find_floods(self) -> None:
+        """Once all the files are added. Where they have one author, as an archive does, only copies flood."""
+        pieces, self._unjudged = self._unjudged, []
+        authors = "SELECT min(author) = max(author) AND count(author) = count(*) FROM tweets"
+        floods, is_archive = Floods(2 + sum(map(len, pieces))), self.value(authors)
+        found = [np.empty(0, MENTION)]
+        while pieces:
+            pieces[-1]["keys"][:, ACCOUNT] *= not is_archive
+            found.append(floods.add(pieces.pop()))
+        self._mark_floods(np.concatenate(found))
+
+    def _mark_floods(self, flooded: np.ndarray) -> None:
+        if len(flooded):
+            columns = {"id": flooded["topic"], "place": flooded["place"], "label": flooded["label"]}
+            self.writer.register("flooded", pa.table(columns))
+            self.writer.execute(tables.COUNT_FLOODS + tables.MARK_FLOODS)
+
+    def _save_floods(self) -> None:
+        if pages := self._floods.unsaved():
+            self.writer.register(
+                "pages", pa.table([list(pages), list(pages.values())], ["number", "content"])
+            )
+            self.writer.execute("INSERT OR REPLACE INTO mention_pages FROM pages")
+        self.writer.execute("UPDATE store SET mentions = ?", [self._floods.size])
 
     def edit(self, arriving: pa.Table) -> None:
         """Give stored posts the text and label of their last version here. Times, topics and counts stay."""

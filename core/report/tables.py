@@ -7,7 +7,9 @@ QUARTER = 900  # seconds; every time zone's hours and days start on one
 PLACE_BITS = 20
 DRAWS = 1 << 16  # a tweet's `draw` is below this, at random: those under a threshold are a uniform sample
 
-_COUNTS = "topic VARCHAR, time BIGINT, negative INTEGER, neutral INTEGER, positive INTEGER, skipped INTEGER"
+# A tweet in a flood counts only in `flood`. If it had been counted by its label, a later row takes that back.
+_COUNTS = """topic VARCHAR, time BIGINT, negative INTEGER, neutral INTEGER, positive INTEGER, skipped INTEGER,
+    flood INTEGER DEFAULT 0"""
 # A row for each topic that a tweet is in. One of them is its `first`, which stands for it in all traffic.
 # `label` and `confidence` are those of its tone, and `toward` is its label toward the row's topic.
 # Its text is `text_bytes` long, at the address `text_at` in the text files. `written` is its own Unix time.
@@ -16,10 +18,13 @@ _COUNTS = "topic VARCHAR, time BIGINT, negative INTEGER, neutral INTEGER, positi
 _TWEETS = """topic VARCHAR, first BOOLEAN, sampled BOOLEAN, draw USMALLINT, place BIGINT, label TINYINT,
     confidence FLOAT, id_hash UBIGINT, author_hash UBIGINT, original_hash UBIGINT, id VARCHAR,
     text_at BIGINT, text_bytes INTEGER, lang VARCHAR, model VARCHAR, written BIGINT, author VARCHAR,
-    author_id VARCHAR, retweet BOOLEAN, retweet_of VARCHAR, arrival BIGINT DEFAULT -1, toward TINYINT"""
+    author_id VARCHAR, retweet BOOLEAN, retweet_of VARCHAR, arrival BIGINT DEFAULT -1,
+    flood BOOLEAN DEFAULT false, flood_in_all BOOLEAN DEFAULT false, toward TINYINT"""
 
 CREATE = f"""
-CREATE TABLE store (format INTEGER, source VARCHAR, added BIGINT, detail_from BIGINT, text_end BIGINT);
+CREATE TABLE store (format INTEGER, source VARCHAR, added BIGINT, detail_from BIGINT, text_end BIGINT,
+    mentions BIGINT DEFAULT 0);
+CREATE TABLE mention_pages (number INTEGER PRIMARY KEY, content BLOB);
 CREATE TABLE topic_ids (topic VARCHAR PRIMARY KEY, id VARCHAR);
 CREATE TABLE positions (topic VARCHAR, part INTEGER, last_offset BIGINT, timestamp BIGINT,
     PRIMARY KEY (topic, part));
@@ -51,34 +56,53 @@ ORDER BY number
 """
 REMEMBER = "INSERT INTO seen SELECT (SELECT added FROM store) + rowid, millis, fingerprint FROM batch"
 
+_PLACE = f"(millis << {PLACE_BITS}) + ((SELECT added FROM store) + batch.rowid) % {1 << PLACE_BITS}"
 # Where `toward` has no item, as for `all`, the tone is counted.
-COUNT = f"""
+_MENTIONS = f"""(SELECT unnest(list_append(topics, 'all')) AS topic, coalesce(unnest(toward), label) AS label,
+    {_PLACE} AS place, account, wording, half_hour FROM batch)"""
+TOPIC_ID = "CASE topic WHEN 'all' THEN 0 ELSE (hash(topic) >> 1)::BIGINT END"
+MAY_FLOOD = f"SELECT {TOPIC_ID} AS id, * EXCLUDE (topic) FROM {_MENTIONS} WHERE account > 0 OR wording > 0"
+
+_COUNT = f"""
 CREATE OR REPLACE TEMP TABLE counted AS
-SELECT topic, millis // 1000 AS time, count_if(label = 0) AS negative, count_if(label = 1) AS neutral,
-    count_if(label = 2) AS positive, count_if(label = {SKIPPED}) AS skipped
-FROM (SELECT unnest(list_append(topics, 'all')) AS topic, millis, coalesce(unnest(toward), label) AS label
-    FROM batch) GROUP BY ALL;
+SELECT topic, (place >> {PLACE_BITS}) // 1000 AS time, {{sign}}count_if(label = 0) AS negative,
+    {{sign}}count_if(label = 1) AS neutral, {{sign}}count_if(label = 2) AS positive,
+    {{sign}}count_if(label = {SKIPPED}) AS skipped, {{flood}} AS flood
+FROM {{rows}} GROUP BY topic, time;
 
 INSERT INTO seconds FROM counted ORDER BY time;
 
 MERGE INTO quarters AS old USING (
     SELECT topic, time - time % {QUARTER} AS quarter, sum(negative) AS negative, sum(neutral) AS neutral,
-        sum(positive) AS positive, sum(skipped) AS skipped, min(time) AS earliest, max(time) AS latest
+        sum(positive) AS positive, sum(skipped) AS skipped, sum(flood) AS flood,
+        min(time) AS earliest, max(time) AS latest
     FROM counted GROUP BY ALL
 ) AS new ON old.topic = new.topic AND old.time = new.quarter
 WHEN MATCHED THEN UPDATE SET negative = old.negative + new.negative, neutral = old.neutral + new.neutral,
     positive = old.positive + new.positive, skipped = old.skipped + new.skipped,
-    earliest = least(old.earliest, new.earliest), latest = greatest(old.latest, new.latest)
+    flood = old.flood + new.flood, earliest = least(old.earliest, new.earliest),
+    latest = greatest(old.latest, new.latest)
 WHEN NOT MATCHED THEN INSERT;
 """
+COUNT = _COUNT.format(rows=_MENTIONS, sign="", flood=0)
+# A quarter of an hour that has been dropped has nothing to take back.
+_FLOODED = f"""(SELECT topic, place, label FROM flooded JOIN quarters ON id = {TOPIC_ID}
+    AND quarters.time = (place >> {PLACE_BITS}) // {QUARTER * 1000} * {QUARTER})"""
+COUNT_FLOODS = _COUNT.format(rows=_FLOODED, sign="-", flood="count(*)")
+MARK_FLOODS = "".join(
+    f"""UPDATE {table} SET flood = true FROM flooded
+    WHERE {table}.place = flooded.place AND flooded.id = {TOPIC_ID};
+    UPDATE {table} SET flood_in_all = true WHERE place IN (SELECT place FROM flooded WHERE id = 0);"""
+    for table in ("fresh", "settled")
+)
 
 ACCOUNT_IN_ID = "CASE WHEN starts_with(id, 'at://') THEN split_part(id, '/', 3) END"  # as in Bluesky's
 # As in a reservoir, a tweet's chance of being in the sample of all traffic falls as its quarter fills.
 CHOOSE = f"""
-SELECT number, rowid AS row, hash(id, millis) % {DRAWS} AS draw, coalesce(len(topics), 0) > 0 AS watched,
+SELECT number, hash(id, millis) % {DRAWS} AS draw, coalesce(len(topics), 0) > 0 AS watched,
     draw / {DRAWS} * total < $sample AS sampled
 FROM batch
-JOIN (SELECT time, negative + neutral + positive + skipped AS total FROM quarters WHERE topic = 'all')
+JOIN (SELECT time, negative + neutral + positive + skipped + flood AS total FROM quarters WHERE topic = 'all')
     ON time = millis // {QUARTER * 1000} * {QUARTER}
 WHERE (sampled OR watched) AND NOT deleted ORDER BY number
 """
@@ -88,11 +112,12 @@ SELECT unnest(topics), generate_subscripts(topics, 1) = 1, * EXCLUDE (topics, to
     coalesce(unnest(toward), label)
 FROM (
     SELECT CASE WHEN watched THEN topics ELSE ['all'] END AS topics, sampled, draw,
-        (millis << {PLACE_BITS}) + ((SELECT added FROM store) + row) % {1 << PLACE_BITS}, label, confidence,
+        place, label, confidence,
         md5_number_lower(id), md5_number_lower(author_id), md5_number_lower(retweet_of), id, text_at,
         text_bytes, lang, model, epoch(TRY_CAST(created_at AS TIMESTAMP)),
-        author, author_id, retweet, retweet_of, (SELECT added FROM store), toward
-    FROM (SELECT * REPLACE (coalesce({ACCOUNT_IN_ID}, author_id) AS author_id) FROM batch)
+        author, author_id, retweet, retweet_of, (SELECT added FROM store), false, false, toward
+    FROM (SELECT * REPLACE (coalesce({ACCOUNT_IN_ID}, author_id) AS author_id), {_PLACE} AS place
+        FROM batch)
     JOIN chosen USING (number)
 )
 """

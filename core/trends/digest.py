@@ -26,6 +26,7 @@ class Sampled(msgspec.Struct, array_like=True, gc=False):
     text: str
     retweet_of: str | None = None
     author_id: str | None = None
+    signature: int = 0
 
 
 class Part(msgspec.Struct):
@@ -43,6 +44,7 @@ class Part(msgspec.Struct):
     sample: list[Sampled]
     # Each tweet's place in `Digest.lineages`, or -1. It is empty where there is one model.
     model_indices: bytes = msgspec.field(default=b"", name="readers")
+    flood_keys: bytes = b""  # uint32
 
 
 class Digest(msgspec.Struct):

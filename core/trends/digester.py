@@ -16,6 +16,7 @@ from ..batch import id_and_text
 from ..model.labelling import LabelledBatch
 from .clock import Clock
 from .digest import COLUMNS, Digest, Part, Sampled, positions_of, to_bytes
+from .flood_keys import flood_keys, signatures
 from .matched_tweets import MatchedTweets
 from .matching import Matched, Watched
 
@@ -48,11 +49,11 @@ class _Pending(NamedTuple):
     partitions: list[np.ndarray]
     tweets: list[tuple[int, pa.RecordBatch]]  # each batch's, after the place of its first
 
-    def sampled(self, place: int, draw: float) -> Sampled:
+    def sampled(self, place: int, draw: float, signature: int) -> Sampled:
         first, tweets = self.tweets[bisect(self.tweets, place, key=itemgetter(0)) - 1]
         id, text = id_and_text(tweets, place - first)
         retweet_of, author_id = (tweets[name][place - first].as_py() for name in ("retweet_of", "author_id"))
-        return Sampled(draw, id, text[:MAX_EXAMPLE_LENGTH], retweet_of, author_id)
+        return Sampled(draw, id, text[:MAX_EXAMPLE_LENGTH], retweet_of, author_id, signature)
 
 
 class Digester:
@@ -80,8 +81,15 @@ class Digester:
                 )
             pending.digests[partition].time, pending.digests[partition].end = now, end
         places = np.arange(self._pending_tweets, self._pending_tweets + len(labelled.posts))
+        keys = flood_keys(labelled.posts, labelled.tokens, metadata.timestamps)
         rows = MatchedTweets(
-            places, metadata.offsets, labelled.labels, labelled.model_indices, metadata.timestamps, matched
+            places,
+            metadata.offsets,
+            labelled.labels,
+            labelled.model_indices,
+            metadata.timestamps,
+            keys,
+            matched,
         )
         partitions = metadata.partitions
         if metadata.edits.any():
@@ -187,6 +195,7 @@ class Digester:
         draws = self._random.random(len(columns))
         offered, kept = self._offered(watched, start), watched.watch_list.examples_kept
         drawn = _worth_sending(draws, columns, mention_rows, topics, offered, kept)
+        sampled = rows.places[drawn], draws[drawn], signatures(rows.keys[drawn])
         return Part(
             start=start,
             end=start + seconds,
@@ -197,8 +206,9 @@ class Digester:
             hashtag_rows=to_bytes(hashtag_rows),
             hashtags=hashtags,
             sample_rows=to_bytes(drawn),
-            sample=list(map(pending.sampled, rows.places[drawn].tolist(), draws[drawn].tolist())),
+            sample=list(map(pending.sampled, *(own.tolist() for own in sampled))),
             model_indices=to_bytes(rows.model_indices) if len(pending.lineages) > 1 else b"",
+            flood_keys=rows.keys.astype("<u4", copy=False).tobytes(),
         )
 
 

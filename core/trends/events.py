@@ -21,7 +21,7 @@ _UNITS = ((86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second"))
 
 
 class Trend(msgspec.Struct, kw_only=True):
-    """One topic in one window. `tweets` is the sum of the four counts after it."""
+    """One topic in one window. `tweets` is the sum of the five counts after it."""
 
     format: int = FORMAT
     topic: str
@@ -32,6 +32,7 @@ class Trend(msgspec.Struct, kw_only=True):
     neutral: int
     positive: int
     skipped: int
+    flood: int = 0  # tweets that are in none of those four, and raise no alert
     net_sentiment: float | None  # positive minus negative, as a share of the labelled tweets
     hashtags: list[tuple[str, int]]
     models: list[str]
@@ -42,19 +43,20 @@ class Trend(msgspec.Struct, kw_only=True):
 
 
 def trends_of(start: int, end: int, topics: Iterable[str], counts: Iterable[Sequence[int]]) -> list[Trend]:
-    """A window's trends, from each topic's negative, neutral, positive and skipped tweets."""
+    """A window's trends, from each topic's negative, neutral, positive, skipped and flood tweets."""
     first, last, trends = datetime.fromtimestamp(start, UTC), datetime.fromtimestamp(end, UTC), []
-    for topic, (negative, neutral, positive, skipped) in zip(topics, counts, strict=True):
+    for topic, (negative, neutral, positive, skipped, flood) in zip(topics, counts, strict=True):
         labelled = negative + neutral + positive
         trend = Trend(
             topic=topic,
             start=first,
             end=last,
-            tweets=labelled + skipped,
+            tweets=labelled + skipped + flood,
             negative=negative,
             neutral=neutral,
             positive=positive,
             skipped=skipped,
+            flood=flood,
             net_sentiment=round((positive - negative) / labelled, 4) if labelled else None,
             hashtags=[],
             models=[],

@@ -17,6 +17,7 @@ class MatchedTweets(NamedTuple):
     labels: np.ndarray
     model_indices: np.ndarray
     times: np.ndarray  # Unix milliseconds
+    keys: np.ndarray  # `flood_keys`
     matched: Matched
 
     @staticmethod

@@ -36,6 +36,8 @@ class Progress(msgspec.Struct):
     finish: dict[int, int] = {}  # raw partition -> the offset at which every window is sealed
     revisable: set[Span] = set()  # published, and still stored
     outdated: set[Span] = set()  # of those, the ones that have had tweets since
+    mentions: int = 0  # that the rule for floods remembers
+    mentions_copy: int = 0  # 0 or 1: they are written afresh beside the copy that a crash would need
 
     def migrate(self, published: int) -> None:
         """Version 0.1.0 kept no ranges, so all up to the end of its last window counts as sealed."""

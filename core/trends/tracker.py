@@ -9,9 +9,10 @@ import numpy as np
 
 from ..labels import LABELS
 from .detectors import LONGEST_GAP_SECONDS
-from .digest import Digest, to_array, to_bytes
+from .digest import Digest, Part, to_array, to_bytes
 from .events import Alert, Trend
 from .evidence import LABELS_BEHIND, Samples, explain
+from .floods import CAPACITY, Floods, mentions_of
 from .matching import Watched, hash_of
 from .progress import Progress, Span
 from .saved_detectors import SavedDetectors
@@ -21,6 +22,7 @@ from .window import Window
 
 MAX_TRENDS = 8_000  # in a checkpoint, so that a backlog's windows leave time for labelling between them
 _LISTS_KEPT = 8
+_PLACES_A_SECOND = 1 << 20  # a mention's place is its window's start, and then its length
 _PROGRESS, _DETECTORS, _LISTS = b"progress", b"detectors", b"lists"
 
 
@@ -60,6 +62,7 @@ class Tracker:
         self._progress.migrate(self._detectors.judged)
         self._lists = load(read(_LISTS), dict[int, bytes])  # the definitions of each, by its fingerprint
         self._windows = WindowStore(watched, read)
+        self._floods = Floods(CAPACITY, self._progress.mentions, lambda page: read(self._page_key(page)))
         self._unsaved: set[bytes] = set()
         self._trends: list[Trend] = []
         self._alerts: list[Alert] = []
@@ -113,6 +116,12 @@ class Tracker:
             self._judge_gap(until)
         windows, deletions = self._windows.changes(progress.open | progress.revisable if everything else ())
         changes = windows + (self._saved.changes() if everything or _DETECTORS in self._unsaved else [])
+        if pages := self._floods.unsaved(everything=everything):
+            progress.mentions, progress.mentions_copy = (
+                self._floods.size,
+                progress.mentions_copy ^ (0 in pages),
+            )
+            changes += [(self._page_key(page), content) for page, content in pages.items()]
         values = {_LISTS: self._lists, _PROGRESS: progress}
         changes += [
             (key, stored(value)) for key, value in values.items() if everything or key in self._unsaved
@@ -124,6 +133,9 @@ class Tracker:
         self._stragglers, self._counted = Stragglers(), Counter()
         return checkpoint
 
+    def _page_key(self, page: int) -> bytes:
+        return b"mentions/%d/%d" % (self._progress.mentions_copy, page)
+
     def _remember(self, definitions: bytes) -> int:
         fingerprint = hash_of(definitions)
         if fingerprint not in self._lists:
@@ -134,6 +146,7 @@ class Tracker:
     def _count(self, digest: Digest, fingerprint: int) -> None:
         progress = self._progress
         seen = progress.seen.get(digest.partition, -1)
+        mentions: list[np.ndarray] = []
         for part in digest.parts:
             span, positions = (part.start, part.end), to_array(part.positions)
             progress.seen[digest.partition] = max(progress.seen.get(digest.partition, -1), int(positions[-1]))
@@ -142,11 +155,26 @@ class Tracker:
                 continue
             if admitted := progress.admits(span, digest.time):
                 self._windows.to_change(span).add(digest, part, fingerprint)
+                mentions += _mentions(part, len(positions) - new) if part.flood_keys else ()
             if new and not admitted:
                 progress.late += new
                 self._stragglers = self._stragglers.plus(Stragglers(new, 0, part.start))
             elif new and span in progress.held:
                 self._stragglers = self._stragglers.plus(Stragglers(0, new, part.start))
+        if mentions:
+            self._take_out(self._floods.add(np.concatenate(mentions)), digest.partition)
+
+    def _take_out(self, flooded: np.ndarray, partition: int) -> None:
+        """A flood's first tweets may be in windows that are published, which are then revised."""
+        progress = self._progress
+        for place in np.unique(flooded["place"]).tolist():
+            start, seconds = divmod(place, _PLACES_A_SECOND)
+            if (span := (start, start + seconds)) in progress.revisable:
+                progress.outdated.add(span)
+            elif span not in progress.open:
+                continue
+            own = flooded.compress(flooded["place"] == place)
+            self._windows.to_change(span).take_out(own, partition, progress.seen[partition])
 
     def _close_due(self) -> None:
         progress = self._progress
@@ -175,8 +203,8 @@ class Tracker:
         trends, added = window.publish(span, whole, late)
         for trend, is_learning in zip(trends, self._detectors.is_learning.tolist(), strict=True):
             trend.learning = is_learning
-        self._trends += compress(trends, added.sum(axis=1) > 0) if late is None else trends
-        for topic, label in np.argwhere(added[:, : len(LABELS)]).tolist():
+        self._trends += compress(trends, abs(added).sum(axis=1)) if late is None else trends
+        for topic, label in np.argwhere(added[:, : len(LABELS)] > 0).tolist():
             self._counted[self.watched.names[topic], LABELS[label]] += int(added[topic, label])
         self._unsaved.add(_PROGRESS)
         return window, whole
@@ -215,3 +243,14 @@ class Tracker:
                 self._unsaved.add(_DETECTORS)
         else:  # time that no worker watched is no silence
             detectors.quiet = max(since, until - until % detectors.baselines.window_seconds)
+
+
+def _mentions(part: Part, first: int) -> list[np.ndarray]:
+    """Those of its tweets from the row `first` on: in all traffic, and in topics."""
+    keys, columns = np.frombuffer(part.flood_keys, "<u4").reshape(-1, 3), to_array(part.columns)
+    place, rows = part.start * _PLACES_A_SECOND + part.end - part.start, to_array(part.mention_rows)
+    rows, topics = rows[rows >= first], to_array(part.mention_topics)[rows >= first]
+    return [
+        mentions_of(keys[first:], 0, place, columns[first:]),
+        mentions_of(keys.take(rows, axis=0), topics, place, columns[rows]),
+    ]

@@ -11,10 +11,12 @@ import numpy as np
 from .detectors import Labellers
 from .digest import COLUMNS, Digest, Part, Sampled, to_array, to_bytes
 from .events import Example, Trend, trends_of
+from .flood_keys import signatures
 from .matching import Watched
 from .top_hashtags import HashtagState, TopHashtags
 
 TOP_HASHTAGS = 10
+_MOST_SIGNATURES = 20_000
 
 
 class WindowState(msgspec.Struct):
@@ -28,8 +30,10 @@ class WindowState(msgspec.Struct):
     lists: set[int] = set()  # the fingerprints of the watch lists that had a hand in it
     lineages: dict[str, set[str]] = {}  # of the models, by language
     languages: dict[str, bytes] = {}  # each topic's tweets in the language, where there are several models
-    published: bytes = b""  # `counts`, as the trends last gave them
+    published: bytes = b""  # `counts` and `floods`, as the trends last gave them
     late: int = 0  # as its trend for all traffic gives it
+    floods: bytes = b""  # each topic's tweets that have left `counts` for a flood
+    flooded: dict[int, int] = {}  # raw partition -> position of the last tweet whose floods have left
 
 
 class Window:
@@ -42,14 +46,17 @@ class Window:
 
         def by_number(content: bytes, *row: int) -> np.ndarray:
             table = np.zeros((size, *row), np.int64)
-            table[renumbered[renumbered >= 0]] = to_array(content).reshape(-1, *row)[renumbered >= 0]
+            if content:
+                table[renumbered[renumbered >= 0]] = to_array(content).reshape(-1, *row)[renumbered >= 0]
             return table
 
         self.counts = by_number(state.counts, len(COLUMNS))
-        self._published = by_number(state.published or bytes(len(state.counts)), len(COLUMNS))
+        self._floods = by_number(state.floods)
+        self._published = by_number(state.published, len(COLUMNS) + 1)
         self._languages = {language: by_number(counts) for language, counts in state.languages.items()}
         self._hashtags = TopHashtags(size, watched.watch_list.hashtags_kept, state.hashtags, renumbered)
         self._samples: dict[tuple[int, int], list[Sampled]] = defaultdict(list)  # not saved
+        self._flood_signatures: set[int] = set()  # of tweets that are no examples
 
     def add(self, digest: Digest, part: Part, fingerprint: int) -> None:
         """Count the tweets not counted before. They were matched against the list with this fingerprint."""
@@ -84,12 +91,26 @@ class Window:
                     insort(kept, sampled, key=attrgetter("draw"))
                     del kept[self._examples_kept :]
 
+    def take_out(self, flooded: np.ndarray, partition: int, position: int) -> None:
+        """The mentions that became a flood with the tweets up to a position, unless a crash repeats them."""
+        if position > self._state.flooded.get(partition, -1):
+            self._state.flooded[partition] = position
+            topics = np.where(flooded["topic"] == 0, 0, self._watched.numbers_of(flooded["topic"]))
+            cells = (topics * len(COLUMNS) + flooded["label"])[topics >= 0]
+            taken = np.bincount(cells, minlength=self.counts.size).reshape(self.counts.shape)
+            taken = np.minimum(taken, self.counts)  # a topic that left the list and came back lost its counts
+            self.counts -= taken
+            self._floods += taken.sum(axis=1)
+            if len(self._flood_signatures) < _MOST_SIGNATURES:
+                self._flood_signatures.update(np.unique(signatures(flooded["keys"])).tolist())
+
     def state(self) -> WindowState:
-        used = np.flatnonzero(self.counts.any(axis=1))
+        used = np.flatnonzero(self.counts.any(axis=1) | (self._floods > 0))
         return msgspec.structs.replace(
             self._state,
             topics=[self._watched.names[number] for number in used.tolist()],
             counts=to_bytes(self.counts[used]),
+            floods=to_bytes(self._floods[used]),
             published=to_bytes(self._published[used]),
             hashtags=self._hashtags.state(used),
             languages={language: to_bytes(counts[used]) for language, counts in self._languages.items()},
@@ -98,9 +119,10 @@ class Window:
     def publish(
         self, span: tuple[int, int], whole: np.ndarray, late: int | None
     ) -> tuple[list[Trend], np.ndarray]:
-        """A trend for each topic, and the counts that are new in them. `late` is None for a revision."""
-        added, self._published = self.counts - self._published, self.counts.copy()
-        trends = trends_of(*span, self._watched.names, self.counts.tolist())
+        """A trend for each topic, and how far its counts have moved. `late` is None for a revision."""
+        counts = np.column_stack((self.counts, self._floods))
+        added, self._published = counts - self._published, counts
+        trends = trends_of(*span, self._watched.names, counts.tolist())
         models, top = sorted(self._state.models), self._hashtags.top(TOP_HASHTAGS)
         for trend, hashtags, is_whole in zip(trends, top, whole.tolist(), strict=True):
             trend.hashtags, trend.models, trend.partial = hashtags, models, not is_whole
@@ -119,6 +141,7 @@ class Window:
         kept = [
             (own, label) for label in labels for own in self._samples.get((topic, COLUMNS.index(label)), ())
         ]
+        kept = [pair for pair in kept if pair[0].signature not in self._flood_signatures]
         drawn = nsmallest(self._examples_kept, kept, key=lambda pair: pair[0].draw)
         return [Example(own.id, own.text, label, own.retweet_of, own.author_id) for own, label in drawn]
 

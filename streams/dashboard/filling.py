@@ -13,12 +13,15 @@ import numpy as np
 import pyarrow as pa
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 
+from ...core.batch import SCHEMA, to_texts
 from ...core.errors import ModelError, SkipstreamError
 from ...core.labels import LABELS
 from ...core.report.periods import LAST_SECOND
-from ...core.report.store import ARRIVING, FULL, Answer, Store
+from ...core.report.store import ARRIVING, FLOOD_KEYS, FULL, Answer, Store
 from ...core.report.tables import SKIPPED
 from ...core.search.watchlist import ALL, WatchList
+from ...core.text.scanner import scan
+from ...core.trends.flood_keys import flood_keys
 from ...core.tweet import Labelled
 from ..kafka.connection import Connection
 from ..kafka.deletions import Deletions
@@ -270,4 +273,7 @@ def _arriving(records: list[Record], deleted: Deletions) -> pa.Table:
         ],
         "deleted": [id in gone for id in own["id"]],
     }
+    posts = pa.record_batch({name: own[name] for name in SCHEMA.names}, schema=SCHEMA)
+    keys = flood_keys(posts, scan(to_texts(posts["text"])), millis)
+    columns |= zip((*SCHEMA.names, *FLOOD_KEYS), (*posts.columns, *keys.T), strict=True)
     return pa.table(own | columns, schema=ARRIVING)

@@ -35,7 +35,8 @@ def story(once: bool) -> Iterator[list[Tweet]]:
             if start <= second < end:
                 texts += choose.choices(posts[scene], k=rate // _TICKS)
         choose.shuffle(texts)
-        yield [Tweet(str(next(ids)), text, "en") for text in texts]
+        # So many copies of so few texts would be a flood, if they were not retweets.
+        yield [Tweet(str(next(ids)), text, "en", retweet=True) for text in texts]
 
 
 def in_real_time(ticks: Iterator[list[Tweet]]) -> Iterator[list[Tweet]]:

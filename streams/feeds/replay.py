@@ -63,7 +63,10 @@ def tweet_batches(
     loop: bool = False,
     on_deletions: Callable[[list[Deletion]], object] = lambda _: None,
 ) -> Iterator[list[Tweet]]:
-    """With `loop`, ids end in -2, -3... after the first pass, so that nothing takes them for duplicates."""
+    """With `loop`, ids end in -2, -3... after the first pass, so that nothing takes them for duplicates.
+
+    Those passes are retweets with no author, so that nothing takes them for a flood.
+    """
     kept, count = [], 0
     for rows in read_batches(paths, reading):
         tweets = rows.tweets
@@ -76,7 +79,10 @@ def tweet_batches(
     for number in itertools.count(2) if loop and count else ():
         suffix = f"-{number}"
         for tweets in kept if count <= _KEPT_TWEETS else read_tweets(paths, quietly):
-            yield [msgspec.structs.replace(tweet, id=tweet.id + suffix) for tweet in tweets]
+            yield [
+                msgspec.structs.replace(tweet, id=tweet.id + suffix, retweet=True, author=None)
+                for tweet in tweets
+            ]
 
 
 def paced(batches: Batches, rate: float | None) -> Iterator[list[Tweet]]:

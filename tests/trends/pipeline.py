@@ -9,6 +9,7 @@ import numpy as np
 from skipstream.core.batch import batch_of
 from skipstream.core.search.watchlist import Topic, WatchList
 from skipstream.core.text.batch import pack
+from skipstream.core.text.scanner import scan
 from skipstream.core.trends.digest import Digest
 from skipstream.core.trends.digester import Digester, RecordMetadata
 from skipstream.core.trends.matching import Watched
@@ -23,7 +24,7 @@ ENGLISH = SimpleNamespace(version="m", language="en", lineage="m", reads_topics=
 class Pipeline:
     def __init__(self, watch_list=WATCH, partitions=1, now=NOW):
         self.watched, self.partitions, self.now = Watched(watch_list), partitions, now
-        self.digester, self.models = Digester(), [ENGLISH]
+        self.digester, self.models, self.authors = Digester(), [ENGLISH], {}  # the authors are by text
         self.log, self.table, self.trends, self.alerts, self.stragglers = [], {}, [], [], Stragglers()
         self.committed, self.offsets, self.counted = 0, [0] * partitions, Counter()
         self.restart()
@@ -48,12 +49,17 @@ class Pipeline:
         for partition, (_, end) in spans.items():
             self.offsets[partition] = end
         labelled = SimpleNamespace(
-            posts=batch_of([Tweet(str(offset), text) for offset, text in zip(offsets, texts, strict=True)]),
+            posts=batch_of(
+                [
+                    Tweet(str(offset), text, author=self.authors.get(text))
+                    for offset, text in zip(offsets, texts, strict=True)
+                ]
+            ),
             labels=np.array(labels, np.int8),
             probabilities=np.eye(3)[list(labels)],
             model_indices=np.full(len(labels), model_index, np.int8),
             models=self.models,
-            tokens=SimpleNamespace(batch=pack(texts)),
+            tokens=scan(pack(texts)),
         )
         times = (np.array(seconds) * 1000).astype(np.int64)
         edits = np.array([text in edited for text in texts], bool)
