@@ -17,7 +17,8 @@ SCHEMA = pa.schema(
     (name, pa.bool_() if name == "retweet" else pa.string()) for name in Tweet.__struct_fields__
 )
 _SPARE = bytes(STRIDE)
-_RETWEET = SCHEMA.names.index("retweet")
+_TEXT, _RETWEET = map(SCHEMA.names.index, ("text", "retweet"))
+_R, _T, _SPACE, _AT = b"RT @"
 # A field's number, by the last letter and the length of its name.
 _FIELD_OF = np.zeros((256, 16), np.uint8)
 _FIELD_OF[[ord(name[-1]) for name in SCHEMA.names], list(map(len, SCHEMA.names))] = range(len(SCHEMA))
@@ -46,16 +47,21 @@ def batch_of(tweets: list[Tweet]) -> pa.RecordBatch:
         else pa.nulls(size, pa.string())
         for field, count in enumerate(counts.tolist())
     ]
-    columns[_RETWEET] = from_numpy(~are_null[_RETWEET])
+    columns[_RETWEET] = _retweets(TextBatch(data, *spans[_TEXT]), ~are_null[_RETWEET])
     return pa.RecordBatch.from_arrays(columns, schema=SCHEMA)
 
 
-def batch_from(**columns: pa.Array) -> pa.RecordBatch:
-    """A batch of these columns, which include `id` and `text`. The rest are null, or false for `retweet`."""
-    size = len(columns["text"])
-    absent = dict.fromkeys(SCHEMA.names, pa.nulls(size, pa.string()))
-    absent["retweet"] = from_numpy(np.zeros(size, bool))
+def batch_from(retweets: np.ndarray, **columns: pa.Array) -> pa.RecordBatch:
+    """A batch of these columns, which include `id` and `text`. The rest are null."""
+    absent = dict.fromkeys(SCHEMA.names, pa.nulls(len(retweets), pa.string()))
+    columns["retweet"] = _retweets(to_texts(columns["text"]), retweets)
     return pa.RecordBatch.from_arrays(list((absent | columns).values()), schema=SCHEMA)
+
+
+def _retweets(texts: TextBatch, flags: np.ndarray) -> pa.BooleanArray:
+    """Many exports mark a retweet only in its text."""
+    _flag_retweets(*texts, flags)
+    return from_numpy(flags)
 
 
 def tweets_in(posts: pa.RecordBatch) -> list[Tweet]:
@@ -138,6 +144,14 @@ def _find_fields(data: np.ndarray, spans: np.ndarray, are_null: np.ndarray, coun
             else:
                 spans[field, 0, row], position = string_at(data, position)
                 spans[field, 1, row] = position
+
+
+@kernel
+def _flag_retweets(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, flags: np.ndarray) -> None:
+    for row in range(len(flags)):
+        start = starts[row]
+        if ends[row] - start >= 4 and data[start] == _R:
+            flags[row] |= (data[start + 1], data[start + 2], data[start + 3]) == (_T, _SPACE, _AT)
 
 
 @kernel

@@ -12,7 +12,7 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 
-from ..batch import from_numpy, from_strings, from_texts, to_texts
+from ..batch import from_strings, from_texts, to_texts
 from ..payloads.fields import plain_name
 from ..payloads.markup import text_of_html, unescape
 from ..payloads.times import iso_time
@@ -85,22 +85,13 @@ def times(found: Mapping[str, pa.StringArray], date_order: str | None) -> pa.Str
     return from_strings([(time := iso_time(each, date_order)) and time[:MAX_TAG_LENGTH] for each in spelled])
 
 
-def retweets(texts: pa.StringArray, found: Mapping[str, pa.StringArray]) -> pa.BooleanArray:
+def retweets(texts: pa.StringArray, found: Mapping[str, pa.StringArray]) -> np.ndarray:
     flags = np.zeros(len(texts), bool)
-    flags[_rows_starting(texts, "RT @")] = True
     if "retweet_of" in found:
         flags |= _sizes(found["retweet_of"]) > len("None")  # some writers spell out a missing value
     if "retweet" in found:
         flags[rows_equal(found["retweet"], "true", "True", "TRUE", "t", "yes", "Yes", "YES")] = True
-    return from_numpy(flags)
-
-
-def _rows_starting(cells: pa.StringArray, prefix: str) -> np.ndarray:
-    data, starts, ends = to_texts(cells)
-    wanted = np.frombuffer(prefix.encode(), np.uint8)
-    rows = np.flatnonzero(data.take(starts, mode="clip") == wanted[0] if len(data) else ())
-    rows = rows[ends[rows] - starts[rows] >= len(wanted)]
-    return rows[(data[starts[rows, None] + np.arange(len(wanted))] == wanted).all(axis=1)]
+    return flags
 
 
 def rows_equal(cells: pa.StringArray, *values: str) -> list[int]:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..payloads.fields import ROLES, Fields
+from ..payloads.fields import Fields
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,3 @@ class FileOptions(Fields):
     strict: bool = False  # stop at a row that is no tweet, instead of reporting it
     needs_time: bool = False  # refuse times that cannot be read, as if their column had been named
     report: Callable[[str], object] = logging.getLogger("skipstream").warning
-
-    @property
-    def columns(self) -> dict[str, str]:
-        """Those that the user named, by role."""
-        return {role: name for role in ROLES if (name := getattr(self, f"{role}_column", None))}

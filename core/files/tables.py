@@ -81,7 +81,7 @@ def rows_of(
     if "time" in found:
         posts["created_at"] = cells.times(found, options.date_order)
     ids, retweets = cells.ids(found.get("id"), numbers, remarks), cells.retweets(texts, found)
-    rows = Rows(batch_from(id=ids, text=texts, retweet=retweets, **posts), kept, remarks=remarks)
+    rows = Rows(batch_from(retweets, id=ids, text=texts, **posts), kept, remarks=remarks)
     if "label" in found:
         rows.labels = list(zip(lines, found["label"].to_pylist(), strict=True))
     if "topic" in found:

@@ -1,6 +1,7 @@
 """What a payload format is, and what it can find in a message."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import msgspec
@@ -32,12 +33,14 @@ class NotATweet(Exception):
     """Its arguments are one of `REASONS`, and a detail."""
 
 
-MISFIT = (
-    ValueError,
-    TypeError,
-    RecursionError,
-    NotATweet,
-)  # what a decoder raises at another kind of message
+MISFIT = (ValueError, TypeError, RecursionError, NotATweet)  # raised at a message of another kind
+
+
+def until_misfit(contents: Iterator[Any]) -> list[Any]:
+    taken: list[Any] = []
+    with suppress(*MISFIT):
+        taken.extend(contents)
+    return taken
 
 
 class Account(msgspec.Struct, gc=False):
@@ -89,7 +92,7 @@ def checked_tweet(
     id: Id,
     text: str | None,
     lang: str | None,
-    time: Time,
+    created_at: Time,
     retweet: bool = False,
     author: Author = None,
     author_id: object = None,
@@ -108,10 +111,10 @@ def checked_tweet(
         raise NotATweet("bad_id", f"its id is longer than {MAX_ID_LENGTH:,} characters")
     if lang and len(lang) > MAX_TAG_LENGTH:
         lang = lang[:MAX_TAG_LENGTH]
-    if not isinstance(time, str):
-        time = None if time is None else from_epoch(time)
-    elif len(time) > MAX_TAG_LENGTH:
-        time = time[:MAX_TAG_LENGTH]
+    if isinstance(created_at, str):
+        time: str | None = created_at[:MAX_TAG_LENGTH]
+    else:
+        time = None if created_at is None else from_epoch(created_at)
     if author is author_id is retweet_of is None:
         return Tweet(id, text, lang, time, retweet)
     return Tweet(id, text, lang, time, retweet, name_of(author), name_of(author_id), name_of(retweet_of))

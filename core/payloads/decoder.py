@@ -4,14 +4,15 @@ The general route reads any message. The fast one takes those like an earlier on
 """
 
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
 
 from ..tweet import Deletion, Tweet
-from .base import MISFIT, NotATweet
+from .base import NotATweet
 from .fast_route import FastRoute
 from .fields import Fields
 from .formats import Recogniser
@@ -23,6 +24,8 @@ from .times import iso_time
 
 MAX_PAYLOAD_BYTES = 16 << 20  # a twarc2 page of 500 tweets is about 2 MB
 _USUAL = Fields()
+_NO_ID = ("bad_id", "its id is missing")
+_id_of = attrgetter("id")
 _BINARY = "it is Avro or Protobuf, and only JSON is read: use a JSON or JSON Schema serialiser for this topic"
 
 
@@ -63,12 +66,14 @@ def decode_batch(
     too_large = () if are_small else _too_large(values)
     small = [None if n in too_large else value for n, value in enumerate(values)] if too_large else values
 
-    sorter, recogniser = _Sorter(values, missing_id, fields), Recogniser(fields)
-    fast, index = FastRoute(small, fields), 0
-    while (index := fast.read(index, sorter.take_run)) < len(values):
-        sorter.add_posts(_by_general_route(values[index], recogniser, fields), index)
-        fast.learn(index, recogniser.format)
-        index += 1
+    sorter, fast, index = _Sorter(values, missing_id, fields), FastRoute(small, fields), 0
+    while index < len(values):
+        if contents := fast.read(index):
+            sorter.add_run(contents, index)
+        else:
+            sorter.add_message(index)
+            fast.learn(index, sorter.recogniser.format)
+        index += len(contents) or 1
 
     if fields.date_order:
         for tweet in sorter.tweets:
@@ -85,6 +90,7 @@ class _Sorter:
         self, values: Sequence[bytes | None], missing_id: Callable[[int], str] | None, fields: Fields
     ) -> None:
         self._values, self._missing_id, self._fields = values, missing_id, fields
+        self.recogniser = Recogniser(fields)
         self.kept: list[Any] = []
         self.tweets: list[Tweet] = []
         self.sources: list[int] = []
@@ -92,29 +98,30 @@ class _Sorter:
         self.notices: Counter[str] = Counter()
         self.deletions: list[Deletion] = []
 
-    def take_run(self, contents: Iterator[Any], index: int) -> int:
-        """Take messages from `index` on while each is one tweet or notice. Returns the next one's index."""
+    def add_run(self, contents: list[Any], start: int) -> None:
+        """What the fast route found in the messages from `start` on."""
         tweets, sources, first = self.tweets, self.sources, len(self.sources)
-        with suppress(*MISFIT):
-            for content in contents:
-                if type(content) is Tweet:
-                    if not content.id:
-                        if not self._missing_id:
-                            break
-                        content.id = self._missing_id(index)
+        if set(map(type, contents)) == {Tweet} and all(map(_id_of, contents)):
+            tweets += contents
+            sources += range(start, start + len(contents))
+        else:
+            for index, content in enumerate(contents, start):
+                if type(content) is Tweet and (content.id or self._missing_id):
+                    content.id = content.id or self._missing_id(index)  # type: ignore[misc]
                     tweets.append(content)
                     sources.append(index)
-                elif not self._add_notice(content):
-                    break
-                index += 1
-        if self._fields.keeps:
-            self.kept += kept_from_messages(
-                list(map(self._values.__getitem__, sources[first:])), self._fields
-            )
-        return index
+                elif not self._add_notice(content):  # a page, or a tweet that needs an id
+                    self._keep(sources[first:])
+                    self.add_message(index)
+                    first = len(sources)
+        self._keep(sources[first:])
 
-    def add_posts(self, posts: list[Post], index: int) -> None:
-        faults = []
+    def _keep(self, sources: list[int]) -> None:
+        if self._fields.keeps:
+            self.kept += kept_from_messages(list(map(self._values.__getitem__, sources)), self._fields)
+
+    def add_message(self, index: int) -> None:
+        posts, faults = _by_general_route(self._values[index], self.recogniser, self._fields), []
         for number, (content, kept) in enumerate(posts, 1):
             if isinstance(content, Tweet) and not content.id and self._missing_id:
                 content.id = self._missing_id(index) + (f"-{number}" if len(posts) > 1 else "")
@@ -123,9 +130,7 @@ class _Sorter:
                 self.tweets.append(content)
                 self.sources.append(index)
             elif not self._add_notice(content):
-                faults.append(
-                    content.args if isinstance(content, NotATweet) else ("bad_id", "its id is missing")
-                )
+                faults.append(content.args if isinstance(content, NotATweet) else _NO_ID)
         if faults:
             which = f"{len(faults):,} of its posts, of which the last: " if len(posts) > 1 else ""
             self.rejected.append(Rejection(index, faults[-1][0], which + faults[-1][1]))
@@ -154,7 +159,7 @@ def _by_general_route(
     if len(value) > MAX_PAYLOAD_BYTES:
         return _fault("too_large", f"it has {len(value):,} bytes; the limit is {MAX_PAYLOAD_BYTES:,}")
     try:
-        return posts_of(value, None if fields.text_column else recogniser.read(value), recogniser, fields)
+        return posts_of(value, recogniser, fields)
     except (NotATweet, msgspec.ValidationError) as error:
         return [Post(as_fault(error))]
     except RecursionError:

@@ -2,20 +2,22 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import takewhile
+from operator import truth
 from typing import Any
 
 import msgspec
 
 from ..tweet import Tweet
-from .base import Format
+from .base import Format, until_misfit
 from .fields import Fields
 from .formats import DECODERS
 from .messages import Messages
 from .shapes import Shapes
 from .thinning import thinned
 
-# Gives what each message holds, from an index on. It raises one of MISFIT at a message of another kind.
-Run = Callable[[int], Iterator[Any]]
+_Reader = Callable[[Iterator[Any]], list[Any]]  # what each message holds, up to one of another kind
 _REMEMBERED = 3  # kinds of message, such as a stream's posts and its notices
 _decode_plain = msgspec.json.Decoder(Tweet).decode
 
@@ -25,41 +27,34 @@ class FastRoute:
 
     def __init__(self, values: Sequence[bytes | None], fields: Fields) -> None:
         self._values, self._fields, self._shapes = values, fields, Shapes(fields)
-        self._formats: dict[type[Format], Run] = {}
-        self._runs: deque[Run] = deque(maxlen=_REMEMBERED)
+        self._formats: dict[type[Format], tuple[_Reader, Sequence[bytes | None]]] = {}
+        self._kinds: deque[tuple[_Reader, Sequence[bytes | None]]] = deque(maxlen=_REMEMBERED)
         if not fields.paths:
-            self._runs.append(lambda start: map(_decode_plain, _from(values, start)))
+            self._kinds.append((lambda messages: until_misfit(map(_decode_plain, messages)), values))
 
-    def read(self, start: int, take: Callable[[Iterator[Any], int], int]) -> int:
-        """Show runs of messages to `take`, which returns the index of the first that it did not take.
-
-        Returns the index of the first message that no known kind fits.
-        """
-        untried = len(self._runs)
-        while untried and start < len(self._values):
-            stop = take(self._runs[0](start), start)
-            untried, start = (len(self._runs) if stop > start else untried) - 1, stop
-            self._runs.rotate(-1)
-        return start
+    def read(self, start: int) -> list[Any]:
+        """What each message holds, from this one on, for as long as they are of one known kind."""
+        for _ in range(len(self._kinds)):
+            reader, values = self._kinds[0]
+            self._kinds.rotate(-1)
+            if contents := reader(map(values.__getitem__, range(start, len(values)))):
+                return contents
+        return []
 
     def learn(self, index: int, format: type[Format] | None) -> None:
         """From a message that had this format, or none."""
+        values = self._values
         if format and not self._fields.paths:
-            run = self._formats.get(format) or self._formats.setdefault(format, self._run_of(format))
-        elif shape := self._shapes.widened(self._values[index]):
-            run = lambda start: shape(_from(self._values, start))  # noqa: E731
-        else:
-            return
-        if run not in self._runs:
-            self._runs.appendleft(run)
-
-    def _run_of(self, format: type[Format]) -> Run:
-        values, decode = self._values, DECODERS[format].decode
-        # A message is read again for the fields that are kept, so then all of it must be checked now.
-        if isinstance(values, Messages) and format.may_be_thinned and not self._fields.keeps:
-            values = thinned(values, format)
-        return lambda start: map(format.read, map(decode, _from(values, start)))
+            if format not in self._formats:
+                # A message is read again for the fields that are kept, so then all of it must be checked now.
+                if isinstance(values, Messages) and format.may_be_thinned and not self._fields.keeps:
+                    values = thinned(values, format)
+                self._formats[format] = partial(_read_format, format), values
+            if self._formats[format] not in self._kinds:
+                self._kinds.appendleft(self._formats[format])
+        elif shape := self._shapes.widened(values[index]):
+            self._kinds.appendleft((shape, values))
 
 
-def _from(values: Sequence[Any], start: int) -> Iterator[Any]:
-    return map(values.__getitem__, range(start, len(values)))
+def _read_format(format: type[Format], messages: Iterator[Any]) -> list[Any]:
+    return until_misfit(takewhile(truth, map(format.read, map(DECODERS[format].decode, messages))))

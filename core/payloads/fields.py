@@ -20,10 +20,14 @@ class Fields:
     keep_all: bool = False
 
     @cached_property
+    def columns(self) -> dict[str, str]:
+        """Those that the user named, by role."""
+        return {role: name for role in ROLES if (name := getattr(self, f"{role}_column", None))}
+
+    @cached_property
     def paths(self) -> tuple[str, ...]:
-        """The columns that were named."""
-        columns = self.text_column, self.id_column, self.time_column, self.lang_column, self.author_column
-        return tuple(filter(None, columns))
+        """Those of them that the decoder reads."""
+        return tuple(name for role, name in self.columns.items() if role != "label")
 
     @property
     def keeps(self) -> bool:
@@ -71,6 +75,7 @@ _USUAL_NAMES = {
     "retweet_of": ("retweetof retweetedstatusid retweetedstatusidstr retweetstatusid retweetedtweetid",),
 }
 ROLES = tuple(_USUAL_NAMES)
+ATTRIBUTES = {"id": "id", "time": "created_at", "lang": "lang", "author": "author"}  # of a tweet, by role
 _RANKS = {
     role: {name: rank for rank, group in enumerate(groups) for name in group.split()}
     for role, groups in _USUAL_NAMES.items()

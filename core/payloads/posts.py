@@ -8,7 +8,7 @@ import msgspec
 from ..tweet import MAX_TEXT_LENGTH, Deletion, Tweet
 from .base import MAX_POSTS, NO_TEXT, Content, NotATweet, checked_tweet, page
 from .bluesky import sole_language
-from .fields import Fields
+from .fields import ATTRIBUTES, Fields
 from .formats import Recogniser
 from .kept import kept_from_post
 from .markup import text_of_html
@@ -31,12 +31,11 @@ class Post(NamedTuple):
     kept: msgspec.Raw | None = None
 
 
-def posts_of(value: bytes, content: Content | None, recogniser: Recogniser, fields: Fields) -> list[Post]:
-    """All that a message holds. `content` is what `recogniser` found in it, if it has been asked."""
+def posts_of(value: bytes, recogniser: Recogniser, fields: Fields) -> list[Post]:
+    """All that a message holds."""
     root, posts, room = Node(value), [], 2 * len(value) + _MAX_REPEATED
-    for node, each in (
-        _by_path(root, recogniser, fields) if fields.text_column else _by_format(root, content, recogniser)
-    ):
+    found = _by_path(root, recogniser, fields) if fields.text_column else _by_format(root, recogniser)
+    for node, each in found:
         post = _completed(node, each, fields) if isinstance(each, Tweet) else Post(each)
         posts.append(post)
         if isinstance(post.content, Tweet):
@@ -52,7 +51,7 @@ def posts_of(value: bytes, content: Content | None, recogniser: Recogniser, fiel
     return posts or [Post("empty_page")]
 
 
-def _by_format(root: Node, content: Content | None, recogniser: Recogniser) -> Iterator[tuple[Node, Single]]:
+def _by_format(root: Node, recogniser: Recogniser) -> Iterator[tuple[Node, Single]]:
     reread = 0
 
     def read(node: Node, content: Content | None) -> Iterator[tuple[Node, Single]]:
@@ -70,7 +69,7 @@ def _by_format(root: Node, content: Content | None, recogniser: Recogniser) -> I
             for part in content:
                 yield from read(Node(part.raw, part.path, node), part.content)
 
-    return read(root, content)
+    return read(root, recogniser.read(root.raw))
 
 
 def _by_path(root: Node, recogniser: Recogniser, fields: Fields) -> Iterator[tuple[Node, Single]]:
@@ -105,9 +104,8 @@ def _tweet_at(text: Node, holders: list[Node], recogniser: Recogniser, fields: F
     if words and key == "textDisplay":  # YouTube's HTML
         words = text_of_html(words)
     # An item that is only a string has no id of its own, and must not take its page's.
-    return with_usual_fields(
-        words, [node.members for node in holders] if text.parent is holders[0] else [], fields
-    )
+    records = [node.members for node in holders] if text.parent is holders[0] else []
+    return with_usual_fields(words, records, fields)
 
 
 def _notice_in(message: Node, recogniser: Recogniser) -> Deletion | str:
@@ -118,38 +116,24 @@ def _notice_in(message: Node, recogniser: Recogniser) -> Deletion | str:
 
 def _completed(node: Node, tweet: Tweet, fields: Fields) -> Post:
     """With the fields that the user named, and those to keep."""
-    chosen: dict[str, Any] = {"id": tweet.id, "lang": tweet.lang, "time": tweet.created_at}
     try:
-        for role, path in (
-            ("id", fields.id_column),
-            ("lang", fields.lang_column),
-            ("time", fields.time_column),
-        ):
-            if path:
-                raw = node.find(path) or b"null"
-                if role == "lang" and is_array(raw):
-                    raw = msgspec.json.encode(sole_language(msgspec.json.decode(raw)))
-                if not is_scalar(raw):
-                    raise NotATweet("wrong_type", f"--{role}-column {path} holds more than one value")
-                chosen[role] = as_field(role, decode_scalar(raw), date_order=fields.date_order)
-        author = (
-            decode_author(node.find(fields.author_column) or b"null")
-            if fields.author_column
-            else tweet.author
-        )
-        tweet = checked_tweet(
-            chosen["id"],
-            tweet.text,
-            chosen["lang"],
-            chosen["time"],
-            tweet.retweet,
-            author,
-            tweet.author_id,
-            tweet.retweet_of,
-        )
+        if named := {role: path for role, path in fields.columns.items() if role in ATTRIBUTES}:
+            values = {ATTRIBUTES[role]: _named_value(node, role, path, fields) for role, path in named.items()}
+            tweet = checked_tweet(**msgspec.structs.asdict(tweet) | values)
     except (NotATweet, msgspec.ValidationError) as error:
         return Post(as_fault(error))
     return Post(tweet, kept_from_post(node, fields) if fields.keeps else None)
+
+
+def _named_value(node: Node, role: str, path: str, fields: Fields) -> Any:
+    raw = node.find(path) or b"null"
+    if role == "author":
+        return decode_author(raw)
+    if role == "lang" and is_array(raw):
+        return sole_language(msgspec.json.decode(raw))
+    if not is_scalar(raw):
+        raise NotATweet("wrong_type", f"--{role}-column {path} holds more than one value")
+    return as_field(role, decode_scalar(raw), date_order=fields.date_order)
 
 
 def _lacks_text(content: object, fields: Fields) -> bool:
@@ -167,6 +151,5 @@ def _no_text(value: bytes, fields: Fields) -> NotATweet:
 
 def as_fault(error: Exception) -> NotATweet:
     """Without the traceback, which would hold the whole batch."""
-    return (
-        NotATweet(*error.args) if isinstance(error, NotATweet) else NotATweet("wrong_type", str(error)[:200])
-    )
+    is_ours = isinstance(error, NotATweet)
+    return NotATweet(*error.args) if is_ours else NotATweet("wrong_type", str(error)[:200])

@@ -1,24 +1,14 @@
 """Twitter v1.1, X v2 and twarc2. They share most of their fields, so one shape reads them all."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from operator import attrgetter
 from typing import Annotated, ClassVar
 
 import msgspec
 
-from ..tweet import MAX_ID_LENGTH, MAX_TEXT_LENGTH, Tweet
-from .base import (
-    ABSENT,
-    Content,
-    Format,
-    Id,
-    NotATweet,
-    Part,
-    Time,
-    checked_tweet,
-    name_of,
-    page,
-)
+from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH, Tweet
+from .base import ABSENT, Content, Format, Id, NotATweet, Part, Time, checked_tweet, name_of, page
 from .markup import unescape
 from .times import iso_time
 
@@ -44,7 +34,7 @@ class Original(Format):
     id: Id = None
     text: str | None = None
     # v1.1
-    id_str: str | None = None
+    id_str: Name | None = None
     full_text: str | None = None
     extended_tweet: LongText | None = None
     # v2, in its old and new spellings
@@ -78,23 +68,34 @@ class Post(Original):
                 return reference
         return self.retweeted_status
 
-    def to_tweet(self, included: dict[Id, Original], users: dict[Id, User]) -> Tweet:
-        """A retweet keeps its own id and time, and takes the original's text, since its own is cut."""
-        original = self.original()
+    def to_tweet(self, included: dict[Id, Original] = _NONE, users: dict[Id, User] = _NONE) -> Tweet:
+        """A retweet keeps its own id and time, and takes the original's text, since its own is cut.
+
+        This runs for each tweet of a stream, so it calls nothing that the usual tweet can do without.
+        """
+        original = self.original() if self.referenced_tweets or self.referenced_posts else self.retweeted_status
         whole = included.get(original.id, original) if original and included else original
         text = (whole and whole.whole_text()) or self.whole_text()
-        # An archive, which alone spells both ids as strings, marks a retweet only in its text.
-        is_retweet = original is not None or (self.id == self.id_str and (text or "").startswith("RT @"))
-        time = iso_time(self.created_at)
-        tweet = checked_tweet(self.id_str or self.id, text and unescape(text), self.lang, time, is_retweet)
+        if text and "&" in text:
+            text = unescape(text)
+        id, lang, time = self.id_str or self.id, self.lang, _iso_time(self.created_at)
+        if type(id) is str and text and len(text) <= MAX_TEXT_LENGTH and len(id) <= MAX_ID_LENGTH:
+            tweet = Tweet(id, text, lang and lang[:MAX_TAG_LENGTH], time)
+        else:
+            tweet = checked_tweet(id, text, lang, time)
         if type(user := self.user or self.author or users.get(self.author_id)) is User:
             tweet.author_id = user.id_str or name_of(user.id)
             tweet.author = user.screen_name or user.username or tweet.author_id
         else:
             tweet.author, tweet.author_id = name_of(user or self.author_id), name_of(self.author_id)
         if original:
-            tweet.retweet_of = name_of(original.id_str or original.id)
+            tweet.retweet, tweet.retweet_of = True, original.id_str or name_of(original.id)
         return tweet
+
+
+@lru_cache(maxsize=64)  # a stream has many posts in each second
+def _iso_time(time: Time) -> str | None:
+    return (spelled := iso_time(time)) and spelled[:MAX_TAG_LENGTH]
 
 
 class Includes(msgspec.Struct, gc=False):
@@ -127,7 +128,7 @@ class Message(Post):
 
     def read(self) -> Content | None:
         if self.text is not None or self.full_text is not None:
-            return self.to_tweet(_NONE, _NONE) if self.id_str or any(_twitter_fields(self)) else None
+            return self.to_tweet() if self.id_str or any(_twitter_fields(self)) else None
         if self.id is not None:
             return None
         posts = self.includes.tweets + self.includes.posts if self.includes else []

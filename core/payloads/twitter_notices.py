@@ -15,26 +15,9 @@ _REMOVALS = {
     "user_suspend": "account",
     "user_protect": "account",
 }
-_OTHERS = (
-    *(
-        "limit",
-        "scrub_geo",
-        "status_withheld",
-        "user_withheld",
-        "withheld",
-        "disconnect",
-        "warning",
-        "errors",
-    ),
-    *(
-        "tweet_edit",
-        "undrop",
-        "user_undelete",
-        "user_unsuspend",
-        "user_unprotect",
-        "user_profile_modification",
-    ),
-)
+_OTHERS = ["limit", "scrub_geo", "status_withheld", "user_withheld", "withheld", "disconnect", "warning"]
+_OTHERS += ["errors", "tweet_edit", "undrop", "user_undelete", "user_unsuspend", "user_unprotect"]
+_OTHERS += ["user_profile_modification"]
 
 
 class Subject(msgspec.Struct, gc=False):
