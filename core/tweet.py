@@ -8,20 +8,22 @@ MAX_TEXT_LENGTH = 50_000  # twice the longest post on X
 MAX_ID_LENGTH = 1_024
 MAX_TAG_LENGTH = 64
 
-Id = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_LENGTH)]
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_LENGTH)]  # of a post or an account
+Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT_LENGTH)]
+Tag = Annotated[str, msgspec.Meta(max_length=MAX_TAG_LENGTH)]
 
 
 class Tweet(msgspec.Struct, gc=False, forbid_unknown_fields=True, omit_defaults=True):
     """Its JSON is also the plain payload, which is decoded straight into it."""
 
-    id: Id
-    text: Annotated[str, msgspec.Meta(max_length=MAX_TEXT_LENGTH)]
-    lang: Annotated[str, msgspec.Meta(max_length=MAX_TAG_LENGTH)] | None = None
-    created_at: Annotated[str, msgspec.Meta(max_length=MAX_TAG_LENGTH)] | None = None
+    id: Name
+    text: Text
+    lang: Tag | None = None
+    created_at: Tag | None = None
     retweet: bool = False
-    author: Id | None = None  # the handle, or else whatever names the account
-    author_id: Id | None = None  # as the account's deletion names it, unless the post's own id does
-    retweet_of: Id | None = None  # the id of the post whose text this is
+    author: Name | None = None  # the handle, or else whatever names the account
+    author_id: Name | None = None  # as the account's deletion names it, unless the post's own id does
+    retweet_of: Name | None = None  # the id of the post whose text this is
 
 
 class Labelled(msgspec.Struct, gc=False):

@@ -109,12 +109,17 @@ def longest(cells: pa.StringArray) -> int:
     return int(_sizes(cells).max(initial=0))
 
 
+def are_blank(texts: TextBatch) -> np.ndarray:
+    data, starts, ends = texts
+    blank = starts == ends
+    if len(data):
+        for row in np.flatnonzero(_MAY_START_SPACE[data.take(starts, mode="clip")]).tolist():
+            blank[row] = not data[starts[row] : ends[row]].tobytes().decode(errors="replace").strip()
+    return blank
+
+
 def has_blank(cells: pa.StringArray) -> bool:
-    data, starts, ends = to_texts(cells)
-    if (starts == ends).any():
-        return True
-    in_doubt = _MAY_START_SPACE[data[starts]]
-    return any(map(str.isspace, from_texts(TextBatch(data, starts[in_doubt], ends[in_doubt])).to_pylist()))
+    return bool(are_blank(to_texts(cells)).any())
 
 
 def _sizes(cells: pa.StringArray) -> np.ndarray:

@@ -51,13 +51,12 @@ def read_rows(path: Source, options: FileOptions, counter: RowCounter, labelled:
     if options.format in (None, "json"):
         if script := _ASSIGNMENT.match(head):
             head = b"\n" * script[0].count(b"\n") + head[script.end() :]
-        as_tweets = not (options.paths or options.keeps or options.date_order or labelled)
         is_one_value = len(head) > MAX_PAYLOAD_BYTES and head.lstrip().startswith(b"{")
         if script or is_one_value or _ARRAY.match(head) or _OPEN_OBJECT.match(head):
             as_pages = any("[]" in path for path in (*options.paths, *options.keep))
-            return read_json(Document(chain([head], chunks), as_tweets, as_pages), options, counter, labelled)
+            return read_json(Document(chain([head], chunks), as_pages), options, counter, labelled)
         if kind == "json" or _JSON_LINES.match(head):
-            return read_json(values_by_line(chain([head], chunks), as_tweets), options, counter, labelled)
+            return read_json(values_by_line(chain([head], chunks)), options, counter, labelled)
     if kind == "text" and labelled:
         raise FileFault("plain text has no labels")
     blocks = whole_lines(chain([head], chunks))

@@ -2,10 +2,10 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate, takewhile
+from itertools import accumulate, islice, takewhile
 from typing import Any, NamedTuple
 
 from ..payloads import decode_batch
@@ -27,10 +27,10 @@ class Paths(NamedTuple):
     remarks: dict[str, str]
 
 
-def choose_paths(messages: list[bytes], options: FileOptions, labelled: bool) -> Paths:
+def choose_paths(messages: Sequence[bytes], options: FileOptions, labelled: bool) -> Paths:
     """Only what the decoder would not find by itself is added to the user's `options`."""
-    sizes = takewhile(_SAMPLE_BYTES.__gt__, accumulate(map(len, messages[:SAMPLE_ROWS])))
-    sample, remarks = messages[: len(list(sizes)) + 1], dict[str, str]()
+    sizes = takewhile(_SAMPLE_BYTES.__gt__, accumulate(map(len, islice(messages, SAMPLE_ROWS))))
+    sample, remarks = list(islice(messages, len(list(sizes)) + 1)), dict[str, str]()
     decoded = decode_batch(sample, str, replace(options, keep_all=True))
     is_lost = not decoded.tweets and len(decoded.rejected) > decoded.notices.total()
     has_links_for_texts = len(decoded.tweets) > 1 and all(is_wordless(tweet.text) for tweet in decoded.tweets)

@@ -1,7 +1,7 @@
 """Reads JSON values through the decoder that the worker uses."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -10,7 +10,6 @@ from ..batch import batch_of, from_strings
 from ..payloads import Decoded, decode_batch
 from ..payloads.base import NotATweet
 from ..payloads.paths import Node
-from ..tweet import Tweet
 from . import cells
 from .columns import SAMPLE_ROWS
 from .json_paths import Paths, choose_paths
@@ -20,14 +19,10 @@ from .rows import FileFault, RowCounter, Rows
 
 
 def read_json(
-    stretches: Iterable[Values | list[Tweet]], options: FileOptions, counter: RowCounter, labelled: bool
+    stretches: Iterable[Values], options: FileOptions, counter: RowCounter, labelled: bool
 ) -> Iterator[Rows]:
     paths, has_posts = Paths(options, {}, {}), False
     for stretch in stretches:
-        if isinstance(stretch, list):
-            counter.take(len(stretch))
-            yield Rows(batch_of(stretch))
-            continue
         messages, numbers = stretch.messages, counter.take(len(stretch.messages))
         decoded = _decode(messages, numbers, earlier := paths.fields)
         is_guess_wrong = not decoded.tweets and earlier.text_column != options.text_column
@@ -55,11 +50,11 @@ def read_json(
         yield rows
 
 
-def _decode(messages: list[bytes], numbers: range, fields: FileOptions) -> Decoded:
+def _decode(messages: Sequence[bytes], numbers: range, fields: FileOptions) -> Decoded:
     return decode_batch(messages, lambda index: str(numbers[index]), fields)
 
 
-def _other_cells(messages: list[bytes], paths: Paths) -> dict[str, list[str]]:
+def _other_cells(messages: Sequence[bytes], paths: Paths) -> dict[str, list[str]]:
     """Each post's values for the roles that the decoder does not know."""
     if not paths.others:
         return {}
@@ -78,7 +73,7 @@ def _cell(post: Node, path: str) -> str:
     return "" if value is None else str(value)
 
 
-def _paths_not_found(messages: list[bytes], options: FileOptions, paths: Paths) -> dict[str, str]:
+def _paths_not_found(messages: Sequence[bytes], options: FileOptions, paths: Paths) -> dict[str, str]:
     """Remarks on what to keep, which may be rare. A misspelled id, time, language or author is refused."""
     remarks = {}
     named = [(f"--{role}-column", path) for role, path in options.columns.items() if role != "text"]

@@ -5,17 +5,14 @@ import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from io import BytesIO
-from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from ..payloads import MAX_PAYLOAD_BYTES
-from ..payloads.messages import plain_tweets
-from ..tweet import Tweet
+from ..payloads import MAX_PAYLOAD_BYTES, Messages
 from . import source
+from .cells import are_blank
 from .rows import FileFault
 
 _QUOTE, _NEWLINE = b'"\n'
@@ -25,29 +22,23 @@ _LONGEST_TOKEN = 12  # bytes. An error this near the end may only mean that more
 _LONGEST_PATH = 500  # bytes
 _SHORT = 1 << 16  # bytes
 _decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
-_decode_plain = msgspec.json.Decoder(list[Tweet]).decode
 _decode_sequence = msgspec.json.Decoder(msgspec.Raw).decode_lines
 # It takes NaN and half an emoji, which the decoder then mends or rejects in that one message.
 _find_end = json.JSONDecoder(strict=False, object_pairs_hook=len, parse_int=len).raw_decode
 
 
 class Values(NamedTuple):
-    messages: list[bytes]
+    messages: Sequence[Any]
     find_lines: Callable[[], Sequence[int]]  # on which each starts; they are seldom needed
 
 
-def values_by_line(chunks: Iterable[bytes], as_tweets: bool) -> Iterator[Values | list[Tweet]]:
-    """With `as_tweets`, a block that has a plain payload on every line is decoded whole, and not split."""
-    count = 0
-    for block in source.whole_lines(chunks):
-        if as_tweets and (tweets := plain_tweets(block, _count_lines(block))):
-            count += len(tweets)
-            yield tweets
-            continue
-        lines = list(map(bytes.rstrip, block.splitlines() if b"\r" in block else BytesIO(block)))
-        numbers = range(count + 1, count + len(lines) + 1)
-        count += len(lines)
-        yield Values(list(filter(None, lines)), partial(list, compress(numbers, lines)))
+def values_by_line(chunks: Iterable[bytes]) -> Iterator[Values]:
+    line = 1
+    for block in map(source.with_newlines, source.whole_lines(chunks)):
+        _, starts, ends = lines = source.line_spans(block)
+        filled = np.flatnonzero(~are_blank(lines))
+        yield Values(Messages(block, starts[filled], (ends - starts)[filled]), (filled + line).tolist)
+        line += len(starts)
 
 
 class Document:
@@ -56,15 +47,15 @@ class Document:
     `json` reads a value and says where it ends. msgspec then reads at once all the like values that follow.
     """
 
-    def __init__(self, chunks: Iterable[bytes], as_tweets: bool, as_pages: bool) -> None:
+    def __init__(self, chunks: Iterable[bytes], as_pages: bool) -> None:
         """With `as_pages`, each item of a large object keeps its place, for paths to go through."""
         size = source.CHUNK_BYTES
         self._chunks = (chunk[at : at + size] for chunk in chunks for at in range(0, len(chunk), size))
-        self._as_tweets, self._as_pages = as_tweets, as_pages
+        self._as_pages = as_pages
         self._data, self._text = b"", ""  # the same bytes twice, since `json` reads only strings
         self._at, self._line, self._is_cut_off = 0, 1, False
 
-    def __iter__(self) -> Iterator[Values | list[Tweet]]:
+    def __iter__(self) -> Iterator[Values]:
         while start := self._next():
             if start == "[":
                 yield from self._items()
@@ -73,13 +64,10 @@ class Document:
             elif start != "{" or not (yield from self._lists(b"", b"")):
                 raise self._too_large()
 
-    def _items(self, before: bytes = b"", after: bytes = b"") -> Iterator[Values | list[Tweet]]:
+    def _items(self, before: bytes = b"", after: bytes = b"") -> Iterator[Values]:
         """The items of the array that starts here, each between the two wrappings."""
         self._at += 1
         while (start := self._next()) not in ("]", ""):
-            if self._as_tweets and not before and (tweets := self._plain_tweets()):
-                yield tweets
-                continue
             if not (values := self._run()):
                 raise self._too_large()
             wrapped = [before + item + after for item in values.messages] if before else values.messages
@@ -88,7 +76,7 @@ class Document:
             yield Values([b"["], partial(list, [self._line_at(self._at)]))  # cut off, as the decoder will say
         self._at += len(start)
 
-    def _lists(self, before: bytes, after: bytes) -> Generator[Values | list[Tweet], None, bool]:
+    def _lists(self, before: bytes, after: bytes) -> Generator[Values, None, bool]:
         """The items of the lists in an object that is too large for a message. False if it has none."""
         has_items = False
         self._at += 1
@@ -104,16 +92,6 @@ class Document:
                 raise self._too_large()
         self._at += self._next() == "}"
         return has_items
-
-    def _plain_tweets(self) -> list[Tweet]:
-        """The items that are here, if all are plain payloads."""
-        if self._data.find(b"}", self._at) < 0:
-            self._read_more(len(self._data) - self._at + 1)
-        with suppress(ValueError):
-            end = self._data.rindex(b"},", self._at) + 1
-            tweets, self._at = _decode_plain(b"[%b]" % self._data[self._at : end]), end
-            return tweets
-        return []
 
     def _starts_objects(self) -> bool:
         self._read_more(_SHORT)

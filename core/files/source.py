@@ -106,12 +106,16 @@ def decode_lines(block: bytes, first_line: int) -> list[str]:
     return _decoded(with_newlines(block), first_line).split("\n")[:-1]
 
 
-def line_array(block: bytes, first_line: int) -> pa.StringArray:
-    """`decode_lines`, with no Python object for a line."""
-    _decoded(block := with_newlines(block), first_line)
+def line_spans(block: bytes) -> TextBatch:
+    """The lines of a block that has only newlines, with no Python object for each."""
     data = np.frombuffer(block, np.uint8)
     ends = np.flatnonzero(data == ord("\n"))
-    return from_texts(TextBatch(data, np.concatenate(([0], ends[:-1] + 1)), ends))
+    return TextBatch(data, np.concatenate(([0], ends + 1))[:-1], ends)
+
+
+def line_array(block: bytes, first_line: int) -> pa.StringArray:
+    _decoded(block := with_newlines(block), first_line)
+    return from_texts(line_spans(block))
 
 
 def _decoded(block: bytes, first_line: int) -> str:

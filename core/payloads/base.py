@@ -1,7 +1,6 @@
 """What a payload format is, and what it can find in a message."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import msgspec
@@ -34,13 +33,6 @@ class NotATweet(Exception):
 
 
 MISFIT = (ValueError, TypeError, RecursionError, NotATweet)  # raised at a message of another kind
-
-
-def until_misfit(contents: Iterator[Any]) -> list[Any]:
-    taken: list[Any] = []
-    with suppress(*MISFIT):
-        taken.extend(contents)
-    return taken
 
 
 class Account(msgspec.Struct, gc=False):

@@ -4,7 +4,7 @@ The general route reads any message. The fast one takes those like an earlier on
 """
 
 from collections import Counter
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -57,14 +57,12 @@ def decode_batch(
     True
     """
     are_small = isinstance(values, Messages) and values.sizes.max(initial=0) <= MAX_PAYLOAD_BYTES
-    if isinstance(values, Messages):
-        if are_small and fields == _USUAL and (tweets := values.plain_tweets()):
-            return Decoded(tweets, None, [], Counter(), [], None)
-        values = values.one_by_one()
+    is_usual = not (fields.paths or fields.keeps or fields.date_order)
+    if isinstance(values, Messages) and are_small and is_usual and (tweets := values.plain_tweets()):
+        return Decoded(tweets, None, [], Counter(), [], None)
     if values and unframed(first := values[0]) is not first:
-        values = list(map(unframed, values))
-    too_large = () if are_small else _too_large(values)
-    small = [None if n in too_large else value for n, value in enumerate(values)] if too_large else values
+        values = list(map(unframed, values.one_by_one() if isinstance(values, Messages) else values))
+    small = values if are_small else _without_large(values)
 
     sorter, fast, index = _Sorter(values, missing_id, fields), FastRoute(small, fields), 0
     while index < len(values):
@@ -78,7 +76,8 @@ def decode_batch(
     if fields.date_order:
         for tweet in sorter.tweets:
             tweet.created_at = iso_time(tweet.created_at, fields.date_order)
-    sources = None if sorter.sources == list(range(len(values))) else sorter.sources
+    are_single = len(sorter.sources) == len(values) and not (sorter.rejected or sorter.notices)
+    sources = None if are_single else sorter.sources
     kept = sorter.kept if fields.keeps else None
     return Decoded(sorter.tweets, sources, sorter.rejected, sorter.notices, sorter.deletions, kept)
 
@@ -118,7 +117,8 @@ class _Sorter:
 
     def _keep(self, sources: list[int]) -> None:
         if self._fields.keeps:
-            self.kept += kept_from_messages(list(map(self._values.__getitem__, sources)), self._fields)
+            values = self._values.one_by_one() if isinstance(self._values, Messages) else self._values
+            self.kept += kept_from_messages(list(map(values.__getitem__, sources)), self._fields)
 
     def add_message(self, index: int) -> None:
         posts, faults = _by_general_route(self._values[index], self.recogniser, self._fields), []
@@ -144,11 +144,11 @@ class _Sorter:
         return type(content) is str
 
 
-def _too_large(values: Sequence[Any]) -> Container[int]:
+def _without_large(values: Sequence[Any]) -> Sequence[bytes | None]:
     with suppress(TypeError):  # a null value
         if sum(map(len, values)) <= MAX_PAYLOAD_BYTES:
-            return ()
-    return {index for index, value in enumerate(values) if value and len(value) > MAX_PAYLOAD_BYTES}
+            return values
+    return [value if value and len(value) <= MAX_PAYLOAD_BYTES else None for value in values]
 
 
 def _by_general_route(

@@ -13,7 +13,7 @@ from .paths import Json, Members, decode_members, elements, is_array
 from .records import read_record
 
 FORMATS: tuple[type[Format], ...] = (
-    twitter.Message,
+    *(twitter.Status, twitter.Message),
     *(jetstream.Event, jetstream.Frame),
     *(bluesky.Post, bluesky.Placed, bluesky.Withheld, bluesky.Thread),
     *(mastodon.Status, mastodon.Note, mastodon.Activity, mastodon.Outbox),

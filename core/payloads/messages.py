@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -10,15 +11,16 @@ import numpy as np
 from ...lexicons.native.compiled import at, compiled
 from ..tweet import Tweet
 
+PLAIN = msgspec.json.Decoder(Tweet)
 _OPEN, _CLOSE, _NEWLINE, _SPACE = b"{}\n "
 _LONG = 2048  # bytes
-_PLAIN = msgspec.json.Decoder(Tweet)
 
 
 class Messages(Sequence[bytes | None]):
     def __init__(self, data: bytes, starts: np.ndarray, sizes: np.ndarray) -> None:
         """A size of -1 stands for null. A message that runs past the end of `data` is cut there."""
         self.data, self.starts, self.sizes = data, starts, sizes
+        self._split: list[bytes | None] = []
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -27,32 +29,31 @@ class Messages(Sequence[bytes | None]):
         start, size = self.starts.item(row), self.sizes.item(row)
         return self.data[start : start + size] if size >= 0 else None
 
+    @cached_property
+    def are_long(self) -> bool:
+        return bool(self.sizes.sum() > _LONG * len(self))
+
     def one_by_one(self) -> Sequence[bytes | None]:
         """Long ones are copied out only as each is read, so that it is then in the processor's cache."""
-        if self.sizes.sum() > _LONG * len(self):
-            return self
-        data, spans = self.data, zip(self.starts.tolist(), (self.starts + self.sizes).tolist(), strict=True)
-        return [data[start:end] if start <= end else None for start, end in spans]
+        if not (self._split or self.are_long):
+            data, spans = (
+                self.data,
+                zip(self.starts.tolist(), (self.starts + self.sizes).tolist(), strict=True),
+            )
+            self._split = [data[start:end] if start <= end else None for start, end in spans]
+        return self._split or self
 
     def plain_tweets(self) -> list[Tweet]:
-        """A tweet for each, if every one is a plain payload. Else none."""
-        with suppress(ValueError, IndexError):
-            _PLAIN.decode(
-                self.data[self.starts[0] : self.starts[0] + self.sizes[0]]
-            )  # spares other formats the copy
-            return plain_tweets(
-                _as_lines(np.frombuffer(self.data, np.uint8), self.starts, self.sizes).data, len(self)
-            )
-        return []
+        return self.decode_all(PLAIN, 0)
 
-
-def plain_tweets(lines: bytes | memoryview, count: int) -> list[Tweet]:
-    """The tweets of `count` lines, if each line is a plain payload. Else none."""
-    try:
-        tweets = _PLAIN.decode_lines(lines)
-    except ValueError:
+    def decode_all(self, decoder: msgspec.json.Decoder, first: int) -> list[Any]:
+        """A record for each message from `first` on, if every one fits the decoder. Else none."""
+        with suppress(ValueError, IndexError, RecursionError):
+            decoder.decode(self[first] or b"")  # spares other formats the copy
+            lines = _as_lines(np.frombuffer(self.data, np.uint8), self.starts[first:], self.sizes[first:])
+            if len(records := decoder.decode_lines(lines.data)) == len(self) - first:
+                return records
         return []
-    return tweets if len(tweets) == count else []
 
 
 @compiled

@@ -118,7 +118,9 @@ def _completed(node: Node, tweet: Tweet, fields: Fields) -> Post:
     """With the fields that the user named, and those to keep."""
     try:
         if named := {role: path for role, path in fields.columns.items() if role in ATTRIBUTES}:
-            values = {ATTRIBUTES[role]: _named_value(node, role, path, fields) for role, path in named.items()}
+            values = {
+                ATTRIBUTES[role]: _named_value(node, role, path, fields) for role, path in named.items()
+            }
             tweet = checked_tweet(**msgspec.structs.asdict(tweet) | values)
     except (NotATweet, msgspec.ValidationError) as error:
         return Post(as_fault(error))

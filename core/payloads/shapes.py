@@ -4,17 +4,17 @@ The general route is shown one made-up record with those keys. Where it finds ea
 a decoder that refuses any record with other keys, so both routes give the same tweet.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
-from itertools import islice, repeat
+from functools import lru_cache
+from itertools import islice, starmap
 from operator import attrgetter
 from typing import Annotated, Any
 
 import msgspec
 
 from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, Tweet
-from .base import MISFIT, Account, NotATweet, name_of, until_misfit
+from .base import MISFIT, Account, Never, NotATweet, name_of
 from .fields import Fields, plain_name
 from .formats import Recogniser, candidates
 from .paths import Json, decode_members, is_object
@@ -22,13 +22,14 @@ from .posts import FORMATTED_KEYS, posts_of
 from .times import iso_time
 
 Key = tuple[str, ...]  # from the top of a record
-Shape = Callable[[Iterator[Any]], list[Tweet]]  # from messages; a tweet that came with no id has ""
+Shape = tuple[msgspec.json.Decoder, Callable[[Any], Iterator[Tweet]]]  # and what makes tweets of its records
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Tweet)}
 _TYPES["id"] |= Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)] | None
 _TYPES["created_at"] |= int | float
 _ACCOUNT = Annotated[str, msgspec.Meta(max_length=MAX_ID_LENGTH)] | Account | int | None
 _TYPES |= dict.fromkeys(("author", "author_id", "retweet_of"), _ACCOUNT)
 _MISSING = dict.fromkeys(_TYPES) | {"retweet": False}
+_Flat = msgspec.defstruct("Flat", Tweet.__struct_fields__, gc=False)
 _SHAPES_A_BATCH = 8  # each takes as long to compile as a hundred messages take on the general route
 _MAX_KEY_CHARACTERS = 4096
 
@@ -53,26 +54,19 @@ class Shapes:
         return None
 
 
-def _tweets(
-    decode: Callable, getters: dict[str, attrgetter], respells_time: bool, messages: Iterator[Any]
-) -> list[Tweet]:
-    """Column by column, so that most records need no Python code."""
-    records = until_misfit(map(decode, messages))
-    columns: dict[str, Any] = {role: repeat(value) for role, value in (_MISSING | {"id": ""}).items()}
-    for role, getter in getters.items():
-        column = columns[role] = list(map(getter, records))
-        if role == "id":
-            columns[role] = map(str, column if all(column) else ("" if id is None else id for id in column))
-        elif role == "created_at" and (respells_time or not _are_strings(column)):
-            times = (time if type(time) is str and not respells_time else iso_time(time) for time in column)
-            columns[role] = (time and time[:MAX_TAG_LENGTH] for time in times)
-        elif _TYPES[role] is _ACCOUNT and not _are_strings(column):
-            columns[role] = map(name_of, column)
-    return list(map(Tweet, *columns.values()))
-
-
-def _are_strings(column: list[Any]) -> bool:
-    return set(map(type, column)) == {str} and all(column)
+def _tweets(records: Iterable[Any], respells_time: bool, has_ids: bool) -> Iterator[Tweet]:
+    """One that came with no id has an empty one. The decoder has checked the lengths of strings."""
+    for record in records:
+        id, time, author = record.id, record.created_at, record.author
+        if time is not None and (respells_time or type(time) is not str):
+            time = iso_time(time)
+            time = time and time[:MAX_TAG_LENGTH]
+        if author is not None and not (author and type(author) is str):
+            author = name_of(author)
+        tweet = Tweet("" if id is None else f"{id}", record.text, record.lang, time, record.retweet, author)
+        if has_ids:
+            tweet.author_id, tweet.retweet_of = name_of(record.author_id), name_of(record.retweet_of)
+        yield tweet
 
 
 def _keys_of(value: Json, paths: Sequence[str], above: Key = ()) -> Iterator[Key]:
@@ -101,7 +95,7 @@ def _shape(keys: frozenset[Key], fields: Fields) -> Shape | None:
         found["retweet"] = (*holder, "retweet")
     if len(set(found.values())) < len(found):
         return None
-    getters: dict[str, attrgetter] = {}
+    attributes = {role: role for role in Tweet.__struct_fields__}
 
     def struct(above: Key, reached_by: str) -> Any:
         members: list[tuple[str, Any, Any]] = []
@@ -110,17 +104,26 @@ def _shape(keys: frozenset[Key], fields: Fields) -> Shape | None:
             kind: Any = msgspec.Raw
             default: Any = None
             if role := next((role for role in found if found[role] == key), None):
-                kind, getters[role] = _TYPES[role], attrgetter(reached_by + name)
+                name, kind, attributes[role] = role, _TYPES[role], reached_by + role
                 default = msgspec.NODEFAULT if role in required else _MISSING[role]
             elif any(other[:-1] == key for other in keys):
                 kind, default = struct(key, f"{reached_by}{name}."), msgspec.NODEFAULT
             elif any(_goes_through(path, key) for path in fields.paths):
                 kind = None  # it has been null so far
             members.append((name, kind, msgspec.field(name=key[-1], default=default)))
+        # A missing field gets a key that no record has, for a slot is read sooner than a class attribute.
+        missing = [role for role in _MISSING if role not in found and not above]
+        members += [
+            (role, Never, msgspec.field(name=f"\x7f{role}", default=_MISSING[role])) for role in missing
+        ]
         return msgspec.defstruct("Record", members, kw_only=True, forbid_unknown_fields=True, gc=False)
 
+    decoder, gather = msgspec.json.Decoder(struct((), "")), attrgetter(*attributes.values())
     respells_time = bool(fields.time_column) or found.get("created_at", ("",))[-1] != "created_at"
-    return partial(_tweets, msgspec.json.Decoder(struct((), "")).decode, getters, respells_time)
+    has_ids = "author_id" in found or "retweet_of" in found
+    if all(len(key) == 1 for key in found.values()):
+        return decoder, lambda records: _tweets(records, respells_time, has_ids)
+    return decoder, lambda records: _tweets(starmap(_Flat, map(gather, records)), respells_time, has_ids)
 
 
 def _goes_through(path: str, key: Key) -> bool:

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from operator import attrgetter
-from typing import Annotated, ClassVar
+from typing import ClassVar
 
 import msgspec
 
-from ..tweet import MAX_ID_LENGTH, MAX_TAG_LENGTH, MAX_TEXT_LENGTH, Tweet
-from .base import ABSENT, Content, Format, Id, NotATweet, Part, Time, checked_tweet, name_of, page
+from ..tweet import MAX_TEXT_LENGTH, Name, Tag, Text, Tweet
+from .base import ABSENT, Content, Format, Id, Never, NotATweet, Part, Time, checked_tweet, name_of, page
 from .markup import unescape
 from .times import iso_time
 
 _NONE: dict = {}
-Name = Annotated[str, msgspec.Meta(max_length=MAX_ID_LENGTH)]
+_cached_time = lru_cache(maxsize=64)(iso_time)  # a stream has many posts in each second
 
 
 class LongText(msgspec.Struct, gc=False):
@@ -23,9 +23,9 @@ class LongText(msgspec.Struct, gc=False):
 
 class User(msgspec.Struct, gc=False):
     id: Id = None
-    id_str: Name | None = None
-    screen_name: Name | None = None
-    username: Name | None = None  # v2
+    id_str: Id = None
+    screen_name: str | None = None
+    username: str | None = None  # v2
 
 
 class Original(Format):
@@ -34,7 +34,7 @@ class Original(Format):
     id: Id = None
     text: str | None = None
     # v1.1
-    id_str: Name | None = None
+    id_str: str | None = None
     full_text: str | None = None
     extended_tweet: LongText | None = None
     # v2, in its old and new spellings
@@ -68,34 +68,63 @@ class Post(Original):
                 return reference
         return self.retweeted_status
 
-    def to_tweet(self, included: dict[Id, Original] = _NONE, users: dict[Id, User] = _NONE) -> Tweet:
-        """A retweet keeps its own id and time, and takes the original's text, since its own is cut.
-
-        This runs for each tweet of a stream, so it calls nothing that the usual tweet can do without.
-        """
-        original = self.original() if self.referenced_tweets or self.referenced_posts else self.retweeted_status
+    def to_tweet(self, included: dict[Id, Original], users: dict[Id, User]) -> Tweet:
+        """A retweet keeps its own id and time, and takes the original's text, since its own is cut."""
+        original = self.original()
         whole = included.get(original.id, original) if original and included else original
         text = (whole and whole.whole_text()) or self.whole_text()
-        if text and "&" in text:
-            text = unescape(text)
-        id, lang, time = self.id_str or self.id, self.lang, _iso_time(self.created_at)
-        if type(id) is str and text and len(text) <= MAX_TEXT_LENGTH and len(id) <= MAX_ID_LENGTH:
-            tweet = Tweet(id, text, lang and lang[:MAX_TAG_LENGTH], time)
-        else:
-            tweet = checked_tweet(id, text, lang, time)
+        id, time = self.id_str or self.id, iso_time(self.created_at)
+        tweet = checked_tweet(id, text and unescape(text), self.lang, time, original is not None)
         if type(user := self.user or self.author or users.get(self.author_id)) is User:
-            tweet.author_id = user.id_str or name_of(user.id)
-            tweet.author = user.screen_name or user.username or tweet.author_id
+            tweet.author_id = name_of(user.id_str or user.id)
+            tweet.author = name_of(user.screen_name or user.username) or tweet.author_id
         else:
             tweet.author, tweet.author_id = name_of(user or self.author_id), name_of(self.author_id)
         if original:
-            tweet.retweet, tweet.retweet_of = True, original.id_str or name_of(original.id)
+            tweet.retweet_of = name_of(original.id_str or original.id)
         return tweet
 
 
-@lru_cache(maxsize=64)  # a stream has many posts in each second
-def _iso_time(time: Time) -> str | None:
-    return (spelled := iso_time(time)) and spelled[:MAX_TAG_LENGTH]
+class Poster(msgspec.Struct, gc=False):
+    id_str: Name
+    screen_name: Name
+
+
+class Retweeted(msgspec.Struct, gc=False):
+    id_str: Name
+    text: Text = ""
+    full_text: Text = ""
+    extended_tweet: "Extended | None" = None
+
+
+class Extended(msgspec.Struct, gc=False):
+    full_text: Text
+
+
+class Status(Format):
+    """The usual tweet of a v1.1 stream. `Message` reads it too, but takes twice as long."""
+
+    may_be_thinned: ClassVar = True
+
+    created_at: Tag
+    id_str: Name
+    user: Poster
+    text: Text = ""
+    full_text: Text = ""
+    extended_tweet: Extended | None = None
+    retweeted_status: Retweeted | None = None
+    lang: Tag | None = None
+    referenced_tweets: Never = 0
+
+    def read(self) -> Tweet | None:
+        original, user = self.retweeted_status, self.user
+        post = original or self
+        text = post.extended_tweet.full_text if post.extended_tweet else post.full_text or post.text
+        if not text:
+            return None
+        text, time = unescape(text) if "&" in text else text, _cached_time(self.created_at)
+        of = original.id_str if original else None
+        return Tweet(self.id_str, text, self.lang, time, of is not None, user.screen_name, user.id_str, of)
 
 
 class Includes(msgspec.Struct, gc=False):
@@ -128,7 +157,7 @@ class Message(Post):
 
     def read(self) -> Content | None:
         if self.text is not None or self.full_text is not None:
-            return self.to_tweet() if self.id_str or any(_twitter_fields(self)) else None
+            return self.to_tweet(_NONE, _NONE) if self.id_str or any(_twitter_fields(self)) else None
         if self.id is not None:
             return None
         posts = self.includes.tweets + self.includes.posts if self.includes else []

@@ -56,7 +56,7 @@ def long_messages(rng, count):
 @pytest.mark.parametrize("seed", range(10))
 def test_long_messages_decode_as_they_do_whole(seed):
     values = list(long_messages(random.Random(seed), 200))
-    assert isinstance(together(values).one_by_one(), Messages)
+    assert together(values).are_long
     assert decode_batch(together(values), str) == decode_batch(values, str)
 
 
