@@ -4,6 +4,8 @@ Arrays are made from buffers here, because `pyarrow.array` and `to_numpy` import
 which takes as long as the rest of a command's start.
 """
 
+from collections.abc import Sequence
+
 import msgspec
 import numpy as np
 import pyarrow as pa
@@ -111,6 +113,12 @@ def from_texts(texts: TextBatch, nulls: np.ndarray | None = None) -> pa.StringAr
     joined = np.empty(_fill_offsets(texts.starts, texts.ends, offsets) + STRIDE, np.uint8)
     _join(*padded(texts), joined)
     return _array(pa.string(), len(texts.starts), nulls, offsets, joined)
+
+
+def from_choices(values: Sequence[str], codes: np.ndarray) -> pa.StringArray:
+    """Row i has `values[codes[i]]`, or null for the code -1."""
+    data, starts, ends = pack([*values, ""])
+    return from_texts(TextBatch(data, starts[codes], ends[codes]), codes < 0)
 
 
 def from_numpy(values: np.ndarray, nulls: np.ndarray | None = None) -> pa.Array:

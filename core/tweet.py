@@ -41,6 +41,7 @@ class Labelled(msgspec.Struct, gc=False):
     confidence: float | None = None
     score: float | None = None
     model: str | None = None
+    language: str | None = None  # the one that it was read in; `lang` is the input's tag
     skipped: str | None = None
     topics: list[str] | None = None  # with a watch list
     toward: dict[str, str] | None = None  # the label toward each of `topics`; empty for a skipped tweet

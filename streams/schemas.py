@@ -83,6 +83,7 @@ class Entry(msgspec.Struct, frozen=True):
     corrections: int = 0
     examples: str = ""  # a digest of the labelled tweets that `retrain` made it from
     base: str = ""  # for a lexicon correction, the published or retrained version that it comes from
+    glossed: list[str] = []  # the languages that it reads through glosses
 
 
 class Catalogue(msgspec.Struct):

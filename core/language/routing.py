@@ -14,10 +14,10 @@ from .table import OTHER, STEPS_PER_NAT, load_table
 
 # Log priors, in nats. A short text goes to a model that is loaded, and to English before another. A tag is
 # believed unless the words plainly deny it: Bluesky's apps tag every post with the author's setting.
-_LOADED, _ENGLISH, _TAGGED = 3, 2, 25
+_LOADED, _ENGLISH, _TAGGED = 3, 2, 16
 _SYNONYMS = {"in": "id", "iw": "he", "ji": "yi", "fil": "tl", "nb": "no", "nn": "no"}
 _SYNONYMS |= dict.fromkeys(("bs", "hr", "sr"), "sh")
-_UNTAGGED, _FOREIGN = 0, -1
+_UNTAGGED = 0
 _SAMPLE = 2_000
 
 
@@ -38,7 +38,7 @@ def choose_models(
     """
     codes = tuple(language_of_tag(language) or language for language in languages)
     row_of = {tag: _row_of(tag, codes) for tag in set(tags)}
-    rows = np.fromiter(map(row_of.__getitem__, tags), np.int8, len(tags))
+    rows = np.fromiter(map(row_of.__getitem__, tags), np.int16, len(tags))
     if tag_numbers is not None:
         rows = rows[tag_numbers]
     priors, model_indices = _routes(codes)
@@ -51,29 +51,36 @@ def _row_of(tag: str | None, codes: tuple[str, ...]) -> int:
     code = language_of_tag(tag)
     if code is None and tag not in codes:
         return _UNTAGGED
-    return 1 + codes.index(code or tag) if (code or tag) in codes else _FOREIGN
+    named = _named(codes)
+    return 1 + named.index(code or tag) if (code or tag) in named else 1 + len(named)
+
+
+@lru_cache(maxsize=16)
+def _named(codes: tuple[str, ...]) -> tuple[str, ...]:
+    """The tags that have a row of their own."""
+    return tuple(dict.fromkeys([*codes, *(code for code in load_table().languages if code != OTHER)]))
 
 
 @lru_cache(maxsize=16)
 def _routes(codes: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Each language's log prior and model. The rows are for no tag, each model's tag, and any other tag."""
-    known = np.array(load_table().languages)
-    priors = np.zeros((len(codes) + 2, len(known)), np.int16)
+    """Each language's log prior and model. The rows are for no tag, each named tag, and any other tag."""
+    known, named = np.array(load_table().languages), _named(codes)
+    priors = np.zeros((len(named) + 2, len(known)), np.int16)
     model_indices = np.full(priors.shape, -1, np.int8)
     for index, code in enumerate(codes):
-        own = known == code
-        priors[:, own] = _LOADED + _ENGLISH * (code == "en")
-        priors[1 + index, own] = _TAGGED
-        model_indices[:-1, own] = index
-    for index, code in enumerate(codes):
+        priors[:, known == code] = _LOADED + _ENGLISH * (code == "en")
+        model_indices[:, known == code] = index
+    for row, code in enumerate(named, 1):
+        priors[row, known == code] = _TAGGED
         if code not in known:  # so only a tag can name it, and the words cannot deny it
-            model_indices[1 + index] = index
-            model_indices[_UNTAGGED, known == OTHER] = index
+            model_indices[row] = model_indices[_UNTAGGED, known == OTHER] = codes.index(code)
+    # A language that the table lacks would pass for its neighbour, as Galician does for Portuguese.
+    priors[-1, known == OTHER], model_indices[-1, known != "en"] = _TAGGED, -1
     return priors * STEPS_PER_NAT, model_indices
 
 
 def commonest_language(texts: Sequence[str]) -> str:
     """The language of most of the texts; `und` if it is none of those that can be told."""
     sample = list(texts[:: len(texts) // _SAMPLE + 1])
-    found = identify(scan(pack(sample)), _routes(("en",))[0], np.zeros(len(sample), np.int8))
+    found = identify(scan(pack(sample)), _routes(("en",))[0], np.zeros(len(sample), np.int16))
     return load_table().languages[np.bincount(found, minlength=1).argmax()]

@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.native.keytable import KeyTable, build_table
+from ...lexicons.native.keytable import KeyTable, build_table, find_all
 from ..errors import import_extra
 from ..text.batch import pack
 from ..text.characters import WORD
 from ..text.scanner import scan
+from ..text.tokens import keys_of
 
 ENGLISH = 0  # its column
 OTHER = "und"  # stands for every language that wordfreq lacks
@@ -26,6 +27,7 @@ BLOCK_SHIFT = 4  # Unicode blocks start at multiples of 16
 _RESOURCE = Path(__file__).parents[1] / "data" / "languages.npz"
 _BLOCKS = (0x10000 >> BLOCK_SHIFT) + 1  # the last holds all the higher planes
 _WORDS_EACH, _WORDS_ENGLISH = 2_500, 20_000
+_WEB_WORDS = ["http", "https", "www", "com", "rt", "via", "amp"]  # common in posts of any language
 _PAST_LATIN = "\u02b0"
 _CODES = {"fil": "tl", "nb": "no"}
 
@@ -45,9 +47,12 @@ def load_table() -> Table:
     with np.load(_RESOURCE) as stored:
         languages, words, blocks = (stored[name] for name in ("languages", "words", "blocks"))
         spellings = scan(pack([stored["spellings"].tobytes().decode()]))
+    vocabulary = build_table(spellings.keys)
+    web_words = find_all(vocabulary, keys_of(_WEB_WORDS))
+    words[:, web_words[web_words > 0]] = 0
     return Table(
         _padded(languages).tolist(),
-        build_table(spellings.keys),
+        vocabulary,
         _padded(words),
         _padded(blocks),
         words[ENGLISH] - words[ENGLISH + 1 :].max(axis=0),

@@ -30,7 +30,8 @@ class Corrector:
         self,
         corrections: Mapping[str, Label],
         stand_ins: Mapping[Label, str],
-        probabilities: Callable[[Tokens], np.ndarray],
+        probabilities: Callable[[Tokens, np.ndarray], np.ndarray],
+        language_count: int,
         checked: bool,
     ) -> None:
         """`corrections` are oldest first, and `probabilities` are the model's own, without them."""
@@ -39,10 +40,11 @@ class Corrector:
         self._stand_ins = [f" {stand_ins[label]} ".encode() for label in labels]
         self._labels = np.array(label_indices(labels))
         # Where a brand called Rage was read as anger, "I love Rage" has to leave neutral.
-        was_polar = (self._labels == NEUTRAL) & (self._score(terms).argmax(axis=1) != NEUTRAL)
-        self._unchecked = was_polar | (not checked)
+        alone = [self._score(terms, np.full(len(terms), language)) for language in range(language_count)]
+        was_polar = (self._labels == NEUTRAL) & (np.argmax(alone, axis=2) != NEUTRAL)
+        self._unchecked = was_polar | (not checked)  # by language and term
 
-    def apply(self, batch: TextBatch, probabilities: np.ndarray) -> dict[int, str]:
+    def apply(self, batch: TextBatch, languages: np.ndarray, probabilities: np.ndarray) -> dict[int, str]:
         """Correct the batch's `probabilities` in place, and return the texts that were rewritten, by row.
 
         A text takes its corrections oldest first, so that a new one is judged against all before it.
@@ -59,16 +61,20 @@ class Corrector:
             rewritten = [
                 self._rewrite(batch, text, matches[text], taken[text] | {term}) for text, term in trials
             ]
-            (texts, terms), after = np.array(trials).T, self._score(rewritten)
-            kept = self._unchecked[terms] | _no_further(self._labels[terms], probabilities[texts], after)
+            texts, terms = np.array(trials).T
+            after, unchecked = (
+                self._score(rewritten, languages[texts]),
+                self._unchecked[languages[texts].clip(0), terms],
+            )
+            kept = unchecked | _no_further(self._labels[terms], probabilities[texts], after)
             probabilities[texts[kept]] = after[kept]
             for (text, term), new in compress(zip(trials, rewritten, strict=True), kept):
                 taken[text].add(term)
                 corrected[text] = new
         return corrected
 
-    def _score(self, texts: list[str]) -> np.ndarray:
-        return self._probabilities(scan(pack(texts)))
+    def _score(self, texts: list[str], languages: np.ndarray) -> np.ndarray:
+        return self._probabilities(scan(pack(texts)), languages)
 
     def _rewrite(self, batch: TextBatch, text: int, matches: list[_Match], terms: set[int]) -> str:
         """Where two terms overlap, the first and longest wins."""

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..text.batch import TextBatch, pack
+
 MAX_EXPLAINED_TOKENS = 10_000  # the time to explain a text grows with the square of its length
 _CHARACTERS_AT_ONCE = 10**7
 _SMALLEST = 1e-30  # probability
@@ -23,18 +25,21 @@ class Explanation(NamedTuple):
 
 
 def word_pushes(
-    predict_proba: Callable[[list[str]], np.ndarray], texts: Sequence[str]
+    score: Callable[[TextBatch, np.ndarray], np.ndarray], texts: Sequence[str], languages: np.ndarray
 ) -> list[list[tuple[str, float]]]:
-    """Each text's words as written, strongest first, and how far its label's log-odds fall without each."""
+    """Each text's words as written, strongest first, and how far its label's log-odds fall without each.
+
+    `score` gives probabilities. A text keeps its language, whichever word is left out.
+    """
     split = [text.split() for text in texts]
     words = [dict.fromkeys(own) for own in split]
     variants = chain(texts, *map(_omissions, split))
     size = _CHARACTERS_AT_ONCE // max(map(len, [" ", *texts])) + 1
-    chunks = iter(lambda: list(islice(variants, size)), [])
-    probabilities = np.vstack([predict_proba([]), *map(predict_proba, chunks)])
+    owners = np.repeat(np.arange(len(texts)), [len(own) for own in words])
+    chunks = np.split(np.r_[languages, languages[owners]], range(size, len(texts) + len(owners), size))
+    probabilities = np.vstack([score(pack(list(islice(variants, size))), own) for own in chunks])
     others = probabilities @ (1 - np.eye(probabilities.shape[1]))  # 1 - p would round to 0 for a sure label
     whole, partial = np.split(np.log((probabilities + _SMALLEST) / (others + _SMALLEST)), [len(texts)])
-    owners = np.repeat(np.arange(len(texts)), [len(own) for own in words])
     pushes = iter((whole[owners] - partial)[np.arange(len(owners)), whole.argmax(axis=1)[owners]].tolist())
     return [sorted(zip(own, pushes, strict=False), key=lambda pair: -abs(pair[1])) for own in words]
 

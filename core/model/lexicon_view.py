@@ -12,6 +12,8 @@ from ..escaping import cell
 from ..labels import LABELS
 from ..recipes.known import recipe_class
 from ..recipes.words import UNSPELT, unspelt
+from ..text.batch import pack
+from ..text.scanner import scan
 from ..text.tokens import keys_of
 from .model import Model
 
@@ -76,7 +78,9 @@ def lexicon_of(model: Model, spelt_like: Model | None = None) -> Lexicon:
     terms = list(dict.fromkeys([*scored, *(term for section in sections for term in section)]))
     scores = np.full((len(terms), _SCORES), np.nan)
     scores[: len(scored), : len(LABELS)] = own
-    probabilities = model.predict_proba([_as_typed(term) for term in terms])
+    probabilities = model.probabilities(
+        scan(pack([_as_typed(term) for term in terms])), np.full(len(terms), -1)
+    )
     legible = [not UNSPELT.search(term) for term in terms]
     scores[legible, -1] = (probabilities[:, -1] - probabilities[:, 0])[legible]
     return Lexicon(terms, scores)

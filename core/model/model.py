@@ -28,12 +28,14 @@ from ..text.tokens import Tokens, fingerprints
 from . import modelfile
 from .corrections import Corrector
 from .explanation import MAX_EXPLAINED_TOKENS, Contribution, Explanation, word_pushes
+from .glossing import Glosser, with_glosses
 from .inputs import as_list, is_missing, require_texts
 
 BUNDLED_MODEL = Path(__file__).parents[1] / "data" / "default.model"
 # A chunk is large enough to hide Python's overhead, and its tokens still fit in the processor's cache.
 _CHUNK_CHARACTERS, _CHUNK_TEXTS = 240_000, 4096
 _NAMES = np.array(LABELS)
+_FEW = 0.15  # up to this share of a batch, texts to gloss are picked out and scored again
 _NEVER = -1e30  # a logit
 _AS_THEY_ARE = np.ones(len(LABELS), np.float32)  # inverse temperatures
 
@@ -71,11 +73,15 @@ class Model:
         self._scorer = recipe_class(self.recipe)(arrays, self.options)
         self.lexicon_size, self._topic_reader = self._scorer.lexicon_size, self._scorer.topic_reader
         self.reads_topics = self._topic_reader is not None
+        self._glosser = Glosser(self.language, header, arrays)
+        self.languages = self._glosser.languages  # its own first
         self._corrector = None
         if header.corrections:
             is_checked = bool(header.correction_order)
             try:
-                self._corrector = Corrector(self.corrections, header.stand_ins, self._uncorrected, is_checked)
+                self._corrector = Corrector(
+                    self.corrections, header.stand_ins, self._uncorrected, len(self.languages), is_checked
+                )
             except SkipstreamError as error:
                 raise ModelError(str(error)) from error
 
@@ -101,7 +107,9 @@ class Model:
     def predict(self, texts: Iterable[str], *, threads: int = 1) -> np.ndarray:
         """The label of each text."""
         scores = self.probabilities if self._corrector else self._logits
-        return _NAMES.take(self._in_chunks(lambda tokens: winners(scores(tokens)), texts, threads))
+        return _NAMES.take(
+            self._in_chunks(lambda tokens: winners(scores(tokens, self.read_in(tokens))), texts, threads)
+        )
 
     def predict_proba(self, texts: Iterable[str], *, threads: int = 1) -> np.ndarray:
         """Each text's probability of each label, in the order of `classes_`."""
@@ -110,13 +118,13 @@ class Model:
     def label(self, texts: Iterable[str | None], *, threads: int = 1) -> dict[str, list[Any]]:
         """The columns `label`, `confidence` and `score`, with None for a missing, blank or foreign text.
 
-        >>> load_model().label(["love it", None, "no me gusta nada esta película"])["label"]
-        ['positive', None, None]
+        >>> load_model().label(["love it", None, "no me gusta nada", "dit is niet goed"])["label"]
+        ['positive', None, 'negative', None]
         """
 
         def own_language(tokens: Tokens) -> np.ndarray:
-            model_indices = choose_models([None] * tokens.text_count, tokens, (self.language,))
-            return self.probabilities(tokens) * (model_indices == 0)[:, None]
+            languages = self._identify(tokens)
+            return self.probabilities(tokens, languages) * (languages >= 0)[:, None]
 
         listed = ["" if is_missing(text) else text for text in as_list(texts)]
         probabilities = self._in_chunks(own_language, listed, threads)
@@ -128,11 +136,33 @@ class Model:
         }
         return {name: np.where(read, column, np.array(None)).tolist() for name, column in columns.items()}
 
-    def probabilities(self, tokens: Tokens) -> np.ndarray:
-        """The probabilities of scanned texts. There are three columns, even if the model has two labels."""
-        probabilities = self._uncorrected(tokens)
+    def identify(self, texts: Iterable[str]) -> list[str | None]:
+        """Which of `languages` each text is in, or None.
+
+        >>> load_model().identify(["ich liebe es", "wat een mooie dag"])
+        ['de', None]
+        """
+        return np.array([*self.languages, None]).take(self._in_chunks(self._identify, texts, 1)).tolist()
+
+    def read_in(self, tokens: Tokens) -> np.ndarray:
+        """The index in `languages` that each text is scored under. It is 0 for a text in none of them."""
+        if len(self.languages) == 1:
+            return np.zeros(tokens.text_count, np.int8)
+        return np.maximum(self._identify(tokens), 0)
+
+    def glossed(self, tokens: Tokens) -> Tokens:
+        """The tokens as the lexicon meets them."""
+        return self._glosser.apply(tokens, self.read_in(tokens))
+
+    def probabilities(self, tokens: Tokens, languages: np.ndarray | None = None) -> np.ndarray:
+        """The probabilities of scanned texts. There are three columns, even if the model has two labels.
+
+        `languages` stands in for `read_in`. At -1, a text is not glossed.
+        """
+        languages = self.read_in(tokens) if languages is None else languages
+        probabilities = self._uncorrected(tokens, languages)
         if self._corrector:
-            self._corrector.apply(tokens.batch, probabilities)
+            self._corrector.apply(tokens.batch, languages, probabilities)
         return probabilities
 
     def toward(self, texts: Iterable[str], topics: Iterable[str]) -> np.ndarray:
@@ -145,24 +175,29 @@ class Model:
 
     def toward_queries(self, texts: list[str], topics: list[Query]) -> np.ndarray:
         """As `probabilities`, toward each text's own topic."""
-        batch = pack(texts)
-        probabilities = self.probabilities(scan(batch))
+        tokens = scan(pack(texts))
+        languages = self.read_in(tokens)
+        probabilities = self.probabilities(tokens, languages)
         if self.reads_topics:
-            mentions = mentions_of(topics, batch)
+            mentions = mentions_of(topics, tokens.batch)
             named = np.flatnonzero(mentions.are_named)
-            probabilities[named] = self.toward_masked(masked(batch, mentions.take(named)))
+            probabilities[named] = self.toward_masked(
+                masked(tokens.batch, mentions.take(named)), languages[named]
+            )
         return probabilities
 
-    def toward_masked(self, texts: TextBatch) -> np.ndarray:
+    def toward_masked(self, texts: TextBatch, languages: np.ndarray | None = None) -> np.ndarray:
         """As `probabilities`, toward the placeholder in each of these `masked` texts."""
         tokens = scan(texts)
-        tones = self._uncorrected(tokens)
-        corrected = self._corrector.apply(texts, tones) if self._corrector else {}
+        languages = self.read_in(tokens) if languages is None else languages
+        tones = self._uncorrected(tokens, languages)
+        corrected = self._corrector.apply(texts, languages, tones) if self._corrector else {}
         if not self._topic_reader:
             return tones
-        logits, _ = self._topic_reader.read(tokens, tones)
+        logits, _ = self._topic_reader.read(self._glosser.apply(tokens, languages), tones)
         if rows := list(corrected):
-            logits[rows], _ = self._topic_reader.read(scan(pack(list(corrected.values()))), tones[rows], True)
+            rewritten = self._glosser.apply(scan(pack(list(corrected.values()))), languages[rows])
+            logits[rows], _ = self._topic_reader.read(rewritten, tones[rows], True)
         return softmax(self._among_own_labels(logits), _AS_THEY_ARE)
 
     def explain(self, text: str) -> Explanation:
@@ -171,16 +206,19 @@ class Model:
         >>> load_model().explain("what a wonderful day").contributions[0].term
         'wonderful'
         """
-        if len(scan(pack([text])).keys) > MAX_EXPLAINED_TOKENS:
+        tokens = scan(pack([text]))
+        if len(tokens.keys) > MAX_EXPLAINED_TOKENS:
             raise SkipstreamError(f"cannot explain a text of more than {MAX_EXPLAINED_TOKENS:,} tokens")
         probabilities = dict(zip(self.classes_.tolist(), self.predict_proba([text])[0].tolist(), strict=True))
-        (pushes,) = word_pushes(self.predict_proba, [text])
+        (pushes,) = word_pushes(
+            lambda batch, languages: self.probabilities(scan(batch), languages), [text], self.read_in(tokens)
+        )
         contributions = [Contribution(word, push) for word, push in pushes if push]
         return Explanation(self.predict([text]).item(), probabilities, contributions)
 
     def lookup(self, term: str) -> dict[str, float]:
         """The lexicon's scores for a word or skipgram; empty if it has none."""
-        return self._scorer.lookup(scan(pack([term])))
+        return self._scorer.lookup(self._glosser.apply(scan(pack([term])), np.zeros(1, np.int8)))
 
     def was_trained_on(self, texts: Iterable[str]) -> np.ndarray:
         """Whether each text, once normalised, was among the training texts."""
@@ -191,6 +229,25 @@ class Model:
         if corrections == self.corrections:
             return self
         return self._with(corrections=dict(corrections), correction_order=tuple(corrections))
+
+    def with_languages(self, languages: Iterable[str]) -> "Model":
+        """A new version that reads only these. They are English and any with glosses, or one of those alone.
+
+        >>> load_model().with_languages(["en"]).label(["no me gusta nada"])["label"]
+        [None]
+        """
+        wanted = set(as_list(languages))
+        if wanted == set(self.languages):
+            return self
+        if (self.recipe, self.language) != ("default", "en"):
+            raise SkipstreamError("only an English model of recipe default can read other languages")
+        if "en" not in wanted and len(wanted) != 1:
+            raise SkipstreamError("a model reads English and others, or one language alone")
+        options = self.options
+        if "en" not in wanted:
+            options = msgspec.structs.replace(options, language=min(wanted), from_scratch=False)
+        header = msgspec.structs.replace(self.header, options=options)
+        return Model(modelfile.encode(*with_glosses(header, self.arrays, wanted - {"en"})))
 
     def with_scores(self, scores: Mapping[str, float]) -> "Model":
         """A new version whose card has these scores."""
@@ -219,16 +276,30 @@ class Model:
         chunks = (slice(start, start + size) for start in range(0, max(len(listed), 1), size))
         return np.concatenate([self.toward_queries(listed[chunk], queries[chunk]) for chunk in chunks])
 
-    def _logits(self, tokens: Tokens) -> np.ndarray:
-        return self._among_own_labels(self._scorer.logits(tokens))
+    def _identify(self, tokens: Tokens) -> np.ndarray:
+        return choose_models([None], tokens, self.languages, np.zeros(tokens.text_count, np.int32))
+
+    def _logits(self, tokens: Tokens, languages: np.ndarray) -> np.ndarray:
+        def glossed_logits(tokens: Tokens, languages: np.ndarray) -> np.ndarray:
+            return self._glosser.calibrated(
+                self._scorer.logits(self._glosser.apply(tokens, languages)), languages
+            )
+
+        rows = self._glosser.rows(languages)
+        if len(rows) > _FEW * len(languages):
+            return self._among_own_labels(glossed_logits(tokens, languages))
+        logits = self._scorer.logits(tokens)
+        if len(rows):
+            logits[rows] = glossed_logits(tokens.take(rows), languages[rows])
+        return self._among_own_labels(logits)
 
     def _among_own_labels(self, logits: np.ndarray) -> np.ndarray:
         if self.header.two_labels:
             logits[:, NEUTRAL] = _NEVER
         return logits
 
-    def _uncorrected(self, tokens: Tokens) -> np.ndarray:
-        return softmax(self._logits(tokens), self._inverse_temperatures)
+    def _uncorrected(self, tokens: Tokens, languages: np.ndarray) -> np.ndarray:
+        return softmax(self._logits(tokens, languages), self._inverse_temperatures)
 
     @staticmethod
     def _in_chunks(score: Callable[[Tokens], np.ndarray], texts: Iterable[Any], threads: int) -> np.ndarray:
@@ -263,8 +334,10 @@ def bundled_version() -> str:
 
 
 def load_model(path: str | Path | None = None) -> Model:
-    """The model in a file, or the bundled one."""
+    """The model in a file, or the bundled one, which is also named `bundled`."""
     path = Path(path or BUNDLED_MODEL)
+    if str(path) == "bundled" and not path.is_file():
+        path = BUNDLED_MODEL
     if path.stat().st_size > modelfile.MAX_MODEL_BYTES:
         raise ModelError(f"{path}: not a skipstream model: it is larger than 2 GiB")
     try:

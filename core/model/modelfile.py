@@ -4,6 +4,7 @@ The arrays are in safetensors form. Nothing in the file is ever run.
 """
 
 import hashlib
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -17,7 +18,7 @@ from ..recipes.base import Arrays
 from ..recipes.known import RECIPES
 from ..recipes.options import TrainOptions
 
-FORMAT = 2
+FORMAT = 3
 MAX_MODEL_BYTES = 2**31
 _SIGNATURE = b"skipstream model"
 _CHECKSUM = slice(len(_SIGNATURE) + 8, len(_SIGNATURE) + 8 + hashlib.sha256().digest_size)
@@ -32,6 +33,13 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     scores: dict[str, float] = {}
 
 
+class Calibration(msgspec.Struct, frozen=True):
+    """A glossed text's log-odds get `neutral` added to that label's, and are then multiplied by `scale`."""
+
+    scale: Annotated[float, msgspec.Meta(ge=0.01, le=100)] = 1.0
+    neutral: Annotated[float, msgspec.Meta(ge=-100, le=100)] = 0.0
+
+
 class Header(msgspec.Struct, frozen=True, kw_only=True):
     options: TrainOptions
     card: Card
@@ -40,6 +48,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     # The corrected terms, oldest first. Format 1 lacks it, and applies every correction without a check.
     correction_order: tuple[str, ...] = ()
     two_labels: bool = False  # negative and positive alone
+    glosses: dict[Annotated[str, msgspec.Meta(pattern="^[a-z]{2,3}$")], Calibration] = {}  # by language
 
 
 def encode(header: Header, arrays: Arrays) -> bytes:

@@ -33,7 +33,8 @@ def label_toward(labelled: LabelledBatch, mentions: Mentions) -> Toward:
         own = np.flatnonzero((readers == index) & model.reads_topics)
         for start in range(0, len(own), _PAIRS_AT_ONCE):
             pairs = own[start : start + _PAIRS_AT_ONCE]
-            scored = model.toward_masked(masked(labelled.tokens.batch, mentions.take(pairs)))
+            texts = masked(labelled.tokens.batch, mentions.take(pairs))
+            scored = model.toward_masked(texts, labelled.language_indices[mentions.rows[pairs]])
             labels[pairs], probabilities[pairs] = winners(scored), scored
     return Toward(labels, probabilities)
 
@@ -46,16 +47,16 @@ def toward_pushes(
     `Topic.parsed` gives a watched topic's query.
     """
     batch = pack(texts)
-    mentions = mentions_of(topics, batch)
+    mentions, languages = mentions_of(topics, batch), model.read_in(scan(batch))
     are_read = mentions.are_named & model.reads_topics
     nameless = masked(batch, mentions.take(np.flatnonzero(are_read)))
     read = word_pushes(
-        lambda variants: model.toward_masked(pack(variants)),
-        list(map(nameless.source, nameless.starts, nameless.ends)),
+        model.toward_masked, list(map(nameless.source, nameless.starts, nameless.ends)), languages[are_read]
     )
     toned = word_pushes(
-        lambda variants: model.probabilities(scan(pack(variants))),
+        lambda variants, own: model.probabilities(scan(variants), own),
         [text for text, is_read in zip(texts, are_read, strict=True) if not is_read],
+        languages[~are_read],
     )
     explained = iter(toned), ([pair for pair in own if PLACEHOLDER not in pair[0]] for own in read)
     return [next(explained[is_read]) for is_read in are_read.tolist()]

@@ -43,8 +43,14 @@ def json_lines(
 
     `source`, if given, has a value for each tweet.
     """
-    posts, _, probabilities, labels, models, model_indices, is_empty = labelled
-    versions, columns = tuple(model.version for model in models), topics.lines(len(posts)) if topics else {}
+    posts, probabilities, labels, is_empty = (
+        labelled.posts,
+        labelled.probabilities,
+        labelled.labels,
+        labelled.is_empty,
+    )
+    readers, readings = labelled.readings()
+    columns = topics.lines(len(posts)) if topics else {}
     if source is not None:
         columns["source"] = column_lines(source, len(posts))
     strings = [posts[field] for field in _TEXT_FIELDS]
@@ -55,7 +61,16 @@ def json_lines(
     text_bytes = sum(each.nbytes for each in strings)
     out = np.empty(_ESCAPE_BYTES * text_bytes + 2 * STRIDE * (len(posts) + 1), np.uint8)
     size = _write_lines(
-        texts, nulls, retweets, probabilities, labels, model_indices, is_empty, *_phrases(versions), out, ends
+        texts,
+        nulls,
+        retweets,
+        probabilities,
+        labels,
+        readings,
+        is_empty,
+        *_phrases(tuple(readers)),
+        out,
+        ends,
     )
     for name, column in columns.items():
         values, stops = _with_stops(column)
@@ -72,7 +87,7 @@ def _with_stops(lines: bytes) -> tuple[np.ndarray, np.ndarray]:
 
 
 @lru_cache(maxsize=16)
-def _phrases(versions: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+def _phrases(readers: tuple[tuple[str, str], ...]) -> tuple[np.ndarray, np.ndarray]:
     """What a record has around its texts and numbers. A verdict's are cut from the JSON of sample records."""
     verdicts = [_verdict_pieces(label=label, confidence=_GAP, score=_GAP) for label in LABELS]
     phrases = [
@@ -82,7 +97,10 @@ def _phrases(versions: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
         *(pieces[0] for pieces in verdicts),
         *(_verdict_pieces(skipped=reason)[0] for reason in SKIP_REASONS),
         verdicts[0][1],
-        *(_verdict_pieces(confidence=_GAP, score=_GAP, model=version)[2] for version in versions),
+        *(
+            _verdict_pieces(confidence=_GAP, score=_GAP, model=version, language=language)[2]
+            for version, language in readers
+        ),
     ]
     return np.array(phrases, f"S{STRIDE}").view(np.uint8), np.array([len(phrase) for phrase in phrases])
 
@@ -100,7 +118,7 @@ def _write_lines(
     retweets: np.ndarray,
     probabilities: np.ndarray,
     labels: np.ndarray,
-    model_indices: np.ndarray,
+    readings: np.ndarray,
     is_empty: np.ndarray,
     phrases: np.ndarray,
     lengths: np.ndarray,
@@ -126,7 +144,7 @@ def _write_lines(
             at = write_fraction(probabilities[row, label], out, at)
             at = _write_phrase(phrases, lengths, _SCORE_PHRASE, out, at)
             at = write_fraction(probabilities[row, POSITIVE] - probabilities[row, NEGATIVE], out, at)
-            at = _write_phrase(phrases, lengths, _MODEL_PHRASES + model_indices[row], out, at)
+            at = _write_phrase(phrases, lengths, _MODEL_PHRASES + readings[row], out, at)
         ends[row] = at
     return at
 

@@ -7,12 +7,11 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from ..batch import from_numpy, from_strings, from_texts
+from ..batch import from_choices, from_numpy, from_strings
 from ..errors import SkipstreamError
 from ..files import Kept
 from ..labels import LABELS, NEGATIVE, POSITIVE
 from ..model.labelling import LabelledBatch
-from ..text.batch import TextBatch, pack
 from .json_lines import SKIP_REASONS
 from .optional_columns import Matches, column_lines
 
@@ -23,7 +22,7 @@ OWN = pa.schema(
         "retweet": pa.bool_(),
         "label": pa.string(),
         **dict.fromkeys(("confidence", "score"), pa.float64()),
-        **dict.fromkeys(("model", "skipped", "author"), pa.string()),
+        **dict.fromkeys(("model", "skipped", "author", "language"), pa.string()),
     }
 )
 # With a watch list, these follow.
@@ -50,11 +49,12 @@ def table_of(batch: LabelledBatch, kept: Kept | None, topics: Matches | None) ->
     probabilities, is_skipped = batch.probabilities, batch.labels < 0
     confidence = probabilities[np.arange(len(batch.labels)), batch.labels]
     verdicts = {
-        "label": _chosen(LABELS, batch.labels),
+        "label": from_choices(LABELS, batch.labels),
         "confidence": from_numpy(confidence.round(4), is_skipped),
         "score": from_numpy((probabilities[:, POSITIVE] - probabilities[:, NEGATIVE]).round(4), is_skipped),
-        "model": _chosen(tuple(model.version for model in batch.models), batch.model_indices),
-        "skipped": _chosen(SKIP_REASONS, np.where(is_skipped, batch.is_empty, -1)),
+        "model": from_choices(tuple(model.version for model in batch.models), batch.model_indices),
+        "skipped": from_choices(SKIP_REASONS, np.where(is_skipped, batch.is_empty, -1)),
+        "language": batch.languages(),
     }
     own = [verdicts[name] if name in verdicts else batch.posts[name] for name in OWN.names]
     kept_columns = {} if kept is None else _kept_columns(kept)
@@ -66,12 +66,12 @@ def watched_columns(topics: Matches, count: int) -> list[pa.Array]:
 
     def offsets_and_names(found: Matches) -> tuple[pa.Array, pa.Array]:
         offsets = found.rows.searchsorted(np.arange(count + 1)).astype(np.int32)
-        return from_numpy(offsets), _chosen(tuple(found.names), found.numbers)
+        return from_numpy(offsets), from_choices(tuple(found.names), found.numbers)
 
     labelled = topics.labelled()
     return [
         pa.ListArray.from_arrays(*offsets_and_names(topics)),
-        pa.MapArray.from_arrays(*offsets_and_names(labelled), _chosen(LABELS, labelled.labels)),
+        pa.MapArray.from_arrays(*offsets_and_names(labelled), from_choices(LABELS, labelled.labels)),
     ]
 
 
@@ -104,12 +104,6 @@ def as_strings(column: KeptColumn) -> pa.StringArray:
             for value in column
         ]
     )
-
-
-def _chosen(values: tuple[str, ...], codes: np.ndarray) -> pa.StringArray:
-    """Row i has `values[codes[i]]`, or null for the code -1."""
-    data, starts, ends = pack([*values, ""])
-    return from_texts(TextBatch(data, starts[codes], ends[codes]), codes < 0)
 
 
 def _kept_columns(kept: Kept) -> dict[str, KeptColumn]:

@@ -1,15 +1,16 @@
 """Labels batches of tweets and writes them, in order."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Lock
 from typing import Any, BinaryIO, TypeVar
 
 import pyarrow as pa
 
 from ..files import FileOptions, Kept, Rows
 from ..model import Model
-from ..model.labelling import LabelledBatch, label_batch
+from ..model.labelling import LabelledBatch, label_batch, skip_note
 from ..model.toward import label_toward
 from ..search.topics import TopicMatcher
 from ..search.watchlist import WatchList
@@ -38,8 +39,15 @@ def write_labelled(
     """
     matcher, names = (TopicMatcher(watch_list), watch_list.names) if watch_list else (None, [])
 
+    counts: Counter[str] = Counter()
+    counting = Lock()
+
     def label(posts: pa.RecordBatch, kept: Kept | None) -> tuple[LabelledBatch, Kept | None, Matches | None]:
         labelled = label_batch(models, posts)
+        with counting:
+            counts.update(
+                posts=len(posts), skipped=(labelled.labels < 0).sum(), blank=labelled.is_empty.sum()
+            )
         if not matcher:
             return labelled, kept, None
         mentions = matcher.mentions(scan(labelled.tokens.batch, for_matching=True), posts=posts)
@@ -56,18 +64,19 @@ def write_labelled(
 
     if format == "json":
         run(_json_lines, write)
-        return
-    open_file = _file_class(format)
-    if reading.keeps:
+    elif reading.keeps:
         with Spool() as spool:
             run(table_of, spool.add)
-            file = open_file(out, spool.kinds, bool(matcher))
+            file = _file_class(format)(out, spool.kinds, bool(matcher))
             for table in spool:
                 file.write(file.render(table))
+        file.finish()
     else:
-        file = open_file(out, {}, bool(matcher))
+        file = _file_class(format)(out, {}, bool(matcher))
         run(lambda batch, _, topics: file.render(table_of(batch, None, topics)), file.write)
-    file.finish()
+        file.finish()
+    if counts["skipped"]:
+        reading.report(skip_note(counts["posts"], counts["skipped"] - counts["blank"], counts["blank"]))
 
 
 def _file_class(format: str) -> Any:

@@ -142,7 +142,8 @@ def _with_new_words(start: Arrays, tokens: Tokens) -> dict[str, np.ndarray]:
 
 def _keys(start: Arrays, features: Features, options: TrainOptions) -> np.ndarray:
     """The new tweets' skipgrams, the common words, and as many of the model's own as there is room for."""
-    common = min(COMMON_WORDS, len(start["window_words"])) if options.language == "en" else 0
+    reads_english = options.language == "en" or f"glosses_{options.language}" in start
+    common = min(COMMON_WORDS, len(start["window_words"])) if reads_english else 0
     found = commonest_skipgrams(features.offsets, features.ids, *shape_of(options), MIN_COUNT)
     words = np.arange(FIRST_PLAIN_WORD, common + 1, dtype=np.uint64)
     keys = np.r_[found[: MOST_SKIPGRAMS - common], words, start["skipgram_keys"]]

@@ -1,13 +1,14 @@
 """Which tweets a report carries: all that fit, and first those behind its alerts, themes and top authors."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain, zip_longest
 from operator import itemgetter
 from typing import Any
 
 from ..escaping import cell
 from ..model import Model
+from ..model.labelling import model_for
 from ..page.page import embedded
 from ..search.query import parse
 from ..search.topics import QueryMatcher
@@ -56,7 +57,6 @@ def excerpt(
     kept = []
     for tweet in tweets:
         for name in (
-            "lang",
             "model",
             "author_id",
             "retweet_of",
@@ -73,7 +73,9 @@ def excerpt(
     return kept
 
 
-def explain_first(tweets: list[dict[str, Any]], model: Model, watch_list: WatchList, budget: int) -> None:
+def explain_first(
+    tweets: list[dict[str, Any]], models: Mapping[str, Model], watch_list: WatchList, budget: int
+) -> None:
     """Mark the words that moved their labels, by topic: first in those that top a list, then below."""
     ranks: dict[tuple[str, str, str], int] = defaultdict(int)
     ranked = []
@@ -84,9 +86,12 @@ def explain_first(tweets: list[dict[str, Any]], model: Model, watch_list: WatchL
             for each in lists:
                 ranks[each] += 1
     in_order = [(tweet, name) for _, tweet, name in sorted(ranked, key=itemgetter(0)) if tweet["label"]]
-    pairs = list(dict.fromkeys((tweet["text"], name) for tweet, name in in_order))[:_EXPLAINED]
-    texts, topics = [text for text, _ in pairs], [watch_list.topics.get(name) for _, name in pairs]
-    explained = dict(zip(pairs, moving_words(model, texts, topics), strict=True))
+    readers = {(tweet["text"], name): tweet["lang"] for tweet, name in in_order}
+    explained: dict[tuple[str, str], dict[str, float]] = {}
+    for model in models.values():
+        pairs = [pair for pair in list(readers)[:_EXPLAINED] if model_for(models, readers[pair]) is model]
+        texts, topics = [text for text, _ in pairs], [watch_list.topics.get(name) for _, name in pairs]
+        explained.update(zip(pairs, moving_words(model, texts, topics), strict=True))
     for tweet, name in in_order:
         if words := explained.get((tweet["text"], name)):
             budget -= len(embedded({"words": {name: words}}).encode())

@@ -1,13 +1,14 @@
 """Fills a store from files, as a worker and the dashboard would from Kafka."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..files import FileOptions, read_batches
 from ..model import Model
@@ -22,13 +23,17 @@ from ..tweet import Deletion
 from .periods import LAST_SECOND
 from .repeats import Repeats
 from .store import ARRIVING, FLOOD_KEYS, Store
-from .tables import QUARTER, SKIPPED
+from .tables import QUARTER, SKIPPED, UNREAD
 
 _MOST_BATCHES, _MOST_BYTES = 128, 64 << 20  # that wait, after which the older half of them is stored
 
 
 def load(
-    store: Store, paths: Iterable[Path], reading: FileOptions, model: Model, watch_list: WatchList
+    store: Store,
+    paths: Iterable[Path],
+    reading: FileOptions,
+    models: Mapping[str, Model],
+    watch_list: WatchList,
 ) -> int:
     """Returns the number of repeats, which are left out. A tweet with no time of its own is put at 0."""
     matcher, names = TopicMatcher(watch_list), pa.array(watch_list.names)
@@ -47,7 +52,7 @@ def load(
         for batch in read_batches(paths, replace(reading, needs_time=True)):
             deletions += batch.deletions
             if batch.size:
-                labelled = labeller.submit(_arriving, batch.posts, model, matcher, names)
+                labelled = labeller.submit(_arriving, batch.posts, models, matcher, names)
                 labelling.append((batch.posts, labelled))
                 held += batch.posts.nbytes
             if len(labelling) == _MOST_BATCHES or held > _MOST_BYTES:
@@ -60,8 +65,10 @@ def load(
     return repeats.count
 
 
-def _arriving(posts: pa.RecordBatch, model: Model, matcher: TopicMatcher, names: pa.Array) -> pa.Table:
-    labelled, size = label_batch(model, posts), len(posts)
+def _arriving(
+    posts: pa.RecordBatch, models: Mapping[str, Model], matcher: TopicMatcher, names: pa.Array
+) -> pa.Table:
+    labelled, size = label_batch(models, posts), len(posts)
     rows = topics = toward = np.empty(0, np.int64)
     if len(names) > 1:  # the first is all traffic
         mentions = matcher.mentions(scan(labelled.tokens.batch, for_matching=True), posts=posts)
@@ -75,6 +82,7 @@ def _arriving(posts: pa.RecordBatch, model: Model, matcher: TopicMatcher, names:
         "origin": unknown,
         "label": np.where(skipped, SKIPPED, labelled.labels).astype(np.int8),
         "confidence": pa.array(labelled.probabilities.max(axis=1).astype(np.float32), mask=skipped),
+        "lang": pc.if_else(skipped & ~labelled.is_empty, UNREAD, labelled.languages()),
         "model": unknown,
         "topics": pa.ListArray.from_arrays(offsets, names.take(topics)),
         "toward": pa.ListArray.from_arrays(offsets, np.where(toward < 0, SKIPPED, toward).astype(np.int8)),

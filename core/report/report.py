@@ -1,7 +1,7 @@
 """A report on files: the dashboard's figures, themes and alerts, by the tweets' own times."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -15,6 +15,7 @@ from ..errors import SkipstreamError
 from ..files import FileOptions
 from ..labels import LABELS
 from ..model import Model
+from ..model.labelling import skip_note
 from ..page.page import report_page
 from ..search.watchlist import WatchList
 from ..trends.events import Alert, duration
@@ -25,6 +26,7 @@ from .excerpt import excerpt, explain_first
 from .loading import load
 from .periods import DAY, LAST_SECOND, Period, cut, step_for
 from .store import Store
+from .tables import SKIPPED, UNREAD
 from .tweets import Selection, iso
 
 MAX_BYTES = 10_000_000
@@ -39,26 +41,32 @@ _TWEETS = "negative + neutral + positive + skipped"
 def open_report(
     paths: Sequence[Path],
     reading: FileOptions,
-    model: Model,
+    models: Model | Mapping[str, Model],
     watch_list: WatchList,
     window: int | None = None,
 ) -> Iterator["Report"]:
     """Alerts are judged on windows of `window` seconds, or by default on ones that suit the file."""
+    models = models if isinstance(models, Mapping) else {models.language: models}
     with (
         TemporaryDirectory(prefix="skipstream-report-") as overflow,
         closing(Store(None, memory_limit="640MiB", temp_directory=overflow)) as store,
     ):
-        repeats = load(store, paths, reading, model, watch_list)
+        repeats = load(store, paths, reading, models, watch_list)
         if not store.value("SELECT added FROM store"):
             raise SkipstreamError("found no tweets to report on")
-        yield Report(store, model, watch_list, window, repeats)
+        yield Report(store, models, watch_list, window, repeats)
 
 
 class Report:
     def __init__(
-        self, store: Store, model: Model, watch_list: WatchList, window: int | None, repeats: int
+        self,
+        store: Store,
+        models: Mapping[str, Model],
+        watch_list: WatchList,
+        window: int | None,
+        repeats: int,
     ) -> None:
-        self._store, self._model, self._watch_list = store, model, watch_list
+        self._store, self._models, self._watch_list = store, models, watch_list
         self.repeats = repeats
         self.period, grain = _period(store)
         self._asked_window, self.window = window, window_for(self.period, grain, window) if grain else None
@@ -114,7 +122,7 @@ class Report:
         shown = [msgspec.structs.replace(alert, examples=[]) for alert in reversed(self.alerts)]
         data = {
             "title": title,
-            "model": self._model.version,
+            "model": ", ".join(model.version for model in self._models.values()),
             "notes": list(self.notes()),
             "overview": figures.overview(self.period, self.topics, shown),
             "themes": self.themes,
@@ -127,12 +135,16 @@ class Report:
         alerted = list(map(behind, shown[:EXPLAINED]))
         authors = [each["author"] for own in self.authors.values() for each in own["authors"]]
         carried = excerpt(self._store, self.period, alerted, queries, authors, budget)
-        explain_first(carried, self._model, self._watch_list, _WORDS_BYTES)
+        explain_first(carried, self._models, self._watch_list, _WORDS_BYTES)
         return report_page(title, data | {"tweets": carried})
 
     def notes(self) -> Iterator[str]:
         everything = self.topics[0]
         outside = sum(everything.counts) - sum(map(sum, everything.series))
+        if everything.counts[SKIPPED]:
+            skipped = f"SELECT count(*) FROM tweets WHERE first AND label = {SKIPPED} AND lang"
+            foreign, blank = (self._store.value(f"{skipped} {test}") for test in (f"= '{UNREAD}'", "IS NULL"))
+            yield skip_note(sum(everything.counts), foreign, blank)
         if self.repeats:
             yield f"Rows that repeat an earlier post, and are not counted again: {self.repeats:,}."
         if not self.period.step:

@@ -2,6 +2,8 @@
 
 FORMAT = 2
 SKIPPED = 3  # the label of a tweet that is blank, or in a language that no model reads
+# A tweet's `lang` is the language that it was read in. A skipped one has this, or none if it is blank.
+UNREAD = "und"
 QUARTER = 900  # seconds; every time zone's hours and days start on one
 # A tweet's `place` is its Unix milliseconds and then its number, so one integer orders and pages the tweets.
 PLACE_BITS = 20

@@ -57,16 +57,15 @@ class Vocabulary(NamedTuple):
 
 
 @kernel
-def _word(table: KeyTable, size: int, letters: np.ndarray, start: int, end: int, most_repeats: int) -> int:
-    """The word that these letters spell once runs of three are cut to `most_repeats`, or 0."""
+def squeezed_key(letters: np.ndarray, start: int, end: int, most_repeats: int) -> np.uint64:
+    """The key of these letters once runs of three are cut to `most_repeats`."""
     key, index = EMPTY_KEY, signed(start)
     while index < end:
         tripled = index + 2 < end and is_tripled(letters, index)
         index += 3 - most_repeats if tripled else 0
         key = extend_key(key, letters[at(index)])
         index += 1
-    word = signed(find(table, key))
-    return word if word < size else 0
+    return key
 
 
 @kernel
@@ -83,7 +82,7 @@ def _nearest_word(vocabulary: Vocabulary, letters: np.ndarray, start: int, end: 
             stem = signed(find(table, key))
     best = size
     for most_repeats in range(1, 3 if stretched else 0):
-        best = min(best, _word(table, size, letters, start, end, most_repeats) or size)
+        best = min(best, signed(find(table, squeezed_key(letters, start, end, most_repeats))) or size)
     return best if best < size else stem
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...lexicons.native.compiled import at, compiled, kernel
-from ...lexicons.native.intrinsics import prefetch
+from ...lexicons.native.intrinsics import load, prefetch, store
 from .batch import TextBatch
 from .characters import CAPITAL, CODE_MASK
 
@@ -45,6 +45,12 @@ class Tokens(NamedTuple):
     @property
     def arrays(self) -> TokenArrays:
         return TokenArrays(*self[1:])
+
+    def take(self, texts: np.ndarray) -> "Tokens":
+        """Those of these texts."""
+        data, starts, ends = self.batch
+        gathered = _gather(self.offsets, self.keys, self.kinds, self.spans, texts)
+        return Tokens(TextBatch(data, starts[texts], ends[texts]), *gathered, self.letters)
 
     def terms(self, text: int = 0) -> list[str]:
         """The normalised tokens of one text."""
@@ -140,3 +146,21 @@ def _fingerprints(offsets: np.ndarray, keys: np.ndarray, texts: np.ndarray) -> n
             key = extend_phrase_key(key, keys[token])
         prints[place] = key
     return prints
+
+
+@compiled
+def _gather(
+    offsets: np.ndarray, keys: np.ndarray, kinds: np.ndarray, spans: np.ndarray, texts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    new_offsets = np.zeros(len(texts) + 1, np.int64)
+    for row in range(len(texts)):
+        new_offsets[row + 1] = new_offsets[row] + offsets[texts[row] + 1] - offsets[texts[row]]
+    count = new_offsets[-1]
+    new_keys, new_kinds = np.empty(count, np.uint64), np.empty(count, np.uint8)
+    new_spans = np.empty((count, 4), np.uint32)
+    for row in range(len(texts)):
+        shift = offsets[texts[row]] - new_offsets[row]
+        for token in range(new_offsets[row], new_offsets[row + 1]):
+            new_keys[at(token)], new_kinds[at(token)] = keys[at(token + shift)], kinds[at(token + shift)]
+            store(new_spans, 4 * token, load(spans, 4 * (token + shift), 4))
+    return new_offsets, new_keys, new_kinds, new_spans

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Sequence
 import msgspec
 import numpy as np
 
+from ...lexicons.glosses import glossed_languages
 from ...lexicons.native.keytable import by_frequency
 from ..errors import SkipstreamError, lexicon_errors_as
 from ..labels import LABELS, NEGATIVE, POSITIVE, Label, label_indices
 from ..language import commonest_language, language_of_tag
 from ..model import Model, bundled_model, modelfile
+from ..model.glossing import with_glosses
 from ..model.inputs import as_list, require_texts
+from ..model.modelfile import Calibration
 from ..recipes.adapting import adapt
 from ..recipes.base import Progress, Recipe, TrainingSet
 from ..recipes.decisions import softmax
@@ -44,7 +47,7 @@ def train(
     """Fit a model. The same input and options give the same version.
 
     A text counts as much as its entry in `weights`, 1 by default. `credits` goes on the model's card.
-    Recipe `default` adds to what `start` knows; in English that is the bundled model unless you give one.
+    Recipe `default` adds to what `start` knows; by default the bundled model, if it reads the language.
     It learns the labels' shares from the texts that were drawn at `random`: all, by default. A random
     sample of `unlabelled` texts makes those shares surer, and with no random label keeps the ones of `start`.
     """
@@ -75,6 +78,9 @@ def train(
     if start := start or _usual_start(options, listed):
         is_general = start.lineage == bundled_model().lineage
         training_set = unseen_examples(start, training_set, listed, unlabelled)
+        sample = training_set.unlabelled and start.glossed(training_set.unlabelled)
+        training_set = training_set._replace(tokens=start.glossed(training_set.tokens), unlabelled=sample)
+        words = _commonest_words(training_set.tokens) if options.language in start.header.glosses else words
         arrays = adapt(start.arrays, training_set, options, progress, is_general)
         trained_on = np.r_[trained_on, start.arrays["trained_on"]]
         credits = "; ".join(dict.fromkeys(filter(None, [credits, *start.card.credits.split("; ")])))
@@ -85,7 +91,16 @@ def train(
         card=modelfile.Card(tweets=len(listed), label_counts=counts, credits=credits),
         stand_ins=_stand_ins(recipe(arrays, options), words, start),
         two_labels=two_labels,
+        # The new arrays are calibrated for the model's own language.
+        glosses={
+            own: Calibration() if own == options.language else old
+            for own, old in start.header.glosses.items()
+        }
+        if start
+        else {},
     )
+    if not start and (options.recipe, options.language) == ("default", "en"):
+        header, arrays = with_glosses(header, arrays, glossed_languages())
     return Model(modelfile.encode(header, {**arrays, "trained_on": np.unique(trained_on)}))
 
 
@@ -108,9 +123,11 @@ def _weights(weights: Sequence[float] | np.ndarray | None, count: int) -> np.nda
 def _usual_start(options: TrainOptions, texts: list[str]) -> Model | None:
     """The bundled model, unless the options ask for what it lacks, or it was made from these tweets."""
     own_parts = options.from_scratch or options.window_lexicon or options.classifier
-    if own_parts or (options.recipe, options.language) != ("default", "en"):
+    if own_parts or options.recipe != "default" or options.language not in ("en", *glossed_languages()):
         return None
     bundled = bundled_model()
+    if options.language != "en":
+        return bundled.with_languages([str(options.language)])
     return bundled if bundled.was_trained_on(texts).mean() < 0.5 else None
 
 

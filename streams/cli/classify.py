@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...core.errors import SkipstreamError
 from .file_options import file_options_with_keep
-from .options import option
+from .options import languages_option, models_option, option
 
 if TYPE_CHECKING:
     from ...core.files import FileOptions
@@ -14,13 +13,8 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("files", metavar="[FILE]...", nargs=-1, type=click.Path(path_type=Path, allow_dash=True))
-@option(
-    "--model",
-    "model_paths",
-    multiple=True,
-    type=click.Path(path_type=Path),
-    help="A model file; repeat it for more languages.  [default: the bundled model]",
-)
+@models_option
+@languages_option
 @option("--watch", type=click.Path(path_type=Path), help="A watch list (TOML): adds `topics` and `toward`.")
 @option("--csv", "as_csv", is_flag=True, help="Write CSV instead of JSON Lines.")
 @option("--parquet", "as_parquet", is_flag=True, help="Write Parquet instead of JSON Lines.")
@@ -28,6 +22,7 @@ if TYPE_CHECKING:
 def command(
     files: tuple[Path, ...],
     model_paths: tuple[Path, ...],
+    languages: list[str],
     watch: Path | None,
     as_csv: bool,
     as_parquet: bool,
@@ -39,7 +34,7 @@ def command(
     for each tweet.
     """
     from ...core.files import read_batches
-    from ...core.model import load_model
+    from ...core.model.labelling import load_models
     from ...core.output.writing import write_labelled
     from ...core.search.watchlist import read_watch_list
 
@@ -47,10 +42,7 @@ def command(
         raise click.UsageError("choose one of --csv and --parquet")
     if as_parquet and sys.stdout.isatty():
         raise click.UsageError("Parquet is not for a terminal: add > labelled.parquet")
-    loaded = [load_model(path) for path in model_paths] or [load_model()]
-    models = {model.language: model for model in loaded}
-    if len(models) < len(loaded):
-        raise SkipstreamError("two of the models are for the same language: give --model once for each")
+    models = load_models(model_paths, languages)
     watch_list = read_watch_list(watch) if watch else None
     batches = read_batches(files or ["-"], reading)
     format = "csv" if as_csv else "parquet" if as_parquet else "json"

@@ -18,14 +18,21 @@ def command(text: str, model_path: Path | None, top: int, as_json: bool) -> None
     """Show the words that moved a text's label."""
     from ...core.model import load_model
 
-    label, probabilities, contributions = load_model(model_path).explain(text)
-    shown = contributions[:top]
+    model = load_model(model_path)
+    label, probabilities, contributions = model.explain(text)
+    shown, (language,) = contributions[:top], model.identify([text])
+    if language is None:
+        click.echo(
+            "skipstream: `classify` would skip this: it is blank, or the model does not read its language",
+            err=True,
+        )
     if as_json:
         terms = [contribution._asdict() for contribution in shown]
-        click.echo(json.dumps({"label": label, "probabilities": probabilities, "contributions": terms}))
+        verdict = {"label": label, "language": language, "probabilities": probabilities}
+        click.echo(json.dumps(verdict | {"contributions": terms}))
         return
     chances = ", ".join(f"{name} {chance:.2f}" for name, chance in probabilities.items())
-    click.echo(f"{label}  ({chances})")
+    click.echo(f"{label}  ({chances})" + f"  read in {language}" * (language not in (None, "en")))
     click.echo(f"\nPush toward {label}, in log-odds:")
     for term, push in shown:
         bar = ("+" if push > 0 else "-") * round(_LONGEST_BAR * abs(push) / (abs(shown[0].push) or 1))

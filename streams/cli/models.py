@@ -6,7 +6,7 @@ import click
 
 from ...core.escaping import printable
 from .kafka_options import kafka_options
-from .options import LANGUAGE, json_option, language_option, option
+from .options import LANGUAGE, json_option, language_list, language_option, option
 
 if TYPE_CHECKING:
     from ..kafka.connection import Connection
@@ -87,6 +87,22 @@ def activate(version: str, connection: "Connection") -> None:
 
     model = Registry(connection).activate(version)
     click.echo(f"{model.version} is now active for {model.language}", err=True)
+
+
+@command.command("languages")
+@click.argument("languages", metavar="LIST", callback=language_list)
+@kafka_options
+def languages_(languages: list[str], connection: "Connection") -> None:
+    """Have the active English model read only these languages, such as en or en,es,pt."""
+    from ..models.corrections import required
+    from ..models.registry import Registry
+
+    if "en" not in languages:
+        raise click.UsageError("the list must include en")
+    model = Registry(connection).revise(
+        "en", lambda active: required(active, "en").with_languages(languages), is_correction=True
+    )
+    click.echo(f"{model.version} is now active for {', '.join(model.languages)}", err=True)
 
 
 @command.command()

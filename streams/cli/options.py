@@ -58,11 +58,29 @@ class _Language(click.ParamType):
 _LANGUAGE_TAG = re.compile(r"([a-z]{2,3})(?:[-_][a-z0-9]{1,8})*")
 LANGUAGE = _Language()
 
+
+def language_list(context: click.Context, parameter: click.Parameter, value: str | None) -> list[str]:
+    return [] if value is None else [LANGUAGE.convert(code, parameter, context) for code in value.split(",")]
+
+
 model_option = option(
     "--model",
     "model_path",
     type=click.Path(path_type=Path),
-    help="A model file.  [default: the bundled model]",
+    help="A model file, or `bundled`.  [default: bundled]",
+)
+models_option = option(
+    "--model",
+    "model_paths",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="A model file, or `bundled`; repeat it for more languages.  [default: bundled]",
+)
+languages_option = option(
+    "--languages",
+    metavar="LIST",
+    callback=language_list,
+    help="Read only these, such as en or en,es.  [default: all that the models read]",
 )
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 language_option = option(

@@ -7,7 +7,7 @@ import click
 from ...core.escaping import printable
 from ...core.output.destination import check_destination
 from .file_options import file_options
-from .options import model_option, option
+from .options import languages_option, models_option, option
 
 if TYPE_CHECKING:
     from ...core.files import FileOptions
@@ -36,7 +36,8 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     callback=_seconds,
     help="The window that alerts are judged on, such as 30s or 1h.  [default: 5m, or what suits the file]",
 )
-@model_option
+@models_option
+@languages_option
 @option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -48,7 +49,8 @@ def command(
     files: tuple[Path, ...],
     watch: Path | None,
     window: int | None,
-    model_path: Path | None,
+    model_paths: tuple[Path, ...],
+    languages: list[str],
     out: Path | None,
     as_json: bool,
     reading: "FileOptions",
@@ -56,15 +58,15 @@ def command(
     """Turn files of tweets into one page of charts, themes, alerts and tweets. It needs no Kafka."""
     import msgspec
 
-    from ...core.model import load_model
+    from ...core.model.labelling import load_models
     from ...core.report.report import open_report
     from ...core.search.watchlist import WatchList, read_watch_list
 
     out = out or (None if as_json else Path("report.html"))
     if out:
-        check_destination(out, [*files, watch, model_path])
+        check_destination(out, [*files, watch, *model_paths])
     watch_list = read_watch_list(watch) if watch else WatchList()
-    with open_report(files, reading, load_model(model_path), watch_list, window) as report:
+    with open_report(files, reading, load_models(model_paths, languages), watch_list, window) as report:
         for note in report.notes():
             click.echo(f"skipstream: {note}", err=True)
         if out:

@@ -76,5 +76,5 @@ def command(
     summary = f"recipe {model.recipe}, language {model.language}, {model.card.tweets:,} tweets"
     click.echo(f"Wrote {printable(str(out))}: version {model.version}, {summary}", err=True)
     bundled, taught = bundled_model(), examples_of(examples.texts, examples.labels)
-    if model.language == bundled.language and (swap := find_swap(bundled, taught)):
+    if model.language in bundled.languages and (swap := find_swap(bundled, taught)):
         click.echo(f"The labels seem swapped: {swap}. Check --labels before you use this model.", err=True)

@@ -115,7 +115,7 @@ class Dealer:
                     random=True,
                 )
                 for post in posts
-                if self._models.language_of(post["model"], post["text"], post["lang"]) == self._language
+                if self._models.language_of(post["text"], post["lang"]) == self._language
             ]
             yield from answered.open(questions)
             if len(rows) < size:

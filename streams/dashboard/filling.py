@@ -16,9 +16,10 @@ from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 from ...core.batch import SCHEMA, to_texts
 from ...core.errors import ModelError, SkipstreamError
 from ...core.labels import LABELS
+from ...core.language import language_of_tag
 from ...core.report.periods import LAST_SECOND
 from ...core.report.store import ARRIVING, FLOOD_KEYS, FULL, Answer, Store
-from ...core.report.tables import SKIPPED
+from ...core.report.tables import SKIPPED, UNREAD
 from ...core.search.watchlist import ALL, WatchList
 from ...core.text.scanner import scan
 from ...core.trends.flood_keys import flood_keys
@@ -254,6 +255,13 @@ def _answer(given: Feedback) -> Answer:
     return Answer(str(given.id), given.text, given.topic or ALL, label, given.random, given.reviewer)
 
 
+def _language_without_one(tweet: Labelled) -> str | None:
+    """For a skipped tweet, and for a record from before they named their language."""
+    if tweet.label:
+        return language_of_tag(tweet.lang) or "en"
+    return UNREAD if tweet.skipped == "language" else None
+
+
 def _arriving(records: list[Record], deleted: Deletions) -> pa.Table:
     """Records that no worker wrote are passed over."""
     read = [(tweet, record) for record in records if (tweet := decode("labelled", record.value))]
@@ -264,6 +272,7 @@ def _arriving(records: list[Record], deleted: Deletions) -> pa.Table:
     columns = {
         "millis": millis.clip(0, 1000 * LAST_SECOND - 1),
         "origin": [f"{record.partition} {dict(record.headers).get(OFFSET_HEADER)!r}" for _, record in read],
+        "lang": [tweet.language or _language_without_one(tweet) for tweet in tweets],
         "label": [_LABEL_NUMBERS.get(tweet.label, SKIPPED) for tweet in tweets],
         "toward": [
             [_LABEL_NUMBERS.get(tweet.toward.get(name)) for name in tweet.topics or ()]

@@ -9,8 +9,9 @@ import msgspec
 
 from ...core.errors import SkipstreamError
 from ...core.labels import LABELS
+from ...core.language import language_of_tag
 from ...core.model import Model, bundled_model
-from ...core.model.labelling import label_tweets
+from ...core.model.labelling import label_tweets, model_for
 from ...core.output.json_lines import json_lines
 from ...core.report.words import moving_words
 from ...core.search.watchlist import Topic
@@ -51,18 +52,20 @@ class Models:
         batch = label_tweets(self.active, [Tweet("0", text, lang) for text in texts])
         records = msgspec.json.Decoder().decode_lines(json_lines(batch)[0].tobytes())
         return [
-            {name: record.get(name) for name in ("label", "confidence", "score", "model", "skipped")}
+            {
+                name: record.get(name)
+                for name in ("label", "confidence", "score", "model", "language", "skipped")
+            }
             | {"probabilities": record.get("label") and dict(zip(LABELS, row, strict=True))}
             for record, row in zip(records, batch.probabilities.round(4).tolist(), strict=True)
         ]
 
-    def language_of(self, version: str | None, text: str, tag: str | None) -> str | None:
-        """That of the model that read a post. Once that version is gone, that of the one that would now."""
-        if known := self.catalogue.entries.get(version or "") or self._loaded(version):
-            return known.language
-        batch = label_tweets(self.active, [Tweet("0", text, tag)])
-        index = batch.model_indices[0]
-        return batch.models[index].language if index >= 0 else None
+    def language_of(self, text: str, tag: str | None) -> str | None:
+        """The language that a post was read in, which the store gives as its tag."""
+        language = language_of_tag(tag) or tag
+        if model_for(self.active, language) or language in self.catalogue.history:
+            return language
+        return label_tweets(self.active, [Tweet("0", text, tag)]).languages()[0].as_py()
 
     def _loaded(self, version: str | None) -> Model | None:
         return next(

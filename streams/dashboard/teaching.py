@@ -13,6 +13,7 @@ from msgspec.structs import asdict
 from ...core.errors import SkipstreamError
 from ...core.labels import Label
 from ...core.model import bundled_version
+from ...core.model.labelling import model_for
 from ...core.report.store import Store
 from ...core.training.evaluation import Scores
 from ..kafka.connection import Connection
@@ -119,14 +120,14 @@ class Teaching:
         return Nothing()
 
     def correct(self, given: Correction) -> Nothing:
-        language = self._models.language_of(given.model, given.text, given.lang) or self._language
+        language = self._models.language_of(given.text, given.lang) or self._language
         with self._writer.use() as write:
             write([msgspec.convert(asdict(given) | {"lang": language}, Feedback)])
         return Nothing()
 
     def model(self, _: Nothing) -> dict[str, Any]:
         """The stored versions, the check of the active one, and the last retraining."""
-        model, job = self._models.active.get(self._language), self._job
+        model, job = model_for(self._models.active, self._language), self._job
         with self._feedback.use() as feedback:
             feedback.catch_up()
             if self._checked[0] != (inputs := (self._version(), feedback, feedback.read)):
@@ -159,7 +160,7 @@ class Teaching:
         return self._job
 
     def _version(self) -> str:
-        model = self._models.active.get(self._language)
+        model = model_for(self._models.active, self._language)
         return model.version if model else ""
 
     def _retrain(self, job: Retraining) -> None:

@@ -10,6 +10,7 @@ from kafka.errors import KafkaError
 
 from ...core.errors import SkipstreamError
 from ...core.model import Model, bundled_model, bundled_version
+from ...lexicons.glosses import glossed_languages
 from ..kafka.connection import Connection, patiently
 from ..kafka.topics import ensure_topics
 from ..schemas import Catalogue, Entry, Upload
@@ -30,7 +31,7 @@ class Registry:
         return self._read(lambda _, catalogue: catalogue)
 
     def active_model(self, language: str) -> Model | None:
-        """What the workers use for a language, which may be the bundled model."""
+        """What the workers use for a language, which may be the English model's part for it."""
         return self._read(lambda log, catalogue: _active_model(log, catalogue, language))
 
     def model(self, version: str) -> Model:
@@ -90,7 +91,8 @@ class Registry:
             if chosen not in languages:
                 raise SkipstreamError(f"nothing to roll back: no published model is active for {chosen!r}")
             del catalogue.history[chosen][0]
-            return chosen, _active_model(log, catalogue, chosen)
+            version = active_version(catalogue, chosen)
+            return chosen, _model(log, catalogue, version) if version else None
 
         return self._change(edit)
 
@@ -159,7 +161,9 @@ class Registry:
 def active_version(catalogue: Catalogue, language: str) -> str | None:
     if entry := catalogue.active(language):
         return entry.version
-    return bundled_version() if language == BUNDLED_LANGUAGE else None
+    if english := catalogue.active(BUNDLED_LANGUAGE):
+        return english.version if language in english.glossed else None
+    return bundled_version() if language in (BUNDLED_LANGUAGE, *glossed_languages()) else None
 
 
 def _require_active(catalogue: Catalogue, language: str, replacing: str | None) -> None:
@@ -181,7 +185,8 @@ def _model(log: ModelLog, catalogue: Catalogue, version: str) -> Model:
 
 def _active_model(log: ModelLog, catalogue: Catalogue, language: str) -> Model | None:
     version = active_version(catalogue, language)
-    return _model(log, catalogue, version) if version else None
+    model = _model(log, catalogue, version) if version else None
+    return model.with_languages([language]) if model and model.language != language else model
 
 
 def _store(log: ModelLog, catalogue: Catalogue, model: Model, examples: str = "", base: str = "") -> Entry:
@@ -202,6 +207,7 @@ def _store(log: ModelLog, catalogue: Catalogue, model: Model, examples: str = ""
         scores=dict(model.card.scores),
         corrections=len(model.corrections),
         examples=examples,
+        glossed=list(model.header.glosses),
         # Taking a correction back can give the model itself again, and that is then no correction.
         base="" if base == model.version or (earlier and not earlier.base) else base,
     )

@@ -138,7 +138,7 @@ def _question(
     return Question(
         id=post.id,
         text=post.text,
-        lang=model.language,
+        lang=model.languages[batch.language_indices[row]],
         label=cast(Label, LABELS[label]),
         confidence=round(float(batch.probabilities[row, label]), 4),
         priority=round(priority, 4),

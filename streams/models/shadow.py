@@ -10,7 +10,7 @@ from ...core.batch import from_numpy, tweets_in
 from ...core.errors import ModelError
 from ...core.labels import LABELS, Label
 from ...core.model import Model
-from ...core.model.labelling import LabelledBatch
+from ...core.model.labelling import LabelledBatch, model_for
 from ...core.text.batch import pack
 from ...core.text.scanner import scan
 from ..logs import log
@@ -46,11 +46,12 @@ class Shadow:
         self._candidates, self._faults = candidates, faults
 
     def observe(self, batch: LabelledBatch) -> None:
-        candidates = self._candidates
-        for reader, active in enumerate(batch.models if candidates else ()):
-            candidate = candidates.get(active.language)
-            if candidate and len(rows := np.flatnonzero(batch.model_indices == reader)):
-                self._try(batch, rows, active, candidate)
+        for language, candidate in self._candidates.items():
+            if active := model_for({model.language: model for model in batch.models}, language):
+                shared = np.isin(active.languages, candidate.languages)
+                rows = np.flatnonzero(batch.model_indices == batch.models.index(active))
+                if len(rows := rows[shared[batch.language_indices[rows]]]):
+                    self._try(batch, rows, active, candidate)
 
     def records(self) -> list[bytes]:
         """For the shadow topic: what was observed since the last call."""
@@ -64,7 +65,7 @@ class Shadow:
         counts = np.bincount(before * len(LABELS) + after, minlength=len(LABELS) ** 2)
         pair = active.version, candidate.version
         trial = self._trials.setdefault(
-            pair, Trial(language=active.language, active=pair[0], candidate=pair[1])
+            pair, Trial(language=candidate.language, active=pair[0], candidate=pair[1])
         )
         trial.sampled += len(sample)
         trial.tweets = (trial.tweets + counts.reshape(len(LABELS), -1) * len(rows) / len(sample)).tolist()

@@ -99,6 +99,7 @@ class Images:
 def warmed(model: Model) -> Model:
     """Compile or load the code that the model needs, which would otherwise hold up its first batch."""
     tweets = [Tweet("1", "Not a bad day :) #warm", model.language), Tweet("2", "¿Qué tal? 😀 @you")]
+    tweets += [Tweet("3", ":)", language) for language in model.languages[1:2]]  # builds the glossary
     rows, target = np.arange(len(tweets)), Target("warm-up")
     values = Spans.of([msgspec.json.encode(tweet) for tweet in tweets])
     stored = next(encode_batches(None, values, rows)).to_bytes()

@@ -13,7 +13,7 @@ from tests.support import SKIPSTREAM, skipstream
 def test_files_and_standard_input_come_out_in_order(tmp_path):
     texts = [f"{word} day number {n}" for n in range(10_000) for word in ("a great", "an awful")]
     (tmp_path / "a.txt").write_text("\n".join(texts))
-    piped = '{"id": 9223372036854775807, "text": "hola", "lang": "es"}\n{"id": 2\n'
+    piped = '{"id": 9223372036854775807, "text": "hallo", "lang": "nl"}\n{"id": 2\n'
     process = skipstream("classify", tmp_path / "a.txt", "-", input=piped)
     *rows, last = map(json.loads, process.stdout.splitlines())
     assert [row["text"] for row in rows] == texts

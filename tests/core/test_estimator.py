@@ -87,7 +87,7 @@ def test_other_labels_never_become_a_model():
 
 @pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
 def test_columns_of_a_data_frame(bundled, library):
-    texts = ["I love it", None, "no me gusta nada esta película, es muy mala", " ", "I hate it"]
+    texts = ["I love it", None, "ik vind deze film helemaal niet leuk", " ", "I hate it"]
     frame = library.DataFrame({"text": texts, "number": range(5)})
     columns = bundled.label(frame["text"])
     assert columns["label"] == ["positive", None, None, None, "negative"]
@@ -120,4 +120,4 @@ def test_the_row_that_is_no_text_is_named(bundled, value):
 
 @pytest.mark.parametrize("module", [estimator, model])
 def test_the_docstrings_examples(module):
-    assert doctest.testmod(module) == (0, 2 if module is estimator else 1)
+    assert doctest.testmod(module) == (0, 2 if module is estimator else 4)

@@ -30,8 +30,8 @@ def test_any_changed_or_missing_byte_is_noticed():
 
 
 def test_a_later_format_is_named():
-    with pytest.raises(ModelError, match="has format 3"):
-        Model(FILE[:16] + b"\3" + FILE[17:])
+    with pytest.raises(ModelError, match="has format 4"):
+        Model(FILE[:16] + b"\4" + FILE[17:])
 
 
 @pytest.mark.parametrize("corrections", [{"sick": "great"}, {"": "positive"}])

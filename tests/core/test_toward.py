@@ -15,6 +15,7 @@ from skipstream.core.model.toward import toward_pushes
 from skipstream.core.output.writing import write_labelled
 from skipstream.core.search.query import parse
 from skipstream.core.search.watchlist import Topic, WatchList
+from skipstream.core.text.scanner import scan
 
 STORED = sorted((Path(__file__).parents[1]).glob("samples/format-[12]-*.model"))
 WATCH = WatchList({"Acme": Topic(["acme"]), '=Z, "Z"': Topic(query="zenit NOT spam")})
@@ -39,7 +40,7 @@ def classified(path, format, **options):
 @pytest.mark.parametrize("keep_all", [False, True])
 def test_classify_gives_each_posts_topics_and_its_label_toward_them(tmp_path, format, keep_all):
     (path := tmp_path / "a.csv").write_text(
-        "text,lang\nI love Acme,en\nnothing here,en\nAcme es muy caro,es\nI hate Acme and Zenit,en\n"
+        "text,lang\nI love Acme,en\nnothing here,en\nAcme is erg duur,nl\nI hate Acme and Zenit,en\n"
     )
     assert classified(path, format, keep_all=keep_all) == [
         (["Acme"], {"Acme": "positive"}),
@@ -67,4 +68,6 @@ def test_the_words_that_moved_a_label_toward_a_topic():
     model, texts = bundled_model(), ["Acme is awful today", "what a lovely day"]
     named, absent = toward_pushes(model, texts, [parse("acme")] * 2)
     assert named[0][0] == "awful" and named[0][1] > 0
-    assert [absent] == word_pushes(model.predict_proba, texts[1:])
+    assert [absent] == word_pushes(
+        lambda batch, _: model.probabilities(scan(batch)), texts[1:], np.zeros(1, int)
+    )

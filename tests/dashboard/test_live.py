@@ -203,7 +203,7 @@ def test_a_text_is_labelled_in_the_page_and_for_other_services(live, browser):
         expect(page.locator(".result .tag")).to_have_text("Positive")
         expect(page.locator(".result mark.positive", has_text="wonderful")).to_be_visible()
     status, text = live.dashboard.request(
-        "api/classify", {"texts": ["I hate it", "Das ist wirklich ein sehr schönes Wetter heute"]}
+        "api/classify", {"texts": ["I hate it", "Het is vandaag echt heel mooi weer"]}
     )
     assert (status, [result["label"] for result in json.loads(text)["results"]]) == (200, ["negative", None])
     for body in (b"{", b"\xff", {}, {"text": 3}, {"txet": "hi"}, {"text": "a" * 50_001}, b"[" * 100_000):

@@ -66,7 +66,7 @@ def test_a_file_many_times_the_brokers_memory_loses_nothing(tmp_path):
     texts = [f"I love it {noise(100)}" for _ in range(100_000)]  # hard to compress
     texts += [f"I hate it {noise(20_000)}" for _ in range(400)]
     lines = [json.dumps({"id": str(number), "text": text, "lang": "en"}) for number, text in enumerate(texts)]
-    path.write_text("\n".join([*lines, '{"id": "x", "text": "hola", "lang": "es"}']))
+    path.write_text("\n".join([*lines, '{"id": "x", "text": "hallo", "lang": "nl"}']))
     assert path.stat().st_size > 7 * PARTITION_BYTES
     counts = json.loads(skipstream("demo", path, "--once", "--json").stdout)
     assert (counts["sent"], counts["labelled"], counts["skipped"], counts["rejected"]) == (

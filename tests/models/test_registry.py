@@ -70,10 +70,10 @@ def test_random_operations_keep_the_active_model_and_the_one_before_it(registry,
 
 def test_rollback_ends_at_the_bundled_model_or_at_none(registry):
     registry.publish(toy_model())
-    registry.publish(toy_model(language="es"))
-    with pytest.raises(SkipstreamError, match="--language en or es"):
+    registry.publish(toy_model(language="nl"))
+    with pytest.raises(SkipstreamError, match="--language en or nl"):
         registry.rollback()
-    assert registry.rollback("es") == ("es", None)
+    assert registry.rollback("nl") == ("nl", None)
     assert registry.rollback()[1].version == load_model().version
     with pytest.raises(SkipstreamError, match="nothing to roll back"):
         registry.rollback()
@@ -200,7 +200,7 @@ def test_corrections_are_versions(registry):
     for language, term, label, cause in [
         ("en", "rage", None, "has no correction"),
         ("en", " ", "neutral", "from 1 to 280 characters"),
-        ("de", "krass", "positive", "no model is active"),
+        ("nl", "gaaf", "positive", "no model is active"),
     ]:
         with pytest.raises(SkipstreamError, match=cause):
             correct(registry, language, term, label)

@@ -35,7 +35,7 @@ def test_a_trial_weighs_each_batch_by_its_size_and_hides_deleted_posts(connectio
     batches = [
         [Tweet("retweet", "my phone is sick", "en", retweet_of="big")] * 9000,
         tweets(150, 1),
-        [Tweet("es", "hola a todos", "es")],
+        [Tweet("nl", "hallo allemaal", "nl")],
     ]
     for batch in batches:
         shadow.observe(label_tweets(active, batch))
@@ -61,8 +61,8 @@ def test_a_trial_weighs_each_batch_by_its_size_and_hides_deleted_posts(connectio
 
 def test_a_shadow_is_never_pruned_and_ends_when_it_becomes_active(connection):
     registry, candidate = Registry(connection), toy_model(9)
-    with pytest.raises(SkipstreamError, match="no model is active for 'es'"):
-        registry.shadow(toy_model(language="es"))
+    with pytest.raises(SkipstreamError, match="no model is active for 'nl'"):
+        registry.shadow(toy_model(language="nl"))
     registry.shadow(candidate)
     assert [row.state for row in list_versions(connection)] == ["shadow", "active"]
     for seed in range(history.KEPT_VERSIONS + 1):

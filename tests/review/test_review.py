@@ -71,7 +71,7 @@ def test_an_hour_spends_the_budget_even_after_a_quiet_day(budget, share, expecte
 def test_copies_and_skipped_tweets_are_not_asked_about():
     queue = ReviewQueue(3600, "uncertainty-confidence")
     queue.offer(batch_of({"Hmm @ann http://t.co/a": 0.4, "hmm @bob http://t.co/b": 0.41, "fine": 0.6}))
-    queue.offer(batch_of({"no lo sé": 0.34}, lang="es"))
+    queue.offer(batch_of({"ik weet het niet": 0.34}, lang="nl"))
     assert drain(queue, range(10)) == ["Hmm @ann http://t.co/a", "fine"]
     queue.offer(batch_of({"FINE": 0.4}))
     assert drain(queue, range(10, 20)) == []

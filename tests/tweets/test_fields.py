@@ -132,7 +132,7 @@ def test_a_file_gives_the_records_that_a_topic_gives(tmp_path):
 
 def test_optional_columns_are_valid_escaped_json_and_absent_when_off():
     odd = b'{"id":"1","text":"love it",\n "x": [1.10,\r\n"\xe2\x80\xae\xff"]}'
-    decoded = decode(odd, {"id": "2", "text": "hola", "lang": "es"}, keep=("x",))
+    decoded = decode(odd, {"id": "2", "text": "hallo", "lang": "nl"}, keep=("x",))
     batch = label_tweets(load_model(), decoded.tweets)
     topics = Matches(["all", 'A "b"', "C\x9b"], np.array([0, 0]), np.array([1, 2]), np.array([0, 2]))
     data, ends = json_lines(batch, decoded.kept, topics)
@@ -148,14 +148,15 @@ def test_optional_columns_are_valid_escaped_json_and_absent_when_off():
     assert (first.toward, second.toward) == ({'A "b"': "negative", "C\x9b": "positive"}, {})
     assert (second.skipped, second.topics, second.source) == ("language", [], {"x": None})
     assert [list(json.loads(line)) for line in json_lines(batch)[0].tobytes().splitlines()] == [
-        "id text lang created_at retweet label confidence score model skipped".split()[:count]
-        for count in (9, 10)
+        "id text lang created_at retweet label confidence score model language skipped".split()[:count]
+        for count in (10, 11)
     ]
 
 
 def test_each_model_scores_its_own_tweets_as_it_would_alone():
     models = {"en": load_model(), "xx": toy_model()}
     texts = ["I love it", "?", "this is awful and bad", "the shop opens at nine", "so good :)"] * 3
+    texts[2::3] = ["楽しかった"] * 5
     batch = label_tweets(
         models, [Tweet("1", text, ["en", "xx", "ja"][n % 3]) for n, text in enumerate(texts)]
     )

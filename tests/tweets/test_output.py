@@ -140,7 +140,7 @@ def test_a_failed_run_leaves_no_parquet_that_opens(save, monkeypatch):
 @pytest.mark.parametrize("format", ["json", "csv", "parquet"])
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
 def test_a_blank_text_is_skipped_and_not_called_neutral(name, format, save):
-    rows = [("1", "", ""), ("2", "love it", ""), ("3", " \n\u3000", "en"), ("4", "hola", "es")]
+    rows = [("1", "", ""), ("2", "love it", ""), ("3", " \n\u3000", "en"), ("4", "hallo", "nl")]
     header = ("id", "text", "lang")
     records = [dict(zip(header, row, strict=True)) for row in rows]
     path = save(name, table([header, *rows]) if name == "a.csv" else as_json_lines(records))
