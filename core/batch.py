@@ -107,6 +107,12 @@ def from_strings(values: list[str | None]) -> pa.StringArray:
     return from_texts(pack([value or "" for value in values]), nulls)
 
 
+def take(strings: pa.StringArray, rows: Sequence[int]) -> pa.StringArray:
+    """Of a column with no nulls. Arrow's own would import its functions, which slows a short command."""
+    (data, starts, ends), chosen = to_texts(strings), np.array(rows, np.int64)
+    return from_texts(TextBatch(data, starts[chosen], ends[chosen]))
+
+
 def from_texts(texts: TextBatch, nulls: np.ndarray | None = None) -> pa.StringArray:
     """Its buffer has a stride to spare, so that no writer has to copy it."""
     offsets = np.empty(len(texts.starts) + 1, np.int32)

@@ -69,7 +69,7 @@ class LongPosts:
         return tweet.text
 
     def _leave_out_joined(self, rows: Rows) -> Rows:
-        rows.remove([post.id in self._joined for post in rows.tweets], "joined to its tweet")
+        rows.keep_only([post.id not in self._joined for post in rows.tweets], "joined to its tweet")
         return rows
 
 

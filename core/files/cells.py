@@ -12,7 +12,7 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 
-from ..batch import from_strings, from_texts, to_texts
+from ..batch import from_strings, take, to_texts
 from ..payloads.fields import plain_name
 from ..payloads.markup import text_of_html, unescape
 from ..payloads.times import iso_time
@@ -85,23 +85,23 @@ def times(found: Mapping[str, pa.StringArray], date_order: str | None) -> pa.Str
     return from_strings([(time := iso_time(each, date_order)) and time[:MAX_TAG_LENGTH] for each in spelled])
 
 
-def retweets(texts: pa.StringArray, found: Mapping[str, pa.StringArray]) -> np.ndarray:
-    flags = np.zeros(len(texts), bool)
+def retweets(found: Mapping[str, pa.StringArray]) -> np.ndarray:
+    flags = np.zeros(len(found["text"]), bool)
     if "retweet_of" in found:
         flags |= _sizes(found["retweet_of"]) > len("None")  # some writers spell out a missing value
     if "retweet" in found:
-        flags[rows_equal(found["retweet"], "true", "True", "TRUE", "t", "yes", "Yes", "YES")] = True
+        flags[rows_equal(found["retweet"], "true", "True", "TRUE", "t", "yes", "Yes", "YES", "1")] = True
     return flags
 
 
 def rows_equal(cells: pa.StringArray, *values: str) -> list[int]:
-    sizes = _sizes(cells)
-    rows = [np.flatnonzero(sizes == size) for size in {len(value.encode()) for value in values}]
-    if not sum(map(len, rows)):
+    wanted = [value.encode() for value in values]
+    rows = np.flatnonzero(np.isin(_sizes(cells), list(map(len, wanted)), kind="table"))
+    if not len(rows):
         return []
-    (data, starts, ends), found = to_texts(cells), np.concatenate(rows)
-    texts = from_texts(TextBatch(data, starts[found], ends[found])).to_pylist()
-    return [row for row, text in zip(found.tolist(), texts, strict=True) if text in values]
+    data, starts, _ = to_texts(cells)
+    rows = rows[np.isin(data[starts[rows]], [value[0] for value in wanted], kind="table")].tolist()
+    return [row for row, text in zip(rows, take(cells, rows).to_pylist(), strict=True) if text in values]
 
 
 def longest(cells: pa.StringArray) -> int:
@@ -116,10 +116,6 @@ def are_blank(texts: TextBatch) -> np.ndarray:
         for row in np.flatnonzero(_MAY_START_SPACE[data.take(starts, mode="clip")]).tolist():
             blank[row] = not data[starts[row] : ends[row]].tobytes().decode(errors="replace").strip()
     return blank
-
-
-def has_blank(cells: pa.StringArray) -> bool:
-    return bool(are_blank(to_texts(cells)).any())
 
 
 def _sizes(cells: pa.StringArray) -> np.ndarray:

@@ -7,6 +7,7 @@ of times is the time, and the one column of labels is the label.
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from datetime import tzinfo
 from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from ..payloads.times import date_order_of, iso_time, seconds_of
 from .label_names import is_label
 from .options import FileOptions
 from .rows import FileFault
+from .zones import without_zone, zone_in
 
 SAMPLE_ROWS = 200
 TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?")
@@ -58,18 +60,21 @@ class Choice(NamedTuple):
     columns: dict[str, Column]  # by role. A `clock` and a `zone` complete the time.
     remarks: dict[str, str]  # on what was guessed
 
+    @property
+    def zone(self) -> tzinfo | None:
+        """The one that the time's heading names."""
+        return zone_in(
+            " ".join(self.columns[role].name for role in ("time", "clock") if role in self.columns)
+        )
+
 
 class NoText(FileFault):
     """No column could be the text."""
 
 
 def sample_columns(names: Sequence[str], columns: Iterable[Iterable[str]], prefix: str = "") -> list[Column]:
-    return [
-        Column(
-            at, name, name.removeprefix(prefix), list(filter(None, (cell[:999].strip() for cell in cells)))
-        )
-        for at, (name, cells) in enumerate(zip(names, columns, strict=True))
-    ]
+    samples = (list(filter(None, (cell[:999].strip() for cell in cells))) for cells in columns)
+    return [Column(at, name, name.removeprefix(prefix), next(samples)) for at, name in enumerate(names)]
 
 
 def choose_columns(columns: list[Column], options: FileOptions, labelled: bool) -> Choice:
@@ -227,9 +232,9 @@ def _time(columns: list[Column], options: FileOptions, remarks: dict[str, str]) 
 
 def _with_clock_and_zone(time: Column, columns: list[Column]) -> dict[str, Column]:
     """`Post Time` completes `Post Date`, and a `timezone` that holds offsets completes either."""
-    chosen, clock = {"time": time}, plain_name(time.key).replace("date", "time")
+    chosen, clock = {"time": time}, plain_name(without_zone(time.key)).replace("date", "time")
     for column in columns:
-        name = plain_name(column.key)
+        name = plain_name(without_zone(column.key))
         if name and name == clock and (not column.cells or column.mostly(TIME_OF_DAY.fullmatch)):
             chosen["clock"] = column
         elif name in ("timezone", "tz") and column.mostly(OFFSET.fullmatch):

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv as arrow_csv
 
-from ..batch import to_texts
+from ..batch import from_strings, take
 from ..payloads import MAX_PAYLOAD_BYTES
 from .source import decode_lines, with_newlines
 
@@ -31,7 +30,16 @@ class Grid(NamedTuple):
     lines: Sequence[int]  # on which each starts
     columns: list[pa.StringArray]
 
-    def records(self) -> list[Record]:
+    @classmethod
+    def of(cls, lines: Sequence[int], rows: list[list[str]], width: int) -> "Grid":
+        return cls(lines, [from_strings([row[at] for row in rows]) for at in range(width)])
+
+    def take(self, rows: Sequence[int]) -> "Grid":
+        if not rows:
+            return Grid([], [column[:0] for column in self.columns])
+        return Grid([self.lines[row] for row in rows], [take(column, rows) for column in self.columns])
+
+    def records(self) -> list[tuple[int, list[str]]]:
         rows = zip(*(column.to_pylist() for column in self.columns), strict=True)
         return list(zip(self.lines, map(list, rows), strict=True))
 
@@ -101,33 +109,33 @@ def _leading_grid(block: bytes, line: int, dialect: Dialect, width: int) -> tupl
     blocks in which every quote opens or closes a cell, or is doubled.
     """
     data = np.frombuffer(block, np.uint8)
-    quotes = np.flatnonzero(data == _QUOTE)
-    neighbours = np.concatenate((data[quotes[::2] - 1], data[quotes[1::2] + 1])).tobytes()
+    marks = np.flatnonzero((data <= _RETURN) | (data == _QUOTE))
+    is_quote, is_break, is_return = (data[marks] == mark for mark in (_QUOTE, _NEWLINE, _RETURN))
+    is_open = np.logical_xor.accumulate(is_quote)
+    neighbours = data[marks[is_quote] + np.where(is_open[is_quote], -1, 1)].tobytes()
     if dialect.is_spaced or neighbours.translate(None, b'"\r\n' + dialect.delimiter.encode()):
         return None
-    end = len(block)
-    while (count := quotes.searchsorted(end)) % 2:  # the last row goes on in the next block
-        end = block.rfind(b"\n", 0, quotes[count - 1]) + 1
-    table, is_break = _read_csv(pa.py_buffer(block)[:end], dialect, width), data[:end] == _NEWLINE
-    if table is None:
-        return None
-    if b"\r" in block and (
-        ((data[:end] == _RETURN) & ~np.roll(is_break, -1)).any()  # one that ends a line alone
-        or any(_RETURN in to_texts(column).data for column in table.columns)
-    ):
+    if is_open[is_return].any() or (data.take(marks[is_return] + 1, mode="clip") != _NEWLINE).any():
         return _leading_grid(with_newlines(block), line, dialect, width)
-    lines: Sequence[int] = range(line, line + np.count_nonzero(is_break))
-    next_line = line + len(lines)
-    if len(lines) != len(table):
-        ending = np.flatnonzero(quotes.searchsorted(np.flatnonzero(is_break)) % 2 == 0)  # breaks between rows
-        if len(ending) != len(table) or dialect.delimiter == "\t":  # a blank line, or perhaps a stray quote
-            return None
-        lines = [line, *(line + 1 + ending[:-1]).tolist()]
-    return Grid(lines, table.columns), block[end:], next_line
+    last_lines = np.flatnonzero(~is_open[is_break])  # of each row. What follows goes on in the next block.
+    if not len(last_lines):
+        return None
+    count, end = int(last_lines[-1]) + 1, marks[is_break][last_lines[-1]] + 1
+    if dialect.delimiter == "\t" and count > len(last_lines):  # perhaps a stray quote
+        return None
+    table = _read_csv(pa.py_buffer(block)[:end], dialect, width)
+    if table is None or len(table) != len(last_lines):  # it has a blank line
+        return None
+    lines = (
+        range(line, line + count) if count == len(table) else [line, *(line + 1 + last_lines[:-1]).tolist()]
+    )
+    return Grid(lines, table.columns), block[end:], line + count
 
 
 def _read_csv(rows: pa.Buffer, dialect: Dialect, width: int) -> pa.RecordBatch | None:
     """None if there is no row, or one of another width, or bytes that are not UTF-8."""
+    from pyarrow import csv as arrow_csv  # which a small file does without
+
     names = list(map(str, range(width)))
     try:
         # In one block, line breaks in cells are read rightly without the cost of `newlines_in_values`.

@@ -8,6 +8,7 @@ from ..batch import to_texts
 from ..payloads.times import date_numbers, date_order_of, iso_time, seconds_of
 from .options import FileOptions
 from .rows import FileFault, Rows
+from .zones import in_zone
 
 _DASH = ord("-")
 
@@ -26,10 +27,10 @@ def with_dates_settled(
             if not (order or has_looked):
                 order, has_looked = _find_order(chain([rows], again)), True
                 if order == "ymd":
-                    rows.remarks["order"] = (
-                        "its dates are read as year-month-day; --date-order says otherwise"
-                    )
+                    rows.remarks["order"] = "its dates are read year first; --date-order says otherwise"
             _respell(rows, order, is_needed)
+        if zone := rows.zone:
+            rows.replace("created_at", [in_zone(time, zone) for time in rows.posts["created_at"].to_pylist()])
         if is_needed:
             unread = [time for time in _not_iso(rows) if math.isnan(seconds_of(time))]
             has_read_one |= len(unread) < rows.size - rows.posts["created_at"].null_count
@@ -55,7 +56,9 @@ def _respell(rows: Rows, order: str | None, is_needed: bool) -> None:
 
 
 def _not_iso(rows: Rows) -> list[str]:
-    data, starts, ends = to_texts(times := rows.posts["created_at"])
+    if (times := rows.posts["created_at"]).null_count == len(times):
+        return []
+    data, starts, ends = to_texts(times)
     is_long = ends - starts >= 10
     starts = starts[is_long]
     if len(starts) + times.null_count == len(times) and (data[[starts + 4, starts + 7]] == _DASH).all():

@@ -1,19 +1,19 @@
 """Tells a file's format from its start and its name, and hands it to that format's reader."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
 from ..payloads import MAX_PAYLOAD_BYTES
-from .csv_records import split_table
+from .csv_records import Grid, split_table
 from .json_rows import read_json
 from .json_values import Document, values_by_line
-from .layout import text_layout
+from .layout import PLAIN_TEXT, text_layout
 from .options import FileOptions
 from .rows import FileFault, RowCounter, Rows
-from .source import Source, decode_lines, read_chunks, whole_lines
-from .tables import read_table, read_text, with_some_text
+from .source import Source, decode_lines, line_array, read_chunks, whole_lines
+from .tables import read_table, with_some_text
 from .workbooks import read_workbook
 
 _SUFFIXES = {
@@ -63,10 +63,24 @@ def read_rows(path: Source, options: FileOptions, counter: RowCounter, labelled:
     first = next(blocks)
     blocks = chain([first], blocks)
     if kind == "text" or not (found := text_layout(decode_lines(first, 1), kind, options, labelled)):
-        return read_text(blocks, options, counter)
+        return _read_text(blocks, options, counter)
     layout, dialect = found
     stretches = split_table(blocks, dialect, len(layout.names))
     return with_some_text(read_table(stretches, layout, options, counter), layout)
+
+
+def _read_text(blocks: Iterable[bytes], options: FileOptions, counter: RowCounter) -> Iterator[Rows]:
+    """A table of one column, with none of its own to keep."""
+    if options.keep:
+        raise FileFault(f"it is plain text, and has no column {options.keep[0]} to keep")
+    line = 1
+    for block in blocks:
+        texts = line_array(block, line)
+        (rows,) = read_table(
+            [Grid(range(line, line + len(texts)), [texts])], PLAIN_TEXT, FileOptions(), counter
+        )
+        rows.kept, line = [{}] * rows.size if options.keep_all else None, line + len(texts)
+        yield rows
 
 
 def _first_line(chunks: Iterator[bytes]) -> bytes:

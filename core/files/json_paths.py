@@ -5,18 +5,28 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import tzinfo
 from itertools import accumulate, islice, takewhile
 from typing import Any, NamedTuple
 
 from ..payloads import decode_batch
+from ..payloads.fields import ATTRIBUTES
 from ..payloads.formats import candidates
 from ..payloads.times import iso_time
-from .columns import SAMPLE_ROWS, Column, NoText, choose_others, choose_text, is_wordless, sample_columns
+from .columns import (
+    SAMPLE_ROWS,
+    Choice,
+    Column,
+    NoText,
+    choose_others,
+    choose_text,
+    is_wordless,
+    sample_columns,
+)
 from .options import FileOptions
 
 _SAMPLE_BYTES = 1 << 18
 _MAX_PATHS, _MAX_DEPTH = 2_000, 24
-_ATTRIBUTES = {"id": "id", "time": "created_at", "lang": "lang", "author": "author"}
 
 
 class Paths(NamedTuple):
@@ -25,6 +35,7 @@ class Paths(NamedTuple):
         str, str
     ]  # within a post, by role: its label and topic, and the parts of a time that has several
     remarks: dict[str, str]
+    zone: tzinfo | None = None
 
 
 def choose_paths(messages: Sequence[bytes], options: FileOptions, labelled: bool) -> Paths:
@@ -48,21 +59,21 @@ def choose_paths(messages: Sequence[bytes], options: FileOptions, labelled: bool
     flat = {path: cells for path, cells in _flattened(posts).items() if labelled or "[]" not in path}
     # A role that the user named is the decoder's to find, and needs no guess.
     given = {role: Column(-1, path, path, []) for role, path in options.columns.items()}
-    given |= dict.fromkeys(_ATTRIBUTES if is_complete else (), Column(-1, "", "", []))
+    given |= dict.fromkeys(ATTRIBUTES if is_complete else (), Column(-1, "", "", []))
     given["text"] = Column(-1, text, text, [tweet.text for tweet in tweets])
     chosen = choose_others(sample_columns(list(flat), flat.values()), given, options, labelled, remarks)
-    for role, attribute in _ATTRIBUTES.items():
+    for role, attribute in ATTRIBUTES.items():
         found = {getattr(tweet, attribute) for tweet in tweets} - {None}
         if role in chosen and chosen[role].cells and "[]" not in chosen[role].name:
             is_found = found & {*chosen[role].cells, *map(iso_time, chosen[role].cells * (role == "time"))}
             if not (is_found or (found and role == "author")):
                 path = f"{array}[].{chosen[role].name}" if array else chosen[role].name
                 options = replace(options, **{f"{role}_column": path})  # type: ignore[arg-type]
-    roles = ["label", "topic"] * labelled + ["time", "clock", "zone"] * (
-        "clock" in chosen or "zone" in chosen
-    )
+    roles = ["label", "topic"] if labelled else []
+    if "clock" in chosen or "zone" in chosen:
+        roles += ["time", "clock", "zone"]
     others = {role: chosen[role].name.removeprefix(f"{array}[].") for role in roles if role in chosen}
-    return Paths(options, others, remarks)
+    return Paths(options, others, remarks, Choice(chosen, remarks).zone)
 
 
 def _text_path(records: list[Any], remarks: dict[str, str]) -> str | None:

@@ -32,6 +32,7 @@ def read_json(
             paths = choose_paths(messages, options, labelled)
             decoded = decoded if paths.fields == earlier else _decode(messages, numbers, paths.fields)
         rows = Rows(batch_of(decoded.tweets), decoded.kept, decoded.deletions, notices=decoded.notices)
+        rows.zone = paths.zone
         lines = stretch.find_lines() if decoded.rejected or labelled else ()
         for index, reason, detail in decoded.rejected:
             advice = ": name the file's encoding with --encoding" if reason == "invalid_utf8" else ""
@@ -41,11 +42,11 @@ def read_json(
             has_posts, found = True, _other_cells(messages, paths)
             if labelled:
                 sources = range(len(messages)) if decoded.sources is None else decoded.sources
-                labels = found.pop("label", [""] * rows.size)
-                rows.labels = list(zip(map(lines.__getitem__, sources), labels, strict=True))
-                rows.topics = found.pop("topic", [])
+                rows.lines = list(map(lines.__getitem__, sources))
+                rows.labelling = {"label": [""] * rows.size}
+                rows.labelling |= {role: found.pop(role) for role in ("label", "topic") if role in found}
             if found:
-                parts = {role: from_strings(list(each)) for role, each in found.items()}
+                parts = {role: from_strings([*each]) for role, each in found.items()}
                 rows.replace("created_at", cells.times(parts, options.date_order).to_pylist())
         yield rows
 

@@ -29,6 +29,9 @@ class Layout(NamedTuple):
     is_semeval: bool = False
 
 
+PLAIN_TEXT = Layout([""], Choice({"text": columns.Column(0, "", "", [])}, {}))
+
+
 class Sample:
     """A table's first rows, without the blank ones."""
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import pyarrow as pa
@@ -14,6 +13,7 @@ from ..batch import from_strings
 from ..payloads.formats import candidates
 from ..tweet import MAX_TEXT_LENGTH
 from .columns import SAMPLE_ROWS, choose_columns, sample_columns
+from .csv_records import Grid
 from .json_rows import read_json
 from .json_values import Values
 from .layout import Layout
@@ -64,21 +64,16 @@ def _layout(path: Path, schema: pa.Schema, options: FileOptions, labelled: bool)
 
 def _read_table(path: Path, layout: Layout, options: FileOptions, counter: RowCounter) -> Iterator[Rows]:
     to_keep, names, line = columns_to_keep(layout.names, options), layout.names, 1
-    positions = {*to_keep.values(), *(column.position for column in layout.choice.columns.values())}
-    for batch in _batches(path, [names[at] for at in positions], _BATCH_ROWS):
+    used = {column.position for column in layout.choice.columns.values()}
+    for batch in _batches(path, [names[at] for at in {*to_keep.values(), *used}], _BATCH_ROWS):
         kept = pa.record_batch({name: batch[names[at]] for name, at in to_keep.items()})
-        lines, numbers = range(line, line + len(batch)), counter.take(len(batch))
-        column = partial(_column, batch, names)
-        yield rows_of(column, lines, numbers, layout, options, _as_objects(kept) if to_keep else None)
+        if any(field.type != pa.string() for field in kept.schema):
+            kept = [msgspec.Raw(_encode(record)) for record in kept.to_pylist()]
+        columns = [_strings(batch[name]) if at in used else None for at, name in enumerate(names)]
+        yield rows_of(
+            Grid(range(line, line + len(batch)), columns), layout, options, counter, kept if to_keep else None
+        )
         line += len(batch)
-
-
-def _column(batch: pa.RecordBatch, names: list[str], at: int) -> pa.StringArray:
-    return _strings(batch[names[at]])
-
-
-def _as_objects(batch: pa.RecordBatch) -> list[Any]:
-    return [msgspec.Raw(_encode(record)) for record in batch.to_pylist()]
 
 
 def _as_json(path: Path) -> Iterator[Values]:

@@ -45,15 +45,15 @@ def read_examples(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS)
     """The tweets of the files with their labels. A label that is not understood stops the reading."""
     usual, stretches = label_names(options.labels), list(_read(paths, options, labelled=True))
     values = {
-        value: spelling(value) for _, rows in stretches for value in {value for _, value in rows.labels}
+        value: spelling(value) for _, rows in stretches for value in set(rows.labelling.get("label", ()))
     }
     # Only a negative number tells SemEval's five points from a scale such as 0, 1 and 2.
     has_points = not {"-1", "-2"}.isdisjoint(values.values())
     tweets, labels, topics, grades = [], [], [], []
     for name, rows in stretches:
-        names = FIVE_POINTS | usual if rows.topics and has_points else usual
-        topics += [topic.strip() for topic in rows.topics] or [""] * rows.size
-        for tweet, (line, value) in zip(rows.tweets, rows.labels, strict=True):
+        names = FIVE_POINTS | usual if "topic" in rows.labelling and has_points else usual
+        topics += [topic.strip() for topic in rows.labelling.get("topic", [""] * rows.size)]
+        for tweet, line, value in zip(rows.tweets, rows.lines, rows.labelling.get("label", ()), strict=True):
             if not (label := names.get(value) or names.get(values[value])):
                 raise SkipstreamError(f"{name}: line {line}: {_why_no_label(value, rows, names)}")
             tweets.append(tweet)
@@ -69,7 +69,7 @@ def read_examples(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS)
 def _why_no_label(value: str, rows: Rows, names: dict[str, str]) -> str:
     if not value.strip():
         return "its label is empty: give it one or remove the row"
-    seen = {spelling(value)[:40] for _, value in rows.labels} - {""}
+    seen = {spelling(value)[:40] for value in rows.labelling["label"]} - {""}
     unknown = sorted(seen - names.keys())
     listed, example = ", ".join(label[:20] for label in unknown[:8]), spelling(value)[:40]
     if not any(map(str.isalpha, example)):
@@ -104,7 +104,6 @@ def _read(paths: Iterable[Path | str], options: FileOptions, labelled: bool) -> 
 
 def _stretches(file: Source, options: FileOptions, counter: RowCounter, labelled: bool) -> Iterator[Rows]:
     skipped = {value for value, label in label_names(options.labels).items() if label == SKIP}
-
     off_topic = set(OFF_TOPIC) - label_names(options.labels).keys()
 
     def again() -> Iterator[Rows]:
@@ -115,10 +114,11 @@ def _stretches(file: Source, options: FileOptions, counter: RowCounter, labelled
         if rows_equal(rows.posts["text"], *_PLACEHOLDERS):
             texts = rows.posts["text"].to_pylist()
             rows.replace("text", ["" if text in _PLACEHOLDERS else text for text in texts])
+        labels = rows.labelling.get("label", ())
         if skipped:
-            rows.remove([spelling(value) in skipped for _, value in rows.labels], "left out by --labels")
-        if rows.topics:
-            rows.remove([value in off_topic for _, value in rows.labels], "off topic")
+            rows.keep_only([spelling(value) not in skipped for value in labels], "left out by --labels")
+        if "topic" in rows.labelling:
+            rows.keep_only([value not in off_topic for value in rows.labelling["label"]], "off topic")
         yield rows
 
 

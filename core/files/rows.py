@@ -1,7 +1,9 @@
 """What the reader of each format yields."""
 
 from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from itertools import compress
 from typing import Any, TypeAlias
 
@@ -37,8 +39,9 @@ class Rows:
     posts: pa.RecordBatch
     kept: Kept | None = None  # the input's own fields, if asked for
     deletions: list[Deletion] = field(default_factory=list)
-    labels: list[tuple[int, str]] = field(default_factory=list)  # if asked for: each post's line and label
-    topics: list[str] = field(default_factory=list)  # what each label is toward, if the file says
+    lines: Sequence[int] = ()  # on which each post starts. For JSON, only if labels are asked for.
+    labelling: dict[str, list[str]] = field(default_factory=dict)  # if asked for: each `label`, and `topic`
+    zone: tzinfo | None = None  # of the times that name none, if the column's name does
     rejected: list[tuple[int, str]] = field(default_factory=list)  # line and cause
     remarks: dict[str, str] = field(default_factory=dict)  # about the file: one is said on each subject
     notices: Counter[str] = field(default_factory=Counter)
@@ -54,15 +57,20 @@ class Rows:
     def replace(self, column: str, values: list[str | None]) -> None:
         self.posts = self.posts.set_column(SCHEMA.names.index(column), column, from_strings(values))
 
-    def remove(self, unwanted: list[bool], notice: str | None = None) -> None:
-        """Take out some posts, and count them as notices of this kind. With none, the caller rejects them."""
-        if any(unwanted):
-            wanted = ~np.array(unwanted)
-            self.posts, self.labels = self.posts.filter(from_numpy(wanted)), [*compress(self.labels, wanted)]
-            self.topics = list(compress(self.topics, wanted))
-            if isinstance(self.kept, list):
-                self.kept = list(compress(self.kept, wanted))
-            elif self.kept is not None:
-                self.kept = self.kept.filter(from_numpy(wanted))
-            if notice:
-                self.notices[notice] += sum(unwanted)
+    def remove(self, lines: Collection[int], notice: str | None = None) -> None:
+        """Take out the posts on these lines, and count them as notices of this kind, if there is one."""
+        if lines:
+            self.keep_only([line not in lines for line in self.lines], notice)
+
+    def keep_only(self, wanted: list[bool], notice: str | None) -> None:
+        if all(wanted):
+            return
+        mask = from_numpy(np.array(wanted))
+        self.posts, self.lines = self.posts.filter(mask), list(compress(self.lines, wanted))
+        self.labelling = {role: list(compress(cells, wanted)) for role, cells in self.labelling.items()}
+        if self.kept is not None:
+            self.kept = (
+                list(compress(self.kept, wanted)) if isinstance(self.kept, list) else self.kept.filter(mask)
+            )
+        if notice:
+            self.notices[notice] += wanted.count(False)

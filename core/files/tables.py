@@ -1,99 +1,74 @@
-"""Makes posts of a table's cells, column by column, with little Python for a row."""
+"""Makes posts of a table's cells, column by column. Only a row that may be no post is looked at alone."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
-from itertools import compress
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
 import pyarrow as pa
 
-from ..batch import batch_from, from_strings
+from ..batch import batch_from, to_texts
 from ..payloads.base import NotATweet, checked_tweet
 from ..payloads.mastodon import PRIVATE, PRIVATE_VISIBILITIES
-from ..tweet import MAX_ID_LENGTH, MAX_TEXT_LENGTH, Tweet
+from ..tweet import MAX_ID_LENGTH, MAX_TEXT_LENGTH
 from . import cells, semeval
-from .columns import Choice, Column, find_given
+from .columns import find_given
 from .csv_records import Grid, Record, is_blank
 from .layout import Layout
 from .options import FileOptions
-from .rows import FileFault, RowCounter, Rows
-from .source import line_array
+from .rows import FileFault, Kept, RowCounter, Rows
 
-ColumnAt = Callable[[int], pa.StringArray]
 _TOTALS = {"Total", "TOTAL", "total", "Totals", "Total:", "Grand Total", "Grand total", "Sum"}
 _FIGURE = re.compile(r"[-+\d.,%\s]+")
-_PLAIN_TEXT = Layout([""], Choice({"text": Column(0, "", "", [])}, {}))
-
-
-def read_text(blocks: Iterable[bytes], options: FileOptions, counter: RowCounter) -> Iterator[Rows]:
-    """A tweet a line, with the line's number for an id."""
-    if options.keep:
-        raise FileFault(f"it is plain text, and has no column {options.keep[0]} to keep")
-    first_line = 1
-    for block in blocks:
-        texts = line_array(block, first_line)
-        lines: Sequence[int] = range(first_line, first_line + len(texts))
-        numbers: Sequence[int] = counter.take(len(texts))
-        first_line += len(texts)
-        if cells.has_blank(texts):
-            filled = [bool(text.strip()) for text in texts.to_pylist()]
-            texts = from_strings(list(compress(texts.to_pylist(), filled)))
-            lines, numbers = list(compress(lines, filled)), list(compress(numbers, filled))
-        rows = rows_of([texts].__getitem__, lines, numbers, _PLAIN_TEXT, options)
-        rows.kept = [{}] * rows.size if options.keep_all else None
-        yield rows
 
 
 def read_table(
     stretches: Iterable[Grid | list[Record]], layout: Layout, options: FileOptions, counter: RowCounter
 ) -> Iterator[Rows]:
-    to_keep = columns_to_keep(layout.names, options)
+    to_keep, text_at = columns_to_keep(layout.names, options), layout.choice.columns["text"].position
+    id_at = layout.choice.columns.get("id", layout.choice.columns["text"]).position
     for stretch in stretches:
-        rejected: list[tuple[int, str]] = []
-        notices: Counter[str] = Counter()
-        column: ColumnAt
-        numbers: Sequence[int]
-        if isinstance(stretch, Grid) and _has_only_posts(stretch, layout):  # as nearly every stretch does
-            column, lines = stretch.columns.__getitem__, stretch.lines
-            numbers = counter.take(len(lines))
-        else:
-            records = stretch.records() if isinstance(stretch, Grid) else stretch
-            column, lines, numbers = _tidy(records, layout, counter, rejected, notices)
-        kept = pa.record_batch({name: column(at) for name, at in to_keep.items()}) if to_keep else None
-        rows = rows_of(column, lines, numbers, layout, options, kept)
-        rows.rejected, rows.notices = sorted(rows.rejected + rejected), rows.notices + notices
+        grid, faults = (stretch, {}) if isinstance(stretch, Grid) else _fitted(stretch, layout)
+        grid = _without_headers(grid, layout)
+        kept = pa.record_batch({name: grid.columns[at] for name, at in to_keep.items()}) if to_keep else None
+        rows = rows_of(grid, layout, options, counter, kept)
+        doubted = cells.are_blank(to_texts(grid.columns[text_at]))
+        doubted[cells.rows_equal(grid.columns[0], *_TOTALS)] = True
+        empty = set()
+        for line, row in grid.take(np.flatnonzero(doubted).tolist()).records():
+            if is_blank(row):
+                empty.add(line)
+            elif _is_total(row) or (id_at != text_at and is_blank([row[id_at], row[text_at]])):
+                faults[line] = "it has no text and no id"
+        rows.remove(empty | faults.keys())
+        rows.rejected = sorted(rows.rejected + list(faults.items()))
+        if layout.is_semeval:
+            deleted = cells.rows_equal(grid.columns[text_at], semeval.DELETED)
+            rows.remove({grid.lines[row] for row in deleted}, "deleted tweet")
         yield rows
 
 
-def rows_of(
-    column: ColumnAt,
-    lines: Sequence[int],
-    numbers: Sequence[int],
-    layout: Layout,
-    options: FileOptions,
-    kept: pa.RecordBatch | list | None = None,
-) -> Rows:
-    """A post for each row that is within the limits. One that has no id takes its number."""
-    found = {role: column(chosen.position) for role, chosen in layout.choice.columns.items()}
+def rows_of(grid: Grid, layout: Layout, options: FileOptions, counter: RowCounter, kept: Kept | None) -> Rows:
+    """A post for each row that is public and within the limits. One that has no id takes its number."""
+    found = {role: grid.columns[column.position] for role, column in layout.choice.columns.items()}
     remarks, texts = dict(layout.choice.remarks), cells.texts(found["text"], layout)
     posts = {role: cells.tags(found[role], limit) for role, limit in cells.TAGS.items() if role in found}
     if "time" in found:
         posts["created_at"] = cells.times(found, options.date_order)
-    ids, retweets = cells.ids(found.get("id"), numbers, remarks), cells.retweets(texts, found)
-    rows = Rows(batch_from(retweets, id=ids, text=texts, **posts), kept, remarks=remarks)
-    if "label" in found:
-        rows.labels = list(zip(lines, found["label"].to_pylist(), strict=True))
-    if "topic" in found:
-        rows.topics = found["topic"].to_pylist()
+    ids = cells.ids(found.get("id"), counter.take(len(texts)), remarks)
+    batch = batch_from(cells.retweets(found), id=ids, text=texts, **posts)
+    labelling = {role: found[role].to_pylist() for role in ("label", "topic") if role in found}
+    rows = Rows(batch, kept, lines=grid.lines, labelling=labelling, remarks=remarks, zone=layout.choice.zone)
     if "visibility" in found and cells.is_mastodons(layout):
-        is_private = [each in PRIVATE_VISIBILITIES for each in found["visibility"].to_pylist()]
-        rows.remove(is_private, PRIVATE)
-        lines = [line for line, is_out in zip(lines, is_private, strict=True) if not is_out]
+        private = cells.rows_equal(found["visibility"], *PRIVATE_VISIBILITIES)
+        rows.remove({grid.lines[row] for row in private}, PRIVATE)
     if cells.longest(texts) > MAX_TEXT_LENGTH or cells.longest(ids) > MAX_ID_LENGTH:
-        faults = list(map(_limit_broken, rows.tweets))
-        rows.rejected = [(line, fault) for line, fault in zip(lines, faults, strict=True) if fault]
-        rows.remove(list(map(bool, faults)))
+        for line, tweet in zip(rows.lines, rows.tweets, strict=True):
+            try:
+                checked_tweet(tweet.id, tweet.text, None, None)
+            except NotATweet as fault:
+                rows.rejected.append((line, fault.args[1]))
+        rows.remove({line for line, _ in rows.rejected})
     return rows
 
 
@@ -102,7 +77,7 @@ def with_some_text(stretches: Iterable[Rows], layout: Layout) -> Iterator[Rows]:
     has_rows = has_text = False
     for rows in stretches:
         has_rows |= rows.size > 0
-        has_text = has_text or not is_blank(rows.posts["text"].to_pylist())
+        has_text = has_text or not cells.are_blank(to_texts(rows.posts["text"])).all()
         yield rows
     if has_rows and not has_text:
         column = layout.choice.columns["text"]
@@ -121,83 +96,45 @@ def columns_to_keep(names: list[str], options: FileOptions) -> dict[str, int]:
     return kept
 
 
-def _has_only_posts(grid: Grid, layout: Layout) -> bool:
-    texts = grid.columns[layout.choice.columns["text"].position]
-    return (
-        grid.lines[0] >= layout.first_line
-        and not cells.has_blank(texts)
-        and not cells.rows_equal(texts, *_not_texts(layout))
-        and _TOTALS.isdisjoint(grid.columns[0][-3:].to_pylist())
-    )
-
-
-def _tidy(
-    records: list[Record],
-    layout: Layout,
-    counter: RowCounter,
-    rejected: list[tuple[int, str]],
-    notices: Counter[str],
-) -> tuple[ColumnAt, Sequence[int], Sequence[int]]:
-    """The rows of data at the table's width: their columns, their lines and their numbers among all rows."""
+def _fitted(records: list[Record], layout: Layout) -> tuple[Grid, dict[int, str]]:
+    """The rows at the table's width. One that would lose or move a cell is left blank, with a fault."""
     width, text_at = len(layout.names), layout.choice.columns["text"].position
-    tidy, lines, places, doubted = [], [], [], {*_not_texts(layout), ""}
-    count = 0
+    fitted, faults = {}, {}
     for line, row in records:
-        if line < layout.first_line:
+        # A blank line is a row only where it can be one: as the empty cell of a single column.
+        if line < layout.first_line or (len(row) < 2 <= width and is_blank(row)):
             continue
-        if len(row) != width or row[text_at].strip() in doubted or isinstance(row, str) or row[0] in _TOTALS:
-            # A blank line is a row only where it can be one: as the empty cell of a single column.
-            if (len(row) < 2 <= width and is_blank(row)) or _is_header(row, layout):
-                continue
-            if isinstance(row := _checked(row, layout), str):
-                rejected.append((line, row))
-            elif is_deleted := layout.is_semeval and row[text_at] == semeval.DELETED:
-                notices["deleted tweet"] += 1
-            if isinstance(row, str) or is_deleted or is_blank(row):
-                count += 1
-                continue
-        tidy.append(row)
-        lines.append(line)
-        places.append(count)
-        count += 1
-    numbers = counter.take(count)
-    return cache(lambda at: from_strings([row[at] for row in tidy])), lines, [numbers[at] for at in places]
+        if isinstance(row, str):
+            fitted[line], faults[line] = [""] * width, row
+        elif len(row) == width or is_blank(row[width:] if len(row) > text_at else row):
+            fitted[line] = row[:width] + [""] * (width - len(row))
+        elif len(row) > width == text_at + 1 and layout.is_tabbed:
+            fitted[line] = [*row[:text_at], "\t".join(row[text_at:])]
+        else:
+            advice = ": put quotes around a text that has the separator in it" if len(row) > width else ""
+            fitted[line] = [""] * width
+            faults[line] = f"it has {len(row)} cell{'s' * (len(row) > 1)}, not {width}{advice}"
+    return Grid.of(list(fitted), list(fitted.values()), width), faults
 
 
-def _not_texts(layout: Layout) -> list[str]:
-    """What the column of texts may hold in a row that is no post."""
-    name = layout.names[layout.choice.columns["text"].position]
-    return [name, "\ufeff" + name] if name else [semeval.DELETED] if layout.is_semeval else []
+def _without_headers(grid: Grid, layout: Layout) -> Grid:
+    """Joined files repeat the header, each with its byte-order mark. One word alone may be a post."""
+    names, text_at = layout.names, layout.choice.columns["text"].position
+    if first := bisect_left(grid.lines, layout.first_line):
+        grid = Grid(grid.lines[first:], [column[first:] for column in grid.columns])
+    if len(names) == 1 or not names[text_at]:
+        return grid
+    name = names[text_at]
+    doubted = grid.take(
+        cells.rows_equal(grid.columns[text_at], name, f"\ufeff{name}", f" {name}", f" {name} ")
+    )
+    if repeats := {
+        line for line, row in doubted.records() if [each.strip("\ufeff ") for each in row] == names
+    }:
+        return grid.take([row for row, line in enumerate(grid.lines) if line not in repeats])
+    return grid
 
 
-def _is_header(row: list[str] | str, layout: Layout) -> bool:
-    """Files that were joined repeat it, each with its byte-order mark. One word alone may be a post."""
-    return len(row) > 1 and any(layout.names) and [cell.strip("\ufeff ") for cell in row] == layout.names
-
-
-def _checked(row: list[str] | str, layout: Layout) -> list[str] | str:
-    """A row at the table's width, where that loses nothing and moves no cell. Otherwise, its fault."""
-    if isinstance(row, str):
-        return row
-    width, columns = len(layout.names), layout.choice.columns
-    text_at, id = columns["text"].position, columns.get("id")
-    if is_blank(row[width:] if len(row) > text_at else row):
-        row = row[:width] + [""] * (width - len(row))
-    elif len(row) > width == text_at + 1 and layout.is_tabbed:
-        row = [*row[:text_at], "\t".join(row[text_at:])]
-    else:
-        advice = ": put quotes around a text that has the separator in it" if len(row) > width else ""
-        return f"it has {len(row)} cell{'s' * (len(row) > 1)}, not {width}{advice}"
+def _is_total(row: Sequence[str]) -> bool:
     figures = list(filter(None, row[1:]))
-    is_total = row[0] in _TOTALS and figures and all(map(_FIGURE.fullmatch, figures))
-    if is_total or (id and is_blank([row[text_at], row[id.position]]) and not is_blank(row)):
-        return "it has no text and no id"
-    return row
-
-
-def _limit_broken(tweet: Tweet) -> str | None:
-    try:
-        checked_tweet(tweet.id, tweet.text, None, None)
-    except NotATweet as fault:
-        return fault.args[1]
-    return None
+    return row[0] in _TOTALS and bool(figures) and all(map(_FIGURE.fullmatch, figures))

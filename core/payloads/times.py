@@ -20,8 +20,8 @@ _CLOCK = re.compile(
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])", re.ASCII)
 # JavaScript writes "GMT+0100 (Central European Time)", whose sign dateutil would turn round.
 _DECORATION = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)|·| - ")
-_ZONE_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-_ZONE_HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+ZONE_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+ZONE_HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
 _1970 = datetime(1970, 1, 1)
 _1970_UTC = _1970.replace(tzinfo=UTC)
 _MILLISECONDS = [f".{count:03}Z" for count in range(1000)]
@@ -141,7 +141,7 @@ def _read_day(time: str, date_order: str | None) -> str | None:
 
 
 def _zone_seconds(name: str | None, offset: int | None) -> int | None:
-    return offset if offset is not None or name is None else _ZONE_HOURS[name] * 3600
+    return offset if offset is not None or name is None else ZONE_HOURS[name] * 3600
 
 
 @lru_cache(maxsize=64)

@@ -246,3 +246,42 @@ def test_mastodons_private_posts_are_left_out_and_counted(visibility, save):
     ]:
         tweets, messages = read(save(name, content))
         assert [tweet.text for tweet in tweets] == ["for all of us to read"] and "(private 1)" in messages
+
+
+@pytest.mark.parametrize(
+    ("heading", "offset"),
+    [
+        ("Date (EST)", "-05:00"),
+        ("created_at_pdt", "-07:00"),
+        ("Timestamp (UTC+2)", "+02:00"),
+        ("Posted (GMT+05:30)", "+05:30"),
+        ("Date (UTC-0800)", "-08:00"),
+        ("Date (Europe/Berlin)", "+02:00"),
+        ("Time (ET)", "-04:00"),
+        ("Date (Pacific Time)", "-07:00"),
+        ("Date (UTC)", ""),
+        ("Latest date", ""),
+    ],
+)
+def test_a_zone_in_the_times_heading(heading, offset, save):
+    times = ["2024-07-13T10:00:00", "07/13/2024 10:00 AM", "2024-07-13T10:00:00Z"]
+    records = [{"text": "a", heading: time} for time in times]
+    rows = [list(records[0]), *(record.values() for record in records)]
+    for path in save("a.csv", table(rows)), save("a.jsonl", json_lines(records)):
+        assert [tweet.created_at for tweet in read(path)[0]] == [times[0] + offset] * 2 + times[2:]
+
+
+def test_a_zone_in_the_heading_of_a_time_of_day(save):
+    (tweet,), _ = read(save("a.csv", "Date,Time (CET),text\n2024-03-01,10:00,a\n"))
+    assert tweet.created_at == "2024-03-01T10:00:00+01:00"
+
+
+def test_a_text_that_starts_as_a_retweet_is_one_in_any_format(save):
+    said = ["RT @ann: so good", "RT", "ART @ann"]
+    for name, content in [
+        ("a.txt", "\n".join(said)),
+        ("a.csv", table([["text"], *([text] for text in said)])),
+        ("plain.jsonl", json_lines({"id": "1", "text": text} for text in said)),
+        ("other.json", json.dumps([{"body": text, "likes": 1} for text in said])),
+    ]:
+        assert [tweet.retweet for tweet in read(save(name, content))[0]] == [True, False, False]
