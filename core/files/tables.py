@@ -57,7 +57,7 @@ def rows_of(grid: Grid, layout: Layout, options: FileOptions, counter: RowCounte
         posts["created_at"] = cells.times(found, options.date_order)
     ids = cells.ids(found.get("id"), counter.take(len(texts)), remarks)
     batch = batch_from(cells.retweets(found), id=ids, text=texts, **posts)
-    labelling = {role: found[role].to_pylist() for role in ("label", "topic") if role in found}
+    labelling: dict = {role: found[role].to_pylist() for role in ("label", "topic") if role in found}
     rows = Rows(batch, kept, lines=grid.lines, labelling=labelling, remarks=remarks, zone=layout.choice.zone)
     if "visibility" in found and cells.is_mastodons(layout):
         private = cells.rows_equal(found["visibility"], *PRIVATE_VISIBILITIES)
