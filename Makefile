@@ -11,7 +11,7 @@ TORCH := $(addprefix --torch-backend=,$(TORCH_BACKEND))
 JOBS ?= 3
 PARALLEL := --numprocesses=$(JOBS) --dist=loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-distill test-lowest lint format system bench soak model window-lexicon
+.PHONY: demo test test-distill test-lowest lint format system bench soak model window-lexicon toward
 
 demo: .venv/installed
 	$(BIN)/skipstream demo
@@ -56,9 +56,14 @@ model: .venv/installed
 	$(BIN)/skipstream train $(TRAINING) teaching/posts/reviews-and-stories.tsv --out core/data/default.model \
 		--language en --balanced --from-scratch \
 		--test $(SKIPSTREAM_DATA)/semeval/twitter-2016test-A.tsv \
-		--credits "SemEval 2013-2016, Sentiment Analysis in Twitter (Nakov, Rosenthal and others), CC BY 3.0; and model-written posts"
+		--credits "SemEval 2013-2016, Sentiment Analysis in Twitter (Nakov, Rosenthal and others), CC BY 3.0; MAMS (Jiang and others), Apache-2.0; NewsMTSC (Hamborg and Donnay), MIT; SEntFiN (Sinha and others), MIT; and model-written posts"
 
-# A few minutes on one core. Run `make model` afterwards.
+# The network for topics, and then the model with it. A few minutes on one core.
+toward: .venv/installed-distill
+	OMP_NUM_THREADS=1 $(BIN)/skipstream distill toward $(SKIPSTREAM_DATA) --out lexicons/data/toward.safetensors
+	$(MAKE) model
+
+# A few minutes on one core. Run `make model toward` afterwards.
 window-lexicon: .venv/installed-distill
 	OMP_NUM_THREADS=1 $(BIN)/skipstream distill teach $(SKIPSTREAM_DATA)/pool/model-labelled.tsv.xz \
 		--out lexicons/data/window.safetensors

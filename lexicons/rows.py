@@ -46,6 +46,9 @@ class Section(ABC):
     def index(self, terms: list[str], words: list[str]) -> Arrays:
         """The `own_arrays` that `terms` was read from."""
 
+    def is_in(self, arrays: Mapping[str, np.ndarray]) -> bool:
+        return self._columns.keys() <= arrays.keys()
+
     def without(self, arrays: Mapping[str, np.ndarray]) -> Arrays:
         """The arrays, less what the rows hold. Each column keeps its type and its unnamed rows."""
         rest = {name: array for name, array in arrays.items() if name not in self.own_arrays}

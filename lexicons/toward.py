@@ -1,8 +1,8 @@
 """The network that reads a text's sentiment toward one marked word of it.
 
 Each word's input is its window-lexicon vector, the window that ends just after it, and its distance from the
-mark. A two-way GRU (Cho and others, 2014) reads those. One layer takes its states at the marks, their maxima
-over the text, and the tone of the whole text, to log-odds.
+mark. A two-way GRU (Cho and others, 2014) reads those. One layer takes its states at the marks, and their
+maxima over the text, to log-odds, and to how much of the whole text's tone is added to them.
 """
 
 from collections.abc import Mapping
@@ -15,6 +15,7 @@ import numpy as np
 from .arrays import checked
 from .native.compiled import compiled, kernel
 from .native.intrinsics import load, maximum, minimum, splat, store, widen
+from .native.keytable import build_table, find_all
 from .window import SPAN, UNKNOWN_ID, WIDTH, Image, WindowLexicon, aligned_zeros, window_at
 
 BUNDLED_TOWARD_NETWORK = Path(__file__).parent / "data" / "toward.safetensors"
@@ -24,8 +25,10 @@ HIDDEN = 64
 FARTHEST = 8  # words from a mark; all beyond are alike
 MOST_WORDS = 64  # that are read, around the first mark
 TONES = 3
-OUTPUTS = 4  # each label's log-odds, then those of the text being plain: about the topic and nothing else
-SUMMARY = 4 * UNITS + TONES
+# After each label's log-odds come those of the tone counting, and of the text being about its topic alone.
+TRUST, PLAINNESS, OUTPUTS = 3, 4, 5
+SUMMARY = 4 * UNITS
+FEATURES = HIDDEN + TONES
 
 _GATES = 3 * UNITS  # reset, update and new, in PyTorch's order
 
@@ -38,7 +41,7 @@ class _Weights(NamedTuple):
     from_inputs: np.ndarray  # a matrix for each direction
     from_states: np.ndarray
     hidden: np.ndarray
-    outputs: np.ndarray  # from the hidden layer, and from the tone
+    outputs: np.ndarray
 
 
 _SHAPES = {
@@ -47,7 +50,7 @@ _SHAPES = {
     "from_inputs": (2, INPUTS + 1, _GATES),
     "from_states": (2, UNITS + 1, _GATES),
     "hidden": (SUMMARY + 1, HIDDEN),
-    "outputs": (HIDDEN + TONES + 1, OUTPUTS),
+    "outputs": (HIDDEN + 1, OUTPUTS),
 }
 
 
@@ -61,13 +64,15 @@ class _Room(NamedTuple):
     gates: np.ndarray
     states: np.ndarray
     summary: np.ndarray
+    outputs: np.ndarray
 
 
 class Reading(NamedTuple):
     """A row for each text."""
 
-    outputs: np.ndarray
-    hidden: np.ndarray  # the hidden layer, then the tone
+    logits: np.ndarray
+    are_plain: np.ndarray  # whether it is about its topic and nothing else, whatever its tone
+    features: np.ndarray  # the hidden layer, then the tone
 
 
 class TowardNetwork:
@@ -80,7 +85,7 @@ class TowardNetwork:
         self._projection = checked(
             arrays, "toward_projection", np.float32, arrays["window_vectors"].shape[1], INPUTS
         )
-        self._own_words = checked(arrays, "toward_words", np.uint32, None, below=self.mark + 1)
+        self._own_words = checked(arrays, "toward_words", np.uint64, None)
         self._own_vectors = checked(arrays, "toward_vectors", np.float16, len(self._own_words), INPUTS)
 
     @cached_property
@@ -90,13 +95,15 @@ class TowardNetwork:
         _project(
             vectors, self._arrays["window_vectors"], self._arrays["window_vector_scales"], self._projection
         )
-        vectors[self.mark] = 0
-        vectors[self._own_words] += self._own_vectors
+        vectors[find_all(build_table(self._windows.words), self._own_words)] += self._own_vectors
+        vectors[[0, self.mark]] = 0
         return vectors
 
     def read(self, begins: np.ndarray, words: np.ndarray, tones: np.ndarray) -> Reading:
         """The words are laid out as for `WindowLexicon.features`, and `tones` are log-probabilities."""
-        reading = Reading(*(np.empty((len(tones), size), np.float32) for size in (OUTPUTS, HIDDEN + TONES)))
+        reading = Reading(
+            np.empty_like(tones), np.empty(len(tones), bool), np.empty((len(tones), FEATURES), np.float32)
+        )
         _read(reading, begins, words, tones, self.mark, self._windows.image, self._vectors, self._weights)
         return reading
 
@@ -194,19 +201,19 @@ def _recur(way: int, count: int, weights: _Weights, room: _Room) -> None:
 
 
 @kernel
-def _decide(
-    tone: np.ndarray, weights: _Weights, summary: np.ndarray, hidden: np.ndarray, out: np.ndarray
-) -> None:
-    for label in range(TONES):
-        summary[4 * UNITS + label] = hidden[HIDDEN + label] = tone[label]
+def _decide(reading: Reading, text: int, tone: np.ndarray, weights: _Weights, room: _Room) -> None:
+    summary, hidden, out = room.summary, reading.features[text], room.outputs
     total = load(weights.hidden, SUMMARY * HIDDEN, HIDDEN)
     for place in range(SUMMARY):
         total = total + load(weights.hidden, place * HIDDEN, HIDDEN) * summary[place]
     store(hidden, 0, maximum(total, np.float32(0)))
-    outputs = load(weights.outputs, len(hidden) * OUTPUTS, OUTPUTS)
-    for place in range(len(hidden)):
+    outputs = load(weights.outputs, HIDDEN * OUTPUTS, OUTPUTS)
+    for place in range(HIDDEN):
         outputs = outputs + load(weights.outputs, place * OUTPUTS, OUTPUTS) * hidden[place]
     store(out, 0, outputs)
+    trust, reading.are_plain[text] = 1 / (1 + np.exp(-out[TRUST])), out[PLAINNESS] > 0
+    for label in range(TONES):
+        reading.logits[text, label], hidden[HIDDEN + label] = out[label] + trust * tone[label], tone[label]
 
 
 @kernel
@@ -248,7 +255,8 @@ def _read(
         np.empty(2 * _GATES, np.float32),
         np.empty(UNITS, np.float32),
         np.empty(SUMMARY, np.float32),
+        np.empty(OUTPUTS, np.float32),
     )
     for text in range(len(tones)):
         _read_text(words, begins[text] + SPAN - 1, begins[text + 1], mark, image, vectors, weights, room)
-        _decide(tones[text], weights, room.summary, reading.hidden[text], reading.outputs[text])
+        _decide(reading, text, tones[text], weights, room)

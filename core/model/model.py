@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from ...lexicons.arrays import checked
+from ...lexicons.toward import Reading
 from ..errors import ModelError, SkipstreamError, lexicon_errors_as
 from ..labels import LABELS, NEGATIVE, NEUTRAL, POSITIVE
 from ..language import choose_models
@@ -37,6 +38,7 @@ _CHUNK_CHARACTERS, _CHUNK_TEXTS = 240_000, 4096
 _NAMES = np.array(LABELS)
 _FEW = 0.15  # up to this share of a batch, texts to gloss are picked out and scored again
 _NEVER = -1e30  # a logit
+_LEARNT_TONE = "classifier_weights", "classifier_bias", "trained_on"
 _AS_THEY_ARE = np.ones(len(LABELS), np.float32)  # inverse temperatures
 
 
@@ -88,8 +90,12 @@ class Model:
     @cached_property
     def lineage(self) -> str:
         """The same for models that differ only in their corrections and their cards."""
-        learnt = (self.arrays[name] for name in ("classifier_weights", "classifier_bias", "trained_on"))
-        return hashlib.sha256(b"".join(array.tobytes() for array in learnt)).hexdigest()[:12]
+        return self._digest(*_LEARNT_TONE, "toward_outputs", "taught_layer")
+
+    @cached_property
+    def tone_lineage(self) -> str:
+        """As `lineage`, whatever they know of topics."""
+        return self._digest(*_LEARNT_TONE)
 
     def to_bytes(self) -> bytes:
         return self._file or modelfile.encode(self.header, self.arrays)
@@ -194,11 +200,16 @@ class Model:
         corrected = self._corrector.apply(texts, languages, tones) if self._corrector else {}
         if not self._topic_reader:
             return tones
-        logits, _ = self._topic_reader.read(self._glosser.apply(tokens, languages), tones)
+        logits = self._topic_reader.read(self._glosser.apply(tokens, languages), tones).logits
         if rows := list(corrected):
             rewritten = self._glosser.apply(scan(pack(list(corrected.values()))), languages[rows])
-            logits[rows], _ = self._topic_reader.read(rewritten, tones[rows], True)
+            logits[rows] = self._topic_reader.read(rewritten, tones[rows], is_corrected=True).logits
         return softmax(self._among_own_labels(logits), _AS_THEY_ARE)
+
+    def read_masked(self, tokens: Tokens) -> Reading:
+        """What the network makes of `masked` texts, without corrections. Only if it `reads_topics`."""
+        assert self._topic_reader
+        return self._topic_reader.read(self.glossed(tokens), self._uncorrected(tokens, self.read_in(tokens)))
 
     def explain(self, text: str) -> Explanation:
         """A text's label, and how far each of its words pushed it toward that label.
@@ -259,6 +270,10 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model {self.version}: recipe {self.recipe}, language {self.language}>"
+
+    def _digest(self, *names: str) -> str:
+        learnt = (self.arrays[name].tobytes() for name in names if name in self.arrays)
+        return hashlib.sha256(b"".join(learnt)).hexdigest()[:12]
 
     def _with(self, **changes: Any) -> "Model":
         header = msgspec.structs.replace(self.header, **changes)

@@ -10,8 +10,10 @@ from itertools import islice
 import msgspec
 import numpy as np
 
+from ...lexicons.rows import Section
 from ..errors import ModelError, lexicon_errors_as
 from ..language.glossary import entries_in, table_of
+from ..recipes.base import Arrays
 from ..recipes.known import recipe_class
 from . import modelfile
 from .glossing import TABLE
@@ -30,12 +32,17 @@ def model_key(language: str, version: str) -> bytes:
     return f"{language}/{version}".encode()
 
 
+def _sections(recipe: str, arrays: Arrays) -> list[Section]:
+    kind = recipe_class(recipe)
+    return [*kind.SECTIONS, *(section for section in kind.OPTIONAL_SECTIONS if section.is_in(arrays))]
+
+
 def to_rows(model: Model) -> Iterator[list[Pair]]:
     """A slice at a time. The model's own key comes last, so a table that has it has every row."""
     key, rest = model_key(model.language, model.version), dict(model.arrays)
     words: list[str] = []
     with lexicon_errors_as(ModelError):
-        for section in recipe_class(model.recipe).SECTIONS:
+        for section in _sections(model.recipe, model.arrays):
             terms, prefix = section.terms(model.arrays, words), b"%b/%b/" % (key, section.name.encode())
             for rows in section.to_rows(terms, model.arrays):
                 yield [(prefix + term.encode(), value) for term, value in rows]
@@ -53,7 +60,7 @@ def from_rows(key: bytes, value: bytes, starting_with: Callable[[bytes], Iterabl
     """The model whose own key has this value, built from the rows that a table gives for each prefix."""
     header, arrays = modelfile.decode(value)
     words: list[str] = []
-    for section in recipe_class(header.options.recipe).SECTIONS:
+    for section in _sections(header.options.recipe, arrays):
         prefix = b"%b/%b/" % (key, section.name.encode())
         start = len(prefix)
         rows = ((term[start:].decode(), scores) for term, scores in starting_with(prefix))

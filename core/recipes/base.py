@@ -1,12 +1,15 @@
 """What a recipe is. To add one, subclass `Recipe` and name it in `known.py`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ...lexicons.rows import Section
+from ...lexicons.toward import Reading
+from ..text.batch import pack
+from ..text.scanner import scan
 from ..text.tokens import Tokens
 from .options import TrainOptions
 
@@ -24,18 +27,23 @@ class TrainingSet(NamedTuple):
     two_labels: bool = False  # neutral is never the answer, and its logit is to lie midway between the others
     unlabelled: Tokens | None = None  # a random sample of the texts that the model will meet
 
+    def take(self, rows: Sequence[int] | np.ndarray, texts: Sequence[str]) -> "TrainingSet":
+        """These rows, with these texts in place of theirs."""
+        chosen = np.asarray(rows, np.int64)
+        labels, weights, random = self.labels[chosen], self.weights[chosen], self.random[chosen]
+        return self._replace(tokens=scan(pack(texts)), labels=labels, weights=weights, random=random)
+
 
 class ReadsTopics(Protocol):
-    def read(
-        self, tokens: Tokens, tones: np.ndarray, is_corrected: bool = False
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The log-odds toward the placeholder in each masked text, and features to learn more from."""
+    def read(self, tokens: Tokens, tones: np.ndarray, is_corrected: bool = False) -> Reading:
+        """Toward the placeholder in each masked text, whose tone has these probabilities."""
 
 
 class Recipe(ABC):
     """A lexicon and a classifier, ready to score. It never changes, so threads can share it."""
 
     SECTIONS: tuple[Section, ...]  # which arrays are its lexicon, and how they read as rows
+    OPTIONAL_SECTIONS: tuple[Section, ...] = ()  # those that only some of its models have
     lexicon_size: int
     topic_reader: ReadsTopics | None = None  # without one, the label toward any topic is the text's tone
 

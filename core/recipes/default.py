@@ -19,7 +19,7 @@ from .base import Arrays, Progress, Recipe, TrainingSet
 from .features import WORD_SECTIONS, FeatureExtractor, with_more_words
 from .linear import Linear
 from .options import TrainOptions
-from .toward import TopicReader
+from .toward import TOWARD_SECTIONS, TopicReader, bundled_network
 
 _COST = 0.01
 # Full balance buys almost no more recall, and calls many more neutral tweets negative.
@@ -41,6 +41,7 @@ def length_scale(offsets: np.ndarray) -> np.ndarray:
 
 class Default(Recipe):
     SECTIONS = (*WORD_SECTIONS, Skipgrams("skipgram", _SKIPGRAM_COLUMNS))
+    OPTIONAL_SECTIONS = TOWARD_SECTIONS
 
     def __init__(self, arrays: Arrays, options: TrainOptions) -> None:
         self._extractor = FeatureExtractor(arrays)
@@ -93,8 +94,11 @@ class Default(Recipe):
             wanted = shares.of(labels[random], weights[random])
             classifier.bias[:] += shares.bias_for(judged, weights[random], wanted)
             arrays = {**arrays, **shares.evidence(len(judged))}
+        # The network reads English, through the bundled window lexicon.
+        network = bundled_network() if options.language == "en" and not options.window_lexicon else {}
         return {
             **arrays,
+            **network,
             "skipgram_keys": corpus.keys,
             "skipgram_scores": (rows[:, POLARITIES:] @ classifier.weights[-POLARITIES:]).astype(np.float32),
             "polarity_weights": classifier.weights[FEATURES:-POLARITIES],

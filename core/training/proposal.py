@@ -84,6 +84,7 @@ def propose(
             start=start,
             random=[each.random for each in every],
             unlabelled=unlabelled,
+            topics=[each.topic for each in every],
         )
 
     model = learn(taught)
@@ -92,7 +93,7 @@ def propose(
     trials: list[Trial] = []
     for fold in range(FOLDS if len(new) >= MIN_TWEETS else 0):
         if sum(len(trial.held_out) for trial in trials) < ENOUGH_COMPARED:
-            held_out = sorted(new)[fold::FOLDS]
+            held_out = sorted(new, key=lambda each: each.key)[fold::FOLDS]
             trials.append(Trial(learn(without(taught, held_out)), held_out))
     return Proposal(model, trials, new, stream)
 

@@ -40,7 +40,10 @@ def contradiction(
         # Picked tweets contradict the active model by design, so they are judged by what they taught.
         swap = find_swap(active, examples_of(stream, new.predict(stream).tolist()))
         return swap and f"the new model would contradict the active one: {swap}. Label random tweets too"
-    elif are_mistakes(active.predict([each.text for each in feedback]) != [each.label for each in feedback]):
+    elif are_mistakes(
+        np.take(LABELS, probabilities_of(active, feedback).argmax(axis=1))
+        != [each.label for each in feedback]
+    ):
         return "corrections alone cannot show that the new model is better: label random tweets too"
     else:
         swap = find_swap(active, feedback)

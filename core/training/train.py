@@ -12,7 +12,7 @@ from ..labels import LABELS, NEGATIVE, POSITIVE, Label, label_indices
 from ..language import commonest_language, language_of_tag
 from ..model import Model, bundled_model, modelfile
 from ..model.glossing import with_glosses
-from ..model.inputs import as_list, require_texts
+from ..model.inputs import as_list, is_missing, require_texts
 from ..model.modelfile import Calibration
 from ..recipes.adapting import adapt
 from ..recipes.base import Progress, Recipe, TrainingSet
@@ -20,11 +20,15 @@ from ..recipes.decisions import softmax
 from ..recipes.fitting import FOLDS
 from ..recipes.known import RECIPES, recipe_class
 from ..recipes.options import TrainOptions
+from ..recipes.toward import checksum, has_own_tone
 from ..recipes.words import spell
+from ..search.query import Query
 from ..text.batch import pack
 from ..text.characters import WORD
 from ..text.scanner import scan
 from ..text.tokens import Tokens, fingerprints
+from . import toward
+from .examples import Topics, masked_texts
 from .unseen import unseen_examples
 
 MIN_PER_LABEL = FOLDS
@@ -43,6 +47,7 @@ def train(
     start: Model | None = None,
     random: Sequence[bool] | np.ndarray | None = None,
     unlabelled: Sequence[str] = (),
+    topics: Iterable[str | Query | None] | None = None,
 ) -> Model:
     """Fit a model. The same input and options give the same version.
 
@@ -50,6 +55,7 @@ def train(
     Recipe `default` adds to what `start` knows; by default the bundled model, if it reads the language.
     It learns the labels' shares from the texts that were drawn at `random`: all, by default. A random
     sample of `unlabelled` texts makes those shares surer, and with no random label keeps the ones of `start`.
+    A label is toward the text's entry in `topics` if the text names it, and otherwise of the whole text.
     """
     listed, indices = as_list(texts), np.array(label_indices(as_list(labels)), np.int64)
     if len(listed) != len(indices):
@@ -73,22 +79,31 @@ def train(
     if not (words := _commonest_words(training_set.tokens)):
         raise SkipstreamError("the training texts have no words in them")
 
-    recipe, trained_on = recipe_class(options.recipe), fingerprints(training_set.tokens)
+    nameless = masked_texts(listed, _topics(topics, len(listed)))
+    known_as = [nameless.get(row, text) for row, text in enumerate(listed)]
+    trained_on = fingerprints(scan(pack(known_as)) if nameless else training_set.tokens)
+    recipe, pairs = recipe_class(options.recipe), training_set.take(list(nameless), list(nameless.values()))
     progress = progress or (lambda step, done: None)
-    if start := start or _usual_start(options, listed):
-        is_general = start.lineage == bundled_model().lineage
-        training_set = unseen_examples(start, training_set, listed, unlabelled)
-        sample = training_set.unlabelled and start.glossed(training_set.unlabelled)
-        training_set = training_set._replace(tokens=start.glossed(training_set.tokens), unlabelled=sample)
-        words = _commonest_words(training_set.tokens) if options.language in start.header.glosses else words
-        arrays = adapt(start.arrays, training_set, options, progress, is_general)
+    if start := start or _usual_start(options, known_as):
+        if nameless and start.reads_topics:
+            training_set, listed = toward.for_tone(start, training_set, listed, nameless)
+            pairs = toward.unseen_pairs(start, pairs, list(nameless.values()))
+        arrays = dict(start.arrays)
+        if unseen := unseen_examples(start, training_set, listed, unlabelled):
+            is_general = start.tone_lineage == bundled_model().tone_lineage
+            sample = unseen.unlabelled and start.glossed(unseen.unlabelled)
+            unseen = unseen._replace(tokens=start.glossed(unseen.tokens), unlabelled=sample)
+            words = _commonest_words(unseen.tokens) if options.language in start.header.glosses else words
+            arrays |= adapt(start.arrays, unseen, options, progress, is_general)
+        elif not (start.reads_topics and len(pairs.labels)):
+            raise SkipstreamError("the model to start from has already learnt all these tweets")
         trained_on = np.r_[trained_on, start.arrays["trained_on"]]
         credits = "; ".join(dict.fromkeys(filter(None, [credits, *start.card.credits.split("; ")])))
     else:
-        arrays = recipe.fit(training_set, options, progress)
+        arrays = dict(recipe.fit(training_set, options, progress))
     header = modelfile.Header(
         options=options,
-        card=modelfile.Card(tweets=len(listed), label_counts=counts, credits=credits),
+        card=modelfile.Card(tweets=len(indices), label_counts=counts, credits=credits),
         stand_ins=_stand_ins(recipe(arrays, options), words, start),
         two_labels=two_labels,
         # The new arrays are calibrated for the model's own language.
@@ -99,9 +114,23 @@ def train(
         if start
         else {},
     )
+    arrays["trained_on"] = np.unique(trained_on)
+    if start and start.reads_topics and len(nameless) == len(indices) and not has_own_tone(start.arrays):
+        arrays["toward_made_for"] = checksum(arrays["trained_on"])  # no label was of a whole text
     if not start and (options.recipe, options.language) == ("default", "en"):
-        header, arrays = with_glosses(header, arrays, glossed_languages())
-    return Model(modelfile.encode(header, {**arrays, "trained_on": np.unique(trained_on)}))
+        model = Model(modelfile.encode(*with_glosses(header, arrays, glossed_languages())))
+    else:
+        model = Model(modelfile.encode(header, arrays))
+    return toward.taught(model, pairs, progress) if model.reads_topics and len(pairs.labels) else model
+
+
+def _topics(topics: Iterable[str | Query | None] | None, count: int) -> Topics | None:
+    if topics is None:
+        return None
+    listed = [None if is_missing(topic) else topic for topic in as_list(topics)]
+    if len(listed) != count or not all(isinstance(topic, str | Query | None) for topic in listed):
+        raise SkipstreamError("topics must be one word, phrase or None for each text")
+    return listed
 
 
 def _require_enough(counts: dict[str, int], two_labels: bool) -> None:

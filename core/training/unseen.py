@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..errors import SkipstreamError
 from ..labels import label_indices
 from ..model import Model
 from ..recipes.base import TrainingSet
@@ -21,11 +20,11 @@ def are_mistakes(is_wrong: np.ndarray) -> bool:
 
 def unseen_examples(
     model: Model, training_set: TrainingSet, texts: list[str], unlabelled: Sequence[str]
-) -> TrainingSet:
+) -> TrainingSet | None:
     """The training set, less the texts that the model has learnt: they would count twice. A correction stays.
 
     From its mistakes alone it would learn that it is always wrong. So those come with as many `unlabelled`
-    texts as it would have read rightly meanwhile, under its own labels.
+    texts as it would have read rightly meanwhile, under its own labels. None if nothing is left.
     """
     picked, mistaken = np.flatnonzero(~training_set.random), np.zeros(len(texts), bool)
     mistaken[picked] = (
@@ -33,7 +32,7 @@ def unseen_examples(
     )
     kept = np.flatnonzero(mistaken | ~model.was_trained_on(texts))
     if not len(kept):
-        raise SkipstreamError("the model to start from has already learnt all these tweets")
+        return None
     is_wrong, pseudo_labelled = mistaken[kept][~training_set.random[kept]], []
     if unlabelled and are_mistakes(is_wrong):
         accuracy = min(model.predict_proba(unlabelled).max(axis=1).mean(), 0.9)

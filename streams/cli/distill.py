@@ -94,3 +94,24 @@ def teach(pools: tuple[Path, ...], out: Path, **settings: Any) -> None:
     teaching = import_extra("skipstream.core.distill.teaching", "distill")
     with progress_bar() as progress:
         teaching.teach_lexicon(pools, out, progress=progress, **settings)
+
+
+@command.command()
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@option("--out", required=True, type=_OUT, help="The weights to write.")
+@option(
+    "--lessons",
+    "folder",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    default="teaching/toward",
+    help="A folder of posts, names and grammar, laid out as the repository's teaching/toward/ is.",
+)
+@option("--epochs", type=click.IntRange(1), default=16)
+def toward(data: Path, out: Path, folder: Path, epochs: int) -> None:
+    """Train the network that reads sentiment toward a topic, on a CPU. DATA has the public sets."""
+    from .progress import progress_bar
+
+    check_destination(out, [])
+    teaching = import_extra("skipstream.core.distill.toward", "distill")
+    with progress_bar() as progress:
+        teaching.teach_toward(data, folder, out, epochs, progress)

@@ -69,12 +69,24 @@ def command(
     examples = read_examples(files, reading)
     held_out = read_examples([test], reading) if test else None
     with progress_bar() as progress:
-        model = train(examples.texts, examples.labels, TrainOptions(**choices), progress, credits=credits)
+        model = train(
+            examples.texts,
+            examples.labels,
+            TrainOptions(**choices),
+            progress,
+            credits=credits,
+            topics=examples.topics,
+        )
     if held_out:
-        model = model.with_scores(measure(held_out.labels, model.predict(held_out.texts)).for_card())
+        answers = (
+            model.toward(held_out.texts, held_out.topics)
+            if held_out.topics
+            else model.predict(held_out.texts)
+        )
+        model = model.with_scores(measure(held_out.labels, answers).for_card())
     model.save(out)
     summary = f"recipe {model.recipe}, language {model.language}, {model.card.tweets:,} tweets"
     click.echo(f"Wrote {printable(str(out))}: version {model.version}, {summary}", err=True)
-    bundled, taught = bundled_model(), examples_of(examples.texts, examples.labels)
+    bundled, taught = bundled_model(), examples_of(examples.texts, examples.labels, examples.topics)
     if model.language in bundled.languages and (swap := find_swap(bundled, taught)):
         click.echo(f"The labels seem swapped: {swap}. Check --labels before you use this model.", err=True)

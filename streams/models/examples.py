@@ -11,6 +11,7 @@ from ..kafka.connection import Connection
 from ..kafka.deletions import Deletions
 from ..kafka.reader import read_topic
 from ..kafka.topics import ensure_topics
+from ..kafka.watchlist import get_watch_list
 from ..schemas import Feedback, Question, decode
 from .registry import BUNDLED_LANGUAGE
 from .review_records import read_latest
@@ -30,16 +31,37 @@ def gather(
     latest, unreadable = read_latest(connection, "feedback", Feedback, deleted)
     if unreadable:
         report(f"{unreadable:,} records in {connection.topic('feedback')} are not feedback, and are left out")
-    feedback = [
-        Example(key, record.text, record.label, is_feedback=True, random=record.random)
-        for (key, _), record in latest.items()
+    records = [
+        record
+        for record in latest.values()
         if record.label and language == (language_of_tag(record.lang) or record.lang or BUNDLED_LANGUAGE)
     ]
-    from_files = examples_of(files.texts, files.labels) if files else []
+    feedback = _feedback_examples(connection, records, report)
+    from_files = examples_of(files.texts, files.labels, files.topics) if files else []
     if files and deleted and (gone := deleted.among(files.ids)):
         report(f"{len(gone):,} posts in the files have been deleted, and are left out")
         from_files = [example for id, example in zip(files.ids, from_files, strict=True) if id not in gone]
     return without(from_files, feedback) + feedback
+
+
+def _feedback_examples(
+    connection: Connection, records: list[Feedback], report: Callable[[str], object]
+) -> list[Example]:
+    """A record's topic is looked for as the watch list defines it, or else as a term."""
+    watch_list = get_watch_list(connection) if any(record.topic for record in records) else None
+    queries = {name: topic.parsed() for name, topic in watch_list.topics.items()} if watch_list else {}
+    topics = [record.topic and queries.get(record.topic, record.topic) for record in records]
+    examples = examples_of([each.text for each in records], [str(each.label) for each in records], topics)
+    # A post that is in a topic without naming it gets its tone, so such a label teaches the tone. But it was
+    # drawn from that topic, and says nothing of the whole stream's shares.
+    usable = [
+        example._replace(is_feedback=True, random=record.random and bool(example.topic or not record.topic))
+        for record, example in zip(records, examples, strict=True)
+        if example.topic or not record.topic or record.topic in queries
+    ]
+    if lost := len(records) - len(usable):
+        report(f"{lost:,} labels are toward a topic that is neither watched nor named, and are left out")
+    return usable
 
 
 def stream_sample(connection: Connection, language: str, deleted: Deletions) -> list[str]:

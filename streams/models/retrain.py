@@ -53,14 +53,14 @@ def retrain(
         return None
 
     # Otherwise cron would add a version at every run, and bring back one that was rolled back.
-    made_from = options.recipe, language, request.balanced, sorted(examples)
+    made_from = options.recipe, language, request.balanced, sorted(each.identity for each in examples)
     source = hashlib.sha256(msgspec.msgpack.encode(made_from)).hexdigest()[:32]
     earlier = [entry.version for entry in registry.catalogue().entries.values() if entry.examples == source]
     if earlier and not request.force:
         report(f"Nothing new: {earlier[0]} was made from the same labelled tweets")
         return None
 
-    test = examples_of(request.test.texts, request.test.labels) if request.test else None
+    test = examples_of(request.test.texts, request.test.labels, request.test.topics) if request.test else None
     start, examples = _agree_on_labels(active, examples, request, report)
     if active and not test and not unseen(examples, active) and not request.force and not request.recipe:
         report(f"Nothing new: {active.version} was trained on all these tweets")
@@ -108,7 +108,7 @@ def _agree_on_labels(
         )
         return active, polar
     if active and not active.header.two_labels and len(polar) == len(examples):
-        if request.files and active.lineage == bundled_model().lineage:
+        if request.files and active.tone_lineage == bundled_model().tone_lineage:
             return None, examples
         # On tweets with no neutral among them, a model would gain by forgetting neutral.
         if not request.force:

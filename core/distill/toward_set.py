@@ -1,0 +1,102 @@
+"""What the network for topics is taught: written posts, a grammar, and public sets."""
+
+import random
+import re
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ...lexicons.stem.tables import read_lines
+from ..files.semeval import restore_all
+from ..labels import LABELS
+from ..text.mentions import PLACEHOLDER
+from ..training.examples import masked_texts
+from .teaching_set import read_grammar, read_posts
+
+_SLOT = re.compile(r"(@?)\[([-0+])]")
+_SIGNS = "-0+"
+_POINTS = {"-2": 0, "-1": 0, "0": 1, "1": 2, "2": 2} | {label: index for index, label in enumerate(LABELS)}
+_TUNING_SHARE = 10  # one written post in so many
+_PLAIN_KINDS = ("plain", "plain_neutral", "sarcasm")
+
+
+class Written(NamedTuple):
+    """A model-written post. `[+]`, `[0]` and `[-]` stand for names, by the label toward each."""
+
+    kind: str
+    text: str
+
+    @property
+    def is_for_tuning(self) -> bool:
+        return zlib.crc32(self.text.encode()) % _TUNING_SHARE == 0
+
+    @property
+    def signs(self) -> list[str]:
+        return [sign for _, sign in _SLOT.findall(self.text)]
+
+    @property
+    def is_plain(self) -> bool:
+        return self.kind in _PLAIN_KINDS and len(set(self.signs)) == 1
+
+
+class Pair(NamedTuple):
+    """A text, a topic that it names, and the label toward that."""
+
+    text: str
+    topic: str
+    label: int
+    kind: str = ""
+    is_plain: float = np.nan  # whether the text is about the topic alone, where that is known
+
+
+def read_written(path: Path) -> list[Written]:
+    return [Written(*line.split("\t")) for line in read_lines(path) if line]
+
+
+def named(posts: Iterable[Written], names: list[str], choose: random.Random) -> list[Pair]:
+    """A pair for each slot of each post, which gets one of the names."""
+    pairs = []
+    for post in posts:
+        parts, topics = _SLOT.split(post.text), []
+        for handle, name in zip(parts[1::3], choose.sample(names, len(parts) // 3), strict=True):
+            name = name.lower() if choose.random() < 0.15 else name
+            topics.append("@" + re.sub(r"\W", "", name) if handle or choose.random() < 0.06 else name)
+        text = "".join(before + topic for before, topic in zip(parts[::3], [*topics, ""], strict=True))
+        labels = map(_SIGNS.index, parts[2::3])
+        pairs += [Pair(text, *own, post.kind, post.is_plain) for own in zip(topics, labels, strict=True)]
+    return pairs
+
+
+class Composer:
+    """Draws posts from the grammar, which joins written ones too."""
+
+    def __init__(self, folder: Path, posts: list[Written]) -> None:
+        self._grammar = read_grammar(folder.parent, read_posts(), folder / "grammar.txt")
+        alone = [post for post in posts if post.is_plain and len(post.signs) == 1 and len(post.text) < 90]
+        for sign in _SIGNS:
+            self._grammar.add(f"T{sign}", [f"[{sign}]"])
+            self._grammar.add(f"alone{sign}", [post.text for post in alone if post.signs == [sign]])
+
+    def draw(self, count: int) -> list[Written]:
+        plain = [Written("plain", text) for text in self._grammar.draw("toward-plain", count // 6)]
+        return plain + [Written("grammar", text) for text in self._grammar.draw("toward", count - len(plain))]
+
+
+def read_public(paths: Iterable[Path]) -> list[Pair]:
+    """Rows of id, topic, label and text. A text that has several labels is not plain."""
+    rows = [line.split("\t") for path in paths for line in read_lines(path)]
+    rows = [row for row in rows if row[2] in _POINTS]
+    texts, labels = restore_all([row[3] for row in rows]), dict[str, set[int]]()
+    pairs = [Pair(text or "", row[1], _POINTS[row[2]]) for text, row in zip(texts, rows, strict=True)]
+    for pair in pairs:
+        labels.setdefault(pair.text, set()).add(pair.label)
+    return [pair._replace(is_plain=0) if len(labels[pair.text]) > 1 else pair for pair in pairs]
+
+
+def with_masks(pairs: list[Pair]) -> list[Pair]:
+    """Those whose texts name their topics, with the placeholder in place of the name."""
+    nameless = masked_texts([pair.text for pair in pairs], [pair.topic for pair in pairs])
+    return [pairs[row]._replace(text=text, topic=PLACEHOLDER) for row, text in nameless.items()]
