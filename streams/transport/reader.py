@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import msgspec
@@ -47,7 +47,8 @@ def bulk_consumer(connection: Connection, fetch_max_wait_ms: int = 100) -> Itera
     """Like `connection.consumer`, but its `poll` gives `Record`s."""
     with connection.consumer() as consumer, Background(connection) as background:
         try:
-            yield _BulkConsumer(consumer, background, fetch_max_wait_ms)
+            with closing(_BulkConsumer(consumer, background, fetch_max_wait_ms)) as bulk:
+                yield bulk
         except KafkaError as error:
             raise SkipstreamError(f"Kafka at {connection.broker}: {error}") from error
 
@@ -63,6 +64,11 @@ class _BulkConsumer:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._consumer, name)
+
+    def close(self) -> None:
+        """A fetch that was still under way would log the closing of its connection as a fault."""
+        for fetch in self._fetching.values():
+            fetch.cancel()
 
     def highwater(self, partition: TopicPartition) -> int | None:
         """How far it could be read at the last fetch."""
