@@ -9,6 +9,8 @@ ANSWERS: dict[str, Label | None] = {"1": "negative", "2": "neutral", "3": "posit
 BACK, QUIT = "b", "q"
 KEYS = "1 negative   2 neutral   3 positive   s skip   b back   q quit"
 
+Subject = tuple[int, str | None]  # what a label is about: a text's key, and a topic or None for the tone
+
 
 class Questions(NamedTuple):
     total: int

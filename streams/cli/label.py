@@ -1,6 +1,5 @@
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +12,6 @@ from .options import LANGUAGE, option
 
 if TYPE_CHECKING:
     from ...core.files import FileOptions
-    from ...core.training.asking import Questions
     from ..kafka.connection import Connection
 
 
@@ -25,12 +23,18 @@ if TYPE_CHECKING:
     help="Where the labels of FILES go.  [default: tweets.labels.jsonl, for tweets.csv]",
 )
 @option("--language", type=LANGUAGE, help="Only the tweets of this language.  [default: all]")
+@option(
+    "--watch",
+    type=click.Path(path_type=Path),
+    help="A watch list (TOML): asks about each topic of a tweet in FILES.",
+)
 @file_options
 @kafka_options
 def command(
     files: tuple[Path, ...],
     out: Path | None,
     language: str | None,
+    watch: Path | None,
     reading: "FileOptions",
     connection: "Connection",
 ) -> None:
@@ -39,9 +43,23 @@ def command(
     Each answer is saved at once, in a file for `train` or in the feedback topic for `retrain`, and the next
     run goes on from there. The model's guess is not shown, so that it cannot sway you.
     """
+    from ...core.search.watchlist import read_watch_list
     from ...core.training.asking import KEYS, ask
 
-    with _questions(files, out, language, reading, connection) as questions:
+    if Path("-") in files:
+        raise click.UsageError("standard input is for the keys: name a file")
+    if files:
+        from ...core.training.label_file import labelling_files, usual_output
+
+        watch_list = read_watch_list(watch) if watch else None
+        sitting = labelling_files(files, out or usual_output(files[0]), reading, language, watch_list)
+    elif out or watch:
+        raise click.UsageError(f"{'--out' if out else '--watch'} is for the labels of a FILE")
+    else:
+        from ..models.feedback import labelling_reviews
+
+        sitting = labelling_reviews(connection, language)
+    with sitting as questions:
         if not questions.total:
             waiting_in = ", ".join(map(str, files)) or connection.topic("review")
             click.echo(printable(f"No tweet is waiting in {waiting_in}"), err=True)
@@ -55,26 +73,6 @@ def command(
 
         labelled = ask(questions, _keys(), show, lambda answer: click.echo(f"  {answer}", err=True))
     click.echo(f"\nWrote {labelled:,} labels to {printable(questions.saved_in)}", err=True)
-
-
-def _questions(
-    files: tuple[Path, ...],
-    out: Path | None,
-    language: str | None,
-    reading: "FileOptions",
-    connection: "Connection",
-) -> "AbstractContextManager[Questions]":
-    if Path("-") in files:
-        raise click.UsageError("standard input is for the keys: name a file")
-    if files:
-        from ...core.training.label_file import labelling_files, usual_output
-
-        return labelling_files(files, out or usual_output(files[0]), reading, language)
-    if out:
-        raise click.UsageError("--out is for the labels of a FILE")
-    from ..models.feedback import labelling_reviews
-
-    return labelling_reviews(connection, language)
 
 
 def _keys() -> Iterator[str]:

@@ -20,6 +20,7 @@ from .models import Models
 
 _DEALT = 12  # posts at a time, to someone who has fewer questions than that left
 _HELD_SECONDS = 30  # after a page last asked
+_QUEUED = 500  # of the workers' questions, which are put in order only as often as that
 _MOST_READ = 20_000  # of a topic's posts, in search of one that is no copy of a labelled text
 # Posts in the order of their `draw` are a uniform sample. Of all traffic the store keeps the low draws, so
 # topics start from the other end, or the same posts would come up for both.
@@ -27,8 +28,8 @@ _DRAW = """SELECT id, label, confidence, model, lang, retweet_of, author_id, tex
 ANTI JOIN (FROM corrections WHERE random AND topic = $topic) USING (id_hash, text_bytes)
 WHERE {} AND label < 3 ORDER BY draw {}, id_hash LIMIT $size OFFSET $start"""
 _OF_ALL_TRAFFIC, _OF_A_TOPIC = (
-    _DRAW.format("first AND sampled", "ASC"),
-    _DRAW.format("topic = $topic", "DESC"),
+    _DRAW.format("first AND sampled AND NOT flood_in_all", "ASC"),
+    _DRAW.format("topic = $topic AND NOT flood", "DESC"),
 )
 _TOPICS = """SELECT id, text_bytes, topic FROM tweets
 WHERE id_hash IN (SELECT md5_number_lower(unnest($ids::VARCHAR[])))"""
@@ -40,6 +41,8 @@ class Dealer:
     def __init__(self, store: Store, models: Models, language: str) -> None:
         self._store, self._models, self._language = store, models, language
         self._hands: dict[str, tuple[float, list[Question]]] = {}  # by reviewer, with when each lapses
+        self._queued: list[Question] = []
+        self._queue_lapses = 0.0
 
     def hand(
         self,
@@ -60,9 +63,15 @@ class Dealer:
         if len(own) < _DEALT:
             held = [question for _, hand in self._hands.values() for question in hand]
             taken = set(text_keys([question.text for question in held]))
-            drawn = list(islice(self._drawn(None, answered), _DEALT + len(held)))
-            queued = [each for each in queue.standing(deleted) if each[1].lang == self._language]
-            general = answered.in_order([*queued, *zip(subjects(drawn), drawn, strict=True)])
+            if now > self._queue_lapses:
+                queue.catch_up()
+                ours = (each for each in queue.standing(deleted) if each[1].lang == self._language)
+                self._queued, self._queue_lapses = answered.in_order(ours)[:_QUEUED], now + _HELD_SECONDS
+            general = [
+                *deleted.remaining(self._queued),
+                *islice(self._drawn(None, answered), _DEALT + len(held)),
+            ]
+            general = answered.in_order(zip(subjects(general), general, strict=True))
             counts = answered.random_labels + Counter(each.topic for each in held if each.random)
             posts = _in_turn(_untaken(iter(general), taken), self._evenly(topics, counts, answered, taken))
             own += answered.open(about_each_topic(self._with_topics(list(islice(posts, _DEALT)), topics)))

@@ -5,20 +5,20 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import asdict
 
 from ...core.errors import SkipstreamError
 from ...core.labels import Label
-from ...core.model import bundled_version
+from ...core.model import Model, bundled_version
 from ...core.model.labelling import model_for
 from ...core.report.store import Store
 from ...core.training.evaluation import Scores
 from ..kafka.connection import Connection
 from ..models.check import check
-from ..models.feedback import Answered, answer_to, writing
+from ..models.feedback import answer_to, following_answers, writing
 from ..models.listing import stored_versions
 from ..models.registry import Registry
 from ..models.review_records import following
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from ...core.training.gate import Comparison
 
 _KEPT_OPEN_SECONDS = 3600  # a topic is then read afresh, without what has expired from it
+_CHECK_REST = 50  # times as long as a check took, so that with many labels it does not hold up the answers
+_LONGEST_REST_SECONDS = 15
 
 Client = TypeVar("Client")
 
@@ -69,6 +71,13 @@ class Retraining(msgspec.Struct):
     version: str = ""  # in use when it ended: what it said holds only as long as that is
 
 
+class _Checked(NamedTuple):
+    version: str = ""
+    labels: int = 0
+    scores: Scores | None = None
+    rests_until: float = 0
+
+
 class _KeptOpen(Generic[Client]):
     """A client of Kafka that lasts between requests. After a fault it is opened again."""
 
@@ -96,10 +105,10 @@ class Teaching:
     ) -> None:
         self._connection, self._filler, self._models, self._language = connection, filler, models, language
         self._queue = _KeptOpen(partial(following, connection, "review", Question), filler)
-        self._feedback = _KeptOpen(partial(following, connection, "feedback", Feedback), filler)
+        self._answered = _KeptOpen(partial(following_answers, connection, language), filler)
         self._writer = _KeptOpen(partial(writing, connection), filler)
         self._dealer = Dealer(store, models, language)
-        self._checked: tuple[object, Scores | None] = None, None  # of which model and labels, and the result
+        self._checked = _Checked()
         self._job = Retraining()
         self._starting = threading.Lock()
 
@@ -108,10 +117,8 @@ class Teaching:
             raise SkipstreamError("Review has to wait until Kafka answers")
         with self._writer.use():  # so that the first answer finds it open
             pass
-        with self._queue.use() as queue, self._feedback.use() as feedback:
-            queue.catch_up()
-            feedback.catch_up()
-            answered = Answered(feedback.standing(), self._language)
+        with self._queue.use() as queue, self._answered.use() as answered:
+            answered.catch_up()
             return self._dealer.hand(sitting.reviewer, queue, answered, deleted, self._filler.watch_list)
 
     def answer(self, given: Answer) -> Nothing:
@@ -127,17 +134,13 @@ class Teaching:
 
     def model(self, _: Nothing) -> dict[str, Any]:
         """The stored versions, the check of the active one, and the last retraining."""
-        model, job = model_for(self._models.active, self._language), self._job
-        with self._feedback.use() as feedback:
-            feedback.catch_up()
-            if self._checked[0] != (inputs := (self._version(), feedback, feedback.read)):
-                self._checked = inputs, check(model, feedback.latest()) if model else None
+        model, job = self._models.active.get(self._language), self._job
         versions = stored_versions(self._models.catalogue).values()
         return {
             "version": self._version(),
             "versions": [each for each in versions if each.language == self._language],
             "bundled": bundled_version(),
-            "check": self._checked[1],
+            "check": self._check(model) if model else None,
             "job": job if job.running or job.version == self._version() else Retraining(),
         }
 
@@ -158,6 +161,18 @@ class Teaching:
                 self._job = Retraining(running=True, said="Gathering your labels…")
                 threading.Thread(target=self._retrain, args=[self._job], daemon=True).start()
         return self._job
+
+    def _check(self, model: Model) -> Scores | None:
+        with self._answered.use() as answered:
+            answered.catch_up()
+            last, labels, began = self._checked, len(answered.feedback.held), time.thread_time()
+            if last.version != model.version or (
+                last.labels != labels and time.monotonic() > last.rests_until
+            ):
+                scores = check(model, answered.feedback.latest())
+                rest = min(_CHECK_REST * (time.thread_time() - began), _LONGEST_REST_SECONDS)
+                self._checked = _Checked(model.version, labels, scores, time.monotonic() + rest)
+            return self._checked.scores
 
     def _version(self) -> str:
         model = model_for(self._models.active, self._language)

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from ...core.language import language_of_tag
 from ...core.model import Model
+from ...core.training.asking import Subject
 from ...core.training.evaluation import Scores, measure
 from ...core.training.examples import MIN_TWEETS, Example, unseen
 from ..schemas import Feedback
 from .registry import BUNDLED_LANGUAGE
-from .review_records import Subject
 
 
 def check(model: Model, feedback: Mapping[Subject, Feedback]) -> Scores | None:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from ...core.labels import Label
-from ...core.training.asking import Questions
+from ...core.training.asking import Questions, Subject
 from ..kafka.compaction import feedback_key
 from ..kafka.connection import Connection, send_all
 from ..kafka.deletions import Deletions, follow_deletions
@@ -19,7 +19,7 @@ from ..kafka.topics import ensure_topics
 from ..schemas import Feedback, Question
 from ..transport.reader import bulk_consumer
 from .review_queue import in_asking_order
-from .review_records import Subject, following, read_latest, subjects
+from .review_records import Records, following, read_latest, subjects
 
 _LOOK_BACK_SECONDS = 7 * 24 * 3600  # the workers have erased the posts of earlier deletions
 _SHUFFLED = 200  # of a sitting's next questions, when someone else is answering too
@@ -28,17 +28,34 @@ Write = Callable[[Sequence[Feedback]], None]
 
 
 class Answered:
-    """What people have answered or skipped, and how many random labels each topic has."""
+    """What people have answered or skipped, as of the last `catch_up`, which costs only what is new."""
 
-    def __init__(self, answers: list[tuple[Subject, Feedback]], language: str | None) -> None:
-        self._all = {subject for subject, _ in answers}
-        self._random = {subject for subject, answer in answers if answer.random}
-        labelled = {
-            subject
-            for subject, each in answers
-            if each.random and each.label and language in (None, each.lang)
-        }
-        self.random_labels = Counter(topic for _, topic in labelled)
+    def __init__(self, feedback: Records[Feedback], language: str | None) -> None:
+        self.feedback, self._language = feedback, language
+        self._start()
+        self.catch_up()
+
+    def _start(self) -> None:
+        self._held, self._taken = self.feedback.held, 0
+        self._all: set[Subject] = set()
+        self._random: dict[Subject, set[str]] = {}  # the reviewers whose labels stand
+        self.random_labels: Counter[str | None] = Counter()  # by topic
+
+    def catch_up(self) -> list[Feedback]:
+        """Returns the answers that it had not taken in."""
+        self.feedback.catch_up()
+        if self._held is not self.feedback.held:
+            self._start()
+        news, self._taken = self._held[self._taken :], len(self._held)
+        for _, subject, answer in news:
+            self._all.add(subject)
+            if answer.random:
+                reviewers = self._random.setdefault(subject, set())
+                self.random_labels[answer.topic] -= bool(reviewers)
+                counts = answer.label and self._language in (None, answer.lang)
+                (reviewers.add if counts else reviewers.discard)(answer.reviewer)
+                self.random_labels[answer.topic] += bool(reviewers)
+        return [each.record for each in news]
 
     def is_open(self, subject: Subject, question: Question) -> bool:
         """A random post is asked about even if it was corrected, or the sample would lack the mistakes."""
@@ -92,15 +109,21 @@ def move_labels(connection: Connection, old: str, new: str) -> None:
         write([replace(each, topic=new) for each in own] + [replace(each, label=None) for each in own])
 
 
-def open_questions(
-    connection: Connection, language: str | None = None, deleted: Deletions | None = None
-) -> list[Question]:
+@contextmanager
+def following_answers(connection: Connection, language: str | None) -> Iterator[Answered]:
+    with following(connection, "feedback", Feedback) as feedback:
+        yield Answered(feedback, language)
+
+
+def open_questions(connection: Connection, language: str | None = None) -> list[Question]:
     """The workers' questions that nobody has answered yet, in the order in which to ask."""
-    if deleted is None:
-        with _recent_deletions(connection) as deleted:
-            return open_questions(connection, language, deleted)
-    with following(connection, "feedback", Feedback) as answers:
-        answered = Answered(answers.standing(), language)
+    with _recent_deletions(connection) as deleted, following_answers(connection, language) as answered:
+        return _open_questions(connection, language, deleted, answered)
+
+
+def _open_questions(
+    connection: Connection, language: str | None, deleted: Deletions, answered: Answered
+) -> list[Question]:
     asked = read_latest(connection, "review", Question, deleted)[0]
     ordered = answered.in_order((at, each) for at, each in asked.items() if language in (None, each.lang))
     return answered.open(about_each_topic(ordered))
@@ -111,24 +134,24 @@ def labelling_reviews(connection: Connection, language: str | None) -> Iterator[
     """The open questions, for a sitting. One is not shown once it is deleted, or someone else answers it."""
     with (
         _recent_deletions(connection) as deleted,
-        following(connection, "feedback", Feedback) as answers,
+        following_answers(connection, language) as answered,
         writing(connection) as write,
     ):
         erase_deleted(connection, deleted, "review", "feedback")
-        questions, reviewer = open_questions(connection, language, deleted), uuid.uuid4().hex[:12]
-        furthest, others_before = -1, len(answers.standing())
+        questions, reviewer = _open_questions(connection, language, deleted, answered), uuid.uuid4().hex[:12]
+        shown: set[int] = set()
 
         def text(place: int) -> str | None:
-            nonlocal furthest, others_before
             deleted.catch_up()
-            answers.catch_up()
-            others = [each for each in answers.standing() if each[1].reviewer != reviewer]
-            if len(others) > others_before:  # in one order, two people would keep meeting the same posts
-                ahead = slice(furthest + 1, furthest + _SHUFFLED)
+            if any(answer.reviewer != reviewer for answer in answered.catch_up()):
+                # In one order, two people would keep meeting the same posts.
+                ahead = slice(first := max(shown, default=-1) + 1, first + _SHUFFLED)
                 questions[ahead] = sorted(questions[ahead], key=lambda each: hash(reviewer + each.text))
-            furthest, others_before = max(furthest, place), len(others)
-            still_open = Answered(others, language).open(deleted.remaining([questions[place]]))
-            return questions[place].text if still_open else None
+            question = deleted.remaining([questions[place]])
+            if question and (place in shown or answered.open(question)):
+                shown.add(place)
+                return question[0].text
+            return None
 
         yield Questions(
             len(questions),

@@ -1,13 +1,13 @@
 """Reading the review and feedback topics."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import compress
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 from kafka import KafkaConsumer
 
+from ...core.training.asking import Subject
 from ...core.training.examples import text_keys
 from ..kafka.connection import Connection
 from ..kafka.deletions import Deletions
@@ -17,7 +17,12 @@ from ..schemas import Feedback, Question, decode
 from ..transport.reader import bulk_consumer
 
 Record = TypeVar("Record", Question, Feedback)
-Subject = tuple[int, str | None]  # what a label is about: a text's key, and a topic or None for the tone
+
+
+class Held(NamedTuple, Generic[Record]):
+    key: bytes | None  # in Kafka
+    subject: Subject
+    record: Record
 
 
 class Records(Generic[Record]):
@@ -25,30 +30,28 @@ class Records(Generic[Record]):
 
     def __init__(self, consumer: KafkaConsumer, topic: str, name: str) -> None:
         self._follower, self._name = Follower(consumer, [topic]), name
-        # The records that no tombstone follows, with their Kafka keys.
-        self._held: list[tuple[bytes | None, Subject, Record]] = []
-        self.read = self.unreadable = 0
+        self.held: list[Held[Record]] = []  # in order; it only grows, until a tombstone makes a new list
+        self.unreadable = 0
         self.catch_up()
 
     def catch_up(self) -> None:
         news = list(self._follower.news())
         tombstones = {each.key: each.offset for each in news if each.key and each.value is None}
         if tombstones:
-            self._held = [held for held in self._held if held[0] not in tombstones]
+            self.held = [each for each in self.held if each.key not in tombstones]
         kept = [each for each in news if each.offset > tombstones.get(each.key, -1)]
         keyed = [(each.key, record) for each in kept if (record := decode(self._name, each.value))]
-        for (key, record), subject in zip(keyed, subjects(record for _, record in keyed), strict=True):
+        for (key, record), subject in zip(keyed, subjects([record for _, record in keyed]), strict=True):
             record.id = str(record.id) or (key or b"").decode(errors="replace")
-            self._held.append((key, subject, record))
-        self.read += len(news)
+            self.held.append(Held(key, subject, record))
         self.unreadable += len(kept) - len(keyed)
 
     def standing(self, deleted: Deletions | None = None) -> list[tuple[Subject, Record]]:
         """Oldest first, less deleted posts and the records that a later one has replaced."""
-        held = self._held
+        held = self.held
         if deleted and not deleted.is_empty:
-            remaining = {record.id for record in deleted.remaining(record for *_, record in held)}
-            held = list(compress(held, (record.id in remaining for *_, record in held)))
+            remaining = {record.id for record in deleted.remaining(each.record for each in held)}
+            held = [each for each in held if each.record.id in remaining]
         last = {
             (subject, record.random, getattr(record, "reviewer", "")): place
             for place, (_, subject, record) in enumerate(held)
@@ -67,8 +70,7 @@ class Records(Generic[Record]):
         return latest
 
 
-def subjects(records: Iterable[Question | Feedback]) -> list[Subject]:
-    records = list(records)
+def subjects(records: Sequence[Question | Feedback]) -> list[Subject]:
     keys = text_keys([record.text for record in records])
     return [(key, record.topic) for key, record in zip(keys, records, strict=True)]
 

@@ -74,9 +74,8 @@ def main(labels, stored, answers):
             began = time.perf_counter()
             dashboard.request("api/questions", {"reviewer": "ann"})
             dashboard.get("model")
-            print(
-                f"{labels:,} labels and {stored:,} posts. Review opens in {time.perf_counter() - began:.1f} s\n"
-            )
+            seconds = time.perf_counter() - began
+            print(f"{labels:,} labels and {stored:,} posts. Review first opens in {seconds:.1f} s\n")
             milliseconds = defaultdict(list)
             list(
                 pool.map(lambda reviewer: review(dashboard, reviewer, answers, milliseconds), ("ann", "bob"))

@@ -38,6 +38,23 @@ def test_it_resumes_and_train_reads_what_it_saved(tweets, tmp_path):
     assert "No tweet is waiting" in skipstream("label", tweets, input="").stderr
 
 
+def test_with_a_watch_list_it_asks_about_each_topic_and_resumes_within_a_post(tmp_path):
+    (tweets := tmp_path / "tweets.csv").write_text("text\nKia beats Ford and Audi\nno car here\n")
+    topics = {"Ford Motor": "ford", "Kia": "kia", "Audi": "audi"}
+    lines = (f'[topics."{name}"]\nterms = ["{term}"]\n' for name, term in topics.items())
+    (watch := tmp_path / "watch.toml").write_text("".join(lines))
+    asked = [
+        re.findall("feel about (.*)[?]", skipstream("label", tweets, "--watch", watch, input=keys).stderr)
+        for keys in ("s3", "1")
+    ]
+    assert sorted(asked[0]) == sorted(topics) and asked[1] == asked[0][2:]
+    saved = map(json.loads, (tmp_path / "tweets.labels.jsonl").read_text().splitlines())
+    assert [(row["topic"], row["label"]) for row in saved] == [
+        (asked[0][1], "positive"),
+        (asked[0][2], "negative"),
+    ]
+
+
 def test_each_answer_is_saved_at_once_and_by_one_sitting(tweets, tmp_path):
     out = tmp_path / "out.jsonl"
     with labelling_files([tweets], out, FileOptions()) as questions:
