@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from ...lexicons.glosses import glossed_languages
 from ..errors import SkipstreamError
 from ..language import choose_models, language_of_tag
 from ..text.scanner import scan
@@ -76,6 +77,6 @@ def passing(filters: Sequence[Filter], tokens: Tokens, posts: Posts) -> tuple[np
 
 
 def _are_in(language: str, tokens: Tokens, posts: Posts) -> np.ndarray:
-    """Whether a model for the language would be given each post, by its tag and its words together."""
-    languages = tuple(dict.fromkeys((language, "en")))
+    """Whether each post would be read in the language, by its tag and its words together."""
+    languages = tuple(dict.fromkeys((language, "en", *glossed_languages())))
     return choose_models(posts["lang"].to_pylist(), scan(tokens.batch), languages) == 0
