@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,7 @@ class _Counts(NamedTuple):
     outside: np.ndarray
     rest: int
     usual: np.ndarray  # the share of tweets at large
+    is_listed: np.ndarray  # in the thesaurus
     is_trouble: np.ndarray
 
 
@@ -58,7 +60,9 @@ def find_themes(
     """What a topic's negative and its positive tweets are about, the commonest first."""
     finder, found = _ThemeFinder(texts, topic, count_copies=False), {}
     for label in NEGATIVE, POSITIVE:
-        themes, _ = finder.marking(np.asarray(labels) == label, count, _keyness, _LEAST_KEYNESS)
+        themes, _ = finder.marking(
+            np.asarray(labels) == label, count, partial(_keyness, label=label), _LEAST_KEYNESS
+        )
         found[LABELS[label]] = sorted(themes, key=lambda theme: -theme.tweets)
     return found
 
@@ -76,12 +80,14 @@ def gained_themes(
     return [theme.phrase.partition(_OR)[0] for theme in themes], weights[: len(texts)]
 
 
-def _keyness(counts: _Counts) -> np.ndarray:
+def _keyness(counts: _Counts, label: int) -> np.ndarray:
     """A subject's tweets, times the log of how much commoner it is here than elsewhere.
 
     Elsewhere is mostly the topic's other tweets. But those have complaints too, so tweets at large weigh in.
     """
-    inside, size, outside, rest, usual, is_trouble = counts
+    inside, size, outside, rest, usual, is_listed, is_trouble = counts
+    if label == POSITIVE:  # where a trouble is a word like any other
+        is_listed, is_trouble = is_listed & ~is_trouble, np.zeros_like(is_trouble)
     here, at_large = inside / max(size, 1), usual + 1e-4
     there = (outside + 1 + 10 * usual) / (rest + 10) if rest >= 10 else at_large
     keyness = inside * np.log((here + 1e-9) / (there ** (2 / 3) * at_large ** (1 / 3)))
@@ -90,12 +96,14 @@ def _keyness(counts: _Counts) -> np.ndarray:
     is_everywhere = outside > 2 + np.where(here > 0.25, 0.1, 0.15) * rest
     is_setting = (overall > 0.6) | (is_everywhere & (here < 2.5 * there))
     is_setting &= ~is_trouble | (overall > 0.9)
-    return np.where(~is_setting & (here > 0.75 * there), keyness * (1 + 0.5 * is_trouble), -np.inf)
+    # What customers are known to raise may be as common in their calm tweets. Any other word must stand out.
+    stands_out = here > np.where(is_listed, 0.75, 1.2) * there
+    return np.where(stands_out & ~is_setting, keyness * (1 + 0.5 * is_trouble), -np.inf)
 
 
 def _z_scores(counts: _Counts) -> np.ndarray:
     """Log-odds with an informative prior, over their standard error (Monroe, Colaresi and Quinn, 2008)."""
-    inside, size, outside, rest, usual, _ = counts
+    inside, size, outside, rest, usual, *_ = counts
     prior, sizes = _PRIOR_TEXTS * usual + 0.5, (size + _PRIOR_TEXTS, rest + _PRIOR_TEXTS)
     # The prior pulls a small side further, which must not make a word that all the texts share look rare.
     here, there = inside + prior, np.maximum(outside + prior, outside / (rest + 1) * sizes[1])
@@ -108,9 +116,11 @@ class _ThemeFinder:
         self._tokens = scan(pack(texts), for_matching=True)
         self._counted = (count_copies or are_original(self._tokens)) & ~are_canned(self._tokens)
         self._subjects = found = Subjects(self._tokens, self._counted, _own_words(topic))
-        troubles = set(thesaurus("troubles").values())
-        self._is_trouble = np.array([word.meaning in troubles for word in found.words])[found.stems[0]]
-        self._is_trouble &= found.stems[1] == 0
+        self._is_listed, self._is_trouble = (
+            np.array([word.meaning in meanings for word in found.words])[found.stems[0]]
+            & (found.stems[1] == 0)
+            for meanings in (set(thesaurus().values()), set(thesaurus("troubles").values()))
+        )
 
     def marking(
         self, chosen: np.ndarray, count: int, scoring: Callable[[_Counts], np.ndarray], least: float
@@ -118,7 +128,8 @@ class _ThemeFinder:
         """The themes of the chosen texts against the rest, and how much of the first ones each text has."""
         subjects, sizes = self._subjects, [int((side & self._counted).sum()) for side in (chosen, ~chosen)]
         inside, outside = subjects.counts(chosen), subjects.counts(~chosen)
-        scores = scoring(_Counts(inside, sizes[0], outside, sizes[1], subjects.usual, self._is_trouble))
+        known = subjects.usual, self._is_listed, self._is_trouble
+        scores = scoring(_Counts(inside, sizes[0], outside, sizes[1], *known))
         scores[inside < (2 if sizes[0] < _FEW_TEXTS else 3)] = -np.inf
         told: list[_Candidate] = []
         names: list[list[list[str]]] = []

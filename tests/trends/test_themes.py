@@ -106,6 +106,12 @@ def test_the_word_that_all_share_hides_none_of_the_complaints_and_wordings_count
     ]
 
 
+def test_a_word_that_is_as_common_in_every_mood_is_no_theme():
+    assert themes_of({"{}, depot": 12, "{}, spout": 5, "{}": 83}, {"{}, depot": 24, "{}": 176}) == [
+        ("spout", 5)
+    ]
+
+
 def test_a_name_counts_only_what_it_says():
     assert themes_of({"{}, battery life": 7, "{}, battery": 3}, {"{}": 50}) == [("battery life", 7)]
     assert themes_of({"{}, lost my business": 4, "{}, lost": 6}, {"{}": 50}) == [("lost", 10)]
