@@ -8,11 +8,16 @@ import numpy as np
 from ...lexicons.native.compiled import kernel, signed
 from ..text.characters import CODE_MASK, WORD
 from ..text.tokens import TokenArrays, is_capitalised, key_of
-from .table import ENGLISH, STEPS_PER_NAT
+from .table import ENGLISH, GERMAN, STEPS_PER_NAT
 
 _HASH = key_of("#")
 _PLAINLY = 2 * STEPS_PER_NAT  # how much likelier than in the rival language an English word must be
 _BORROWED_WORDS = 3  # in one phrase, beside one English word; beside more, one more
+_STRANGE = 3 * STEPS_PER_NAT  # how much less likely than in its own language a strange word is
+_LONG_WORD, _MOST_STRANGE = (
+    6,
+    1.5,
+)  # the letters that a word counts for at most; strange ones to each familiar
 _UNSPACED_SCRIPTS, _LETTERS_PER_WORD = 0x2E80, 3
 
 
@@ -41,7 +46,11 @@ def only_borrows(tokens: TokenArrays, text: int, ids: np.ndarray, words: np.ndar
         is_short = tokens.spans[token, 3] - tokens.spans[token, 2] <= 3
         scores = words[ids[token]]
         is_english = ids[token] > 0 and scores[ENGLISH] == 0 and scores[rival] <= -_PLAINLY
-        if not opens and (_is_name(tokens, token, end) or (inside_name and is_short and not is_english)):
+        is_name = _is_name(tokens, token, end) or (inside_name and is_short and not is_english)
+        is_noun = (
+            rival == GERMAN and scores[GERMAN] == 0 and scores[ENGLISH] <= -_PLAINLY
+        )  # it has a capital too
+        if is_name and not opens and not is_noun:
             continue
         opens = False
         if is_english:
@@ -51,3 +60,22 @@ def only_borrows(tokens: TokenArrays, text: int, ids: np.ndarray, words: np.ndar
             foreign, phrase = foreign + length, phrase + length
             longest = max(longest, phrase)
     return foreign - min(longest, _BORROWED_WORDS + (english > 1)) < english
+
+
+@kernel
+def is_unfamiliar(tokens: TokenArrays, text: int, ids: np.ndarray, words: np.ndarray, language: int) -> bool:
+    """Whether most words are strange to a language, names and hashtags aside.
+
+    A language that the table lacks shares short words with some other: Swahili's "ni" is Spanish too.
+    """
+    strange = familiar = 0
+    first, end = tokens.offsets[text], tokens.offsets[text + 1]
+    for token in range(first, end):
+        if tokens.kinds[token] != WORD or (token > first and tokens.keys[token - 1] == _HASH):
+            continue
+        length = min(signed(tokens.spans[token, 3] - tokens.spans[token, 2]), _LONG_WORD)
+        if ids[token] and max(words[ids[token], language], words[ids[token], ENGLISH]) >= -_STRANGE:
+            familiar += length
+        elif token == first or not _is_name(tokens, token, end):
+            strange += length
+    return strange > 2 * _LONG_WORD and strange > _MOST_STRANGE * familiar

@@ -15,10 +15,11 @@ from ..text.batch import TextBatch, pack
 from ..text.characters import WORD
 from ..text.pieces import squeezed_key
 from ..text.scanner import scan
-from ..text.tokens import TokenArrays, Tokens, is_capitalised, is_tripled, key_of
+from ..text.tokens import EMPTY_KEY, TokenArrays, Tokens, is_capitalised, is_tripled, key_of
 
 _CHAIN = np.uint64(0xD6E8FEB86659FD93)
 _APOSTROPHE, _COMMA = key_of("'"), key_of(",")
+_SLICE = 8192  # terms scanned at once, which bounds the memory that it takes
 _STRIDE = 16  # letters copied at once
 # A node's columns: its gloss's first token and their count (-1 without a gloss), its letters, and its flags.
 _FIRST, _COUNT, _LETTERS, _FLAGS = range(4)
@@ -46,25 +47,19 @@ class _Trie(NamedTuple):
 class Glossary:
     def __init__(self, tables: Sequence[np.ndarray], names: Sequence[str], kept: Sequence[str]) -> None:
         """Language i has `tables[i]`. `names` are not glossed where they stand as names, and `kept` never."""
-        data = np.frombuffer(b"".join(table.tobytes() for table in tables), np.uint8)
-        ends = np.flatnonzero(data == ord("\n"))
-        starts = np.r_[0, ends[:-1] + 1]
-        terms, english = (scan(TextBatch(data, starts[odd::2].copy(), ends[odd::2].copy())) for odd in (0, 1))
         # Each language's paths start from a root of its own. -1 has the last, from which none do.
         self._roots = np.arange(1, len(tables) + 2, dtype=np.uint64) * _CHAIN
-        languages = np.cumsum(list(map(len, tables))).searchsorted(ends[::2], "right")
-        whole, begun = _paths(terms, self._roots[languages])
+        whole, begun, glosses, english = _read(tables, self._roots)
         # Where terms scan alike the first is used. So the commonest lie together, and stay in the cache.
-        paths, firsts = np.unique(np.r_[whole, begun], return_index=True)
-        table, used = build_table(paths[firsts.argsort()]), np.sort(firsts[firsts < len(whole)])
+        paths, used = _distinct(np.r_[whole, begun])
+        table, glosses = build_table(paths), glosses[used[used < len(whole)]]
+        letters_before = np.r_[0, np.cumsum(english.spans[:, 3] - english.spans[:, 2] + 1, dtype=np.int64)]
 
-        nodes, complete = np.zeros((len(paths) + 1, 4), np.int32), slice(1, len(used) + 1)
+        nodes, complete = np.zeros((len(paths) + 1, 4), np.int32), slice(1, len(glosses) + 1)
         nodes[:, _COUNT] = -1
-        nodes[complete, _FIRST], nodes[complete, _COUNT] = (
-            english.offsets[used],
-            np.diff(english.offsets)[used],
-        )
-        nodes[complete, _LETTERS] = np.diff(np.r_[0, np.cumsum(_lengths(english) + 1)][english.offsets])[used]
+        nodes[complete, _FIRST] = english.offsets[glosses]
+        nodes[complete, _COUNT] = np.diff(english.offsets)[glosses]
+        nodes[complete, _LETTERS] = np.diff(letters_before[english.offsets])[glosses]
         nodes[find_all(table, begun), _FLAGS] = _GOES_ON
 
         def nodes_of(words: Sequence[str]) -> np.ndarray:
@@ -94,13 +89,34 @@ class Glossary:
         return glossed
 
 
-def _lengths(tokens: Tokens) -> np.ndarray:
-    return tokens.spans[:, 3].astype(np.int64) - tokens.spans[:, 2]
+def _read(
+    tables: Sequence[np.ndarray], roots: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, Tokens]:
+    """The terms' `_paths`, the number of each one's gloss, and the distinct glosses."""
+    data, parts, first = np.frombuffer(b"".join(table.tobytes() for table in tables), np.uint8), [], 0
+    for table, root in zip(tables, roots, strict=False):
+        ends = first + np.flatnonzero(table == ord("\n"))
+        lines, first = np.stack((np.r_[first, ends[:-1] + 1], ends)), first + len(table)
+        for start in range(0, len(ends), 2 * _SLICE):
+            terms, glosses = (lines[:, start + odd : start + 2 * _SLICE : 2].copy() for odd in (0, 1))
+            gloss_keys, _ = _paths(scan(TextBatch(data, *glosses)), EMPTY_KEY)
+            parts.append((*_paths(scan(TextBatch(data, *terms)), root), gloss_keys, *glosses))
+    whole, begun, gloss_keys, starts, ends = map(np.concatenate, zip(*parts, strict=True))
+    distinct, firsts = _distinct(gloss_keys)
+    numbers = find_all(build_table(distinct), gloss_keys) - 1
+    return whole, begun, numbers, scan(TextBatch(data, starts[firsts], ends[firsts]))
 
 
-def _paths(terms: Tokens, paths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From each term's root, the key of the whole term; and of every start of a longer one."""
-    lengths, begun = np.diff(terms.offsets), [paths[:0]]
+def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each key once, in their own order, and where it first stands."""
+    firsts = np.sort(np.unique(keys, return_index=True)[1])
+    return keys[firsts], firsts
+
+
+def _paths(terms: Tokens, root: np.uint64) -> tuple[np.ndarray, np.ndarray]:
+    """From a root, the key of each whole term; and of every start of a longer one."""
+    lengths, paths = np.diff(terms.offsets), np.full(terms.text_count, root)
+    begun = [paths[:0]]
     for depth in range(lengths.max(initial=0)):
         going = np.flatnonzero(lengths > depth)
         paths[going] = paths[going] * _CHAIN ^ terms.keys[terms.offsets[going] + depth]

@@ -9,7 +9,7 @@ from ...lexicons.native.intrinsics import choose, load, store, widen
 from ...lexicons.native.keytable import find_all
 from ..text.characters import CODE_MASK, WORD
 from ..text.tokens import TokenArrays, Tokens, key_of
-from .borrowing import only_borrows
+from .borrowing import is_unfamiliar, only_borrows
 from .table import BLOCK_SHIFT, ENGLISH, WIDTH, load_table
 
 _HASH, _DOLLAR = key_of("#"), key_of("$")
@@ -128,3 +128,7 @@ def _identify(
         expects_english = best != ENGLISH and priors[rows[text], ENGLISH] > priors[rows[text], best]
         if expects_english and only_borrows(tokens, text, ids, words, best):
             found[text] = ENGLISH
+        elif (
+            expects_english and priors[rows[text], best] > 0 and is_unfamiliar(tokens, text, ids, words, best)
+        ):
+            found[text] = WIDTH - 1

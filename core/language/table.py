@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.native.keytable import KeyTable, build_table, find_all
+from ...lexicons.glosses import glossed_languages
+from ...lexicons.native.keytable import KeyTable, build_table
 from ..errors import import_extra
 from ..text.batch import pack
 from ..text.characters import WORD
 from ..text.scanner import scan
-from ..text.tokens import keys_of
 
-ENGLISH = 0  # its column
+ENGLISH, GERMAN = 0, 1  # their columns
 OTHER = "und"  # stands for every language that wordfreq lacks
 WIDTH = 64  # columns: the last is repeated to fill whole vector registers
 STEPS_PER_NAT = 2
@@ -26,7 +26,7 @@ BLOCK_SHIFT = 4  # Unicode blocks start at multiples of 16
 
 _RESOURCE = Path(__file__).parents[1] / "data" / "languages.npz"
 _BLOCKS = (0x10000 >> BLOCK_SHIFT) + 1  # the last holds all the higher planes
-_WORDS_EACH, _WORDS_ENGLISH = 2_500, 20_000
+_WORDS_EACH, _WORDS_GLOSSED, _WORDS_ENGLISH = 2_500, 12_000, 20_000
 _WEB_WORDS = ["http", "https", "www", "com", "rt", "via", "amp"]  # common in posts of any language
 _PAST_LATIN = "\u02b0"
 _CODES = {"fil": "tl", "nb": "no"}
@@ -47,12 +47,9 @@ def load_table() -> Table:
     with np.load(_RESOURCE) as stored:
         languages, words, blocks = (stored[name] for name in ("languages", "words", "blocks"))
         spellings = scan(pack([stored["spellings"].tobytes().decode()]))
-    vocabulary = build_table(spellings.keys)
-    web_words = find_all(vocabulary, keys_of(_WEB_WORDS))
-    words[:, web_words[web_words > 0]] = 0
     return Table(
         _padded(languages).tolist(),
-        vocabulary,
+        build_table(spellings.keys),
         _padded(words),
         _padded(blocks),
         words[ENGLISH] - words[ENGLISH + 1 :].max(axis=0),
@@ -96,6 +93,8 @@ def _word_likelihoods(lists: list[Counter[str]], vocabulary: list[str]) -> np.nd
     # And few writers change script to borrow a word.
     is_latin = np.array([word[0] < _PAST_LATIN for word in vocabulary])
     known[np.ix_(~is_latin, own[is_latin].sum(axis=0) > 0.4)] *= 0.02
+    is_web_word = np.isin(vocabulary, _WEB_WORDS)
+    known[is_web_word] = unknown[is_web_word] = 1
     missing = np.append((1 - own.sum(axis=0)).clip(0.15, 0.3), 0.7)
     return np.vstack([missing, np.hstack([known, unknown]), np.ones_like(missing)])
 
@@ -119,11 +118,12 @@ def _block_likelihoods(lists: list[Counter[str]]) -> np.ndarray:
 def build() -> None:
     names = sorted(
         import_extra("wordfreq", "distill").available_languages("small"),
-        key=lambda name: (name != "en", name),
+        key=lambda name: (name != "en", name != "de", name),
     )
     lists = [_frequencies(name) for name in names]
+    sizes = dict.fromkeys(glossed_languages(), _WORDS_GLOSSED) | {"en": _WORDS_ENGLISH}
     common = [
-        counts.most_common(_WORDS_EACH if index else _WORDS_ENGLISH) for index, counts in enumerate(lists)
+        counts.most_common(sizes.get(name, _WORDS_EACH)) for name, counts in zip(names, lists, strict=True)
     ]
     vocabulary = list(filter(_is_informative, dict.fromkeys(word for words in common for word, _ in words)))
     np.savez_compressed(

@@ -18,8 +18,8 @@ from .modelfile import Calibration, Header
 
 TABLE = "glosses_"  # with a language, the name of an array
 # Chosen on real tweets in each language: see tests/benchmarks/languages.py.
-_SCALE = 0.6
-_TOWARD_NEUTRAL = {"es": 0.4, "fr": -0.4, "pt": 0.4}
+_SCALE = 0.75
+_TOWARD_NEUTRAL = {"es": 0.2, "fr": -0.6, "pt": 0.4}
 
 
 def with_glosses(header: Header, arrays: Arrays, languages: Iterable[str]) -> tuple[Header, Arrays]:
