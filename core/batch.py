@@ -82,9 +82,19 @@ def to_texts(strings: pa.StringArray) -> TextBatch:
     _, offsets, data = strings.buffers()
     bounds = np.frombuffer(offsets, np.int32, len(strings) + 1, 4 * strings.offset).astype(np.int64)
     letters = np.frombuffer(data or b"", np.uint8)
+    if strings.offset:  # a slice of a longer column
+        letters, bounds = letters[bounds[0] :], bounds - bounds[0]
+    letters = letters[: bounds[-1] + STRIDE]
     letters.flags.writeable = False  # or numba would compile each loop for both kinds
     ends = np.where(nulls_in(strings), bounds[:-1], bounds[1:]) if strings.null_count else bounds[1:]
     return TextBatch(letters, bounds[:-1], ends)
+
+
+def line_spans(lines: bytes) -> TextBatch:
+    """The lines without their newlines, and with no Python object for each."""
+    data = np.frombuffer(lines, np.uint8)
+    ends = np.flatnonzero(data == ord("\n"))
+    return TextBatch(data, np.concatenate(([0], ends + 1))[:-1], ends)
 
 
 def to_numpy(column: pa.Array) -> np.ndarray:

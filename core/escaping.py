@@ -8,8 +8,7 @@ UNSAFE_RANGES = ((0, 0x1F), (0x7F, 0x9F), (0x2028, 0x202E), (0x2066, 0x2069), (0
 
 _UNSAFE = re.compile("[" + "".join(f"\\u{low:04x}-\\u{high:04x}" for low, high in UNSAFE_RANGES) + "]")
 _LINE_BREAKS = re.compile("[\t\n\r\u2028\u2029]+")
-FORMULA_STARTS = "=+-@＝＋－＠"
-_FORMULA = re.compile(rf"\s*[{re.escape(FORMULA_STARTS)}]|[\t\r]")
+_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
 
 
 def printable(text: str) -> str:

@@ -48,10 +48,6 @@ class Labelled(msgspec.Struct, gc=False):
     source: dict[str, Any] | None = None  # with --keep or --keep-all
 
 
-# These are left out if they are null.
-OPTIONAL_FIELDS = ("author", "author_id", "retweet_of", "skipped", "topics", "toward", "source")
-
-
 class Deletion(msgspec.Struct, gc=False):
     """A post that was deleted, or an account that was closed."""
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from ..batch import line_spans
 from ..payloads import MAX_PAYLOAD_BYTES, Messages
 from . import source
 from .cells import are_blank
@@ -35,7 +36,7 @@ class Values(NamedTuple):
 def values_by_line(chunks: Iterable[bytes]) -> Iterator[Values]:
     line = 1
     for block in map(source.with_newlines, source.whole_lines(chunks)):
-        _, starts, ends = lines = source.line_spans(block)
+        _, starts, ends = lines = line_spans(block)
         filled = np.flatnonzero(~are_blank(lines))
         yield Values(Messages(block, starts[filled], (ends - starts)[filled]), (filled + line).tolist)
         line += len(starts)

@@ -22,7 +22,7 @@ from .rows import FileFault, RowCounter, Rows
 from .source import CHUNK_BYTES
 from .tables import columns_to_keep, rows_of, with_some_text
 
-_BATCH_ROWS, _BATCH_BYTES = 32_768, 16 << 20  # the most that is read at once
+_BATCH_ROWS, _BATCH_BYTES = 8_192, 16 << 20  # the most that is read at once
 # A file may unpack to this many bytes, and to this many more for each byte of its own, as gzip can.
 _FREE_BYTES, _MAX_RATIO = 256 << 20, 1_000
 _open = partial(parquet.ParquetFile, buffer_size=CHUNK_BYTES, pre_buffer=False)  # not whole columns at once

@@ -12,12 +12,10 @@ from itertools import chain
 from pathlib import Path
 from typing import cast
 
-import numpy as np
 import pyarrow as pa
 
-from ..batch import from_texts
+from ..batch import from_texts, line_spans
 from ..payloads import MAX_PAYLOAD_BYTES
-from ..text.batch import TextBatch
 from .rows import FileFault
 
 Source = Path | zipfile.Path
@@ -104,13 +102,6 @@ def with_newlines(block: bytes) -> bytes:
 def decode_lines(block: bytes, first_line: int) -> list[str]:
     """The lines of a block, without their endings."""
     return _decoded(with_newlines(block), first_line).split("\n")[:-1]
-
-
-def line_spans(block: bytes) -> TextBatch:
-    """The lines of a block that has only newlines, with no Python object for each."""
-    data = np.frombuffer(block, np.uint8)
-    ends = np.flatnonzero(data == ord("\n"))
-    return TextBatch(data, np.concatenate(([0], ends + 1))[:-1], ends)
 
 
 def line_array(block: bytes, first_line: int) -> pa.StringArray:

@@ -1,39 +1,50 @@
 """Labelled tweets as JSON Lines. One compiled pass writes them from their columns, as msgspec would."""
 
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from ...lexicons.native.compiled import kernel
 from ...lexicons.native.intrinsics import load, lowest_bit, store
-from ..batch import nulls_in, to_numpy, to_texts
+from ..batch import line_spans, nulls_in, to_numpy, to_texts
 from ..escaping import UNSAFE_RANGES
 from ..labels import LABELS, NEGATIVE, POSITIVE
 from ..model.labelling import LabelledBatch
-from ..text.batch import STRIDE, TextBatch, copy_bytes, padded
-from ..tweet import OPTIONAL_FIELDS, Labelled, Tweet
-from .optional_columns import Column, Matches, column_lines
+from ..text.batch import STRIDE, TextBatch, padded
+from .optional_columns import Column, Matches, source_lines
 
 SKIP_REASONS = ("language", "empty")  # by whether the text is empty
 FRACTION_BYTES = 7
+LANES = 64  # bytes searched at once
 _ESCAPE_BYTES = 6
-_LANES = 64  # bytes searched at once
 _HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
-_NEWLINE, _QUOTE, _BACKSLASH, _U, _MINUS, _POINT, _ZERO, _CLOSE = b'\n"\\u-.0}'
+_QUOTE, _BACKSLASH, _U, _MINUS, _POINT, _ZERO = b'"\\u-.0'
 _SHORT_ESCAPES = np.zeros(256, np.uint8)
 _SHORT_ESCAPES[list(b'"\\\b\f\n\r\t')] = list(b'"\\bfnrt')
 
-# `Labelled` is a tweet, then a verdict, then the columns that only some users ask for.
-_TEXT_FIELDS = tuple(field for field in Tweet.__struct_fields__ if field != "retweet")
-_ALWAYS = Tweet.__struct_fields__.index("retweet")  # the texts after it are left out if they are null
-# Where each group of phrases starts, after the keys of the texts. No phrase is longer than a stride.
-_NULL_PHRASE, _RETWEET_PHRASES, _LABEL_PHRASES = (len(_TEXT_FIELDS) + offset for offset in (0, 1, 3))
-_SKIPPED_PHRASES = _LABEL_PHRASES + len(LABELS)
-_SCORE_PHRASE = _SKIPPED_PHRASES + len(SKIP_REASONS)
-_MODEL_PHRASES = _SCORE_PHRASE + 1
-_GAP = 0.5  # stands for a number that the compiled pass writes
+# A record is a `Labelled`: strings, a verdict, and values that are JSON already.
+_STRINGS = ("id", "text", "lang", "created_at", "author", "author_id", "retweet_of")
+_VALUES = ("topics", "toward", "source")
+_ALWAYS, _FIRST_VALUE = _STRINGS.index("author"), len(_STRINGS)  # those after `_ALWAYS` are left out if null
+_NO_VERDICT = ',"label":null,"confidence":null,"score":null,"model":null,"language":null'
+# What stands around them, the keys first. No phrase is longer than a stride.
+_PHRASES = [
+    *(f'{"," if place else "{"}"{field}":' for place, field in enumerate(_STRINGS + _VALUES)),
+    *("null", ',"score":', "}\n", ',"retweet":false', ',"retweet":true'),
+    *(f',"label":"{label}","confidence":' for label in LABELS),
+    *(f'{_NO_VERDICT},"skipped":"{reason}"' for reason in SKIP_REASONS),
+]
+_NULL, _SCORE, _END, _RETWEETS = (_PHRASES.index("null") + offset for offset in range(4))
+_LABELS, _SKIPS, _MODELS = _RETWEETS + 2, _RETWEETS + 2 + len(LABELS), len(_PHRASES)
+
+
+class _Verdicts(NamedTuple):
+    probabilities: np.ndarray
+    labels: np.ndarray
+    readings: np.ndarray
+    is_empty: np.ndarray
 
 
 def json_lines(
@@ -43,169 +54,99 @@ def json_lines(
 
     `source`, if given, has a value for each tweet.
     """
-    posts, probabilities, labels, is_empty = (
-        labelled.posts,
-        labelled.probabilities,
-        labelled.labels,
-        labelled.is_empty,
-    )
-    readers, readings = labelled.readings()
-    columns = topics.lines(len(posts)) if topics else {}
+    posts, (readers, readings) = labelled.posts, labelled.readings()
+    values = topics.as_json(len(posts)) if topics else {}
     if source is not None:
-        columns["source"] = column_lines(source, len(posts))
-    strings = [posts[field] for field in _TEXT_FIELDS]
-    texts = tuple(padded(to_texts(each)) for each in strings)
-    used = max(_ALWAYS, *(place + 1 for place, each in enumerate(strings) if each.null_count < len(each)), 0)
-    nulls = np.stack(list(map(nulls_in, strings[:used])))
+        if len(source) != len(posts):
+            raise ValueError(f"a column has {len(source)} values for {len(posts)} tweets")
+        values["source"] = line_spans(source_lines(source))
+    # Which of the fields each tweet has. One that none has is given the ids as a stand-in, for their type.
+    present, texts = np.zeros((len(_STRINGS + _VALUES), len(posts)), bool), {}
+    for place, field in enumerate(_STRINGS + _VALUES):
+        if field in values:
+            present[place], texts[field] = True, padded(values[field])
+        elif field in _STRINGS and ((column := posts[field]).null_count < len(column) or not place):
+            present[place], texts[field] = ~nulls_in(column), padded(to_texts(column))
+    fields = tuple(texts.get(field, texts["id"]) for field in _STRINGS + _VALUES)
+    text_bytes = sum(int(each.ends[-1] - each.starts[0]) for each in texts.values() if len(posts))
+    out = np.empty(_ESCAPE_BYTES * text_bytes + 3 * STRIDE * (len(posts) + 1), np.uint8)
     retweets, ends = to_numpy(posts["retweet"]).view(np.uint8), np.empty(len(posts), np.int64)
-    text_bytes = sum(each.nbytes for each in strings)
-    out = np.empty(_ESCAPE_BYTES * text_bytes + 2 * STRIDE * (len(posts) + 1), np.uint8)
-    size = _write_lines(
-        texts,
-        nulls,
-        retweets,
-        probabilities,
-        labels,
-        readings,
-        is_empty,
-        *_phrases(tuple(readers)),
-        out,
-        ends,
-    )
-    for name, column in columns.items():
-        values, stops = _with_stops(column)
-        key = np.frombuffer(f',"{name}":'.encode().ljust(STRIDE), np.uint8)
-        lines, out = out, np.empty(size + len(values) + 5 * len(stops) + STRIDE * len(posts), np.uint8)
-        size = _add_column(lines, key, len(name) + 4, values, stops, out, ends)
+    verdicts = _Verdicts(labelled.probabilities, labelled.labels, readings, labelled.is_empty)
+    size = _write_lines(fields, present, retweets, verdicts, _phrases(tuple(readers)), out, ends)
     return out[:size], ends
-
-
-def _with_stops(lines: bytes) -> tuple[np.ndarray, np.ndarray]:
-    """Line ends, and the bytes that may start a character which JSON allows and a terminal would act on."""
-    data = np.frombuffer(lines + bytes(STRIDE), np.uint8)
-    return data, np.flatnonzero((data == _NEWLINE) | (data == 0x7F) | (data | 0x20 == 0xE2))
 
 
 @lru_cache(maxsize=16)
 def _phrases(readers: tuple[tuple[str, str], ...]) -> tuple[np.ndarray, np.ndarray]:
-    """What a record has around its texts and numbers. A verdict's are cut from the JSON of sample records."""
-    verdicts = [_verdict_pieces(label=label, confidence=_GAP, score=_GAP) for label in LABELS]
-    phrases = [
-        *(f'{"," if place else "{"}"{field}":'.encode() for place, field in enumerate(_TEXT_FIELDS)),
-        b"null",
-        *(f',"retweet":{value}'.encode() for value in ("false", "true")),
-        *(pieces[0] for pieces in verdicts),
-        *(_verdict_pieces(skipped=reason)[0] for reason in SKIP_REASONS),
-        verdicts[0][1],
-        *(
-            _verdict_pieces(confidence=_GAP, score=_GAP, model=version, language=language)[2]
-            for version, language in readers
-        ),
-    ]
-    return np.array(phrases, f"S{STRIDE}").view(np.uint8), np.array([len(phrase) for phrase in phrases])
-
-
-def _verdict_pieces(**verdict: Any) -> list[bytes]:
-    record = list(msgspec.structs.asdict(Labelled("", "", **verdict)).items())[len(Tweet.__struct_fields__) :]
-    shown = {name: value for name, value in record if name not in OPTIONAL_FIELDS or value is not None}
-    return (b"," + msgspec.json.encode(shown)[1:] + b"\n").split(str(_GAP).encode(), 2)
+    models = (msgspec.json.encode({"model": model, "language": language}) for model, language in readers)
+    phrases = [*map(str.encode, _PHRASES), *(b"," + each[1:-1] for each in models)]
+    return np.array(phrases, f"S{STRIDE}").view(np.uint8), np.array(list(map(len, phrases)))
 
 
 @kernel
 def _write_lines(
-    texts: tuple[TextBatch, ...],
-    nulls: np.ndarray,
+    fields: tuple[TextBatch, ...],
+    present: np.ndarray,
     retweets: np.ndarray,
-    probabilities: np.ndarray,
-    labels: np.ndarray,
-    readings: np.ndarray,
-    is_empty: np.ndarray,
-    phrases: np.ndarray,
-    lengths: np.ndarray,
+    verdicts: _Verdicts,
+    phrases: tuple[np.ndarray, np.ndarray],
     out: np.ndarray,
     ends: np.ndarray,
 ) -> int:
     at = 0
     for row in range(len(ends)):
-        for field in range(len(nulls)):
-            if not nulls[field, row]:
-                at, column = _write_phrase(phrases, lengths, field, out, at), texts[field]
-                at = _write_string(column.data, column.starts[row], column.ends[row], out, at)
-            elif field < _ALWAYS:
-                at = _write_phrase(phrases, lengths, field, out, at)
-                at = _write_phrase(phrases, lengths, _NULL_PHRASE, out, at)
-            if field == _ALWAYS - 1:
-                at = _write_phrase(phrases, lengths, _RETWEET_PHRASES + retweets[row], out, at)
-        label = labels[row]
-        if label < 0:
-            at = _write_phrase(phrases, lengths, _SKIPPED_PHRASES + is_empty[row], out, at)
-        else:
-            at = _write_phrase(phrases, lengths, _LABEL_PHRASES + label, out, at)
-            at = write_fraction(probabilities[row, label], out, at)
-            at = _write_phrase(phrases, lengths, _SCORE_PHRASE, out, at)
-            at = write_fraction(probabilities[row, POSITIVE] - probabilities[row, NEGATIVE], out, at)
-            at = _write_phrase(phrases, lengths, _MODEL_PHRASES + readings[row], out, at)
-        ends[row] = at
+        for place in range(len(fields)):
+            if place == _ALWAYS:
+                at = _write_phrase(phrases, _RETWEETS + retweets[row], out, at)
+            elif place == _FIRST_VALUE:
+                at = _write_verdict(verdicts, row, phrases, out, at)
+            if present[place, row]:
+                at, (data, starts, stops) = _write_phrase(phrases, place, out, at), fields[place]
+                at = _write_text(data, starts[row], stops[row], place < _FIRST_VALUE, out, at)
+            elif place < _ALWAYS:
+                at = _write_phrase(phrases, _NULL, out, _write_phrase(phrases, place, out, at))
+        ends[row] = at = _write_phrase(phrases, _END, out, at)
     return at
 
 
 @kernel
-def _write_string(data: np.ndarray, read: int, end: int, out: np.ndarray, at: int) -> int:
+def _write_verdict(verdicts: _Verdicts, row: int, phrases: tuple, out: np.ndarray, at: int) -> int:
+    label, probabilities = verdicts.labels[row], verdicts.probabilities
+    if label < 0:
+        return _write_phrase(phrases, _SKIPS + verdicts.is_empty[row], out, at)
+    at = write_fraction(probabilities[row, label], out, _write_phrase(phrases, _LABELS + label, out, at))
+    at = _write_phrase(phrases, _SCORE, out, at)
+    at = write_fraction(probabilities[row, POSITIVE] - probabilities[row, NEGATIVE], out, at)
+    return _write_phrase(phrases, _MODELS + verdicts.readings[row], out, at)
+
+
+@kernel
+def _write_text(data: np.ndarray, read: int, end: int, is_string: bool, out: np.ndarray, at: int) -> int:
+    """As a string; or if it is JSON already, with escapes only for what a terminal would act on."""
     out[at] = _QUOTE
-    at += 1
+    at += is_string
     while read < end:
-        plain = min(lowest_bit(_doubtful(data, read)), end - read)
-        store(out, at, load(data, read, _LANES))
+        block, marks = load(data, read, LANES), doubtful_bytes(data, read)
+        if is_string:
+            marks |= (block == _QUOTE) | (block == _BACKSLASH)
+        plain = min(lowest_bit(marks), end - read)
+        store(out, at, block)
         read, at = read + plain, at + plain
-        if read < end and plain < _LANES:
+        if read < end and plain < LANES:
             if _SHORT_ESCAPES[data[read]]:
                 out[at], out[at + 1] = _BACKSLASH, _SHORT_ESCAPES[data[read]]
                 read, at = read + 1, at + 2
             else:
                 read, at = _copy_or_escape(data, read, out, at)
     out[at] = _QUOTE
-    return at + 1
+    return at + is_string
 
 
 @kernel
-def _doubtful(data: np.ndarray, read: int) -> int:
-    """A bit for each of the next `_LANES` bytes that may need an escape."""
-    block = load(data, read, _LANES)
-    return (
-        (block < 0x20) | (block == _QUOTE) | (block == _BACKSLASH) | (block == 0x7F) | (block | 0x20 == 0xE2)
-    )
-
-
-@kernel
-def _add_column(
-    lines: np.ndarray,
-    key: np.ndarray,
-    key_length: int,
-    values: np.ndarray,
-    stops: np.ndarray,
-    out: np.ndarray,
-    ends: np.ndarray,
-) -> int:
-    start = read = at = stop = 0
-    for row in range(len(ends)):
-        at = copy_bytes(lines, start, ends[row] - 2, out, at)  # without its brace and newline
-        at, start = copy_bytes(key, 0, key_length, out, at), ends[row]
-        read, stop, at = _copy_line(values, read, stops, stop, out, at)
-        out[at], out[at + 1] = _CLOSE, _NEWLINE
-        ends[row] = at = at + 2
-    return at
-
-
-@kernel
-def _copy_line(
-    lines: np.ndarray, read: int, stops: np.ndarray, stop: int, out: np.ndarray, at: int
-) -> tuple[int, int, int]:
-    """Without its newline. Returns where the next line and its stops begin, and where the copy ends."""
-    while True:
-        at, read, stop = copy_bytes(lines, read, stops[stop], out, at), stops[stop], stop + 1
-        if lines[read] == _NEWLINE:
-            return read + 1, stop, at
-        read, at = _copy_or_escape(lines, read, out, at)
+def doubtful_bytes(data: np.ndarray, read: int) -> int:
+    """A bit for each of the next `LANES` bytes that may start an unsafe character."""
+    block = load(data, read, LANES)
+    return (block < 0x20) | (block == 0x7F) | (block | 0x20 == 0xE2)
 
 
 @kernel
@@ -235,8 +176,9 @@ def _copy_or_escape(lines: np.ndarray, read: int, out: np.ndarray, at: int) -> t
 
 
 @kernel
-def _write_phrase(phrases: np.ndarray, lengths: np.ndarray, which: int, out: np.ndarray, at: int) -> int:
-    store(out, at, load(phrases, which * STRIDE, STRIDE))
+def _write_phrase(phrases: tuple[np.ndarray, np.ndarray], which: int, out: np.ndarray, at: int) -> int:
+    letters, lengths = phrases
+    store(out, at, load(letters, which * STRIDE, STRIDE))
     return at + lengths[which]
 
 

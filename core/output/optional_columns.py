@@ -1,4 +1,4 @@
-"""The columns that only some users ask for, each as JSON with a value a line."""
+"""The columns that only some users ask for, and their JSON."""
 
 import re
 from collections.abc import Sequence
@@ -7,14 +7,17 @@ from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 
 from ...lexicons.native.compiled import compiled
+from ..batch import from_choices, from_numpy
 from ..labels import LABELS
-from ..text.batch import STRIDE, copy_bytes
+from ..text.batch import STRIDE, TextBatch, copy_bytes, pack, padded
 
 _encode_lines = msgspec.json.Encoder().encode_lines
 _LAYOUT = re.compile(rb"[\n\r\t][ \n\r\t]*")  # never inside a JSON string
-_COMMA, _NEWLINE = b",\n"
+_COMMA = ord(",")
+Column = Sequence[Any] | None
 
 
 class Matches(NamedTuple):
@@ -29,64 +32,68 @@ class Matches(NamedTuple):
         kept = self.labels >= 0
         return Matches(self.names, self.rows[kept], self.numbers[kept], self.labels[kept])
 
-    def lines(self, count: int) -> dict[str, bytes]:
+    def as_json(self, count: int) -> dict[str, TextBatch]:
         """The columns `topics` and `toward` of so many tweets."""
         names, entries = _spelled(tuple(self.names))
         _, rows, numbers, labels = self.labelled()
         return {
-            "topics": _list_lines(*names, self.rows, self.numbers, count, *b"[]").tobytes(),
-            "toward": _list_lines(*entries, rows, numbers * len(LABELS) + labels, count, *b"{}").tobytes(),
+            "topics": TextBatch(*_lists(*names, self.rows, self.numbers, count, *b"[]")),
+            "toward": TextBatch(*_lists(*entries, rows, numbers * len(LABELS) + labels, count, *b"{}")),
+        }
+
+    def as_arrow(self, count: int) -> dict[str, pa.Array]:
+        def offsets_and_names(found: Matches) -> tuple[pa.Array, pa.Array]:
+            offsets = found.rows.searchsorted(np.arange(count + 1)).astype(np.int32)
+            return from_numpy(offsets), from_choices(found.names, found.numbers)
+
+        labelled = self.labelled()
+        return {
+            "topics": pa.ListArray.from_arrays(*offsets_and_names(self)),
+            "toward": pa.MapArray.from_arrays(
+                *offsets_and_names(labelled), from_choices(LABELS, labelled.labels)
+            ),
         }
 
 
-Column = Sequence[Any] | None
-_Spelled = tuple[np.ndarray, np.ndarray]  # bytes, and where each item starts in them
-
-
-def column_lines(column: Sequence[Any], count: int) -> bytes:
-    if len(column) != count:
-        raise ValueError(f"a column has {len(column)} values for {count} tweets")
-    # Raw JSON comes as its producer wrote it: perhaps indented, perhaps not UTF-8.
-    lines = _encode_lines(column)
-    if np.count_nonzero(np.frombuffer(lines, np.uint8) < 0x20) > count:
-        lines = b"".join(_LAYOUT.sub(b"", msgspec.json.encode(value)) + b"\n" for value in column)
+def source_lines(source: Sequence[Any]) -> bytes:
+    """A value a line. Raw JSON comes as its producer wrote it: perhaps indented, perhaps not UTF-8."""
+    lines = _encode_lines(source)
+    if np.count_nonzero(np.frombuffer(lines, np.uint8) < 0x20) > len(source):
+        lines = b"".join(_LAYOUT.sub(b"", msgspec.json.encode(value)) + b"\n" for value in source)
     return lines if lines.isascii() else lines.decode(errors="replace").encode()
 
 
 @lru_cache(maxsize=4)
-def _spelled(names: tuple[str, ...]) -> tuple[_Spelled, _Spelled]:
+def _spelled(names: tuple[str, ...]) -> tuple[TextBatch, TextBatch]:
     """Each name as an item of a JSON array, and with each label as an entry of an object."""
-    items = [msgspec.json.encode(name) + b"," for name in names]
-    entries = [msgspec.json.encode({name: label})[1:-1] + b"," for name in names for label in LABELS]
-    return _joined(items), _joined(entries)
-
-
-def _joined(strings: list[bytes]) -> _Spelled:
-    return np.frombuffer(b"".join(strings) + bytes(STRIDE), np.uint8), np.cumsum([0, *map(len, strings)])
+    items = [msgspec.json.encode(name).decode() + "," for name in names]
+    entries = [f'{item[:-1]}:"{label}",' for item in items for label in LABELS]
+    return padded(pack(items)), padded(pack(entries))
 
 
 @compiled
-def _list_lines(
-    names: np.ndarray,
-    offsets: np.ndarray,
+def _lists(
+    items: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
     rows: np.ndarray,
     numbers: np.ndarray,
     count: int,
     opening: int,
     closing: int,
-) -> np.ndarray:
-    size = 3 * count + STRIDE
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    size = 2 * count + STRIDE
     for number in numbers:
-        size += offsets[number + 1] - offsets[number]
-    out = np.empty(size, np.uint8)
+        size += ends[number] - starts[number]
+    out, bounds = np.empty(size, np.uint8), np.zeros(count + 1, np.int64)
     at = match = 0
     for row in range(count):
         out[at] = opening
         at += 1
         while match < len(rows) and rows[match] == row:
-            at = copy_bytes(names, offsets[numbers[match]], offsets[numbers[match] + 1], out, at)
+            at = copy_bytes(items, starts[numbers[match]], ends[numbers[match]], out, at)
             match += 1
         at -= out[at - 1] == _COMMA
-        out[at], out[at + 1] = closing, _NEWLINE
-        at += 2
-    return out[:at]
+        out[at] = closing
+        bounds[row + 1] = at = at + 1
+    return out, bounds[:-1], bounds[1:]

@@ -1,13 +1,14 @@
 """Labels batches of tweets and writes them, in order."""
 
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from threading import Lock
-from typing import Any, BinaryIO, TypeVar
+from tempfile import TemporaryFile
+from typing import Any, BinaryIO
 
-import pyarrow as pa
+import numpy as np
 
+from ..batch import batch_of
 from ..files import FileOptions, Kept, Rows
 from ..model import Model
 from ..model.labelling import LabelledBatch, label_batch, skip_note
@@ -17,10 +18,8 @@ from ..search.watchlist import WatchList
 from ..text.scanner import scan
 from .json_lines import json_lines
 from .optional_columns import Matches
-from .spool import Spool
-from .table import table_of
+from .table import Spool, table_of
 
-Rendered = TypeVar("Rendered")
 _THREADS = 2  # decoding needs the GIL, and can feed no more than this
 
 
@@ -38,25 +37,22 @@ def write_labelled(
     written before there is a row, so a refused file leaves no output.
     """
     matcher, names = (TopicMatcher(watch_list), watch_list.names) if watch_list else (None, [])
+    counts: list[tuple[int, int, int]] = []  # for each batch: its posts, those skipped, and those blank
 
-    counts: Counter[str] = Counter()
-    counting = Lock()
-
-    def label(posts: pa.RecordBatch, kept: Kept | None) -> tuple[LabelledBatch, Kept | None, Matches | None]:
-        labelled = label_batch(models, posts)
-        with counting:
-            counts.update(
-                posts=len(posts), skipped=(labelled.labels < 0).sum(), blank=labelled.is_empty.sum()
+    def run(render: Callable[..., Any], take: Callable[[Any], None]) -> None:
+        def label_and_render(rows: Rows) -> Any:
+            labelled, topics = label_batch(models, rows.posts), None
+            counts.append(
+                (rows.size, np.count_nonzero(labelled.labels < 0), np.count_nonzero(labelled.is_empty))
             )
-        if not matcher:
-            return labelled, kept, None
-        mentions = matcher.mentions(scan(labelled.tokens.batch, for_matching=True), posts=posts)
-        toward = label_toward(labelled, mentions).labels
-        return labelled, kept, Matches(names, mentions.rows, mentions.topics, toward)
+            if matcher:
+                mentions = matcher.mentions(scan(labelled.tokens.batch, for_matching=True), posts=rows.posts)
+                topics = Matches(
+                    names, mentions.rows, mentions.topics, label_toward(labelled, mentions).labels
+                )
+            return render(labelled, rows.kept, topics)
 
-    def run(render: Callable[..., Rendered], take: Callable[[Rendered], None]) -> None:
-        columns = ((rows.posts, rows.kept) for rows in batches if rows.size)
-        _in_order(lambda posts, kept: render(*label(posts, kept)), columns, take)
+        _in_order(label_and_render, _at_least_one(batches), take)
 
     def write(lines: memoryview) -> None:
         out.write(lines)
@@ -64,19 +60,27 @@ def write_labelled(
 
     if format == "json":
         run(_json_lines, write)
-    elif reading.keeps:
-        with Spool() as spool:
-            run(table_of, spool.add)
-            file = _file_class(format)(out, spool.kinds, bool(matcher))
-            for table in spool:
-                file.write(file.render(table))
-        file.finish()
     else:
-        file = _file_class(format)(out, {}, bool(matcher))
-        run(lambda batch, _, topics: file.render(table_of(batch, None, topics)), file.write)
+        file, is_flat = _file_class(format)(out), format == "csv"
+        if reading.keeps:
+            with TemporaryFile() as waiting:
+                spool = Spool(waiting, is_flat)
+                run(lambda batch, kept, topics: (table_of(batch, topics, is_flat), kept), spool.add)
+                for table in spool:
+                    file.write(file.render(table, len(spool.kinds)))
+        else:
+            run(lambda batch, _, topics: file.render(table_of(batch, topics, is_flat), 0), file.write)
         file.finish()
-    if counts["skipped"]:
-        reading.report(skip_note(counts["posts"], counts["skipped"] - counts["blank"], counts["blank"]))
+    posts, skipped, blank = map(sum, zip(*counts, strict=True))
+    if skipped:
+        reading.report(skip_note(posts, skipped - blank, blank))
+
+
+def _at_least_one(batches: Iterable[Rows]) -> Iterator[Rows]:
+    """A table with no rows still has a header."""
+    filled = (rows for rows in batches if rows.size)
+    yield next(filled, None) or Rows(batch_of([]))
+    yield from filled
 
 
 def _file_class(format: str) -> Any:
@@ -95,19 +99,17 @@ def _json_lines(batch: LabelledBatch, kept: Kept | None, topics: Matches | None)
     return json_lines(batch, objects, topics)[0].data
 
 
-def _in_order(
-    work: Callable[..., Rendered], batches: Iterable[tuple], take: Callable[[Rendered], None]
-) -> None:
-    def work_and_take(arguments: tuple, previous: Future[None] | None) -> None:
-        result = work(*arguments)
+def _in_order(work: Callable[[Rows], Any], batches: Iterable[Rows], take: Callable[[Any], None]) -> None:
+    def work_and_take(rows: Rows, previous: Future[None] | None) -> None:
+        result = work(rows)
         if previous:
             previous.result()
         take(result)
 
     pending: deque[Future[None]] = deque()
     with ThreadPoolExecutor(_THREADS) as pool:
-        for arguments in batches:
-            pending.append(pool.submit(work_and_take, arguments, pending[-1] if pending else None))
+        for rows in batches:
+            pending.append(pool.submit(work_and_take, rows, pending[-1] if pending else None))
             while len(pending) > _THREADS + 1 or (len(pending) > 1 and pending[0].done()):
                 pending.popleft().result()
         for taken in pending:

@@ -150,3 +150,9 @@ def test_a_blank_text_is_skipped_and_not_called_neutral(name, format, save):
         (None, "empty"),
         (None, "language"),
     ]
+
+
+@pytest.mark.parametrize("keep_all", [False, True])
+def test_a_file_with_no_posts_still_gives_a_table(keep_all, save):
+    path = save("a.csv", "id,text\n")
+    assert [classify(path, format, keep_all=keep_all) for format in ("json", "csv", "parquet")] == [[]] * 3
