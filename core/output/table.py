@@ -17,7 +17,7 @@ from .json_lines import SKIP_REASONS
 from .optional_columns import Matches, source_lines
 
 _MAX_KEPT_COLUMNS = 2000
-_KEPT_TYPES = [({bool}, pa.bool_()), ({int}, pa.int64()), ({int, float}, pa.float64())]
+_KEPT_TYPES: list[tuple] = [({bool}, pa.bool_()), ({int}, pa.int64()), ({int, float}, pa.float64())]
 _decode_kept = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode_lines
 _Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 _decode_scalar = msgspec.json.Decoder(str | bool | _Int64 | float | None).decode

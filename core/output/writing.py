@@ -6,8 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
-import numpy as np
-
 from ..batch import batch_of
 from ..files import FileOptions, Kept, Rows
 from ..model import Model
@@ -42,9 +40,7 @@ def write_labelled(
     def run(render: Callable[..., Any], take: Callable[[Any], None]) -> None:
         def label_and_render(rows: Rows) -> Any:
             labelled, topics = label_batch(models, rows.posts), None
-            counts.append(
-                (rows.size, np.count_nonzero(labelled.labels < 0), np.count_nonzero(labelled.is_empty))
-            )
+            counts.append((rows.size, int((labelled.labels < 0).sum()), int(labelled.is_empty.sum())))
             if matcher:
                 mentions = matcher.mentions(scan(labelled.tokens.batch, for_matching=True), posts=rows.posts)
                 topics = Matches(
