@@ -25,6 +25,7 @@ def migrate(database: Database, texts: TextFiles) -> None:
             write(f"SET memory_limit = '768MiB'; USE {COPY}; {tables.CREATE}")
             for table in _UNCHANGED:
                 write(f"INSERT INTO {table} BY NAME FROM {old}.{table}")
+            write("UPDATE changes SET noticed = time")
             waiting, size = [], 0
             for rows in reader.sql(f"FROM {old}.tweets").to_arrow_reader(_ROWS_READ):
                 waiting.append(rows)

@@ -28,6 +28,7 @@ REMEMBERED = 10_000_000  # the latest tweets, among which a repeat is recognised
 SETTLED_AT_ONCE = 2 * 122_880  # DuckDB's row groups
 FULL, _PRUNED = 0.9, 0.8  # shares of the size limit: past the first, tweets are dropped down to the second
 _LIMIT_PER_REMEMBERED = 50  # bytes, so that recognising repeats takes about a quarter of a small store
+HISTORY = "the history"  # in `positions`, where no Kafka topic can have this name
 _TEXT_AT_ONCE = 4 << 20  # bytes
 _DEFINITIONS = "SELECT topic, arg_max(definition, rowid) FROM changes GROUP BY topic ORDER BY min(rowid)"
 FLOOD_KEYS = ("account", "wording", "half_hour")  # the columns of `flood_keys`
@@ -125,9 +126,13 @@ class Store(Database):
             texts = self._texts.read(addresses[start:end], sizes[start:end])
             yield rows[start:end].append_column("text", texts).filter(texts.is_valid())
 
-    def add(self, arriving: pa.Table, *, from_stream: bool = True) -> None:
-        """Count tweets and keep their text. A stream repeats itself and has no end; a file is kept whole."""
+    def add(self, arriving: pa.Table, *, from_stream: bool = True, is_history: bool = False) -> None:
+        """Count tweets and keep their text. A stream repeats itself and has no end; a file is kept whole.
+
+        A topic's history has been counted in all traffic already.
+        """
         write = self.writer.execute
+        arriving = arriving.append_column("is_history", [np.full(len(arriving), is_history)])
         self.writer.register("arriving", arriving.append_column("number", [np.arange(len(arriving))]))
         if from_stream:
             millis = arriving["millis"].to_numpy()
@@ -225,13 +230,68 @@ class Store(Database):
         self.writer.unregister("answers")
 
     def note_changes(self, watch_list: WatchList, time: int) -> None:
-        """Remember when each topic came to mean something else, since counts then stop being comparable."""
-        known = dict(self.writer.execute(_DEFINITIONS).fetchall())
+        """Follow the list. A new or changed topic is `unfilled`, and a renamed one keeps all that it has."""
+        write = self.writer.execute
+        known = dict(write(_DEFINITIONS).fetchall())
         listed = {name: msgspec.json.encode(topic).decode() for name, topic in watch_list.topics.items()}
+        left = {definition: name for name, definition in known.items() if listed.get(name) != definition}
+        for name in [name for name in listed if not known.get(name)]:
+            if name in known:  # an earlier topic had this name
+                self._clear(name, 0)
+                write("DELETE FROM alerts WHERE topic = ?", [name])
+                write("UPDATE changes SET time = 0 WHERE topic = ?", [name])
+            if old := left.pop(listed[name], None):
+                self._rename(old, name)
+                known[name] = known.pop(old)
+        write("DELETE FROM renames WHERE old IN ?", [["", *listed]])
         for name, definition in (dict.fromkeys(known, "") | listed).items():
             if known.get(name) != definition:
-                row = [name, time if name in known else 0, definition]
-                self.writer.execute("INSERT INTO changes VALUES (?, ?, ?)", row)
+                row = [name, time if name in known else 0, definition, time]
+                write("INSERT INTO changes VALUES (?, ?, ?, ?)", row)
+                write("DELETE FROM unfilled WHERE topic = ?", [name])
+                if definition:
+                    write("INSERT INTO unfilled VALUES (?, NULL, NULL)", [name])
+
+    def begin_history(self, since: int) -> None:
+        """Empty the unfilled topics from the Unix time `since` on. What is older stays as it was counted."""
+        write = self.writer.execute
+        for (name,) in write("SELECT topic FROM unfilled").fetchall():
+            self._clear(name, since)
+            latest = "rowid = (SELECT max(rowid) FROM changes WHERE topic = $1)"
+            moved = f"CASE WHEN {latest} THEN $2 WHEN time < $2 THEN time ELSE 0 END"
+            write(f"UPDATE changes SET time = {moved} WHERE topic = $1", [name, since])
+        write("UPDATE store SET added = added + 1")
+        write("UPDATE unfilled SET attempt = (SELECT added FROM store), since = ?", [since])
+        write("DELETE FROM positions WHERE topic = ?", [HISTORY])
+
+    def _clear(self, topic: str, since: int) -> None:
+        """Take tweets out of a topic. The rows that stand for them in all traffic stay there."""
+        write, values = self.writer.execute, {"topic": topic, "since": since}
+        own = f"topic = $topic AND place >= $since::BIGINT * 1000 << {PLACE_BITS}"
+        others = f"SELECT text_at FROM tweets WHERE first OR NOT ({own})"
+        self._erase(f"{own} AND text_at NOT IN ({others})", **values)
+        for table in ("fresh", "settled"):
+            write(f"UPDATE {table} SET topic = 'all', toward = label WHERE {own} AND first", values)
+            write(f"DELETE FROM {table} WHERE {own}", values)
+        for statement in tables.UNCOUNT:
+            write(statement, values)
+        self._floods.rename(self._id_of(topic), None)
+        self._save_floods()
+
+    def _rename(self, old: str, new: str) -> None:
+        write = self.writer.execute
+        write("DELETE FROM changes WHERE topic = ?", [new])
+        for table in ("fresh", "settled", "seconds", "quarters", "alerts", "changes", "unfilled"):
+            write(f"UPDATE {table} SET topic = ? WHERE topic = ?", [new, old])
+        for (record,) in write("SELECT record FROM alerts WHERE topic = ?", [new]).fetchall():
+            self.add_alert(msgspec.structs.replace(msgspec.json.decode(record, type=Alert), topic=new))
+        write("UPDATE renames SET new = ? WHERE new = ?", [new, old])
+        write("INSERT INTO renames VALUES (?, ?)", [old, new])
+        self._floods.rename(self._id_of(old), self._id_of(new))
+        self._save_floods()
+
+    def _id_of(self, topic: str) -> int:
+        return self.value(f"SELECT {tables.TOPIC_ID} FROM (SELECT $topic AS topic)", topic=topic)
 
     def watch_list(self) -> WatchList:
         """The topics as `note_changes` last saw them."""
@@ -244,7 +304,7 @@ class Store(Database):
         for topic, id in ids.items() - known.items():
             self.writer.execute("INSERT OR REPLACE INTO topic_ids VALUES (?, ?)", [topic, id])
             if topic in known:
-                self.writer.execute("DELETE FROM positions WHERE topic = ?", [topic])
+                self.writer.execute("DELETE FROM positions WHERE topic IN (?, ?)", [topic, HISTORY])
 
     def note_positions(self, lasts: Sequence[tuple[str, int, int, int]]) -> None:
         """The topic, partition, offset and timestamp of the last record stored from some partitions."""
@@ -292,9 +352,11 @@ class Store(Database):
         if write("DELETE FROM seconds WHERE time < ?", [second]).fetchall()[0][0]:
             write("UPDATE store SET detail_from = greatest(detail_from, ?)", [second])
 
-    def _erase(self, condition: str) -> bool:
+    def _erase(self, condition: str, **values: Any) -> bool:
         """Overwrite the text of these tweets, and return whether there were any."""
-        found = self.writer.execute(f"SELECT text_at, text_bytes FROM tweets WHERE {condition}").fetchnumpy()
+        found = self.writer.execute(
+            f"SELECT text_at, text_bytes FROM tweets WHERE {condition}", values
+        ).fetchnumpy()
         self._texts.erase(*found.values())
         return len(found["text_at"]) > 0
 

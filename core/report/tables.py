@@ -23,6 +23,8 @@ _TWEETS = """topic VARCHAR, first BOOLEAN, sampled BOOLEAN, draw USMALLINT, plac
     author_id VARCHAR, retweet BOOLEAN, retweet_of VARCHAR, arrival BIGINT DEFAULT -1,
     flood BOOLEAN DEFAULT false, flood_in_all BOOLEAN DEFAULT false, toward TINYINT"""
 
+# A definition in `changes` holds for the counts from its `time` on, which a history takes back before it was
+# `noticed`. The topics in `unfilled` wait for theirs; it has no `attempt` until it has begun.
 CREATE = f"""
 CREATE TABLE store (format INTEGER, source VARCHAR, added BIGINT, detail_from BIGINT, text_end BIGINT,
     mentions BIGINT DEFAULT 0);
@@ -43,7 +45,9 @@ CREATE VIEW random_labels AS SELECT DISTINCT ON (text_hash, topic) * FROM correc
     WHERE random AND label IS NOT NULL ORDER BY time DESC, reviewer;
 CREATE TABLE alerts (topic VARCHAR, start BIGINT, kind VARCHAR, record VARCHAR,
     PRIMARY KEY (topic, start, kind));
-CREATE TABLE changes (topic VARCHAR, time BIGINT, definition VARCHAR);
+CREATE TABLE changes (topic VARCHAR, time BIGINT, definition VARCHAR, noticed BIGINT);
+CREATE TABLE renames (old VARCHAR, new VARCHAR);
+CREATE TABLE unfilled (topic VARCHAR, attempt BIGINT, since BIGINT);
 """
 
 # No table holds text, so DuckDB cannot spill any to the disk.
@@ -60,7 +64,8 @@ REMEMBER = "INSERT INTO seen SELECT (SELECT added FROM store) + rowid, millis, f
 
 _PLACE = f"(millis << {PLACE_BITS}) + ((SELECT added FROM store) + batch.rowid) % {1 << PLACE_BITS}"
 # Where `toward` has no item, as for `all`, the tone is counted.
-_MENTIONS = f"""(SELECT unnest(list_append(topics, 'all')) AS topic, coalesce(unnest(toward), label) AS label,
+_MENTIONS = f"""(SELECT unnest(if(is_history, topics, list_append(topics, 'all'))) AS topic,
+    coalesce(unnest(toward), label) AS label,
     {_PLACE} AS place, account, wording, half_hour FROM batch)"""
 TOPIC_ID = "CASE topic WHEN 'all' THEN 0 ELSE (hash(topic) >> 1)::BIGINT END"
 MAY_FLOOD = f"SELECT {TOPIC_ID} AS id, * EXCLUDE (topic) FROM {_MENTIONS} WHERE account > 0 OR wording > 0"
@@ -102,7 +107,7 @@ ACCOUNT_IN_ID = "CASE WHEN starts_with(id, 'at://') THEN split_part(id, '/', 3) 
 # As in a reservoir, a tweet's chance of being in the sample of all traffic falls as its quarter fills.
 CHOOSE = f"""
 SELECT number, hash(id, millis) % {DRAWS} AS draw, coalesce(len(topics), 0) > 0 AS watched,
-    draw / {DRAWS} * total < $sample AS sampled
+    draw / {DRAWS} * total < $sample AND NOT is_history AS sampled
 FROM batch
 JOIN (SELECT time, negative + neutral + positive + skipped + flood AS total FROM quarters WHERE topic = 'all')
     ON time = millis // {QUARTER * 1000} * {QUARTER}
@@ -110,14 +115,16 @@ WHERE (sampled OR watched) AND NOT deleted ORDER BY number
 """
 KEEP = f"""
 INSERT INTO fresh
-SELECT unnest(topics), generate_subscripts(topics, 1) = 1, * EXCLUDE (topics, toward),
+SELECT unnest(topics), generate_subscripts(topics, 1) = 1 AND NOT is_history,
+    * EXCLUDE (topics, toward, is_history),
     coalesce(unnest(toward), label)
 FROM (
     SELECT CASE WHEN watched THEN topics ELSE ['all'] END AS topics, sampled, draw,
         place, label, confidence,
         md5_number_lower(id), md5_number_lower(author_id), md5_number_lower(retweet_of), id, text_at,
         text_bytes, lang, model, epoch(TRY_CAST(created_at AS TIMESTAMP)),
-        author, author_id, retweet, retweet_of, (SELECT added FROM store), false, false, toward
+        author, author_id, retweet, retweet_of, (SELECT added FROM store), false, false, toward,
+        is_history
     FROM (SELECT * REPLACE (coalesce({ACCOUNT_IN_ID}, author_id) AS author_id), {_PLACE} AS place
         FROM batch)
     JOIN chosen USING (number)
@@ -144,6 +151,15 @@ INSERT OR REPLACE INTO corrections
 SELECT md5_number_lower(text), topic, label, $now, random, reviewer, md5_number_lower(id), strlen(text)
 FROM answers
 """
+
+# The counts of the quarter of an hour in which `$since` falls are made again from its earlier seconds.
+UNCOUNT = (
+    "DELETE FROM seconds WHERE topic = $topic AND time >= $since",
+    f"DELETE FROM quarters WHERE topic = $topic AND time > $since - {QUARTER}",
+    f"""INSERT INTO quarters SELECT topic, time - time % {QUARTER}, sum(COLUMNS(* EXCLUDE (topic, time))),
+        min(time), max(time)
+    FROM seconds WHERE topic = $topic AND time >= $since - $since % {QUARTER} GROUP BY 1, 2""",
+)
 
 # In this order a sample of one topic lies in a few blocks of the file, and not in all of them.
 SETTLE = "INSERT INTO settled FROM fresh ORDER BY topic, draw; TRUNCATE fresh"

@@ -31,9 +31,9 @@ def angle_of(negative: np.ndarray, labelled: np.ndarray) -> np.ndarray:
     return 2 * np.arcsin(np.sqrt((np.minimum(negative, labelled) + 3 / 8) / (labelled + 3 / 4)))
 
 
-def _blank_topics(definitions: np.ndarray, lengths: int) -> np.ndarray:
+def _blank_topics(subjects: np.ndarray, lengths: int) -> np.ndarray:
     fields: list[tuple] = [
-        ("definition", "<i8"),
+        ("subject", "<i8"),
         ("windows", "<i8"),  # watched so far
         ("counts", "<u4", (3, lengths, BUCKETS)),  # with `usual`, the `Totals` of each bucket, newest last
         ("usual", "<f4", (2, lengths, BUCKETS)),
@@ -59,20 +59,20 @@ def _blank_topics(definitions: np.ndarray, lengths: int) -> np.ndarray:
         ("worst_volume", "<f4"),
         ("worst_rise", "<f4"),
     ]
-    rows = np.zeros(len(definitions), fields)
-    rows["definition"] = definitions
+    rows = np.zeros(len(subjects), fields)
+    rows["subject"] = subjects
     return rows
 
 
 class Baselines:
     """`topics` and each of `days` have a row for each topic, with all traffic first."""
 
-    def __init__(self, window_seconds: int, definitions: np.ndarray) -> None:
+    def __init__(self, window_seconds: int, subjects: np.ndarray) -> None:
         self.window_seconds = window_seconds
         longer = (round(own / window_seconds) for own in _BUCKET_SECONDS if own >= 2 * window_seconds)
         self.widths = np.array([1, *longer])  # of each length's buckets, in windows
         self.lengths = np.array([1, *BUCKETS * self.widths])  # in windows; the first is the window alone
-        self.topics = _blank_topics(definitions, len(self.widths))
+        self.topics = _blank_topics(subjects, len(self.widths))
         self.days: dict[int, np.ndarray] = {}  # by their number since 1970
         self.latest = 0  # the start of the last window
         self._history: History | None = None
@@ -91,9 +91,9 @@ class Baselines:
             self._history = History(self.days, number)
         return self._history
 
-    def redefine(self, definitions: np.ndarray) -> None:
+    def redefine(self, subjects: np.ndarray) -> None:
         """A topic with new terms starts again, so that a wider net is no burst."""
-        self.topics = carry_over(self.topics, _blank_topics(definitions, len(self.widths)))
+        self.topics = carry_over(self.topics, _blank_topics(subjects, len(self.widths)))
         self.days = {number: carry_over(day, self._blank_day()) for number, day in self.days.items()}
         self._history = None
 
@@ -193,4 +193,4 @@ class Baselines:
             row["share_weight"] = 1 / (1 / row["share_weight"] + variance)
 
     def _blank_day(self) -> np.ndarray:
-        return blank_day(self.topics["definition"], len(self.lengths))
+        return blank_day(self.topics["subject"], len(self.lengths))

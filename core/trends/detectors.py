@@ -56,7 +56,7 @@ class Detectors:
     def __init__(self, watched: Watched) -> None:
         self.watched, self.baselines = (
             watched,
-            Baselines(watched.watch_list.window_seconds, watched.definitions),
+            Baselines(watched.watch_list.window_seconds, watched.subjects),
         )
         self.judged = 0  # the end of the last window that had tweets
         self.quiet = 0  # the end of the last window that had none
@@ -72,7 +72,7 @@ class Detectors:
 
     def follow(self, watched: Watched) -> None:
         self.watched = watched
-        self.baselines.redefine(watched.definitions)
+        self.baselines.redefine(watched.subjects)
 
     def open_incident(self, topic: int, kind: Kind, seconds: int) -> None:
         """Take it that an alert was just raised, and that its incident lasts this long at least."""
@@ -97,7 +97,7 @@ class Detectors:
         if not windows[0]:
             return []
         if self.baselines.window_seconds != end - start:
-            self.baselines = Baselines(end - start, self.watched.definitions)
+            self.baselines = Baselines(end - start, self.watched.subjects)
         baselines, mixed, tweets = self.baselines, bool(labellers and labellers.mixed), counts.sum(axis=1)
         topics = baselines.topics
         baselines.move_to(start)

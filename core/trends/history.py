@@ -10,23 +10,23 @@ OUTAGE = -1
 _PEAKS = ("volume", "rise", "fall", "tweets")  # each has a value for every length of time
 
 
-def blank_day(definitions: np.ndarray, lengths: int) -> np.ndarray:
+def blank_day(subjects: np.ndarray, lengths: int) -> np.ndarray:
     """A row for each topic. NaN stands for what was not watched."""
     fields: list[tuple] = [
-        ("definition", "<i8"),
+        ("subject", "<i8"),
         ("hourly", "<f4", 24),  # tweets a window, in each hour of UTC
         *((name, "<f4", (lengths,)) for name in _PEAKS),
         ("missed", "<f4"),  # the most tweets that were due in one silence
         ("silence", "<f4"),  # the longest one, in seconds
     ]
-    rows = np.array([(0, *[np.nan] * (len(fields) - 1))], fields).repeat(len(definitions))
-    rows["definition"] = definitions
+    rows = np.array([(0, *[np.nan] * (len(fields) - 1))], fields).repeat(len(subjects))
+    rows["subject"] = subjects
     return rows
 
 
 def carry_over(old: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """Copy into `new` the rows of `old` that have the same definition."""
-    _, source, target = np.intersect1d(old["definition"], new["definition"], return_indices=True)
+    """Copy into `new` the rows of `old` that have the same subject."""
+    _, source, target = np.intersect1d(old["subject"], new["subject"], return_indices=True)
     new[target] = old[source]
     return new
 
@@ -37,7 +37,7 @@ class History:
     def __init__(self, days: dict[int, np.ndarray], number: int) -> None:
         """`days` are by their number since 1970, and include this one."""
         self.number, self.today = number, days[number]
-        blank = blank_day(self.today["definition"], self.today["volume"].shape[1])
+        blank = blank_day(self.today["subject"], self.today["volume"].shape[1])
         numbers = np.arange(number - 1, number - DAYS - 1, -1)
         self._past = past = np.stack([days.get(earlier, blank) for earlier in numbers.tolist()])
         is_weekend = (np.append(numbers, number) + 3) % 7 >= 5  # 1970 began on a Thursday

@@ -1,7 +1,10 @@
 """A watch list in use. A batch is matched once, for the labelled records and for the digests."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from hashlib import blake2b
+from itertools import count
 from typing import NamedTuple
 
 import msgspec
@@ -28,6 +31,10 @@ class Watched:
         # Two lists count a topic alike if they have its definition in common.
         defined = [(name, _given(watch_list.topics.get(name))) for name in self.names]
         self.definitions = np.array([hash_of(msgspec.json.encode(pair)) for pair in defined], np.int64)
+        # What is usual for a topic goes with its terms, and not its name, so that a rename keeps it.
+        alike: dict[bytes, Iterator[int]] = defaultdict(count)
+        terms = [msgspec.json.encode(given) for _, given in defined]
+        self.subjects = np.array([hash_of(b"%s %d" % (own, next(alike[own]))) for own in terms], np.int64)
         self.fingerprint = hash_of(to_bytes(self.definitions))
 
     @cached_property

@@ -47,7 +47,7 @@ class SavedDetectors:
             present.lineages,
         )
         seconds = present.window_seconds or watched.watch_list.window_seconds
-        detectors.baselines = baselines = Baselines(seconds, watched.definitions)
+        detectors.baselines = baselines = Baselines(seconds, watched.subjects)
         baselines.latest, self._day = present.latest, present.latest // DAY
         if present.rows:
             days = (load(read(_key(number)), _Day) for number in range(_DAY_KEYS))

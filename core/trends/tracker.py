@@ -68,7 +68,7 @@ class Tracker:
         self._alerts: list[Alert] = []
         self._stragglers = Stragglers()
         self._counted: Counter[tuple[str, str]] = Counter()
-        self._samples: dict[int, Samples] = {}  # by the topic's definition
+        self._samples: dict[int, Samples] = {}  # by `Watched.subjects`
         self._swaps = Swaps(models)
         self.follow(watched)
 
@@ -84,7 +84,7 @@ class Tracker:
         self._remember(to_bytes(watched.definitions))
         self._detectors.follow(watched)
         size = 4 * watched.watch_list.examples_kept
-        self._samples = {own: self._samples.get(own) or Samples(size) for own in watched.definitions.tolist()}
+        self._samples = {own: self._samples.get(own) or Samples(size) for own in watched.subjects.tolist()}
         for samples in self._samples.values():
             samples.resize(size)
 

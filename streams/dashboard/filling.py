@@ -4,41 +4,32 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from contextlib import suppress
-from operator import attrgetter
-from typing import NamedTuple
+from contextlib import closing, suppress
+from typing import Any, NamedTuple
 
 import duckdb
-import numpy as np
-import pyarrow as pa
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 
-from ...core.batch import SCHEMA, to_texts
 from ...core.errors import ModelError, SkipstreamError
-from ...core.labels import LABELS
-from ...core.language import language_of_tag
-from ...core.report.periods import LAST_SECOND
-from ...core.report.store import ARRIVING, FLOOD_KEYS, FULL, Answer, Store
-from ...core.report.tables import SKIPPED, UNREAD
+from ...core.report.store import FULL, Answer, Store
 from ...core.search.watchlist import ALL, WatchList
-from ...core.text.scanner import scan
-from ...core.trends.flood_keys import flood_keys
-from ...core.tweet import Labelled
 from ..kafka.connection import Connection
 from ..kafka.deletions import Deletions
 from ..kafka.reader import assign
 from ..kafka.topics import ensure_topics
 from ..kafka.watchlist import get_watch_list
-from ..schemas import EDIT_HEADER, Feedback, decode
+from ..schemas import Feedback, decode
 from ..transport.reader import Record, bulk_consumer
-from ..transport.records import OFFSET_HEADER, raw_timestamp
+from .history import History
 from .models import Models
+from .posts import LABEL_NUMBERS, read_posts, rename_topics, store_posts
 
 _STORED = ("labelled", "alerts", "feedback")
 _FOLLOWED = (*_STORED, "deletions", "watchlist", "models")
 _BATCH_SECONDS, _BATCH_RECORDS, _BATCH_BYTES = 1, 30_000, 16 << 20
 _WAIT_MS, _PATIENCE_MS = 500, 15_000  # for a record, and for Kafka
 _REST_SECONDS = 0.25
+_GLANCE_SECONDS = 0.05  # at live records, while a history is behind
 _PRUNE_SECONDS = 60
 _MEASURED_SHARE = 0.01  # of the size limit: the files are measured each time that so much has come in
 _LOOK_SECONDS = 5  # between looks for partitions that were added, and topics that were made again
@@ -50,8 +41,6 @@ _FAULTS = (
     duckdb.FatalException,
     duckdb.ConnectionException,
 )
-_TWEET_FIELDS = set(ARRIVING.names).intersection(Labelled.__struct_fields__) - {"label", "toward"}
-_LABEL_NUMBERS = {label: number for number, label in enumerate(LABELS)}
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +62,7 @@ class Filler(threading.Thread):
         self._pruned, self._pruned_size, self._unmeasured = 0.0, 0, 0
         self._fault, self._turned = "", time.monotonic()
         self.watch_list = store.watch_list()
+        self._history = History(connection, store)
         self.deleted: Deletions | None = None  # until Kafka has answered
         self.tried = threading.Event()  # the deletions so far are applied, or Kafka could not give them
         self.stopping = threading.Event()
@@ -84,6 +74,12 @@ class Filler(threading.Thread):
         if cause := self._fault or ("still waiting for Kafka or the disk" if is_slow else ""):
             return f"No new tweets or deletions are coming in: {cause}"
         return ""
+
+    @property
+    def history(self) -> dict[str, Any] | None:
+        """The `topics` that are being filled from Kafka's older posts, and the share that is `done`."""
+        topics = self._history.topics
+        return {"topics": topics, "done": self._history.share} if topics else None
 
     @property
     def is_stalled(self) -> bool:
@@ -116,10 +112,11 @@ class Filler(threading.Thread):
             bulk_consumer(self._connection, fetch_max_wait_ms=_WAIT_MS) as consumer,
             bulk_consumer(self._connection) as for_deletions,
             self._connection.consumer() as for_ends,
+            closing(self._history),
         ):
             ids = self._topic_ids(admin)
             deleted = Deletions(for_deletions, self._connection.topic("deletions"))
-            self._delete(deleted)
+            self._apply_deletions(deleted)
             self.deleted = deleted
             with self._store.transaction():
                 self._store.note_topic_ids(ids)
@@ -130,8 +127,9 @@ class Filler(threading.Thread):
             while not self.stopping.is_set():
                 records = self._poll(consumer, resumed)
                 self._follow_settings(for_ends, ends)
-                self._delete(deleted)
+                self._apply_deletions(deleted)
                 self._add(records, deleted)
+                self._unmeasured += self._history.fill(consumer, self._models.active, deleted)
                 self._prune()
                 self._end_turn("")
                 if time.monotonic() > looked + _LOOK_SECONDS:
@@ -139,7 +137,7 @@ class Filler(threading.Thread):
                         raise SkipstreamError("Kafka's topics were deleted or made again")
                     resumed |= self._assign(consumer)
                     looked = time.monotonic()
-            self._delete(deleted)
+            self._apply_deletions(deleted)
 
     def _topic_ids(self, admin: KafkaAdminClient) -> dict[str, str]:
         """Kafka has had them since 2.8. A topic that is missing has none."""
@@ -148,7 +146,7 @@ class Filler(threading.Thread):
         topics = admin.describe_topics(list(map(self._connection.topic, _FOLLOWED)))
         return {t["name"]: str(t["topic_id"]) for t in topics if t["partitions"] and t.get("topic_id")}
 
-    def _delete(self, deleted: Deletions) -> None:
+    def _apply_deletions(self, deleted: Deletions) -> None:
         """Erasing text needs no room, so on a full disk every piece is still tried."""
         failure = None
         for piece in deleted.pieces():
@@ -178,10 +176,11 @@ class Filler(threading.Thread):
     def _poll(self, consumer: KafkaConsumer, resumed: Positions) -> Polled:
         """What is new, for one transaction. A partition leaves `resumed` with its first record."""
         gathered: Polled = defaultdict(list)
-        deadline, count, size = time.monotonic() + _BATCH_SECONDS, 0, 0
+        is_brief = self._history.share < 1
+        deadline, count, size = time.monotonic() + (_GLANCE_SECONDS if is_brief else _BATCH_SECONDS), 0, 0
         most = min(_BATCH_BYTES, (1 - FULL) * self._limits.size / 2)
         while time.monotonic() < deadline and count < _BATCH_RECORDS and size < most:
-            polled = consumer.poll(timeout_ms=_WAIT_MS, max_records=_BATCH_RECORDS)
+            polled = consumer.poll(timeout_ms=10 if is_brief else _WAIT_MS, max_records=_BATCH_RECORDS)
             for partition, records in polled.items():
                 last = resumed.pop(partition, None)
                 if last and last != (records[0].offset, records[0].timestamp):
@@ -191,7 +190,7 @@ class Filler(threading.Thread):
                     count += len(new)
                     size += sum(len(record.value or b"") for record in new)
             # A fetch costs much the same however little it brings, so rest once caught up.
-            if polled and all(_is_at_end(consumer, partition) for partition in polled):
+            if polled and not is_brief and all(_is_at_end(consumer, partition) for partition in polled):
                 self.stopping.wait(_REST_SECONDS)
         self._unmeasured += size
         return gathered
@@ -203,14 +202,10 @@ class Filler(threading.Thread):
         for partition, records in polled.items():
             by_topic[partition.topic] += records
         labelled, alerts, feedback = (by_topic[self._connection.topic(name)] for name in _STORED)
-        edits = [record for record in labelled if EDIT_HEADER in record.headers]
-        posts = [record for record in labelled if EDIT_HEADER not in record.headers] if edits else labelled
         with self._store.transaction():
-            if len(arriving := _arriving(posts, deleted)):
-                self._store.add(arriving)
-            if edits:
-                self._store.edit(_arriving(edits, deleted))
+            store_posts(self._store, rename_topics(read_posts(labelled), self._history.names), deleted)
             for alert in filter(None, (decode("alerts", record.value) for record in alerts)):
+                alert.topic = self._history.names.get(alert.topic) or alert.topic
                 self._store.add_alert(alert)
             if answers := [_answer(given) for each in feedback if (given := decode("feedback", each.value))]:
                 self._store.correct(answers, int(time.time()))
@@ -228,9 +223,8 @@ class Filler(threading.Thread):
                 with suppress(ModelError):  # a damaged model is no reason to stop storing tweets
                     self._models.refresh()
             else:
-                self.watch_list = get_watch_list(self._connection) or WatchList()
-                with self._store.transaction():
-                    self._store.note_changes(self.watch_list, int(time.time()))
+                self.watch_list = watch_list = get_watch_list(self._connection) or WatchList()
+                self._history.follow(watch_list)
             ends[name] = end
 
     def _prune(self) -> None:
@@ -251,38 +245,5 @@ def _is_at_end(consumer: KafkaConsumer, partition: TopicPartition) -> bool:
 
 
 def _answer(given: Feedback) -> Answer:
-    label = _LABEL_NUMBERS.get(given.label or "")
+    label = LABEL_NUMBERS.get(given.label or "")
     return Answer(str(given.id), given.text, given.topic or ALL, label, given.random, given.reviewer)
-
-
-def _language_without_one(tweet: Labelled) -> str | None:
-    """For a skipped tweet, and for a record from before they named their language."""
-    if tweet.label:
-        return language_of_tag(tweet.lang) or "en"
-    return UNREAD if tweet.skipped == "language" else None
-
-
-def _arriving(records: list[Record], deleted: Deletions) -> pa.Table:
-    """Records that no worker wrote are passed over."""
-    read = [(tweet, record) for record in records if (tweet := decode("labelled", record.value))]
-    tweets = [tweet for tweet, _ in read]
-    own = {name: list(map(attrgetter(name), tweets)) for name in _TWEET_FIELDS}
-    gone = deleted.among(own["id"], own["retweet_of"], own["author_id"])
-    millis = np.array([raw_timestamp(record) for _, record in read], np.int64)
-    columns = {
-        "millis": millis.clip(0, 1000 * LAST_SECOND - 1),
-        "origin": [f"{record.partition} {dict(record.headers).get(OFFSET_HEADER)!r}" for _, record in read],
-        "lang": [tweet.language or _language_without_one(tweet) for tweet in tweets],
-        "label": [_LABEL_NUMBERS.get(tweet.label, SKIPPED) for tweet in tweets],
-        "toward": [
-            [_LABEL_NUMBERS.get(tweet.toward.get(name)) for name in tweet.topics or ()]
-            if tweet.toward
-            else None
-            for tweet in tweets
-        ],
-        "deleted": [id in gone for id in own["id"]],
-    }
-    posts = pa.record_batch({name: own[name] for name in SCHEMA.names}, schema=SCHEMA)
-    keys = flood_keys(posts, scan(to_texts(posts["text"])), millis)
-    columns |= zip((*SCHEMA.names, *FLOOD_KEYS), (*posts.columns, *keys.T), strict=True)
-    return pa.table(own | columns, schema=ARRIVING)
