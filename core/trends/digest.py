@@ -45,6 +45,13 @@ class Part(msgspec.Struct):
     # Each tweet's place in `Digest.lineages`, or -1. It is empty where there is one model.
     model_indices: bytes = msgspec.field(default=b"", name="readers")
     flood_keys: bytes = b""  # uint32
+    mention_columns: bytes = b""  # uint8: of each mention's label toward its topic
+
+    def toward(self) -> np.ndarray:
+        """Each mention's column. An older worker's digest has only the tweets' own."""
+        if self.mention_columns:
+            return np.frombuffer(self.mention_columns, np.uint8)
+        return to_array(self.columns)[to_array(self.mention_rows)]
 
 
 class Digest(msgspec.Struct):

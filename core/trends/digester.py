@@ -188,13 +188,13 @@ class Digester:
         yield from self._digests(pending, digest, rows.slice(size // 2, size))
 
     def _part(self, pending: _Pending, rows: MatchedTweets) -> Part:
-        watched, _, mention_rows, topics, _, hashtag_rows, hashtags = rows.matched
+        watched, _, mention_rows, topics, toward, hashtag_rows, hashtags = rows.matched
         seconds = watched.watch_list.window_seconds
         start = int(rows.times[0]) // (1000 * seconds) * seconds
-        columns = rows.labels.astype(np.int64) % len(COLUMNS)
+        columns, toward = (labels.astype(np.int64) % len(COLUMNS) for labels in (rows.labels, toward))
         draws = self._random.random(len(columns))
         offered, kept = self._offered(watched, start), watched.watch_list.examples_kept
-        drawn = _worth_sending(draws, columns, mention_rows, topics, offered, kept)
+        drawn = _worth_sending(draws, columns, mention_rows, topics, toward, offered, kept)
         sampled = rows.places[drawn], draws[drawn], signatures(rows.keys[drawn])
         return Part(
             start=start,
@@ -209,6 +209,7 @@ class Digester:
             sample=list(map(pending.sampled, *(own.tolist() for own in sampled))),
             model_indices=to_bytes(rows.model_indices) if len(pending.lineages) > 1 else b"",
             flood_keys=rows.keys.astype("<u4", copy=False).tobytes(),
+            mention_columns=toward.astype(np.uint8).tobytes(),
         )
 
 
@@ -228,6 +229,7 @@ def _worth_sending(
     columns: np.ndarray,
     rows: np.ndarray,
     topics: np.ndarray,
+    toward: np.ndarray,
     offered: np.ndarray,
     kept: int,
 ) -> np.ndarray:
@@ -235,11 +237,11 @@ def _worth_sending(
     for row in range(len(draws)):
         offered[0, columns[row]] += 1
     for mention in range(len(rows)):
-        offered[topics[mention], columns[rows[mention]]] += 1
+        offered[topics[mention], toward[mention]] += 1
     wanted = np.empty(len(draws), np.bool_)
     for row in range(len(draws)):
         wanted[row] = draws[row] * offered[0, columns[row]] < kept
     for mention in range(len(rows)):
         row = rows[mention]
-        wanted[row] |= draws[row] * offered[topics[mention], columns[row]] < kept
+        wanted[row] |= draws[row] * offered[topics[mention], toward[mention]] < kept
     return np.flatnonzero(wanted)

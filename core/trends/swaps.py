@@ -12,6 +12,10 @@ import numpy as np
 from ..labels import NEGATIVE
 from ..model import Model
 from ..model.labelling import label_tweets
+from ..model.toward import label_toward
+from ..search.query import AnyOf
+from ..search.topics import mentions_of
+from ..search.watchlist import WatchList
 from ..tweet import Tweet
 from .baselines import angle_of
 from .evidence import Samples
@@ -31,7 +35,9 @@ class Swaps:
         """`serving` gives the models that this worker has now. It keeps the last until a window has those."""
         self._serving, self._models = serving, serving()
 
-    def steps(self, versions: Collection[str], samples: Sequence[Samples]) -> dict[int, Step]:
+    def steps(
+        self, versions: Collection[str], samples: Sequence[Samples], watch_list: WatchList
+    ) -> dict[int, Step]:
         """By the topic's number, if this is the first window whose `versions` include the new models."""
         old, new = self._models, self._serving()
         if _versions(new) == _versions(old) or not _versions(new).issubset(versions):
@@ -41,7 +47,13 @@ class Swaps:
         tweets = [Tweet(example.id, example.text) for sample in calm for example in sample]
         if not (old and tweets):
             return {}
-        labels = np.array([label_tweets(models, tweets).labels for models in (old, new)])
+        # Each sample is labelled toward its own topic. All traffic, which comes first, has no name.
+        queries = [AnyOf(()), *(topic.parsed() for topic in watch_list.topics.values())]
+        topics = [query for query, sample in zip(queries, calm, strict=True) for _ in sample]
+        batches = [label_tweets(models, tweets) for models in (old, new)]
+        labels = np.array(
+            [label_toward(own, mentions_of(topics, own.tokens.batch)).labels for own in batches]
+        )
         flipped = (labels[0] == NEGATIVE) != (labels[1] == NEGATIVE)
         bounds = pairwise(np.cumsum([0, *map(len, calm)]).tolist())
         return {

@@ -218,7 +218,7 @@ class Tracker:
 
     def _judge(self, span: Span, window: Window, whole: np.ndarray) -> None:
         detectors, samples = self._detectors, list(self._samples.values())
-        for topic, step in self._swaps.steps(window.models, samples).items():
+        for topic, step in self._swaps.steps(window.models, samples, self.watched.watch_list).items():
             detectors.baselines.take_step(topic, *step)
         alerts = detectors.judge(span, window.counts, whole, window.labellers())
         for alert in alerts:
@@ -249,8 +249,10 @@ def _mentions(part: Part, first: int) -> list[np.ndarray]:
     """Those of its tweets from the row `first` on: in all traffic, and in topics."""
     keys, columns = np.frombuffer(part.flood_keys, "<u4").reshape(-1, 3), to_array(part.columns)
     place, rows = part.start * _PLACES_A_SECOND + part.end - part.start, to_array(part.mention_rows)
-    rows, topics = rows[rows >= first], to_array(part.mention_topics)[rows >= first]
+    rows, topics, toward = (
+        own[rows >= first] for own in (rows, to_array(part.mention_topics), part.toward())
+    )
     return [
         mentions_of(keys[first:], 0, place, columns[first:]),
-        mentions_of(keys.take(rows, axis=0), topics, place, columns[rows]),
+        mentions_of(keys.take(rows, axis=0), topics, place, toward),
     ]

@@ -71,8 +71,9 @@ class Window:
             state.lineages.setdefault(language, set()).add(lineage)
         rows, topics = to_array(part.mention_rows), self._watched.numbers_of(to_array(part.mention_topics))
         wanted = (rows >= first) & (topics >= 0)
-        rows, topics = rows[wanted], topics[wanted]
-        cells = np.concatenate((columns[first:], topics * len(COLUMNS) + columns[rows]))
+        rows, topics, toward = rows[wanted], topics[wanted], part.toward()[wanted]
+        mention_cells = topics * len(COLUMNS) + toward
+        cells = np.concatenate((columns[first:], mention_cells))
         self.counts += np.bincount(cells, minlength=self.counts.size).reshape(self.counts.shape)
         for index, language in enumerate(digest.lineages if part.model_indices else ()):
             own = to_array(part.model_indices) == index
@@ -83,10 +84,10 @@ class Window:
             self._hashtags.add(part.hashtags, *_with_topics(to_array(part.hashtag_rows), first, rows, topics))
         if part.sample:
             sample_rows = to_array(part.sample_rows)
-            labels = columns[sample_rows].tolist()
-            indexes, owners = _with_topics(sample_rows, first, rows, topics)
-            for index, topic in zip(indexes.tolist(), owners.tolist(), strict=True):
-                kept, sampled = self._samples[topic, labels[index]], part.sample[index]
+            indexes, cells = _with_topics(sample_rows, first, rows, mention_cells)
+            cells = np.where(cells, cells, columns[sample_rows[indexes]])  # all traffic counts the tone
+            for index, cell in zip(indexes.tolist(), cells.tolist(), strict=True):
+                kept, sampled = self._samples[divmod(cell, len(COLUMNS))], part.sample[index]
                 if len(kept) < self._examples_kept or sampled.draw < kept[-1].draw:
                     insort(kept, sampled, key=attrgetter("draw"))
                     del kept[self._examples_kept :]
