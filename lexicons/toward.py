@@ -25,8 +25,9 @@ HIDDEN = 64
 FARTHEST = 8  # words from a mark; all beyond are alike
 MOST_WORDS = 64  # that are read, around the first mark
 TONES = 3
-# After each label's log-odds come those of the tone counting, and of the text being about its topic alone.
-TRUST, PLAINNESS, OUTPUTS = 3, 4, 5
+# After each label's log-odds come those of the tone counting, of its opposite counting, as it does for the
+# loser of a comparison, and of the text being about its topic alone.
+SAME, OPPOSITE, PLAINNESS, OUTPUTS = 3, 4, 5, 6
 SUMMARY = 4 * UNITS
 FEATURES = HIDDEN + TONES
 
@@ -211,9 +212,11 @@ def _decide(reading: Reading, text: int, tone: np.ndarray, weights: _Weights, ro
     for place in range(HIDDEN):
         outputs = outputs + load(weights.outputs, place * OUTPUTS, OUTPUTS) * hidden[place]
     store(out, 0, outputs)
-    trust, reading.are_plain[text] = 1 / (1 + np.exp(-out[TRUST])), out[PLAINNESS] > 0
+    same, opposite = 1 / (1 + np.exp(-out[SAME])), 1 / (1 + np.exp(-out[OPPOSITE]))
+    reading.are_plain[text] = out[PLAINNESS] > 0
     for label in range(TONES):
-        reading.logits[text, label], hidden[HIDDEN + label] = out[label] + trust * tone[label], tone[label]
+        reading.logits[text, label] = out[label] + same * tone[label] + opposite * tone[TONES - 1 - label]
+        hidden[HIDDEN + label] = tone[label]
 
 
 @kernel

@@ -28,9 +28,10 @@ _FOLDS = 2
 _OWN_VECTORS = 2_000
 _RATE, _DECAY, _SMOOTHING, _PLAIN_WEIGHT = 8e-3, 0.05, 0.04, 0.3
 _TONE_SHARE = 0.5  # of a tweet's target. SemEval's years differ in what they call neutral, and tone does not
-# What an epoch has, beside the public sets.
-_NAMINGS, _COMPOSED = 2, 6_000
-_REPLIES, _HEADLINES, _TWEETS, _REVIEWS, _NEWS = 4_000, 2_000, 5_000, 2_500, 4_000
+_USUAL_SHARES = np.array([0.2, 0.46, 0.34], np.float32)  # SemEval's training topics are mostly liked
+# What an epoch has: namings of each written post, posts from the grammar, and rows of each public set.
+_NAMINGS, _COMPOSED = 2, 22_000
+_REPLIES, _HEADLINES, _TWEETS, _REVIEWS, _NEWS = 5_000, 2_000, 9_000, 5_000, 10_000
 
 
 def teach_toward(data: Path, folder: Path, out: Path, epochs: int, progress: Progress) -> None:
@@ -128,8 +129,8 @@ def _epochs(
     def leaning_to_tone(own: Lessons) -> Lessons:
         return own._replace(targets=(1 - _TONE_SHARE) * own.targets + _TONE_SHARE * np.exp(own.tones))
 
-    def balanced(own: Lessons) -> Lessons:
-        return own._replace(targets=own.targets / own.targets.mean(axis=0) / own.targets.shape[1])
+    def in_usual_shares(own: Lessons) -> Lessons:
+        return own._replace(targets=own.targets / own.targets.mean(axis=0) * _USUAL_SHARES)
 
     reviews, news, headlines = (
         of_pairs(read_public([data / "toward" / f"{name}.tsv"]))
@@ -139,7 +140,7 @@ def _epochs(
     public = [(reviews, _REVIEWS), (news, _NEWS), (headlines, _HEADLINES)]
     for pairs, model in tweets:
         plain = of_pairs([pair._replace(is_plain=1) for pair in pairs], model)
-        public.append((leaning_to_tone(balanced(plain)), _TWEETS // len(tweets)))
+        public.append((leaning_to_tone(in_usual_shares(plain)), _TWEETS // len(tweets)))
     posts = [post for post in read_written(folder / "posts.tsv") if not post.is_for_tuning]
     names, composer, naming = read_lines(folder / "names.txt"), Composer(folder, posts), random.Random(0)
 
@@ -147,7 +148,7 @@ def _epochs(
         rows = choose.choice(len(addressed[0]), _REPLIES)
         texts = [addressed[0][row] for row in rows]
         parts = [
-            *(own.take(choose.permutation(len(own.lengths))[:count]) for own, count in public),
+            *(own.take(np.resize(choose.permutation(len(own.lengths)), count)) for own, count in public),
             leaning_to_tone(lessons(texts, addressed[1][rows], [1.0] * len(rows), bundled_model())),
             of_pairs(named(posts * _NAMINGS + composer.draw(_COMPOSED), names, naming)),
         ]

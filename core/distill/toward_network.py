@@ -12,11 +12,12 @@ from ...lexicons.toward import (
     HIDDEN,
     INPUTS,
     MOST_WORDS,
+    OPPOSITE,
     OUTPUTS,
     PLAINNESS,
+    SAME,
     SUMMARY,
     TONES,
-    TRUST,
     UNITS,
     excerpt,
 )
@@ -30,7 +31,7 @@ from ..text.scanner import scan
 
 BATCH = 192
 _BYTE_STEP = 1 / 40  # makes a window's sum about 1
-_WORD_DROPOUT, _DROPOUT, _NOISE = 0.06, 0.15, 0
+_WORD_DROPOUT, _DROPOUT = 0.06, 0.15
 
 
 class Lessons(NamedTuple):
@@ -111,12 +112,11 @@ class Network(nn.Module):
             + self.own(torch.tensor(self._own_rows[words]))
             + self.distances(distances.long())
         )
-        if self.training and _NOISE:
-            inputs = inputs + torch.randn(inputs.shape) * _NOISE * inputs.detach().std()
         states, marks = self.gru(inputs)[0], (distances == FARTHEST)[..., None]
         summary = torch.cat(((states * marks).sum(0) / marks.sum(0).clamp(1), states.max(0).values), 1)
         outputs = self.outputs(self.hidden(self._dropped(summary)).relu())
-        logits = outputs[:, :TONES] + outputs[:, TRUST, None].sigmoid() * torch.tensor(batch.tones)
+        tones, gates = torch.tensor(batch.tones), outputs.sigmoid()[..., None]
+        logits = outputs[:, :TONES] + gates[:, SAME] * tones + gates[:, OPPOSITE] * tones.flip(1)
         return logits, outputs[:, PLAINNESS]
 
     def _dropped(self, values: torch.Tensor) -> torch.Tensor:

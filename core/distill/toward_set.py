@@ -20,6 +20,7 @@ _SLOT = re.compile(r"(@?)\[([-0+])]")
 _SIGNS = "-0+"
 _POINTS = {"-2": 0, "-1": 0, "0": 1, "1": 2, "2": 2} | {label: index for index, label in enumerate(LABELS)}
 _TUNING_SHARE = 10  # one written post in so many
+_NAMELESS = {"report": ("products", "travel-and-food"), "life": ("life-and-health",)}
 _PLAIN_KINDS = ("plain", "plain_neutral", "sarcasm")
 
 
@@ -74,14 +75,17 @@ class Composer:
     """Draws posts from the grammar, which joins written ones too."""
 
     def __init__(self, folder: Path, posts: list[Written]) -> None:
-        self._grammar = read_grammar(folder.parent, read_posts(), folder / "grammar.txt")
+        self._grammar = read_grammar(folder.parent, [], folder / "grammar.txt")
+        for symbol, names in _NAMELESS.items():
+            for label, _, text in read_posts(*(folder.parent / "posts" / f"{name}.tsv" for name in names)):
+                self._grammar.add(symbol + _SIGNS[LABELS.index(label)], [text])
         alone = [post for post in posts if post.is_plain and len(post.signs) == 1 and len(post.text) < 90]
         for sign in _SIGNS:
             self._grammar.add(f"T{sign}", [f"[{sign}]"])
             self._grammar.add(f"alone{sign}", [post.text for post in alone if post.signs == [sign]])
 
     def draw(self, count: int) -> list[Written]:
-        plain = [Written("plain", text) for text in self._grammar.draw("toward-plain", count // 6)]
+        plain = [Written("plain", text) for text in self._grammar.draw("toward-plain", count // 5)]
         return plain + [Written("grammar", text) for text in self._grammar.draw("toward", count - len(plain))]
 
 

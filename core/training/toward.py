@@ -1,40 +1,38 @@
 """Learning from labels that are toward a topic."""
 
 from collections import defaultdict
+from itertools import compress
 
 import numpy as np
 
 from ..model import Model, modelfile
 from ..recipes.base import Progress, TrainingSet
 from ..recipes.toward_teaching import teach_toward
-from ..text.batch import pack
-from ..text.scanner import scan
 
 
-def for_tone(
+def divided(
     model: Model, training_set: TrainingSet, texts: list[str], nameless: dict[int, str]
-) -> tuple[TrainingSet, list[str]]:
-    """The labels that tell a text's tone too, and their texts. `nameless` has the masked ones, by row.
+) -> tuple[TrainingSet, list[str], TrainingSet]:
+    """What is to teach the tone, with its texts; and what is to teach the label toward a topic.
 
-    A label toward a topic does so if the text is about nothing else. It says nothing of all traffic's shares.
+    `nameless` has the masked texts, by row. Those that the model has learnt are left out, unless they correct
+    it. One tells the tone too if it is about nothing else, but says nothing of all traffic's shares.
     """
+    rows, masked = np.array(list(nameless)), list(nameless.values())
+    pairs = training_set.take(rows, masked)
+    reading = model.read_masked(pairs.tokens)
+    is_correction = ~pairs.random & (reading.logits.argmax(axis=1) != pairs.labels)
+    is_new = is_correction | ~model.was_trained_on(masked)
+
     labels: defaultdict[str, set[int]] = defaultdict(set)
     for text, label in zip(texts, training_set.labels.tolist(), strict=True):
         labels[text].add(label)
-    are_plain = model.read_masked(scan(pack(list(nameless.values())))).are_plain
-    wanted, random = np.ones(len(texts), bool), training_set.random.copy()
-    wanted[list(nameless)] = are_plain & [len(labels[texts[row]]) == 1 for row in nameless]
-    random[list(nameless)] = False
-    rows = np.flatnonzero(wanted)
-    kept = [texts[row] for row in rows]
-    return training_set._replace(random=random).take(rows, kept), kept
-
-
-def unseen_pairs(model: Model, pairs: TrainingSet, nameless: list[str]) -> TrainingSet:
-    """Without those that the model has learnt, which would count twice. A correction stays."""
-    is_wrong = model.read_masked(pairs.tokens).logits.argmax(axis=1) != pairs.labels
-    rows = np.flatnonzero(is_wrong & ~pairs.random | ~model.was_trained_on(nameless))
-    return pairs.take(rows, [nameless[row] for row in rows])
+    tells_tone, random = np.ones(len(texts), bool), training_set.random.copy()
+    tells_tone[rows] = is_new & reading.are_plain & [len(labels[texts[row]]) == 1 for row in rows]
+    random[rows] = False
+    kept = list(compress(texts, tells_tone))
+    tones = training_set._replace(random=random).take(np.flatnonzero(tells_tone), kept)
+    return tones, kept, pairs.take(np.flatnonzero(is_new), list(compress(masked, is_new)))
 
 
 def taught(model: Model, pairs: TrainingSet, progress: Progress) -> Model:

@@ -86,8 +86,7 @@ def train(
     progress = progress or (lambda step, done: None)
     if start := start or _usual_start(options, known_as):
         if nameless and start.reads_topics:
-            training_set, listed = toward.for_tone(start, training_set, listed, nameless)
-            pairs = toward.unseen_pairs(start, pairs, list(nameless.values()))
+            training_set, listed, pairs = toward.divided(start, training_set, listed, nameless)
         arrays = dict(start.arrays)
         if unseen := unseen_examples(start, training_set, listed, unlabelled):
             is_general = start.tone_lineage == bundled_model().tone_lineage

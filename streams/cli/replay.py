@@ -8,7 +8,7 @@ from ...core.errors import SkipstreamError
 from .file_options import file_options
 from .kafka_options import kafka_options
 from .options import Number, json_option, option
-from .scores import print_scores
+from .scores import print_scores, subtask_option
 
 if TYPE_CHECKING:
     from ...core.files import FileOptions
@@ -22,6 +22,7 @@ _say = partial(click.echo, err=True)
 @option("--rate", type=Number(0.001), help="Tweets a second.  [default: flat out]")
 @option("--loop", is_flag=True, help="Start again after the last file, until Ctrl-C.")
 @option("--score", is_flag=True, help="Read the labelled topic back, and print the SemEval measures.")
+@subtask_option
 @json_option
 @file_options
 @kafka_options
@@ -30,17 +31,20 @@ def command(
     rate: float | None,
     loop: bool,
     score: bool,
+    subtask: str | None,
     as_json: bool,
     reading: "FileOptions",
     connection: "Connection",
 ) -> None:
     """Send files of tweets to the raw topic."""
+    if subtask and not score:
+        raise SkipstreamError("--subtask says what to score, so it needs --score")
     if loop and score:
         raise SkipstreamError("--loop never ends, so it cannot go with --score")
     if score:
         from ..feeds import scoring
 
-        print_scores(scoring.score(connection, files, reading, rate, _say), as_json)
+        print_scores(scoring.score(connection, files, reading, rate, _say, subtask), as_json)
         return
     from ..feeds.replay import replay
 

@@ -5,16 +5,29 @@ from typing import TYPE_CHECKING
 import click
 
 from ...core.labels import LABELS
+from .options import option
 
 if TYPE_CHECKING:
     from ...core.training.evaluation import Scores
+    from ...core.training.subtasks import SubtaskScore
+
+subtask_option = option(
+    "--subtask",
+    type=click.Choice(list("bcde"), case_sensitive=False),
+    help="Give the official measure of one of SemEval's subtasks on topics.",
+)
 
 
-def print_scores(scores: "Scores", as_json: bool) -> None:
+def print_scores(scores: "Scores | SubtaskScore", as_json: bool) -> None:
     import msgspec
+
+    from ...core.training.subtasks import SubtaskScore
 
     if as_json:
         click.echo(msgspec.json.encode(scores))
+        return
+    if isinstance(scores, SubtaskScore):
+        click.echo(f"subtask {scores.subtask.upper()}: {scores.measure} {scores.value:.3f}")
         return
     click.echo(f"tweets    {scores.tweets:,}")
     measures = {

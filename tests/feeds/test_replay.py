@@ -95,7 +95,7 @@ def test_scoring_tells_apart_repeated_ids_earlier_runs_and_duplicates(connection
         for text, label, timestamp in answers:
             value = json.dumps({"id": "100", "text": text, "label": label}).encode()
             producer.send(connection.topic("labelled"), value, partition=0, timestamp_ms=timestamp)
-        assert labels.result() == ["positive", "neutral", None, "positive"]
+        assert [record.label for record in labels.result()] == ["positive", "neutral", None, "positive"]
 
 
 def test_scoring_without_a_worker_says_so(connection, tmp_path):
