@@ -22,12 +22,11 @@ from .zones import without_zone, zone_in
 SAMPLE_ROWS = 200
 TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp][Mm])?")
 OFFSET = re.compile(r"[+-]\d\d:?\d\d")
-_ID = re.compile(r"(?=.*\d)[\w:/.,+\xa0-]+|[\da-f]{10,}")
+_ID = re.compile(r"(?=.*\d)[A-Za-z\d_:/.,+\xa0-]+|[\da-f]{10,}")
+_UNIX_TIME = re.compile(r"\d{10}(\d{3}|\.\d+)?")
 _LINK = re.compile(r"\w+://\S+")
 _DIGIT = re.compile(r"[+-]?\d(\.0+)?")
 _LIKE_A_DATE = re.compile(r"\d[-/.]\w+[-/.]\d|\b(19|20)\d\d\b|^\d{8}T")
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"  # Thai, Japanese and Chinese, where a word is about two characters
-_WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+")
 _WORDS_IN_A_NAME = 3
 _WRAPPER = re.compile(r"\.(label|value|rendered|\$\w+)$")  # keys under which some APIs put every value
 _DAY = 86_400
@@ -40,7 +39,11 @@ _NOT_THE_POSTS = re.compile(
     f"(user|author|account|profile|owner|channel|page)(?!{'|'.join(_TEXT_ENDINGS)})"
     "|bio$|version|birth|joined|parent|quoted|retweeted|collected|scraped|crawl|fetched|retrieved|exported"
 )
-_SECOND_HAND = re.compile("repl[yi]|response|translat|update|edited|modif|last|^end|index|added|import|expir")
+_SECOND_HAND = re.compile(
+    "repl[yi]|response|translat|transcri|voiceto|title$|subject$|headline$"
+    "|update|edited|modif|last|^end|index|added|import|expir"
+)
+_CLOCK_NAMES = ("time", "hour", "hrs", "hora", "heure", "ora", "zeit", "uhrzeit")
 
 
 class Column(NamedTuple):
@@ -160,7 +163,16 @@ def is_wordless(cell: str) -> bool:
 
 
 def is_sentence(cell: str) -> bool:
-    return len(_WORD.findall(cell[:200])) > _WORDS_IN_A_NAME
+    return _count_words(cell[:200]) > _WORDS_IN_A_NAME
+
+
+def _count_words(cell: str) -> int:
+    """Thai, Japanese and Chinese have no spaces, and a word there is about two characters."""
+    letters = "" if cell.isascii() else cell
+    return (
+        len(cell.split())
+        + sum("\u0e00" <= each <= "\u0e7f" or "\u3040" <= each <= "\u9fff" for each in letters) // 2
+    )
 
 
 def _given(columns: list[Column], options: FileOptions) -> dict[str, Column]:
@@ -223,6 +235,7 @@ def _time(columns: list[Column], options: FileOptions, remarks: dict[str, str]) 
     found = zoned or usual or _narrowed(first_hand, _has_time_of_day) or _best_named(columns, "time")
     if not found:
         return {}
+    found = [other for other in first_hand if _is_unix_time_of(found[0], other)] or found
     chosen = _with_clock_and_zone(found[0], columns)
     if found[0].name and times and (len(times) > 1 or rank(found[0].name, "time") is None):
         source = " and ".join(map(str, chosen.values()))
@@ -235,7 +248,8 @@ def _with_clock_and_zone(time: Column, columns: list[Column]) -> dict[str, Colum
     chosen, clock = {"time": time}, plain_name(without_zone(time.key)).replace("date", "time")
     for column in columns:
         name = plain_name(without_zone(column.key))
-        if name and name == clock and (not column.cells or column.mostly(TIME_OF_DAY.fullmatch)):
+        is_clock = name == clock or (name in _CLOCK_NAMES and "clock" not in chosen and column.cells)
+        if name and is_clock and (not column.cells or column.mostly(TIME_OF_DAY.fullmatch)):
             chosen["clock"] = column
         elif name in ("timezone", "tz") and column.mostly(OFFSET.fullmatch):
             chosen["zone"] = column
@@ -282,7 +296,7 @@ def _has_words(column: Column) -> bool:
 
 
 def _has_sentences(column: Column) -> bool:
-    words = sum(len(_WORD.findall(cell[:200])) for cell in column.cells)
+    words = sum(_count_words(cell[:200]) for cell in column.cells)
     return words > _WORDS_IN_A_NAME * len(column.cells)
 
 
@@ -297,10 +311,19 @@ def _has_time_of_day(column: Column) -> bool:
     return column.mostly(lambda cell: _seconds(cell) % _DAY)
 
 
+def _gaps(one: Column, other: Column) -> list[float]:
+    return [abs(_seconds(a) - _seconds(b)) for a, b in zip(one.cells[:20], other.cells, strict=False)]
+
+
 def _agree(one: Column, other: Column) -> bool:
     """Whether either would do, as a form's times of starting and of sending would."""
-    gaps = [abs(_seconds(a) - _seconds(b)) for a, b in zip(one.cells[:20], other.cells, strict=False)]
-    return sum(gap <= _DAY for gap in gaps) > 0.7 * len(gaps)
+    return sum(gap <= _DAY for gap in _gaps(one, other)) > 0.7 * len(_gaps(one, other))
+
+
+def _is_unix_time_of(local: Column, other: Column) -> bool:
+    """Whether it counts the same moments, and so shows that they are in another zone than UTC."""
+    gaps = _gaps(local, other) if other.mostly(_UNIX_TIME.fullmatch) and _has_time_of_day(local) else []
+    return bool(gaps) and all(0 < gap <= 14 * 3600 and gap % 900 == 0 for gap in gaps)
 
 
 def _is_the_posts(column: Column) -> bool:
@@ -308,7 +331,7 @@ def _is_the_posts(column: Column) -> bool:
 
 
 def _is_named_as_time(column: Column) -> bool:
-    return bool(_TIME_NAME.search(plain_name(column.key)))
+    return bool(_TIME_NAME.search(plain_name(column.key))) or column.key.endswith("_ts")
 
 
 def _is_first_hand(column: Column) -> bool:

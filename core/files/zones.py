@@ -24,8 +24,9 @@ def without_zone(heading: str) -> str:
 @lru_cache(maxsize=8)
 def zone_in(heading: str) -> tzinfo | None:
     """None for UTC, in which a time with no zone is anyway."""
-    if not (zone := _ZONE.search(heading)):
+    if not (zones := list(_ZONE.finditer(heading))):
         return None
+    zone = zones[-1]  # as in "(GMT-05:00) Eastern Time", where the offset holds only in winter
     if zone["place"] or zone["american"]:
         with suppress(LookupError, ValueError, OSError):
             return ZoneInfo(zone["place"] or f"America/{_AMERICAN[zone['american'][0]]}")

@@ -11,7 +11,7 @@ from ...lexicons.native.compiled import compiled, kernel
 from ...lexicons.native.intrinsics import load, lowest_bit, store
 from ..batch import nulls_in, to_numpy, to_texts
 from ..escaping import cell
-from ..text.batch import STRIDE, TextBatch, copy_bytes, pack, padded
+from ..text.batch import STRIDE, TextBatch, pack, padded
 from .json_lines import FRACTION_BYTES, LANES, doubtful_bytes, unsafe_at, write_fraction
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -47,6 +47,8 @@ def _cells(column: pa.Array, is_kept: bool) -> TextBatch:
     if column.type == pa.bool_():
         (data, starts, ends), choice = pack(["False", "True"]), to_numpy(column).view(np.uint8)
         return TextBatch(data, starts[choice], ends[choice])
+    if column.null_count == len(column):
+        return TextBatch(np.empty(0, np.uint8), *np.zeros((2, len(column)), np.int64))
     data, starts, ends = texts = padded(to_texts(column))
     if not len(odd := np.flatnonzero(_are_odd(*texts))):
         return texts
@@ -110,15 +112,14 @@ def _write_cell(data: np.ndarray, read: int, end: int, out: np.ndarray, at: int)
     is_quoted = False
     for base in range(read, end, LANES):
         block = load(data, base, LANES)
-        is_quoted |= lowest_bit((block == _QUOTE) | (block == _COMMA) | (block == _NEWLINE)) < min(
-            end - base, LANES
-        )
-    out[at] = _QUOTE
-    at += is_quoted
-    out[at] = _APOSTROPHE
-    at += (read < end) & (data[read] == _AT)
-    if not is_quoted:
-        return copy_bytes(data, read, end, out, at)
+        store(out, at + base - read, block)
+        special = lowest_bit((block == _QUOTE) | (block == _COMMA) | (block == _NEWLINE))
+        is_quoted |= special < min(end - base, LANES)
+    is_handle = (read < end) & (data[read] == _AT)
+    if not (is_quoted or is_handle):
+        return at + end - read
+    out[at], out[at + is_quoted] = _QUOTE, _APOSTROPHE
+    at += is_quoted + is_handle
     while read < end:
         block = load(data, read, LANES)
         store(out, at, block)
@@ -126,4 +127,4 @@ def _write_cell(data: np.ndarray, read: int, end: int, out: np.ndarray, at: int)
         out[at + size] = _QUOTE
         read, at = read + size, at + size + (data[read + size - 1] == _QUOTE)
     out[at] = _QUOTE
-    return at + 1
+    return at + is_quoted

@@ -6,7 +6,7 @@ from typing import BinaryIO
 import pyarrow as pa
 from pyarrow import parquet
 
-_GROUP_BYTES = 32 << 20
+_GROUP_BYTES = 16 << 20
 
 
 class ParquetFile:
@@ -42,7 +42,6 @@ class ParquetFile:
         self._writer = self._writer or parquet.ParquetWriter(
             self._buffer,
             group.schema,
-            compression="zstd",
             use_dictionary=[name for name in group.schema.names if name not in ("id", "text")],
             write_statistics=[name for name in group.schema.names if name != "text"],
         )

@@ -145,6 +145,9 @@ SHAPES = {
         "Completion time": "2024-03-{d}T10:04:00Z",
         "What did you think of it?": "{t}",
     },
+    "tickets": {"Subject": "{o}", "Description": "{t}", "Date": "2024-03-{d}", "Hrs": "10:00"},
+    "chat": {"date": "2024-03-{d}T11:00:00", "date_unixtime": "{e}", "text": "{t}"},
+    "rooms": {"content.body": "{t}", "origin_server_ts": "{e}000"},
     "other language": {"Datum": "{d}.03.2024 10:00", "Nutzer": "ann", "Beitrag": "{t}", "Likes": "{n}"},
 }
 
@@ -205,6 +208,11 @@ def test_a_surveys_rows_of_questions_are_not_posts(save):
     assert tweets[0].created_at == "2024-03-01 10:00" and "header is taken to run to line 3" in messages
 
 
+def test_sentences_with_digits_and_no_spaces_are_not_ids(save):
+    said = ["这个水壶用了3天我很喜欢", "第2天就漏水了太差了"]
+    assert texts(save("a.csv", table([("id", "微博正文"), *enumerate(said)]))) == said
+
+
 def test_a_posts_own_text_wins_over_its_comments(save):
     records = [{"caption": text, "latestComments": [{"text": "so do I, very much"}]} for text in KETTLE]
     assert texts(save("a.json", json.dumps(records))) == KETTLE
@@ -259,6 +267,7 @@ def test_mastodons_private_posts_are_left_out_and_counted(visibility, save):
         ("Date (Europe/Berlin)", "+02:00"),
         ("Time (ET)", "-04:00"),
         ("Date (Pacific Time)", "-07:00"),
+        ("Date (GMT-05:00) Eastern Time", "-04:00"),
         ("Date (UTC)", ""),
         ("Latest date", ""),
     ],
