@@ -175,7 +175,8 @@ def _header_by_contrast(sample: Sample, options: FileOptions) -> Row | None:
     """The first full row, if it has words above columns of numbers, times or labels, or names a column."""
     most = max((_count_filled(cells) for _, cells in sample.full_rows), default=0)
     for line, cells in sample.full_rows:
-        if _is_filled(cells, most) or (line, cells) == sample.full_rows[-1]:
+        is_caption = cells[0].endswith(":") and _count_filled(cells) == 2 and not any(map(is_sentence, cells))
+        if (_is_filled(cells, most) and not is_caption) or (line, cells) == sample.full_rows[-1]:
             headings = [cells[at] for at in sample.columns_of(is_data, line) if cells[at].strip()]
             if 2 * sum(map(is_data, headings)) < len(headings):
                 return line, cells
