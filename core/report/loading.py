@@ -25,7 +25,7 @@ from .repeats import Repeats
 from .store import ARRIVING, FLOOD_KEYS, Store
 from .tables import QUARTER, SKIPPED, UNREAD
 
-_MOST_BATCHES, _MOST_BYTES = 128, 64 << 20  # that wait, after which the older half of them is stored
+_MOST_BATCHES, _MOST_BYTES = 128, 24 << 20  # that wait, after which the older half of them is stored
 
 
 def load(

@@ -165,6 +165,7 @@ class Store(Database):
         authors = "SELECT min(author) = max(author) AND count(author) = count(*) FROM tweets"
         floods, is_archive = Floods(2 + sum(map(len, pieces))), self.value(authors)
         found = [np.empty(0, MENTION)]
+        self.writer.execute("DROP TABLE IF EXISTS batch")
         while pieces:
             pieces[-1]["keys"][:, ACCOUNT] *= not is_archive
             found.append(floods.add(pieces.pop()))
