@@ -5,10 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...lexicons.native.compiled import at, kernel
+from ...lexicons.native.intrinsics import choose
 from ..batch import to_numpy, to_texts
 from ..payloads import epoch_seconds
 from ..text.batch import TextBatch
-from ..text.characters import CODE_MASK, HANDLE, LINK, NUMBER, WORD
+from ..text.characters import HANDLE, LINK, NUMBER, WORD
 from ..text.tokens import EMPTY_KEY, TokenArrays, Tokens, extend_key, extend_phrase_key, key_of
 
 ACCOUNT, WORDING, HALF_HOUR = range(3)  # the columns of a post's keys; 0 stands for none
@@ -16,8 +17,8 @@ RETWEET = 1  # the lowest bit of an account's key
 LEAST_WORDS, WORDS_OF_A_LINK = 8, 3  # many people type the same few words of their own accord
 _HALF_HOUR_SECONDS = 1_800
 _TO_THE_MINUTE = len("2027-01-02T10:00")
-_LOWER_CASE, _HASH = 0x20, ord("#")
-_RT = key_of("rt")
+_LOWER_CASE, _LAST_LETTER = 0x20, np.uint64(0xFF)
+_HASH, _RT = key_of("#"), key_of("rt")
 # Exports give these names to many people.
 _NOBODY = tuple(
     key_of("".join(chr(ord(letter) | _LOWER_CASE) for letter in name))
@@ -32,9 +33,10 @@ def flood_keys(posts: pa.RecordBatch, tokens: Tokens, millis: np.ndarray) -> np.
     """
     keys, seconds = np.empty((len(posts), 3), np.uint32), millis // 1000
     if posts["created_at"].null_count < len(posts):
-        minutes = pc.utf8_slice_codeunits(posts["created_at"], 0, _TO_THE_MINUTE)
+        minutes = pc.binary_slice(posts["created_at"].view(pa.binary()), 0, _TO_THE_MINUTE)
         minutes = minutes.dictionary_encode(null_encoding="encode")
-        written = epoch_seconds(minutes.dictionary.to_pylist())[to_numpy(minutes.indices)]
+        distinct = [own and own.decode(errors="ignore") for own in minutes.dictionary.to_pylist()]
+        written = epoch_seconds(distinct)[to_numpy(minutes.indices)]
         seconds = np.where(written > 0, written, seconds).astype(np.int64)
     keys[:, HALF_HOUR] = seconds // _HALF_HOUR_SECONDS
     _fill(keys, tokens.arrays, to_texts(posts["author"]), to_numpy(posts["retweet"]))
@@ -63,14 +65,12 @@ def _fill(keys: np.ndarray, tokens: TokenArrays, authors: TextBatch, retweets: n
 @kernel
 def _wording(tokens: TokenArrays, first: int, stop: int) -> np.uint32:
     """Copies may differ in handles, links, hashtags, emoji, punctuation, and anything that has a digit."""
-    _, keys, kinds, spans, letters = tokens
-    key, words, has_link = EMPTY_KEY, 0, False
-    for token in range(first, stop):
-        kind, start, end = kinds[at(token)], spans[at(token), 2], spans[at(token), 3]
-        follows = token > first and kinds[at(token - 1)] == NUMBER and spans[at(token - 1), 3] == start
-        precedes = token + 1 < stop and kinds[at(token + 1)] == NUMBER and spans[at(token + 1), 2] == end
-        is_tag = letters[at(start - 1)] & CODE_MASK == _HASH
-        is_word = (kind == WORD) & ~(follows | precedes | is_tag)
-        key = extend_phrase_key(key, keys[at(token)]) if is_word else key
+    key, words, has_link, is_spoilt = EMPTY_KEY, 0, False, False
+    for token in range(at(first), at(stop)):
+        kind, after = tokens.kinds[token], min(token + at(1), at(stop - 1))
+        is_joined = tokens.spans[after, 2] == tokens.spans[token, 3]
+        is_word = (kind == WORD) & ~is_spoilt & ~(is_joined & (tokens.kinds[after] == NUMBER))
+        is_spoilt = is_joined & ((kind == NUMBER) | (tokens.keys[token] & _LAST_LETTER == _HASH))
+        key = choose(is_word, extend_phrase_key(key, tokens.keys[token]), key)
         words, has_link = words + is_word, has_link | (kind == LINK)
     return np.uint32(key if words + WORDS_OF_A_LINK * has_link >= LEAST_WORDS else EMPTY_KEY)

@@ -20,8 +20,9 @@ _FLAGGED = 0x80  # in a node's total
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 # A post in a topic, or in all traffic, whose id is 0. `place` and `label` are only kept for the caller.
 MENTION = np.dtype(
-    [("topic", "<i8"), ("place", "<i8"), ("keys", "<u4", 3), ("label", "i1"), ("flood", "?")], align=True
+    [("topic", "<i8"), ("place", "<i8"), ("keys", "<u4", 3), ("label", "<i2"), ("flood", "<i2")]
 )
+_WHOLE = f"V{MENTION.itemsize}"  # NumPy would copy a field at a time
 
 
 class _Index(NamedTuple):
@@ -56,7 +57,7 @@ class Floods:
 
     def add(self, mentions: np.ndarray) -> np.ndarray:
         """Returns the mentions, new or earlier, that are a flood now and were not before."""
-        mentions = mentions.compress(mentions["keys"][:, ACCOUNT] | mentions["keys"][:, WORDING])
+        mentions = mentions.compress(mentions["keys"][:, ACCOUNT] | mentions["keys"][:, WORDING] > 0)
         found, half = [mentions[:0]], len(self._mentions) // 2
         for start in range(0, len(mentions), half):
             if self.size + len(piece := mentions[start : start + half]) > len(self._mentions):
@@ -89,7 +90,7 @@ class Floods:
 
     def _append(self, mentions: np.ndarray) -> np.ndarray:
         first, self.size = self.size, self.size + len(mentions)
-        self._mentions[first : self.size] = mentions
+        self._mentions.view(_WHOLE)[first : self.size] = mentions.view(_WHOLE)
         rows = np.empty(self.size, np.int32)
         return self._mentions.take(rows[: _judge(self._index, first, self.size, rows)])
 

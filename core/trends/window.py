@@ -103,7 +103,7 @@ class Window:
             self.counts -= taken
             self._floods += taken.sum(axis=1)
             if len(self._flood_signatures) < _MOST_SIGNATURES:
-                self._flood_signatures.update(np.unique(signatures(flooded["keys"])).tolist())
+                self._flood_signatures.update(signatures(flooded["keys"]).tolist())
 
     def state(self) -> WindowState:
         used = np.flatnonzero(self.counts.any(axis=1) | (self._floods > 0))
