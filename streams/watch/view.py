@@ -115,7 +115,7 @@ def _topics(board: Board, width: int, rows: int) -> Table:
         net = last.net_sentiment
         table.add_row(
             _line((_name(last.topic), "bold")),
-            f"{last.tweets:,}{' (part)' * last.partial}",
+            f"{last.tweets:,}" + " (part)" * last.partial + f" ({last.flood:,} flood)" * bool(last.flood),
             _volume_line(recent),
             _line("" if net is None else (f"{net:+.2f}", _sentiment_colour(net))),
             _line(*[_sentiment_block(trend.net_sentiment) for trend in recent]),
@@ -130,7 +130,7 @@ def _block(fraction: float) -> str:
 
 def _volume_line(trends: Sequence[Trend]) -> Text:
     """The scale is at least three times the usual volume, so that a burst stands out."""
-    volumes = [trend.tweets for trend in trends]
+    volumes = [trend.tweets - trend.flood for trend in trends]
     top = max(1, *volumes, 3 * sorted(volumes)[len(volumes) // 4])
     return _line(("".join(_block(volume / top) for volume in volumes), "blue"))
 
