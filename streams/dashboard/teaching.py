@@ -1,5 +1,6 @@
 """What the live page asks about the model: review, feedback, retraining and its versions."""
 
+import atexit
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -85,6 +86,8 @@ class _KeptOpen(Generic[Client]):
         self._open_client, self._filler = open_client, filler
         self._lock, self._closing = threading.Lock(), ExitStack()
         self._age: object = None
+        # Any later, the client's thread could no longer end, and closing would wait for it for ever.
+        atexit.register(lambda: self._closing.close())
 
     @contextmanager
     def use(self) -> Iterator[Client]:

@@ -30,10 +30,10 @@ def review(dashboard, reviewer, answers, milliseconds):
 
     def timed(path, body=None):
         began = time.perf_counter()
-        status, text = dashboard.request(f"api/{path}", body)
+        status, text = dashboard.request(path if path == "healthz" else f"api/{path}", body)
         milliseconds[path].append(1000 * (time.perf_counter() - began))
         assert status == 200, text
-        return json.loads(text)
+        return text
 
     def refresh():
         while not ended.wait(REFRESH_SECONDS):
@@ -42,9 +42,10 @@ def review(dashboard, reviewer, answers, milliseconds):
 
     threading.Thread(target=refresh, daemon=True).start()
     for _ in range(answers):
-        hand = hand or timed("questions", {"reviewer": reviewer})
+        hand = hand or json.loads(timed("questions", {"reviewer": reviewer}))
         timed("review", {"question": hand.pop(0), "label": "neutral", "reviewer": reviewer})
         time.sleep(SECONDS_AN_ANSWER)
+        timed("healthz")
     ended.set()
 
 
@@ -85,6 +86,7 @@ def main(labels, stored, answers):
         ("review", "Save an answer"),
         ("questions", "Deal questions"),
         ("model", "Check the model"),
+        ("healthz", "A request that does nothing"),
     ):
         figures = " | ".join(f"{each:.0f}" for each in np.quantile(milliseconds[path], [0.5, 0.95, 1]))
         print(f"| {job} | {len(milliseconds[path])} | {figures} |")

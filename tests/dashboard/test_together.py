@@ -217,3 +217,9 @@ def test_roll_back_undoes_one_model_for_everyone_and_it_can_be_brought_back(shar
     registry.rollback()  # as from a terminal
     expect_in_use(first)
     assert bob.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
+
+
+def test_the_dashboard_stops_when_told_with_review_open(shared):
+    question(shared.show("review")[0])
+    shared.dashboard.process.terminate()
+    assert shared.dashboard.process.wait(60) == 0
