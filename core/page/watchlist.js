@@ -167,10 +167,6 @@ export function watchListPage(changed) {
   }
   return {
     refresh,
-    element: h(
-      "",
-      pageHead("Watch list", "Every worker follows this list. A change applies to new tweets.", add),
-      body,
-    ),
+    element: h("", pageHead("Watch list", "Every worker follows this list.", add), body),
   };
 }

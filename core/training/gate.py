@@ -36,7 +36,9 @@ def compare(
         return too_few(len(examples))
     true = label_indices(example.label for example in examples)
     answers = np.array([true, (after if before is None else before).argmax(axis=1), after.argmax(axis=1)])
-    names, random = np.take(LABELS, answers), np.array([example.random for example in examples])
+    names = np.take(LABELS, answers)
+    # Review draws evenly over topics, so its labels toward them are no fair sample of the stream.
+    random = np.array([each.random and not (each.is_feedback and each.topic) for each in examples])
     active, new = None if before is None else measure(names[0], names[1]), measure(names[0], names[2])
     # With shuffled labels the held-out ones are shuffled too, and then neither model is the worse.
     if not any(_beats_chance(_counts(part).sum(axis=1)) for part in (answers, answers[:, random])):

@@ -66,10 +66,9 @@ def retrain(
         report(f"Nothing new: {active.version} was trained on all these tweets")
         return None
     feedback = [example for example in examples if example.is_feedback]
-    report(
-        f"Training recipe {options.recipe} on {len(examples) - len(feedback):,} tweets from files and "
-        f"{len(feedback):,} from feedback ({sum(example.random for example in feedback):,} drawn at random)"
-    )
+    from_files = f"{len(examples) - len(feedback):,} tweets from files and " if request.files else ""
+    random = sum(example.random for example in feedback)
+    report(f"Training on {from_files}{len(feedback):,} of your labels, {random:,} of them on random tweets")
     proposal = propose(start, examples, options, test, stream)
 
     def succeed(current: Model | None) -> Model:
