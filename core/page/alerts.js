@@ -1,11 +1,12 @@
 // Alerts, in words.
+import { alertLink } from "page/address.js";
 import { stepOf } from "page/charts.js";
-import { empty, h, link } from "page/dom.js";
-import { capital, moment, seconds, topicName } from "page/format.js";
+import { empty, h } from "page/dom.js";
+import { capital, moment, plural, seconds, topicName } from "page/format.js";
 
 const KINDS = {
   burst: { name: "Burst of tweets" },
-  more_negative: { name: "More negative", label: "negative" },
+  more_negative: { name: "More negative" },
   less_negative: { name: "Less negative" },
   silent: { name: "Gone silent" },
 };
@@ -26,30 +27,33 @@ function learningNote(topics) {
   );
 }
 
-export const alertLink = (alert) =>
-  link("topic", {
-    name: alert.topic,
-    start: seconds(alert.start),
-    end: seconds(alert.end),
-    alert: alert.kind,
-  });
+/** For a chart, the oldest first. */
+export const alertMarks = (source, alerts) =>
+  alerts.toReversed().map((alert) => ({
+    time: (seconds(alert.start) + seconds(alert.end)) / 2,
+    href: alertLink(alert, source.live),
+    title: `${topicName(alert.topic)}: ${kindOf(alert.kind).name}`,
+  }));
 
 export const alertsIn = (alerts, edges, step) =>
   alerts.filter((alert) => stepOf(edges, seconds(alert.start)) === step);
 export const alertTip = (alert) =>
   h(".row.alerted", "▼ ", h("bdi", topicName(alert.topic)), h("b", kindOf(alert.kind).name));
 
-export function alertList(alerts, named, topics) {
+/** `waiting` counts the tweets that no worker has read, in which anything may have happened. */
+export function alertList(source, alerts, named, topics, waiting = 0) {
   const note = learningNote(topics);
+  if (!alerts.length && waiting)
+    return empty("Alerts are late", h("p", `No worker has read ${plural(waiting, "tweet")} yet.`));
   if (!alerts.length) return empty("No alerts", h("p", "Nothing unusual was found in this period."), note);
   const item = (alert) => {
     const kind = kindOf(alert.kind);
-    const start = seconds(alert.start);
+    const [start, href] = [seconds(alert.start), alertLink(alert, source.live)];
     return h(
       "li",
       h(
         "a.alert",
-        { href: alertLink(alert), "data-key": alertLink(alert), "data-kind": alert.kind },
+        { href, "data-key": href, "data-kind": alert.kind },
         h("span.what", named && [h("bdi", topicName(alert.topic)), " · "], kind.name),
         h("time.note", moment(start, start % 60 > 0)),
         h("span.detail", detail(alert)),

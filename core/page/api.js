@@ -1,22 +1,25 @@
 // The live page's questions to its server.
-import { h, link } from "page/dom.js";
+import { pageLink } from "page/address.js";
+import { h, save } from "page/dom.js";
+import { clock, DRAWS } from "page/format.js";
 
 export class SignedOut extends Error {}
+export class Unreachable extends Error {}
 
 const address = (path, values) => `api/${path}?${new URLSearchParams(values)}`;
 
-async function answerOf(url, settings) {
+async function responseOf(url, settings) {
   const response = await fetch(url, settings).catch(() => {
-    throw new Error("The dashboard's server does not answer.");
+    throw new Unreachable("The dashboard's server does not answer.");
   });
-  const answer = await response.json().catch(() => ({}));
-  if (response.ok) return answer;
-  throw new (response.status === 401 ? SignedOut : Error)(
-    answer.error ?? `The server answered ${response.status}.`,
-  );
+  if (response.ok) return response;
+  const { error } = await response.json().catch(() => ({}));
+  if (!error) throw new Unreachable("The dashboard's server does not answer."); // a proxy spoke for it
+  throw new (response.status === 401 ? SignedOut : Error)(error);
 }
 
-export const get = (path, values = {}) => answerOf(address(path, values));
+const answerOf = async (url, settings) => (await responseOf(url, settings)).json();
+export const get = (path, values = {}, settings = {}) => answerOf(address(path, values), settings);
 export const post = (path, body = {}) =>
   answerOf(`api/${path}`, {
     method: "POST",
@@ -24,22 +27,32 @@ export const post = (path, body = {}) =>
     body: JSON.stringify(body),
   });
 
-/** What the shared views need. `range()` is the part of the address that says which period is shown. */
-export const liveSource = (range, zoom) => ({
+export async function saveReport({ start, end }, file) {
+  save(await (await responseOf(address("report.html", { start, end, zone: clock.zone }))).blob(), file);
+}
+
+function whyPartial({ under }, { topic }) {
+  if (under < DRAWS) return "A busy stream keeps only some of its tweets. This is an even sample.";
+  const gone = "were deleted, or dropped to save room.";
+  return topic === "all"
+    ? `The others were outside your topics on a busy stream, or ${gone}`
+    : `The others ${gone}`;
+}
+
+/** What the shared views need. */
+export const liveSource = (zoom) => ({
   live: true,
   zoom,
-  topicLink: (name, more) => link("topic", { name, ...range(), ...more }),
   noTopics: () => [
     h("p", "A topic is a brand, a product or a rival that you follow."),
-    h("a.button.primary", { href: link("watchlist") }, "Add a topic"),
+    h("a.button.primary", { href: pageLink("watchlist") }, "Add a topic"),
   ],
-  kept: (name) => (name === "all" ? "Of tweets outside your topics, a busy stream keeps only a sample." : ""),
-  themes: (topic, start, end) => get("themes", { topic, start, end }),
-  authors: (topic, start, end) => get("authors", { topic, start, end }),
+  whyPartial,
+  extent: (query) => get("extent", query),
+  count: (query) => get("count", query),
+  themes: (query) => get("themes", query),
+  authors: (query) => get("authors", query),
   tweets: (query) => get("tweets", query),
   correct: (tweet, label, name) => post("feedback", { ...tweet, label, topic: name === "all" ? null : name }),
-  async exportCsv(query) {
-    await get("tweets", query); // a mistake in the search is better shown than saved
-    h("a", { href: address("tweets.csv", query), download: "tweets.csv" }).click();
-  },
+  exportCsv: (query, file, part) => save(address("tweets.csv", { ...query, part, zone: clock.zone }), file),
 });

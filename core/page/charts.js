@@ -1,138 +1,152 @@
-// A timeline that answers to the pointer and to the keyboard. Plotly is given numbers and times only, because
-// it reads markup in its labels: names are in the legend and the tooltip, which are ours.
+// A timeline that answers to a mouse, a finger and the keyboard. Plotly only draws it, and is given numbers
+// and times alone, because it reads markup in its labels: names are in the legend and the tooltip, which are ours.
+import { ticks } from "page/calendar.js";
 import { fill, h } from "page/dom.js";
-import { DAY, dateOf, fullDate, secondOfDay, seconds, stretch, timeOf } from "page/format.js";
+import { stretch } from "page/format.js";
 
-const TICKS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, DAY];
-const MARGIN = { l: 44, r: 14, t: 20, b: 28 };
+const MARGIN = { l: 44, r: 14, t: 22, b: 40 };
+const PAPER_WIDTH = 980;
+const MARK_WIDTH = 28;
+const LEAST_DRAG = 8; // pixels
 export const middles = (edges) => edges.slice(1).map((end, step) => (edges[step] + end) / 2);
 export const stepOf = (edges, time) => edges.findLastIndex((edge) => edge <= time);
 
-function ticks({ edges, step }, width) {
-  const most = Math.max(3, Math.floor(width / 90));
-  const length = edges.at(-1) - edges[0];
-  const every = TICKS.find((tick) => tick % step === 0 && length / tick <= most) ?? DAY;
-  const round = edges.filter((edge) => secondOfDay(edge) % every === 0);
-  const tickvals = round.filter((_, index) => index % Math.ceil(round.length / (most + 1)) === 0);
-  const day = length > 300 * DAY ? fullDate : dateOf;
-  return {
-    tickvals,
-    ticktext: tickvals.map((time) => (secondOfDay(time) ? timeOf(time, every < 60) : day(time))),
-  };
-}
-
-function marks({ alerts = [], changed = [], selected }) {
-  const upright = { yref: "paper", y0: 0, y1: 1, layer: "below" };
-  const line = (x, dash) => ({
-    ...upright,
-    type: "line",
-    x0: x,
-    x1: x,
-    line: { color: "#8a8f9c", width: 1, dash },
+const renders = new WeakMap();
+let isPrinting = false;
+for (const name of ["beforeprint", "afterprint"])
+  addEventListener(name, () => {
+    isPrinting = name === "beforeprint";
+    for (const chart of document.querySelectorAll(".chart")) renders.get(chart)();
   });
-  const times = [...new Set(alerts.map((alert) => (seconds(alert.start) + seconds(alert.end)) / 2))];
+
+function shapes({ changed = [], selected }) {
+  const upright = { yref: "paper", y0: 0, y1: 1, layer: "below" };
+  const line = { ...upright, type: "line", line: { color: "#8a8f9c", width: 1, dash: "dash" } };
   const shade = { ...upright, type: "rect", fillcolor: "rgba(110,104,230,0.18)", line: { width: 0 } };
-  return {
-    shapes: [
-      ...changed.map((x) => line(x, "dash")),
-      ...(selected ? [{ ...shade, x0: selected[0], x1: selected[1] }] : []),
-    ],
-    annotations: times.map((x) => ({
-      x,
-      y: 1,
-      yref: "paper",
-      yanchor: "bottom",
-      text: "▼",
-      showarrow: false,
-      borderpad: 0,
-    })),
-  };
+  return [
+    ...changed.map((x) => ({ ...line, x0: x, x1: x })),
+    ...(selected ? [{ ...shade, x0: selected[0], x1: selected[1] }] : []),
+  ];
 }
 
 /**
- * `pick(step, value)` is called on a click or Enter, and `zoom(start, end)` on a drag.
- * `draw` takes the period, Plotly's traces and y axis, what to mark, and `describe(step)` for the tooltip.
+ * `pick(step, value)` is called on a click, a tap or Enter, and `zoom(start, end)` on a drag. `draw` takes the
+ * period, Plotly's traces and y axis, `marks` that link a time to an alert, and `describe(step)` for the tooltip.
  */
 export function timeline(title, height, { pick, zoom }) {
   const plot = h(".plot", { "aria-hidden": true });
-  const tip = h(".tip", { "aria-live": "polite" });
-  const cursor = h(".cursor");
+  const [tip, marks, band] = [
+    h(".tip", { "aria-live": "polite" }),
+    h(".marks"),
+    h(".band", { hidden: true }),
+  ];
   const hint = `${title}. Arrow keys move through time, and Enter lists the tweets.`;
-  const element = h(
-    ".chart",
-    { tabindex: 0, role: "group", "aria-label": hint, "--height": `${height}px` },
-    plot,
-    cursor,
-    tip,
-  );
+  const settings = { tabindex: 0, role: "group", "aria-label": hint, "--height": `${height}px` };
+  const element = h(".chart", settings, plot, marks, band, h(".cursor"), tip);
   let shown,
     at = null,
-    drawnWidth;
+    drawnWidth,
+    pressed;
+
+  const length = () => shown.period.edges.at(-1) - shown.period.edges[0];
+  const shareAt = (time) => Math.min(Math.max((time - shown.period.edges[0]) / length(), 0), 1);
+  const placeOf = (time) => `calc(${MARGIN.l}px + ${shareAt(time)} * (100% - ${MARGIN.l + MARGIN.r}px))`;
+  const stepAt = (time) =>
+    Math.min(Math.max(stepOf(shown.period.edges, time), 0), shown.period.edges.length - 2);
+  function timeAt(x) {
+    const { left, width } = element.getBoundingClientRect();
+    const share = (x - left - MARGIN.l) / (width - MARGIN.l - MARGIN.r);
+    return shown.period.edges[0] + Math.min(Math.max(share, 0), 1) * length();
+  }
+  function valueAt(y) {
+    const share = (y - element.getBoundingClientRect().top - MARGIN.t) / (height - MARGIN.t - MARGIN.b);
+    const [low, high] = shown.axis.range;
+    return high - share * (high - low);
+  }
 
   function point(step) {
     at = step;
     element.classList.toggle("pointing", step !== null);
     if (step === null) return fill(tip);
-    const { edges } = shown.period;
-    const share = (middles(edges)[step] - edges[0]) / (edges.at(-1) - edges[0]);
-    element.style.setProperty("--x", `${MARGIN.l + share * (element.clientWidth - MARGIN.l - MARGIN.r)}px`);
-    element.style.setProperty("--share", share);
-    fill(tip, h("strong", stretch(edges[step], edges[step + 1])), shown.describe(step));
+    const [start, end] = shown.period.edges.slice(step);
+    element.style.setProperty("--x", placeOf((start + end) / 2));
+    element.style.setProperty("--share", shareAt((start + end) / 2));
+    fill(tip, h("strong", stretch(start, end)), shown.describe(step));
   }
 
   function render() {
-    if (!shown || !element.clientWidth) return;
-    const { period, traces, axis } = shown;
-    const first = !drawnWidth;
-    drawnWidth = element.clientWidth;
-    const drags = Boolean(zoom) && matchMedia("(pointer: fine)").matches;
+    drawnWidth = isPrinting ? PAPER_WIDTH : element.clientWidth;
+    if (!shown || !drawnWidth) return;
+    const range = [shown.period.edges[0], shown.period.edges.at(-1)];
+    const named = ticks(range[0], range[1], Math.max(3, Math.floor(drawnWidth / 90)));
     const layout = {
       width: drawnWidth,
       height,
-      margin: MARGIN,
+      margin: { ...MARGIN, autoexpand: false },
       showlegend: false,
       barmode: "stack",
-      hovermode: "x",
-      hoverdistance: -1,
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
-      dragmode: drags && "zoom",
       font: { family: getComputedStyle(element).fontFamily, size: 11 },
       xaxis: {
-        range: [period.edges[0], period.edges.at(-1)],
+        range,
         showgrid: false,
         zeroline: false,
-        fixedrange: !drags,
         tickangle: 0,
-        ticklabelstandoff: 7,
-        ...ticks(period, drawnWidth),
+        ticks: "outside",
+        tickcolor: "#8a8f9c",
+        tickvals: named.map(([time]) => time),
+        ticktext: named.map(([, name, larger]) => `${name}<br>${larger}`),
       },
-      yaxis: { fixedrange: true, nticks: 5, ticklabelstandoff: 6, ...axis },
-      ...marks(shown),
+      yaxis: { nticks: 5, ticklabelstandoff: 6, ...shown.axis },
+      shapes: shapes(shown),
     };
-    const quiet = traces.map((trace) => ({ hoverinfo: "none", ...trace }));
-    const config = { displayModeBar: false, doubleClick: false, showTips: false, showAxisDragHandles: false };
-    Plotly.react(plot, quiet, layout, config);
+    Plotly.react(plot, shown.traces, layout, { staticPlot: true });
     for (const layer of plot.querySelectorAll(".main-svg"))
       layer.setAttribute("viewBox", `0 0 ${drawnWidth} ${height}`); // so that it scales on paper
-    if (first) listen();
+    drawMarks();
   }
 
-  function listen() {
-    plot.on("plotly_hover", ({ points }) => point(points[0].pointIndex));
-    plot.on("plotly_unhover", () => point(null));
-    plot.on("plotly_click", ({ points, event }) => {
-      const y = event.clientY - plot.getBoundingClientRect().top - MARGIN.t;
-      pick(points[0].pointIndex, points[0].yaxis.p2d(y));
-    });
-    plot.on("plotly_relayout", (change) => {
-      if ("xaxis.range[0]" in change)
-        zoom(Math.floor(change["xaxis.range[0]"]), Math.ceil(change["xaxis.range[1]"]));
-    });
+  /** Marks that would overlap are one, which leads to the first. The list of alerts serves the keyboard. */
+  function drawMarks() {
+    const groups = [];
+    for (const mark of shown.marks ?? []) {
+      const apart = ((mark.time - groups.at(-1)?.[0].time) / length()) * (drawnWidth - MARGIN.l - MARGIN.r);
+      if (apart < MARK_WIDTH / 2 + 2) groups.at(-1).push(mark);
+      else groups.push([mark]);
+    }
+    const link = (group) => {
+      const [{ time, href }, title] = [group[0], group.map((mark) => mark.title).join("\n")];
+      return h("a", { href, title, tabindex: -1, "aria-hidden": true, "--x": placeOf(time) }, "▼");
+    };
+    fill(marks, groups.map(link));
   }
 
+  const dragged = (event) =>
+    zoom && pressed !== undefined && Math.abs(event.clientX - pressed) > LEAST_DRAG
+      ? [pressed, event.clientX].map(timeAt).sort((one, other) => one - other)
+      : null;
+  plot.addEventListener("pointerdown", (event) => {
+    pressed = event.pointerType === "mouse" && !event.button ? event.clientX : undefined;
+    if (pressed !== undefined) plot.setPointerCapture(event.pointerId);
+  });
+  plot.addEventListener("pointermove", (event) => {
+    if (!shown || event.pointerType === "touch") return;
+    const span = event.buttons ? dragged(event) : null;
+    point(stepAt(timeAt(event.clientX)));
+    band.hidden = !span;
+    if (span) [band.style.left, band.style.right] = [placeOf(span[0]), `calc(100% - ${placeOf(span[1])})`];
+  });
+  plot.addEventListener("pointerleave", () => point(null));
+  plot.addEventListener("click", (event) => {
+    const span = dragged(event);
+    band.hidden = true;
+    if (span && span[0] < span[1]) zoom(Math.floor(span[0]), Math.ceil(span[1]));
+    else if (shown) pick(stepAt(timeAt(event.clientX)), valueAt(event.clientY));
+  });
   element.addEventListener("blur", () => point(null));
   element.addEventListener("keydown", (event) => {
+    if (event.target !== element) return;
     const last = shown.period.edges.length - 2;
     const to = { ArrowLeft: (at ?? last + 1) - 1, ArrowRight: (at ?? -1) + 1, Home: 0, End: last }[event.key];
     if (to !== undefined) point(Math.min(Math.max(to, 0), last));
@@ -140,7 +154,8 @@ export function timeline(title, height, { pick, zoom }) {
     else return;
     event.preventDefault();
   });
-  new ResizeObserver(() => element.clientWidth !== drawnWidth && render()).observe(element);
+  new ResizeObserver(() => isPrinting || element.clientWidth === drawnWidth || render()).observe(element);
+  renders.set(element, render);
 
   function draw(chart) {
     shown = chart;

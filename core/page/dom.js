@@ -52,6 +52,28 @@ export function segments(name, choices, chosen, choose) {
   return h(".segments", { role: "group", "aria-label": name }, choices.map(button));
 }
 
+/** A list to choose from. `show` leaves it alone while nothing has changed, so that an open one stays open. */
+export function dropdown(name, choose) {
+  const element = h("select", { "aria-label": name, onchange: () => choose(element.value) });
+  let shown;
+  function show(choices, chosen) {
+    const latest = JSON.stringify(choices);
+    if (latest !== shown)
+      fill(
+        element,
+        choices.map(([value, text]) => h("option", { value }, text)),
+      );
+    shown = latest;
+    if (element.value !== String(chosen)) element.value = chosen;
+  }
+  return { element, show };
+}
+
+/** Download an address or a Blob as a file of this name. */
+export function save(content, download) {
+  h("a", { href: content instanceof Blob ? URL.createObjectURL(content) : content, download }).click();
+}
+
 let toastTimer;
 export function toast(message) {
   byId("toast").textContent = message;
@@ -83,7 +105,7 @@ export function turns() {
 export const link = (path, values = {}) => `#/${path}?${new URLSearchParams(values)}`.replace(/\?$/, "");
 
 export function currentRoute() {
-  const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
+  const [, path, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)/) ?? [];
   return { path, values: Object.fromEntries(new URLSearchParams(query)) };
 }
 

@@ -1,4 +1,5 @@
 // The headline figures, and the small pieces that tables share with them.
+import { choose, NO_THEME } from "page/address.js";
 import { h } from "page/dom.js";
 import { capital, LABELS, measure, number, percent, signed } from "page/format.js";
 import { LABEL_COLOURS } from "page/traces.js";
@@ -92,8 +93,14 @@ function headline(name, value, difference, note, onclick) {
   );
 }
 
-/** `choose(label)` makes them buttons. */
-export function headlines(topic, title, choose) {
+/** What the figures of these topics do not allow for. */
+export const caveat = () =>
+  "Net sentiment is the share of positive tweets minus the share of negative ones, from −100 to +100. A ± allows for sampling, and not for the model's mistakes, so trust a change more than a level.";
+
+/** With a `name` they are buttons, which list all of that topic's tweets that they count. */
+export function headlines(topic, title, name) {
+  const wholly = { ...NO_THEME, author: "", search: "", from: "", to: "" };
+  const lister = (label) => name && (() => choose(name, { ...wholly, label }));
   const of = measure(topic.counts);
   const skipped = topic.counts[3] ? `${number(topic.counts[3])} blank or in other languages` : "";
   const few = of.few && of.labelled > 0 && "Too few tweets to be sure";
@@ -103,13 +110,23 @@ export function headlines(topic, title, choose) {
       shareValue(of, label),
       shareChange(topic, label),
       few || `${number(topic.counts[label])} of ${number(of.labelled)}`,
-      choose && (() => choose(LABELS[label])),
+      lister(LABELS[label]),
     );
   return [
-    headline(title, number(of.tweets), volumeChange(topic), skipped, choose && (() => choose(""))),
+    headline(title, number(of.tweets), volumeChange(topic), skipped, lister("")),
     headline("Net sentiment", netValue(of), netChange(topic), few || "Positive minus negative"),
     share(0),
     share(2),
+    topic.counts[4] > 0 &&
+      h(
+        "p.flood.note",
+        h(
+          "button.chip",
+          { onclick: () => choose(topic.name, { ...wholly, label: "flood" }), "data-key": "flood" },
+          `${number(topic.counts[4])} more in a flood`,
+        ),
+        " Many tweets from one account, or copies of one text. They are left out of these figures.",
+      ),
   ];
 }
 

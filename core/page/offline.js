@@ -1,140 +1,136 @@
-// The report: every view on one page, answered from the data inside the file.
-import { byId, currentRoute, fill, h, link, pageHead } from "page/dom.js";
-import { clock, DAY, fullDate, number, plural, sum, topicName } from "page/format.js";
+// The report. Its front, which is what prints, has the findings and a chapter for each topic.
+import { address, expandAlertLink, openTopic, pageLink, topicLink } from "page/address.js";
+import { alertList } from "page/alerts.js";
+import { overview, report, reportSource, typical } from "page/archive.js";
+import { byId, card, fill, h, pageHead } from "page/dom.js";
+import { caveat, headlines } from "page/figures.js";
+import { overallFindings, topicFindings } from "page/findings.js";
+import { capital, clock, fullDate, languageName, number, topicName, tweetsIn } from "page/format.js";
+import { tweetItem } from "page/mentions.js";
 import { overviewView } from "page/overview.js";
-import { linkedFilter, topicView } from "page/topic.js";
+import { languagePicker } from "page/range.js";
+import { themesCard, topicCharts, topicView } from "page/topic.js";
 
-const OPEN_TOPICS = 12; // the busiest; the others are drawn when they are asked for
-const PAGE = 30;
-const report = JSON.parse(byId("data").textContent);
-const period = report.overview;
-if (period.step >= DAY) clock.zone = "UTC"; // its days were cut at midnight UTC
-
-/** A tweet as a topic's list has it. The confidence is the tone's, so another label has none. */
-function listedIn(topic, tweet) {
-  const label = topic === "all" ? tweet.label : tweet.toward[topic];
-  const confidence = label === tweet.label ? tweet.confidence : null;
-  return { ...tweet, label, confidence, words: tweet.words?.[topic] };
-}
-
-function matching({ topic, start, end, label, theme, search, author }) {
-  const whole = start === period.edges[0] && end === period.edges.at(-1);
-  const wanted = search.toLowerCase().split(/\s+/);
-  const own = report.tweets.filter((tweet) => topic === "all" || Object.hasOwn(tweet.toward, topic));
-  return own
-    .map((tweet) => listedIn(topic, tweet))
-    .filter(
-      (tweet) =>
-        (whole || (tweet.time >= start && tweet.time < end)) &&
-        (!label || tweet.label === label) &&
-        (!theme || tweet.themes.includes(theme)) &&
-        (!author || tweet.author === author) &&
-        wanted.every((word) => tweet.text.toLowerCase().includes(word)),
-    );
-}
-
-const reportSource = {
-  topicLink: (name, more) => link("topic", { name, ...more }),
-  noTopics: () =>
-    h(
-      "p",
-      "Name your brands in a watch list, and give it to the report with ",
-      h("code", "--watch FILE"),
-      ".",
-    ),
-  kept: () =>
-    report.tweets.length < sum(period.topics[0].counts)
-      ? `The report holds a sample of ${plural(report.tweets.length, "tweet")}. Its figures count them all.`
-      : "",
-  themes: async (name) => report.themes[name],
-  authors: async (name) => report.authors[name],
-  async tweets(query) {
-    const [found, first] = [matching(query), Number(query.before)];
-    const tweets = found.slice(first, first + PAGE);
-    return { tweets, next: first + PAGE < found.length ? first + PAGE : null, reached: tweets.at(-1)?.time };
-  },
-  exportCsv(query) {
-    const quoted = (cell) => `"${cell.replaceAll('"', '""')}"`;
-    const row = (tweet) =>
-      [
-        tweet.cells?.[0] ?? tweet.id,
-        tweet.time ? new Date(tweet.time * 1000).toISOString() : "",
-        tweet.label ?? "",
-        String(tweet.confidence ?? ""),
-        tweet.cells?.[1] ?? tweet.text,
-        tweet.cells?.[2] ?? tweet.author ?? "",
-        tweet.url ?? "",
-      ]
-        .map(quoted)
-        .join(",");
-    const lines = ["\ufeffid,time,label,confidence,text,author,url", ...matching(query).map(row), ""];
-    h("a", {
-      href: URL.createObjectURL(new Blob([lines.join("\r\n")], { type: "text/csv" })),
-      download: "tweets.csv",
-    }).click();
-  },
-};
-
-const sections = new Map();
-function section(name) {
-  if (!sections.has(name)) {
-    const view = topicView(reportSource, name);
-    const element = h(
-      "section.chapter",
-      { tabindex: -1 },
-      h("header.page-head", h("h1", h("bdi", topicName(name)))),
-      view.element,
-    );
-    byId("main").append(element);
-    view.update(period);
-    sections.set(name, { ...view, element });
-  }
-  return sections.get(name);
-}
-
-function follow() {
-  const { path, values } = currentRoute();
-  if (path !== "topic" || !period.topics.some((topic) => topic.name === values.name)) return scrollTo(0, 0);
-  const { element, choose } = section(values.name);
-  element.focus({ preventScroll: true });
-  element.scrollIntoView();
-  if (values.alert || values.from) choose({ theme: null, author: "", label: "", ...linkedFilter(values) });
-}
-
-const [everything, ...named] = period.topics;
-const busiest = named.toSorted((one, other) => sum(other.counts) - sum(one.counts));
-const front = overviewView(reportSource);
-const dates = period.step > 0 && `${fullDate(period.edges[0])} to ${fullDate(period.edges.at(-1) - 1)}`;
-const facts = [dates, period.step > 0 && `times in ${clock.zone}`, `model ${report.model}`];
-fill(
-  byId("main"),
-  pageHead(report.title, facts.filter(Boolean).join(" · ")),
+const CHAPTERS = 12; // for the busiest topics
+const TYPICAL = 3; // tweets of each label
+const { timeline, whole } = report;
+const [comparison, languages] = [overviewView(reportSource), languagePicker()];
+const [head, findings, chapters, opened] = [h(""), h("ul.findings"), h(""), h(".opened")];
+const hasTopics = report.topics.length > 1;
+const front = h(
+  ".front",
+  head,
   report.notes.map((note) => h("p.banner", note)),
-  front.element,
+  h(".stack", card("Findings", "", findings, h("p.note.caveat")), hasTopics && comparison.element),
+  chapters,
 );
-front.update(period);
-for (const topic of [...busiest.slice(0, OPEN_TOPICS).filter((topic) => sum(topic.counts)), everything])
-  section(topic.name);
-fill(
-  byId("nav"),
-  h("a", { href: link("") }, "Overview"),
-  h("h2", "Topics"),
-  h(
-    ".names",
-    [...busiest, everything].map((topic) =>
-      h(
-        "a",
-        { href: reportSource.topicLink(topic.name) },
-        h("bdi", topicName(topic.name)),
-        h("span.note", number(sum(topic.counts))),
-      ),
+let period, drawn, view, viewed;
+
+function facts(lang) {
+  const dates = `${fullDate(timeline.start)} to ${fullDate(timeline.end - 1)} · times in ${clock.zone}`;
+  return [timeline.step && dates, lang && `only tweets in ${languageName(lang)}`].filter(Boolean).join(" · ");
+}
+
+function chapter(topic, query, found) {
+  const { name } = topic;
+  const [charts, themes] = [topicCharts(reportSource, name, [170, 130]), themesCard(name)];
+  const alerts = period.alerts.filter((alert) => alert.topic === name);
+  const quotes = (label) => {
+    const tweets = typical({ ...query, label }, found[label], TYPICAL).map((tweet) => tweetItem(tweet));
+    return h("", h("h3", capital(label)), tweets.length ? h("ul.tweets", tweets) : h("p.note", "None."));
+  };
+  const element = h(
+    "section.chapter",
+    pageHead(
+      topicName(name),
+      facts(query.lang),
+      h("a.button.tools", { href: topicLink(name) }, "Search and export its tweets"),
     ),
-  ),
-);
+    h(
+      ".stack",
+      h("p.summary", topicFindings(topic, found, alerts)),
+      h(".headlines", headlines(topic, "Tweets", name)),
+      charts.cards,
+      themes.element,
+      card(
+        "Typical tweets",
+        "Drawn at random from the main themes",
+        h(".pair", ["negative", "positive"].map(quotes)),
+      ),
+      alerts.length > 0 && card("Alerts", "", alertList(reportSource, alerts, false, [])),
+    ),
+  );
+  chapters.append(element);
+  charts.draw(period, topic, null);
+  themes.draw(found, {});
+}
+
+async function drawFront(lang) {
+  const [all, ...named] = period.topics;
+  const busiest = named.toSorted((one, other) => tweetsIn(other.counts) - tweetsIn(one.counts));
+  const told = busiest.filter((topic) => tweetsIn(topic.counts)).slice(0, CHAPTERS);
+  const queryOf = (topic) => ({ topic: topic.name, start: whole.start, end: whole.end, lang });
+  const themes = new Map();
+  for (const topic of told.length ? told : [all])
+    themes.set(topic.name, await reportSource.themes(queryOf(topic)));
+  fill(head, pageHead(report.title, facts(lang)));
+  fill(
+    findings,
+    overallFindings(period, themes).map((sentence) => h("li", sentence)),
+  );
+  fill(
+    front.querySelector(".caveat"),
+    `Every label is a model's (${report.model}), and some are wrong. ${caveat()}`,
+  );
+  for (const plot of chapters.querySelectorAll(".plot")) Plotly.purge(plot);
+  fill(chapters);
+  for (const topic of told.length ? told : [all]) chapter(topic, queryOf(topic), themes.get(topic.name));
+  return [...busiest, all];
+}
+
+function drawNav(topics, name) {
+  const item = (href, isCurrent, ...children) =>
+    h("a", { href, "aria-current": isCurrent ? "page" : null, "data-key": `nav/${href}` }, ...children);
+  const topicItem = (topic) =>
+    item(
+      topicLink(topic.name),
+      topic.name === name,
+      h("bdi", topicName(topic.name)),
+      h("span.note", number(tweetsIn(topic.counts))),
+    );
+  fill(
+    byId("nav"),
+    item(pageLink(""), !name, "Overview"),
+    h("h2", "Topics"),
+    h(".names", topics.map(topicItem)),
+  );
+}
+
+async function follow() {
+  expandAlertLink(false);
+  const { step } = address();
+  const lang = languages.show(report.languages);
+  if (drawn?.key !== `${step} ${lang}`) {
+    period = overview({ step, lang });
+    drawn = { key: `${step} ${lang}`, topics: drawFront(lang) };
+  }
+  const topics = await drawn.topics;
+  const name = topics.find((topic) => topic.name === openTopic())?.name;
+  front.classList.toggle("behind", Boolean(name));
+  if (name !== viewed) {
+    [viewed, view] = [name, name && topicView(reportSource, name)];
+    fill(opened, view && [pageHead(topicName(name), ""), view.element]);
+    scrollTo(0, 0);
+    byId("main").focus({ preventScroll: true });
+  }
+  if (view) fill(opened.querySelector(".note"), facts(lang));
+  (view ? opened : head).querySelector(".page-head")?.append(languages.element);
+  drawNav(topics, name);
+  if (hasTopics) comparison.update(period);
+  view?.update({ ...period, lang });
+}
+
+fill(byId("main"), front, opened);
 fill(byId("status"), h("button", { onclick: () => print() }, "Print or save as PDF"));
 addEventListener("hashchange", follow);
-// A link to where the address already points changes nothing, and must still lead there.
-addEventListener("click", ({ target }) => {
-  if (target instanceof Element && target.closest("a")?.href === location.href) follow();
-});
-follow();
+await follow();

@@ -1,5 +1,6 @@
 // Every topic at a glance.
-import { alertList, alertsIn, alertTip } from "page/alerts.js";
+import { address, change, topicLink } from "page/address.js";
+import { alertList, alertMarks, alertsIn, alertTip } from "page/alerts.js";
 import { timeline } from "page/charts.js";
 import { card, empty, fill, h, segments } from "page/dom.js";
 import {
@@ -15,14 +16,16 @@ import {
   voiceChange,
   volumeChange,
 } from "page/figures.js";
-import { duration, measure, number, percent, signed, sum, topicName } from "page/format.js";
-import { countAxis, NET_AXIS, netLine, TOPIC_COLOURS, volumeLine } from "page/traces.js";
+import { measure, number, percent, sum, topicName, tweetsIn } from "page/format.js";
+import { stepPicker } from "page/range.js";
+import { spanOf } from "page/topic.js";
+import { countAxis, NET_AXIS, netBand, netLine, TOPIC_COLOURS, volumeLine } from "page/traces.js";
 
 const LISTED_ALERTS = 50;
 
-function topicTable(watched, colours, source) {
+function topicTable(watched, colours) {
   const together = (period) =>
-    watched.every((topic) => topic[period]) && sum(watched.map((topic) => sum(topic[period])));
+    watched.every((topic) => topic[period]) && sum(watched.map((topic) => tweetsIn(topic[period])));
   const voices = { counts: together("counts"), before: together("before") };
   const row = (topic) => {
     const of = measure(topic.counts);
@@ -34,7 +37,7 @@ function topicTable(watched, colours, source) {
         { scope: "row" },
         h(
           "a",
-          { href: source.topicLink(topic.name), "data-key": `topic/${topic.name}` },
+          { href: topicLink(topic.name), "data-key": `topic/${topic.name}` },
           swatch(colours.get(topic.name) ?? "transparent"),
           h("bdi", topic.name),
         ),
@@ -65,26 +68,55 @@ function topicTable(watched, colours, source) {
   );
 }
 
+/** Lines of net sentiment cross all the time, so each topic has a chart of its own. */
+function netCharts(source) {
+  const [element, charts] = [h(".multiples"), new Map()];
+  let period;
+  function chartOf(name) {
+    const pick = (step) => (location.hash = topicLink(name, spanOf(period, step)));
+    if (!charts.has(name))
+      charts.set(name, timeline(`Net sentiment of ${topicName(name)}`, 140, { pick, zoom: source.zoom }));
+    return charts.get(name);
+  }
+  function draw(latest, topics, colours) {
+    period = latest;
+    const part = ({ name }) =>
+      h(
+        "",
+        { "data-name": name },
+        h("h3", swatch(colours.get(name)), h("bdi", topicName(name))),
+        chartOf(name).element,
+      );
+    const shown = [...element.children].map((child) => child.getAttribute("data-name"));
+    if (String(shown) !== String(topics.map((topic) => topic.name))) fill(element, topics.map(part));
+    for (const { name, series } of topics)
+      chartOf(name).draw({
+        period,
+        marks: alertMarks(
+          source,
+          period.alerts.filter((alert) => alert.topic === name),
+        ),
+        traces: [netBand(period, series), ...netLine(period, series, colours.get(name))],
+        axis: { ...NET_AXIS, tickvals: [-100, 0, 100], ticktext: ["−100", "0", "+100"] },
+        describe: (step) => tipRow(null, "Net sentiment", netValue(measure(series[step]))),
+      });
+  }
+  return { element, draw };
+}
+
 export function overviewView(source) {
-  let period,
-    drawn,
-    mode = "volume";
-  const valueAt = (topic, step) =>
-    mode === "volume" ? sum(topic.series[step]) : measure(topic.series[step]).net;
-  const chart = timeline("Topics over time", 260, {
+  let period, drawn;
+  const volume = timeline("Topics over time", 270, {
     zoom: source.zoom,
     pick(step, value) {
-      const away = (topic) => Math.abs(Math.min(value, 1e12) - valueAt(topic, step));
+      const away = (topic) => Math.abs(Math.min(value, 1e12) - tweetsIn(topic.series[step]));
       const [nearest] = drawn.toSorted((one, other) => away(one) - away(other));
-      location.hash = source.topicLink(nearest.name, {
-        from: period.edges[step],
-        to: period.edges[step + 1],
-      });
+      location.hash = topicLink(nearest.name, spanOf(period, step));
     },
   });
   const [figures, modes, key, topics, alerts] = [h(".headlines"), h(".tools"), h(""), h(""), h(".scrolls")];
-  const steps = h("span.note");
-  const overTime = card(["Over time ", steps], modes, chart.element, key);
+  const [steps, moods] = [stepPicker(), netCharts(source)];
+  const overTime = card(["Over time ", steps.element], modes, volume.element, moods.element, key);
   const alertCard = card("Alerts", "", alerts);
   const element = h(
     ".stack",
@@ -93,67 +125,62 @@ export function overviewView(source) {
     card("Topics", legend(LABEL_LEGEND()), topics),
   );
 
-  function draw(colours) {
-    const line = mode === "volume" ? volumeLine : netLine;
-    const said = (topic, step) =>
-      valueAt(topic, step) === null ? "–" : (mode === "volume" ? number : signed)(valueAt(topic, step));
-    chart.draw({
+  function drawCharts(colours) {
+    const isNet = address().measure === "net";
+    volume.element.classList.toggle("behind", isNet);
+    moods.element.hidden = !isNet;
+    if (isNet) moods.draw(period, drawn, colours);
+    volume.draw({
       period,
-      alerts: period.alerts,
-      traces: drawn.toReversed().flatMap((topic) => line(period, topic.series, colours.get(topic.name))),
-      axis:
-        mode === "volume"
-          ? countAxis(Math.max(...drawn.flatMap((topic) => topic.series.map(sum))))
-          : NET_AXIS,
+      marks: alertMarks(source, period.alerts),
+      traces: drawn
+        .toReversed()
+        .flatMap((topic) => volumeLine(period, topic.series, colours.get(topic.name))),
+      axis: countAxis(Math.max(...drawn.flatMap((topic) => topic.series.map(tweetsIn)))),
       describe: (step) => [
-        drawn.map((topic) => tipRow(colours.get(topic.name), topicName(topic.name), said(topic, step))),
+        drawn.map(({ name, series }) =>
+          tipRow(colours.get(name), topicName(name), number(tweetsIn(series[step]))),
+        ),
         alertsIn(period.alerts, period.edges, step).slice(0, 4).map(alertTip),
       ],
     });
-    fill(steps, `per ${duration(period.step)}`);
+    steps.show(period);
+    const lines = drawn.map((topic) => [swatch(colours.get(topic.name)), topicName(topic.name)]);
     fill(
       key,
-      legend([
-        ...drawn.map((topic) => [swatch(colours.get(topic.name)), topicName(topic.name)]),
-        ["▼ ", "Alert"],
-      ]),
+      legend([...lines, ["▼ ", "Alert"]]),
+      isNet && h("p.note.hint", "Shaded: sampling error. Dotted: few tweets."),
     );
+    const measures = [
+      ["", "Tweets"],
+      ["net", "Net sentiment"],
+    ];
     fill(
       modes,
-      segments(
-        "Measure",
-        [
-          ["volume", "Tweets"],
-          ["net", "Net sentiment"],
-        ],
-        mode,
-        (chosen) => {
-          mode = chosen;
-          draw(colours);
-        },
-      ),
+      segments("Measure", measures, isNet ? "net" : "", (measure) => change({ measure })),
     );
   }
 
   function update(latest) {
     period = latest;
     const [all, ...listed] = period.topics;
-    const watched = listed.toSorted((one, other) => sum(other.counts) - sum(one.counts));
+    const watched = listed.toSorted((one, other) => tweetsIn(other.counts) - tweetsIn(one.counts));
     // In the watch list's order, so that a topic keeps its colour when it overtakes another.
     drawn = listed.length ? listed.filter((topic) => watched.indexOf(topic) < TOPIC_COLOURS.length) : [all];
     const colours = new Map(drawn.map((topic, index) => [topic.name, TOPIC_COLOURS[index]]));
-    fill(figures, headlines(all, "All tweets"));
+    fill(figures, headlines(all, "All tweets", "all"));
+    fill(topics, watched.length ? topicTable(watched, colours) : empty("No topics yet", source.noTopics()));
     fill(
-      topics,
-      watched.length ? topicTable(watched, colours, source) : empty("No topics yet", source.noTopics()),
+      alerts,
+      alertList(source, period.alerts.slice(0, LISTED_ALERTS), true, period.topics, period.waiting),
     );
-    fill(alerts, alertList(period.alerts.slice(0, LISTED_ALERTS), true, period.topics));
-    fill(
-      alertCard.querySelector(".note"),
-      period.alerts.length > LISTED_ALERTS ? `the latest ${LISTED_ALERTS}` : "",
-    );
+    const notes = [
+      period.alerts.length > LISTED_ALERTS && `the latest ${LISTED_ALERTS}`,
+      address().lang && "in all languages",
+    ];
+    fill(alertCard.querySelector(".note"), notes.filter(Boolean).join(", "));
     overTime.parentElement.hidden = !period.step;
-    if (period.step) draw(colours);
+    if (period.step) drawCharts(colours);
   }
   return { element, update };
 }

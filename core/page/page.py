@@ -14,6 +14,10 @@ import msgspec
 
 _FOLDER = Path(__file__).parent
 _LIVE_IMPORTS = '{"imports": {"page/": "./page/"}}'
+# An open frame holds back the page's `load` until the report is drawn, so that a program can print it then.
+_START = """const frame = document.head.appendChild(document.createElement("iframe"));
+frame.contentDocument.open();
+import("page/offline.js").finally(() => frame.remove());"""
 _STYLE_ID = re.compile(r'getElementById\("([0-9a-f]{64})"\)')
 
 
@@ -59,7 +63,7 @@ def report_page(title: str, data: dict[str, Any]) -> str:
     scripts = f"""<script type="application/json" id="data">{content}</script>
 <script nonce="{nonce}" type="importmap">{embedded({"imports": imports})}</script>
 <script nonce="{nonce}">{charting()}</script>
-<script nonce="{nonce}" type="module">import "page/offline.js";</script>"""
+<script nonce="{nonce}" type="module">{_START}</script>"""
     return _page(head, scripts)
 
 

@@ -1,7 +1,9 @@
-// Which period is shown. It lives in the address, so a view can be bookmarked and shared.
-import { currentRoute, fill, h, link, segments, toast } from "page/dom.js";
-import { DAY, seconds, stretch } from "page/format.js";
+// The pickers of the period, its step and the language. What they choose lives in the address.
+import { address, change } from "page/address.js";
+import { dropdown, fill, h, segments, toast } from "page/dom.js";
+import { DAY, duration, languageName, seconds, stretch } from "page/format.js";
 
+const LAST_SECOND = 2 ** 32;
 const PRESETS = [
   [300, "5 min"],
   [3600, "1 hour"],
@@ -9,39 +11,71 @@ const PRESETS = [
   [7 * DAY, "7 days"],
   [30 * DAY, "30 days"],
 ];
-const ALERT_CONTEXT = [45, 15]; // windows before an alert and after it
-const RANGE_KEYS = ["last", "start", "end"];
 
-/** An alert's link names its own window, and the page shows the time around it. */
-export function rangeInAddress() {
-  const { last, alert, ...values } = currentRoute().values;
-  if (!(values.start && values.end)) return last ? { last } : {};
-  const [start, end] = [Number(values.start), Number(values.end)];
-  const [before, after] = ALERT_CONTEXT.map((windows) => (alert ? windows * (end - start) : 0));
-  return { start: Math.max(0, start - before), end: end + after };
-}
-
-export function showRange(range) {
-  const { path, values } = currentRoute();
-  location.hash = link(path, { ...(values.name && { name: values.name }), ...range });
-}
+export const showRange = (range) => change({ last: "", start: "", end: "", around: "", ...range });
 
 /** With no choice made: the last day, or all that there is if that is less, or if the last day is empty. */
 export function resolveRange({ now, span }) {
-  const { last, start = 0, end = 0 } = rangeInAddress();
-  const began = currentRoute().values.alert && span?.[0] < end ? span[0] : 0;
-  if (end)
-    return { start: Math.max(start, began), end: start < now ? Math.min(end, now) : end, choice: "custom" };
+  const { last, around, ...values } = address();
+  const [start, end] = [values.start, values.end].map((time) =>
+    Math.min(Math.max(0, Math.floor(Number(time))), LAST_SECOND),
+  );
+  const began = around && span?.[0] < end ? span[0] : 0;
+  if (start < end)
+    return {
+      start: Math.max(start, began),
+      end: start < now ? Math.min(end, now) : end,
+      choice: "custom",
+      isFollowing: end > now,
+    };
   const recent = span && span[0] < now - DAY && span[1] > now - DAY;
-  const choice = last ?? String(recent || !span ? DAY : "all");
+  const isKnown = last === "all" || Number(last) >= 1;
+  const choice = isKnown ? last : String(recent || !span ? DAY : "all");
   if (choice !== "all" || !span)
-    return { start: Math.max(0, now - (Number(choice) || DAY)), end: now, choice };
-  return { start: Math.min(span[0], span[1] - 30), end: span[1], choice };
+    return {
+      start: Math.max(0, now - Math.floor(Number(choice) || DAY)),
+      end: now,
+      choice,
+      isFollowing: true,
+    };
+  return { start: Math.min(span[0], span[1] - 30), end: span[1], choice, isFollowing: true };
+}
+
+export function stepPicker() {
+  const [{ element, show }, printed] = [
+    dropdown("Step", (step) => change({ step })),
+    h("span.note.on-paper"),
+  ];
+  return {
+    element: [element, printed],
+    show({ step, steps }) {
+      show(
+        steps.map((each) => [each, `per ${duration(each)}`]),
+        step,
+      );
+      fill(printed, `per ${duration(step)}`);
+    },
+  };
+}
+
+/** `show` returns the chosen language, or "" for all. With only one language there is nothing to choose. */
+export function languagePicker() {
+  const { element, show } = dropdown("Language", (lang) => change({ lang }));
+  return {
+    element,
+    show(languages) {
+      const choices = languages.length > 1 ? languages : [];
+      const chosen = choices.includes(address().lang) ? address().lang : "";
+      element.hidden = !choices.length;
+      show([["", "All languages"], ...choices.map((code) => [code, languageName(code)])], chosen);
+      return chosen;
+    },
+  };
 }
 
 export function rangePicker() {
   const field = (name) => h("input", { type: "datetime-local", name, required: true, step: 1 });
-  const [start, end] = RANGE_KEYS.slice(1).map(field);
+  const [start, end] = ["start", "end"].map(field);
   const onsubmit = (event) => {
     event.preventDefault();
     if (start.value >= end.value) return toast("The period must end after it starts.");

@@ -1,11 +1,25 @@
 // One topic: its charts and themes, beside the tweets behind whichever part was last clicked.
-import { alertList, alertsIn, alertTip, kindOf } from "page/alerts.js";
+import { address, choose, chosenSpan, NO_THEME } from "page/address.js";
+import { alertList, alertMarks, alertsIn, alertTip } from "page/alerts.js";
 import { authorsCard } from "page/authors.js";
+import { cut } from "page/calendar.js";
 import { timeline } from "page/charts.js";
-import { card, fill, h, toast, turns } from "page/dom.js";
+import { card, fill, h, turns } from "page/dom.js";
 import { headlines, LABEL_LEGEND, legend, swatch, tipRow } from "page/figures.js";
-import { capital, duration, LABELS, measure, number, plural, signed, stretch, sum } from "page/format.js";
+import {
+  capital,
+  LABELS,
+  measure,
+  moment,
+  number,
+  plural,
+  signed,
+  stretch,
+  sum,
+  tweetsIn,
+} from "page/format.js";
 import { mentionsPanel } from "page/mentions.js";
+import { stepPicker } from "page/range.js";
 import {
   countAxis,
   LABEL_COLOURS,
@@ -18,98 +32,101 @@ import {
 
 const THEMES_KEPT_MS = 20000;
 
-/**
- * The filter that a link asks for: an alert's window, or a step of the overview.
- * @param {Record<string, string>} values
- */
-export function linkedFilter({ alert, start, end, from, to }) {
-  if (alert) return { span: [Number(start), Number(end)], label: kindOf(alert).label ?? "" };
-  return from ? { span: [Number(from), Number(to)] } : {};
+/** A step's start and end. The newest step of a live period goes on past the present. */
+export function spanOf(period, step) {
+  const [from, to] = period.edges.slice(step);
+  const isOpen = period.isFollowing && step === period.edges.length - 2;
+  return { from, to: isOpen ? cut(from, from + 2 * period.step, period.step)[1] : to };
 }
 
-function themeList(label, found, filter, choose) {
-  const themes = found[label];
-  const most = Math.max(...themes.map((theme) => theme.tweets));
-  const colour = LABEL_COLOURS[LABELS.indexOf(label)];
-  const item = (theme) => {
-    const pressed = filter.theme?.phrase === theme.phrase && filter.label === label;
-    const onclick = () => choose(pressed ? { theme: null } : { theme, label, author: "" });
-    return h(
-      "li",
-      h(
+export function themesCard(name) {
+  const [lists, note] = [h(".pair"), h("span.note")];
+
+  function list(label, found, filter) {
+    const most = Math.max(...found[label].map((theme) => theme.tweets));
+    const colour = LABEL_COLOURS[LABELS.indexOf(label)];
+    const item = ({ phrase, query, tweets, also = [] }) => {
+      const pressed = filter.theme === query && filter.label === label;
+      const button = h(
         "button.theme",
         {
-          onclick,
+          onclick: () => choose(name, pressed ? NO_THEME : { theme: query, phrase, label, author: "" }),
           "aria-pressed": pressed,
-          "data-key": `${label}/${theme.phrase}`,
-          "--share": theme.tweets / most,
+          "data-key": `${label}/${phrase}`,
+          "--share": tweets / most,
           "--colour": colour,
         },
-        h("bdi", theme.phrase),
-        h("span.note", found.estimated && "≈ ", number(theme.tweets)),
-      ),
+        h("span", h("bdi", phrase), also.length > 0 && h("bdi.also.note", `also: ${also.join(", ")}`)),
+        h("span.note", found.estimated && "≈ ", number(tweets)),
+      );
+      return h("li", button);
+    };
+    return h(
+      `.themes.${label}`,
+      h("h3", swatch(colour), `In ${label} tweets`),
+      found[label].length ? h("ol", found[label].map(item)) : h("p.note", "No subject stands out."),
     );
-  };
-  return h(
-    `.themes.${label}`,
-    h("h3", swatch(colour), `In ${label} tweets`),
-    themes.length ? h("ol", themes.map(item)) : h("p.note", "No subject stands out."),
-  );
+  }
+
+  /** `scope` says in words which tweets they are of. */
+  function draw(found, filter, scope = []) {
+    fill(
+      lists,
+      ["negative", "positive"].map((label) => list(label, found, filter)),
+    );
+    const said = [
+      found.recounted && "the whole report's, counted again",
+      ...scope,
+      found.kept < found.total && `counted in ${number(found.kept)} of ${plural(found.total, "tweet")}`,
+      found.estimated && `scaled up from ${plural(found.read, "tweet")}`,
+    ];
+    fill(note, said.filter(Boolean).join(" · "));
+  }
+  return { element: card("Themes", note, lists), draw };
 }
 
-export function topicView(source, name) {
-  /** @type {{span: [number, number] | null, label: string, theme: object | null, search: string, author: string}} */
-  const filter = { span: null, label: "", theme: null, search: "", author: "" };
-  let period,
-    topic,
-    found,
-    talking,
-    themesAsked = 0;
-  const themeTurn = turns();
-  const pick = (step) => {
-    const span = period.edges.slice(step, step + 2);
-    choose({ span: filter.span?.[0] === span[0] ? null : span, theme: null });
-  };
-  const volume = timeline("Tweets over time", 220, { pick, zoom: source.zoom });
-  const mood = timeline("Net sentiment over time", 170, { pick, zoom: source.zoom });
-  const mentions = mentionsPanel(source, name, filter, choose);
-  const authors = authorsCard(filter, choose);
-  const [figures, themes, alerts, key] = [h(".headlines"), h(".pair"), h(".scrolls"), h("")];
-  const [steps, themeNote] = [h("span.note"), h("span.note")];
-  const timed = [
-    card(["Volume ", steps], h("span.note.hint", "Click a bar for its tweets"), volume.element, key),
-    card("Net sentiment", "Shaded: margin of error. Dotted: few tweets.", mood.element),
-    card("Alerts", "", alerts),
+export function topicCharts(source, name, heights) {
+  let period, selected;
+  function pick(step) {
+    const span = spanOf(period, step);
+    choose(name, selected?.[0] === span.from && selected[1] === span.to ? { from: "", to: "" } : span);
+  }
+  const volume = timeline("Tweets over time", heights[0], { pick, zoom: source.zoom });
+  const mood = timeline("Net sentiment over time", heights[1], { pick, zoom: source.zoom });
+  const [steps, key] = [stepPicker(), h("")];
+  const cards = [
+    card(["Volume ", steps.element], h("span.note.hint", "Click a bar for its tweets"), volume.element, key),
+    card("Net sentiment", "Shaded: sampling error. Dotted: few tweets.", mood.element),
   ];
-  const main = h(".stack", timed[0], card("Themes", themeNote, themes), timed[1], authors.element, timed[2]);
-  const element = h(".stack", figures, h(".columns.with-mentions", main, mentions.element));
-  const range = () => filter.span ?? [period.edges[0], period.edges.at(-1)];
 
-  function drawCharts() {
+  function draw(latest, topic, span) {
+    [period, selected] = [latest, span];
+    for (const part of cards) part.hidden = !period.step;
+    if (!period.step) return;
     const own = period.alerts.filter((alert) => alert.topic === name);
     const describe = (step) => {
-      const of = measure(topic.series[step]);
+      const [counts, of] = [topic.series[step], measure(topic.series[step])];
       return [
-        LABELS.map((label, index) =>
-          tipRow(LABEL_COLOURS[index], capital(label), number(topic.series[step][index])),
-        ),
+        LABELS.map((label, index) => tipRow(LABEL_COLOURS[index], capital(label), number(counts[index]))),
+        counts[3] > 0 && tipRow(LABEL_COLOURS[3], "Not labelled", number(counts[3])),
+        counts[4] > 0 && tipRow(null, "In a flood", number(counts[4])),
         of.labelled > 0 && tipRow(null, "Net sentiment", `${signed(of.net)} ±${number(of.netMargin)}`),
         alertsIn(own, period.edges, step).slice(0, 4).map(alertTip),
       ];
     };
-    const shared = { period, describe, changed: topic.changed, selected: filter.span };
+    const shared = { period, describe, changed: topic.changed, selected };
     volume.draw({
       ...shared,
-      alerts: own,
+      marks: alertMarks(source, own),
       traces: labelBars(period, topic.series),
-      axis: countAxis(Math.max(...topic.series.map(sum))),
+      axis: countAxis(Math.max(...topic.series.map(tweetsIn))),
     });
     mood.draw({
       ...shared,
       traces: [netBand(period, topic.series), ...netLine(period, topic.series, TOPIC_COLOURS[0])],
       axis: NET_AXIS,
     });
-    fill(steps, `per ${duration(period.step)}`);
+    steps.show(period);
     fill(
       key,
       legend([
@@ -119,52 +136,91 @@ export function topicView(source, name) {
         ...(topic.changed.length ? [["┆ ", "Query edited"]] : []),
       ]),
     );
-    fill(alerts, alertList(own, false, [topic]));
+  }
+  return { cards, draw };
+}
+
+/**
+ * The figures move on with a live stream, and the themes and the list each stay at the moment that they were
+ * asked for. A theme's or an author's list is asked for at that number's own moment, so the two agree.
+ */
+export function topicView(source, name) {
+  const [charts, themes, authors] = [
+    topicCharts(source, name, [230, 180]),
+    themesCard(name),
+    authorsCard(name),
+  ];
+  const mentions = mentionsPanel(source, name, () => show(true));
+  const [figures, since, alerts] = [h(".headlines"), h("p.note"), h(".scrolls")];
+  const alertCard = card("Alerts", "", alerts);
+  const main = h(".stack", charts.cards[0], themes.element, charts.cards[1], authors.element, alertCard);
+  const element = h(".stack", figures, since, h(".columns.with-mentions", main, mentions.element));
+  const subjectsTurn = turns();
+  let period, topic, subjects, listed;
+
+  function drawSubjects() {
+    const [filter, span] = [address(), chosenSpan()];
+    if (!subjects.found) return;
+    themes.draw(subjects.found[0], filter, [
+      span && stretch(span[0], span[1]),
+      filter.search && "in your search",
+    ]);
+    authors.draw(subjects.found[1], filter);
   }
 
-  function drawThemesAndAuthors() {
-    if (!found) return;
-    authors.draw(talking);
-    fill(
-      themes,
-      ["negative", "positive"].map((label) => themeList(label, found, filter, choose)),
-    );
-    const sample = found.estimated && `from a sample of ${plural(found.read, "tweet")}`;
-    fill(
-      themeNote,
-      [filter.span && source.live && stretch(...filter.span), sample].filter(Boolean).join(", "),
-    );
+  /** A mistake in the search is shown once, by the list. */
+  async function loadSubjects(own) {
+    const current = subjectsTurn();
+    const none = [{ negative: [], positive: [] }, { authors: [] }];
+    themes.element.ariaBusy = "true";
+    own.found = await Promise.all([source.themes(own.query), source.authors(own.query)]).catch(() => none);
+    if (!current()) return;
+    themes.element.ariaBusy = null;
+    drawSubjects();
   }
 
-  async function loadThemesAndAuthors() {
-    const current = themeTurn();
-    themesAsked = Date.now();
-    const asked = [source.themes(name, ...range()), source.authors(name, ...range())];
-    const answers = await Promise.all(asked).catch((error) => toast(error.message));
-    if (answers && current()) [found, talking] = answers;
-    drawThemesAndAuthors();
-  }
+  function show(afresh) {
+    const { label: asked, theme = "", author = "", search = "", last, start, end, from, to } = address();
+    const label = [...LABELS, "flood"].includes(asked) ? asked : "";
+    const [first, after] = chosenSpan() ?? period.range ?? [period.edges[0], period.edges.at(-1)];
+    const query = { topic: name, start: first, end: after, lang: period.lang, search, as_of: period.as_of };
+    const overlaps = (_, step) => period.edges[step] < after && period.edges[step + 1] > first;
+    const size = sum(topic.series.filter(overlaps).flat());
 
-  function choose(change) {
-    Object.assign(filter, change);
-    if (!period) return;
-    if (period.step) drawCharts();
-    if ("span" in change) loadThemesAndAuthors();
-    else drawThemesAndAuthors();
-    mentions.load(range, true);
+    const scope = JSON.stringify([last, start, end, from, to, period.lang, search]);
+    const isHeld = Boolean(theme || author);
+    const isOld =
+      size !== subjects?.size &&
+      (Date.now() - subjects?.time > THEMES_KEPT_MS || subjects?.found?.[0].negative.length === 0);
+    if (afresh || scope !== subjects?.scope || (isOld && !isHeld)) {
+      subjects = { scope, query, size, time: Date.now() };
+      subjects.loading = loadSubjects(subjects);
+    } else drawSubjects();
+
+    const choice = JSON.stringify([scope, label, theme, author]);
+    if (!afresh && choice === listed?.choice) return size !== listed.size && mentions.offerNewer();
+    const { size: counted, query: pinned } = isHeld ? subjects : { size, query };
+    const loading = mentions.load({ ...pinned, label, theme, author });
+    // The cards above the list must have their height before it is scrolled to.
+    if (!afresh && (from || label || isHeld)) Promise.all([loading, subjects.loading]).then(mentions.reveal);
+    listed = { choice, size: counted };
   }
 
   function update(latest) {
     period = latest;
     topic = period.topics.find((other) => other.name === name);
+    fill(figures, headlines(topic, "Tweets", name));
     fill(
-      figures,
-      headlines(topic, "Tweets", (label) => choose({ label, theme: null })),
+      since,
+      topic.since > period.edges[0] &&
+        `Counted since ${moment(topic.since)}, as far back as Kafka's tweets went.`,
     );
-    for (const part of timed) part.hidden = !period.step;
-    if (period.step) drawCharts();
-    if (Date.now() - themesAsked > THEMES_KEPT_MS || !found?.negative.length) loadThemesAndAuthors();
-    mentions.refresh(range, sum(topic.counts));
+    since.hidden = !since.textContent;
+    charts.draw(period, topic, chosenSpan());
+    alertCard.hidden = !period.step;
+    const own = period.alerts.filter((alert) => alert.topic === name);
+    fill(alerts, alertList(source, own, false, [topic], period.waiting));
+    show(false);
   }
-  return { element, update, choose };
+  return { element, update };
 }

@@ -1,6 +1,6 @@
 // What the timelines draw. The colours suit a light page and a dark one, and eyes that confuse red with green.
 import { middles } from "page/charts.js";
-import { measure, sum } from "page/format.js";
+import { measure, tweetsIn } from "page/format.js";
 
 export const LABEL_COLOURS = ["#e0702f", "#a9aebb", "#3b82e6", "rgba(150,155,170,0.3)"];
 export const TOPIC_COLOURS = ["#6e68e6", "#14a39a", "#d6559b", "#c99a12", "#4aa8e0", "#8a8f9c"];
@@ -48,7 +48,6 @@ function brokenLine({ edges }, y, sure, color) {
       mode: "lines+markers",
       line: { color, width: 2 },
       marker: marker(solid),
-      hoverinfo: "skip",
     },
   ];
 }
@@ -56,7 +55,7 @@ function brokenLine({ edges }, y, sure, color) {
 /** A step that the range cuts short holds fewer tweets, which is no fall in volume. */
 export function volumeLine(period, series, colour) {
   const whole = series.map((_, step) => period.edges[step + 1] - period.edges[step] > 0.9 * period.step);
-  return brokenLine(period, series.map(sum), whole, colour);
+  return brokenLine(period, series.map(tweetsIn), whole, colour);
 }
 
 export function netLine(period, series, colour) {

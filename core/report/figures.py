@@ -1,23 +1,33 @@
 """The counts behind every chart and table, and the alerts that go with them."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 
+from ..search.watchlist import ALL
 from ..trends.baselines import LEARNING_SECONDS
 from ..trends.events import Alert
 from .periods import Period
-from .store import Store
-from .tables import QUARTER
+from .store import SAMPLE, Store
+from .tables import DRAWS, PLACE_BITS, QUARTER
 
 MOST_ALERTS = 200
-_SUMS = "sum(negative), sum(neutral), sum(positive), sum(skipped)"
+COUNTS = ("negative", "neutral", "positive", "skipped", "flood")  # a flood's tweets are in none of the others
+TWEETS = " + ".join(COUNTS)
+_MOST_RUNS = 3
+# For each quarter of an hour: a stream's sample has every tweet whose draw is under `DRAWS / thinning`.
+_THINNING = f"""SELECT time AS quarter, greatest(1, ({TWEETS}) / $sample) AS thinning FROM quarters
+    WHERE topic = 'all' AND time > $start - {QUARTER} AND time < $end"""
+
+Read = TypeVar("Read")
 
 
 class Figures(msgspec.Struct):
-    """One topic in one period. Counts are of negative, neutral, positive and skipped tweets."""
+    """One topic in one period. Counts are in the order of `COUNTS`."""
 
     name: str
     counts: list[int]
@@ -25,6 +35,16 @@ class Figures(msgspec.Struct):
     before: list[int] | None = None  # those of the period before, if the store covers it
     changed: list[int] = []  # when the topic's definition changed, in either period
     learning: bool = False  # what is usual for it, so that its alerts are fewer
+    since: int = 0  # how far back its present definition has been counted
+
+
+def between_batches(store: Store, read: Callable[[], Read]) -> tuple[Read, int]:
+    """What `read` gives, and the store's `added` then. It tries again if a batch came meanwhile."""
+    for _ in range(3):
+        added, found = store.value("SELECT added FROM store"), read()
+        if added == store.value("SELECT added FROM store"):
+            break
+    return found, added
 
 
 def span(store: Store) -> tuple[int, int] | None:
@@ -34,51 +54,102 @@ def span(store: Store) -> tuple[int, int] | None:
     return None if first is None else (first, last)
 
 
-def series(store: Store, edges: list[int], topic: str | None = None) -> dict[str, np.ndarray]:
-    """For each topic that has tweets, or just the one, a row of counts for each step between the edges."""
-    # Whole quarters of an hour are read from their own table, and only those that an edge cuts by the second.
-    cut = sorted({edge - edge % QUARTER for edge in edges if edge % QUARTER})
-    chosen = "time >= $start AND time < $end AND ($topic IS NULL OR topic = $topic)"
-    parts = [f"SELECT * EXCLUDE (earliest, latest) FROM quarters WHERE {chosen} AND time NOT IN $cut"]
-    parts += [f"FROM seconds WHERE {chosen} AND time >= {low} AND time < {high}" for low, high in _runs(cut)]
-    found = store.rows(
-        f"""SELECT topic, step, {_SUMS} FROM ({" UNION ALL ".join(parts)})
+def cells(store: Store, edges: list[int], topic: str | None = None, lang: str = "") -> pa.Table:
+    """The `topic`, `step` and counts of each step between the edges that has tweets, in all topics or one."""
+    rows, values = _in_language(store, edges, lang) if lang else _in_any_language(edges)
+    sums = ", ".join(f"sum({name})::BIGINT AS {name}" for name in COUNTS)
+    return store.table(
+        f"""SELECT topic, step, {sums} FROM (FROM ({rows}) WHERE $topic IS NULL OR topic = $topic)
         ASOF JOIN (SELECT unnest($edges) AS edge, generate_subscripts($edges, 1) - 1 AS step) ON time >= edge
-        GROUP BY ALL""",
+        GROUP BY ALL ORDER BY topic, step""",
         start=edges[0],
         end=edges[-1],
         topic=topic,
-        cut=cut or [-1],
         edges=edges,
+        **values,
     )
-    counts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((len(edges) - 1, 4), np.int64))
-    for name, step, *sums in found:
+
+
+def _in_any_language(edges: list[int]) -> tuple[str, dict[str, Any]]:
+    """Whole quarters of an hour come from their own table, and only those that an edge cuts by the second."""
+    cut = sorted({edge - edge % QUARTER for edge in edges if edge % QUARTER})
+    chosen, is_cut = "time >= $start AND time < $end", f"time - time % {QUARTER} IN (SELECT unnest($cut))"
+    parts = [f"SELECT * EXCLUDE (earliest, latest) FROM quarters WHERE {chosen} AND NOT {is_cut}"]
+    for low, high in _runs(cut):
+        parts.append(f"FROM seconds WHERE {chosen} AND time >= {low} AND time < {high} AND {is_cut}")
+    return " UNION ALL ".join(parts), {"cut": cut or [-1]}
+
+
+def _in_language(store: Store, edges: list[int], lang: str) -> tuple[str, dict[str, Any]]:
+    """Only stored tweets have a language, so a thinned stream's traffic is scaled up from its sample."""
+    low, high = (second * 1000 << PLACE_BITS for second in (edges[0], edges[-1]))
+    own = f"""(SELECT *, (place >> {PLACE_BITS}) // 1000 AS time FROM tweets
+        WHERE lang = $lang AND place >= {low} AND place < {high})"""
+    counts = ", ".join(f"(label = {at})::INTEGER * weight AS {name}" for at, name in enumerate(COUNTS))
+    flood = COUNTS.index("flood")
+    rows = f"""SELECT topic, time, {counts} FROM (
+        SELECT topic, time, if(flood, {flood}, toward) AS label, 1 AS weight FROM {own} WHERE topic != 'all'
+        UNION ALL SELECT 'all', time, if(flood_in_all, {flood}, label), thinning FROM {own}
+        JOIN ({_THINNING}) ON quarter = time - time % {QUARTER} WHERE first AND draw * thinning < {DRAWS})"""
+    return rows, {"lang": lang, "sample": _sample(store)}
+
+
+def even_draws(store: Store, topic: str, start: int, end: int) -> int:
+    """The store was sent every tweet of the period whose draw is under this, so those are an even sample."""
+    most = f"SELECT coalesce(max(thinning), 1) FROM ({_THINNING})"
+    return (
+        int(DRAWS / store.value(most, start=start, end=end, sample=_sample(store))) if topic == ALL else DRAWS
+    )
+
+
+def _sample(store: Store) -> float:
+    """A store that names no stream holds files, which are kept whole."""
+    return SAMPLE if store.value("SELECT source FROM store") else float("inf")
+
+
+def series(store: Store, edges: list[int], topic: str | None = None, lang: str = "") -> dict[str, np.ndarray]:
+    """For each topic, a row of counts for each step."""
+    counts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((len(edges) - 1, len(COUNTS)), np.int64))
+    for name, step, *sums in zip(*cells(store, edges, topic, lang).to_pydict().values(), strict=True):
         counts[name][step] = sums
     return counts
 
 
-def figures(store: Store, period: Period, names: list[str]) -> list[Figures]:
+def languages(store: Store) -> list[str]:
+    """Those of the stored tweets, the commonest first."""
+    found = store.rows("SELECT lang FROM tweets WHERE lang != '' GROUP BY lang ORDER BY count(*) DESC, lang")
+    return [lang for (lang,) in found]
+
+
+def figures(store: Store, period: Period, names: list[str], lang: str = "") -> list[Figures]:
     earlier = 2 * period.start - period.end
     # Where only quarters of an hour are left, the period before starts on one, and its counts are scaled.
     read_from = earlier - earlier % QUARTER * (earlier < store.value("SELECT detail_from FROM store"))
     scale = (period.start - earlier) / (period.start - read_from)
-    counts = series(store, [read_from, *period.edges])
+    counts = series(store, [read_from, *period.edges], None if names[1:] else names[0], lang)
+    stored_from = store.value("SELECT detail_from FROM store") if lang else 0
     began = dict(store.rows("SELECT topic, min(earliest) FROM quarters GROUP BY topic"))
     changes = defaultdict(list)
     changed = "SELECT topic, time FROM changes WHERE time > greatest($start, 0) AND time < $end"
     for name, time in store.rows(changed, start=earlier, end=period.end):
         changes[name].append(time)
     found, (_, latest) = [], span(store) or (0, 0)
-    redefined = dict(store.rows("SELECT topic, max(time) FROM changes GROUP BY topic"))
+    redefined = dict(store.rows("SELECT topic, max(noticed) FROM changes GROUP BY topic"))
+    since = dict(store.rows("SELECT topic, max(time) FROM changes GROUP BY topic"))
     for name in names:
         before, steps = (
             [round(count * scale) for count in counts[name][0].tolist()],
             counts[name][1:].tolist(),
         )
-        covered = began.get(name, period.end) < earlier + period.step and not changes[name]
+        covered = (
+            began.get(name, period.end) < earlier + period.step
+            and earlier >= stored_from
+            and not changes[name]
+        )
         totals = counts[name][1:].sum(axis=0).tolist()
         learning = latest - max(began.get(name, 0), redefined.get(name, 0)) < LEARNING_SECONDS
-        found.append(Figures(name, totals, steps, before if covered else None, changes[name], learning))
+        compared = before if covered else None
+        found.append(Figures(name, totals, steps, compared, changes[name], learning, since.get(name, 0)))
     return found
 
 
@@ -94,17 +165,12 @@ def alerts(store: Store, start: int, end: int, topic: str | None) -> list[Alert]
     return [msgspec.json.decode(record, type=Alert) for (record,) in found]
 
 
-def overview(period: Period, topics: list[Figures], raised: list[Alert]) -> dict[str, Any]:
-    """What the page draws, live or in a report."""
-    return {"step": period.step, "edges": period.edges, "topics": topics, "alerts": raised}
-
-
 def _runs(quarters: list[int]) -> list[list[int]]:
-    """The stretches of time that these quarters cover."""
+    """A few stretches of time that cover these quarters."""
     runs: list[list[int]] = []
     for quarter in quarters:
         if runs and runs[-1][1] == quarter:
             runs[-1][1] += QUARTER
         else:
             runs.append([quarter, quarter + QUARTER])
-    return runs
+    return runs if len(runs) <= _MOST_RUNS else [[runs[0][0], runs[-1][1]]]

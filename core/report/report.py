@@ -1,40 +1,39 @@
 """A report on files: the dashboard's figures, themes and alerts, by the tweets' own times."""
 
 import math
+import sys
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from zoneinfo import ZoneInfo
 
-import msgspec
 import numpy as np
 
 from ..errors import SkipstreamError
 from ..files import FileOptions
-from ..labels import LABELS
 from ..model import Model
-from ..model.labelling import skip_note
-from ..page.page import report_page
-from ..search.watchlist import WatchList
+from ..model.labelling import model_for, skip_note
+from ..search.watchlist import Topic, WatchList
 from ..trends.events import Alert, duration
 from . import figures, tweets
-from .alerts import EXPLAINED, behind, find_alerts, window_for
+from .alerts import find_alerts, window_for
 from .authors import top_authors
-from .excerpt import excerpt, explain_first
+from .document import Contents, Timeline, report_html
+from .figures import COUNTS, TWEETS
 from .loading import load
-from .periods import DAY, LAST_SECOND, Period, cut, step_for
+from .periods import DAY, LAST_SECOND, MOST_STEPS, UTC, Period, cut, iso, step_for
 from .store import Store
 from .tables import SKIPPED, UNREAD
-from .tweets import Selection, iso
+from .tweets import Selection
+from .words import moving_words
 
-MAX_BYTES = 10_000_000
-_WORDS_BYTES = 700_000  # set aside for the words that moved labels
 _MOST_STEPS = 200
 _FEWEST_STEPS = 16
 _TWEETS_A_STEP = 20  # of the busiest topic, on average: a small file gets longer steps
-_TWEETS = "negative + neutral + positive + skipped"
 
 
 @contextmanager
@@ -44,8 +43,12 @@ def open_report(
     models: Model | Mapping[str, Model],
     watch_list: WatchList,
     window: int | None = None,
+    zone: ZoneInfo | None = None,
 ) -> Iterator["Report"]:
-    """Alerts are judged on windows of `window` seconds, or by default on ones that suit the file."""
+    """Alerts are judged on windows of `window` seconds, or by default on ones that suit the file.
+
+    Days are cut in `zone`. Without one they are UTC's, and on the page those of its reader.
+    """
     models = models if isinstance(models, Mapping) else {models.language: models}
     with (
         TemporaryDirectory(prefix="skipstream-report-") as overflow,
@@ -54,7 +57,7 @@ def open_report(
         repeats = load(store, paths, reading, models, watch_list)
         if not store.value("SELECT added FROM store"):
             raise SkipstreamError("found no tweets to report on")
-        yield Report(store, models, watch_list, window, repeats)
+        yield Report(store, models, watch_list, window, repeats, zone)
 
 
 class Report:
@@ -65,10 +68,12 @@ class Report:
         watch_list: WatchList,
         window: int | None,
         repeats: int,
+        zone: ZoneInfo | None,
     ) -> None:
         self._store, self._models, self._watch_list = store, models, watch_list
         self.repeats = repeats
-        self.period, grain = _period(store)
+        self.period, self._timeline = _period(store, zone)
+        grain = self._timeline.least
         self._asked_window, self.window = window, window_for(self.period, grain, window) if grain else None
         self.alerts: list[Alert] = []
         learning: set[str] = set()
@@ -98,7 +103,9 @@ class Report:
                 ]
                 for label in ("negative", "positive")
             }
-            series = [{"start": iso(start), **_named(counts)} for start, counts in steps]
+            series = [
+                {"start": iso(start, self._timeline.zone or UTC), **_named(counts)} for start, counts in steps
+            ]
             top = self.authors[topic.name]["authors"]
             authors = [{"author": each["author"], **_named(each["counts"])} for each in top]
             return {
@@ -119,24 +126,22 @@ class Report:
         }
 
     def as_html(self, title: str) -> str:
-        shown = [msgspec.structs.replace(alert, examples=[]) for alert in reversed(self.alerts)]
-        data = {
-            "title": title,
-            "model": ", ".join(model.version for model in self._models.values()),
-            "notes": list(self.notes()),
-            "overview": figures.overview(self.period, self.topics, shown),
-            "themes": self.themes,
-            "authors": self.authors,
-            "tweets": [],
-        }
-        budget = MAX_BYTES - _WORDS_BYTES - len(report_page(title, data).encode())
-        found = (theme for own in self.themes.values() for theme in own["negative"] + own["positive"])
-        queries = sorted({theme["query"] for theme in found})
-        alerted = list(map(behind, shown[:EXPLAINED]))
-        authors = [each["author"] for own in self.authors.values() for each in own["authors"]]
-        carried = excerpt(self._store, self.period, alerted, queries, authors, budget)
-        explain_first(carried, self._models, self._watch_list, _WORDS_BYTES)
-        return report_page(title, data | {"tweets": carried})
+        def explain(language: str | None, texts: list[str], topic: Topic | None) -> list[dict[str, float]]:
+            model = model_for(self._models, language)
+            return moving_words(model, texts, [topic] * len(texts)) if model else [{} for _ in texts]
+
+        contents = Contents(
+            title,
+            ", ".join(model.version for model in self._models.values()),
+            list(self.notes()),
+            Selection(),
+            self._timeline,
+            self.topics,
+            self.alerts[::-1],
+            self.themes,
+            self.authors,
+        )
+        return report_html(self._store, contents, self._watch_list, explain)
 
     def notes(self) -> Iterator[str]:
         everything = self.topics[0]
@@ -148,7 +153,7 @@ class Report:
         if self.repeats:
             yield f"Rows that repeat an earlier post, and are not counted again: {self.repeats:,}."
         if not self.period.step:
-            yield "No times were found, so there is no timeline or alert. --time-column says where they are."
+            yield "No times were found, so there is no timeline or alert."
         elif outside:
             yield f"Off the timeline but in the totals: {outside:,} with no time, or a far-off one."
         if self.window and self._asked_window not in (None, self.window):
@@ -156,27 +161,18 @@ class Report:
 
     def _themes(self, name: str) -> dict[str, Any]:
         """With every tweet at hand, what a sample found is counted exactly."""
-        found = tweets.themes(self._store, Selection(name), self._watch_list.topics.get(name))
-        if found["estimated"]:
-            for label in ("negative", "positive"):
-                counts = tweets.count_matches(
-                    self._store, Selection(name, label=label), [theme["query"] for theme in found[label]]
-                )
-                found[label] = [
-                    theme | {"tweets": count} for theme, count in zip(found[label], counts, strict=True)
-                ]
-        return found | {"estimated": False}
+        return tweets.themes(self._store, Selection(name), self._watch_list.topics.get(name), sys.maxsize)
 
 
-def _period(store: Store) -> tuple[Period, int]:
-    """Whole steps that suit the tweets' span, and the grain of their times, or 0 if they have none.
+def _period(store: Store, zone: ZoneInfo | None) -> tuple[Period, Timeline]:
+    """Whole steps that suit the tweets' span, and the span itself, whose `least` is the grain of their times.
 
     A few strays, such as a pinned post, do not stretch the span.
     """
     dated = "FROM seconds WHERE topic = 'all' AND time > 0"
-    weights = store.table(f"SELECT time, {_TWEETS} AS tweets {dated} ORDER BY time")
+    weights = store.table(f"SELECT time, {TWEETS} AS tweets {dated} ORDER BY time")
     if not len(weights):
-        return Period(0, [0, LAST_SECOND]), 0
+        return Period(0, [0, LAST_SECOND]), Timeline(0, LAST_SECOND, 0, 0, zone)
     times, running = weights["time"].to_numpy(), weights["tweets"].to_numpy().cumsum()
     low, high = times[running.searchsorted([0.01 * running[-1], 0.99 * running[-1]])]
     reach = max(2 * (high - low), DAY)
@@ -184,20 +180,25 @@ def _period(store: Store) -> tuple[Period, int]:
     first, last = int(near[0]), int(near[-1])
     # Steps shorter than the times' own grain, as in an export that has only dates, would be mostly empty.
     grain = math.gcd(DAY, int(np.gcd.reduce(near - first)))
-    sizes = f"SELECT sum({_TWEETS}) AS tweets FROM quarters WHERE topic != 'all' GROUP BY topic"
+    sizes = f"SELECT sum({TWEETS}) AS tweets FROM quarters WHERE topic != 'all' GROUP BY topic"
     busiest = store.value(f"SELECT max(tweets) FROM ({sizes})") or running[-1]
     most = int(np.clip(busiest // _TWEETS_A_STEP, _FEWEST_STEPS, _MOST_STEPS))
     step = step_for(last + 1 - first, most, least=grain)
-    inner = cut(max(1, first - step), last + step + 1, step).edges[1:-1]
-    return Period(step, [edge for edge in inner if first - step < edge <= last + step]), grain
+    if grain == DAY and first % DAY == 0:  # dates alone, which must not move to the day before
+        zone = UTC
+    inner = cut(max(1, first - 2 * step), last + 2 * step, step, zone or UTC).edges
+    edges = inner[max(0, bisect_right(inner, first) - 1) : bisect_right(inner, last) + 1]
+    shown = step_for(last + 1 - first, min(most, MOST_STEPS), least=grain)
+    return Period(step, edges), Timeline(first, last + 1, shown, grain, zone)
 
 
 def _named(counts: list[int]) -> dict[str, Any]:
-    negative, neutral, positive, _ = counts
+    """An author's counts have no flood."""
+    negative, neutral, positive, *_ = counts
     labelled = negative + neutral + positive
     net = round((positive - negative) / labelled, 4) if labelled else None
     return {
         "tweets": sum(counts),
-        **dict(zip((*LABELS, "skipped"), counts, strict=True)),
+        **dict(zip(COUNTS, counts, strict=False)),
         "net_sentiment": net,
     }

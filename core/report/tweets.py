@@ -4,13 +4,14 @@ import csv
 import io
 import time
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from ..escaping import cell
 from ..labels import LABELS
@@ -20,9 +21,9 @@ from ..search.topics import QueryMatcher, search
 from ..search.watchlist import ALL, Topic
 from ..text.batch import pack
 from ..text.scanner import scan
-from .figures import series
+from .figures import COUNTS, between_batches, even_draws, series
 from .links import post_url
-from .periods import LAST_SECOND
+from .periods import LAST_SECOND, UTC, iso
 from .store import Store
 from .tables import DRAWS, PLACE_BITS
 
@@ -32,23 +33,31 @@ _STRETCH = 8_192  # tweets read at once, in a search or an export
 _SEARCH_SECONDS = 0.15  # after which a search answers with what it has, and says where to go on from
 _LONGEST_SAMPLED = 1_000  # characters of a text that themes are looked for in
 _SAMPLED_BYTES = 4 << 20
-_NEARLY_ALL = 1.02  # a count this near to the tweets read differs only by deleted ones
+_SEARCHED_SAMPLES = 5  # a search leaves only some of a sample, so it starts from one so many times as large
+_COUNTED = 50_000  # tweets, beyond which a theme's count is scaled up from the sample
+_ALWAYS = 1 << 53
 COLUMNS = f"""place, place >> {PLACE_BITS} AS millis, id, text_at, text_bytes, lang, label, confidence, model,
-    written, author, author_id, retweet, retweet_of, toward"""
+    written, author, author_id, retweet, retweet_of, toward, draw"""
 
 Second = Annotated[int, msgspec.Meta(ge=0, le=LAST_SECOND)]
 
 
 class Selection(msgspec.Struct):
-    """`theme` and `search` are queries. `before` is the `next` of the page before."""
+    """`theme` and `search` are queries. `before` is the `next` of the page before.
+
+    With the same `as_of` and `under`, a count, a list and an export are of the same tweets.
+    """
 
     topic: str = ALL
     start: Second = 0
     end: Second = LAST_SECOND
-    label: Literal["", "negative", "neutral", "positive"] = ""
+    label: Literal["", "negative", "neutral", "positive", "flood"] = ""  # only "flood" lists a flood's tweets
     theme: str = ""
     search: str = ""
     author: str = ""
+    lang: str = ""
+    as_of: Annotated[int, msgspec.Meta(ge=0, le=_ALWAYS)] = _ALWAYS  # the store's `added` at some moment
+    under: Annotated[int, msgspec.Meta(ge=0, le=DRAWS)] = DRAWS  # only the tweets whose draw is under this
     before: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{0,19}\Z")] = ""
 
     @property
@@ -60,10 +69,12 @@ class Selection(msgspec.Struct):
         """The condition, but for the queries, and the values that it names."""
         low, high = (second * 1000 << PLACE_BITS for second in (self.start, self.end))
         condition = f"place >= {low} AND place < {min(high, int(self.before or high))}"
-        if self.label:
+        condition += f" AND {'flood_in_all' if self.topic == ALL else 'flood'} = {self.label == 'flood'}"
+        if self.label in LABELS:
             condition += f" AND {self.label_column} = {LABELS.index(self.label)}"
-        values = {"author": self.author} if self.author else {}
-        condition += " AND author = $author" * bool(self.author)
+        condition += f" AND arrival < {self.as_of}" + f" AND draw < {self.under}" * (self.under < DRAWS)
+        values = {name: value for name in ("author", "lang") if (value := getattr(self, name))}
+        condition += "".join(f" AND {name} = ${name}" for name in values)
         if self.topic == ALL:
             return f"{condition} AND first", values
         return f"{condition} AND topic = $topic", values | {"topic": self.topic}
@@ -72,6 +83,43 @@ class Selection(msgspec.Struct):
         for query in filter(None, (self.theme, self.search)):
             rows = rows.filter(search(query, rows))
         return rows
+
+
+def evened(store: Store, selection: Selection) -> Selection:
+    """A search, or an author's list, looks through all that is kept. Any other list is an even sample."""
+    if selection.search or selection.author:
+        return selection
+    return replace(selection, under=even_draws(store, selection.topic, selection.start, selection.end))
+
+
+def extent(store: Store, selection: Selection) -> dict[str, int]:
+    """Before its queries and its author narrow it: the tweets that a list draws on, and how many it lacks."""
+    whole = replace(evened(store, selection), author="")
+
+    def lacking() -> int:
+        counts = series(store, [whole.start, whole.end], whole.topic, whole.lang)[whole.topic][0]
+        total = counts[COUNTS.index(whole.label)] if whole.label else counts[:-1].sum()
+        return max(0, int(total) - _kept(store, replace(whole, as_of=_ALWAYS)))
+
+    kept = _kept(store, whole)
+    return {"kept": kept, "total": kept + between_batches(store, lacking)[0], "under": whole.under}
+
+
+def _kept(store: Store, selection: Selection) -> int:
+    condition, values = selection.where()
+    return store.value(f"SELECT count(*) FROM tweets WHERE {condition}", **values)
+
+
+def count(store: Store, selection: Selection) -> dict[str, Any]:
+    """As many of the selected tweets as it finds in a short time, and where to go on from."""
+    if not (selection.theme or selection.search):
+        return {"count": _kept(store, selection), "next": None}
+    deadline, found = time.monotonic() + 3 * _SEARCH_SECONDS, 0
+    for rows, reached in stretches(store, selection, 4 * _STRETCH):
+        found += len(rows)
+        if reached is not None and time.monotonic() > deadline:
+            return {"count": found, "next": str(reached)}
+    return {"count": found, "next": None}
 
 
 def stretches(store: Store, selection: Selection, size: int) -> Iterator[tuple[pa.Table, int | None]]:
@@ -90,7 +138,7 @@ def stretches(store: Store, selection: Selection, size: int) -> Iterator[tuple[p
         yield selection.narrow(piece), bound
         if bound is None:
             return
-        selection = msgspec.structs.replace(selection, before=str(bound))
+        selection = replace(selection, before=str(bound))
 
 
 def latest(store: Store, count: int, size: int) -> pa.Table:
@@ -161,50 +209,59 @@ def shown(row: dict[str, Any], label_column: str = "label") -> dict[str, Any]:
     }
 
 
-def as_csv(store: Store, selection: Selection) -> Iterator[bytes]:
-    """In pieces. The first has a byte order mark, without which Excel misreads UTF-8."""
-    head = "\ufeffid,time,label,confidence,text,author,url\r\n"
+def as_csv(store: Store, selection: Selection, zone: ZoneInfo = UTC, part: str = "") -> Iterator[bytes]:
+    """In pieces. The first has a byte order mark, without which Excel misreads UTF-8.
+
+    `part` says how much of its list a sample is, such as "40 of 127", and gets a column.
+    """
+    head = f"\ufeffid,time,label,confidence,text,author,url{',sample' * bool(part)}\r\n"
     for rows, _ in stretches(store, selection, _STRETCH):
         output = io.StringIO()
-        csv.writer(output).writerows(_cells(shown(row, selection.label_column)) for row in rows.to_pylist())
+        listed = (shown(row, selection.label_column) for row in rows.to_pylist())
+        csv.writer(output).writerows(_cells(tweet, zone) + [cell(part)] * bool(part) for tweet in listed)
         yield (head + output.getvalue()).encode()
         head = ""
 
 
-def _cells(tweet: dict[str, Any]) -> tuple[Any, ...]:
+def _cells(tweet: dict[str, Any], zone: ZoneInfo) -> list[Any]:
     id, text, author = cell(tweet["id"]), cell(tweet["text"]), cell(tweet["author"] or "")
-    return id, iso(tweet["time"]), tweet["label"], tweet["confidence"], text, author, tweet["url"]
+    return [id, iso(tweet["time"], zone), tweet["label"], tweet["confidence"], text, author, tweet["url"]]
 
 
 def sample(store: Store, selection: Selection, size: int) -> pa.Table:
     """All of the selected tweets that have a label, or about `size` of them at random: fewer if long."""
     condition, values = selection.where()
-    condition += f" AND label < {len(LABELS)}" + " AND sampled" * (selection.topic == ALL)
+    condition += f" AND label < {len(LABELS)}"
     sizes = f"SELECT count(*), avg(least(text_bytes, {_LONGEST_SAMPLED})) FROM tweets WHERE {condition}"
-    ((count, mean_bytes),) = store.rows(sizes, **values)
-    size = min(size, int(_SAMPLED_BYTES / (mean_bytes or 1)))
-    drawn = f"draw <= {min(DRAWS - 1, DRAWS * size // max(count, 1))}"
-    columns = f"id, {selection.label_column} AS label, author, author_id, retweet_of, text_at, text_bytes"
-    rows = store.table(f"SELECT {columns} FROM tweets WHERE {condition} AND {drawn} ORDER BY place", **values)
+    ((kept, mean_bytes),) = store.rows(sizes, **values)
+    read = min(size, int(_SAMPLED_BYTES / (mean_bytes or 1))) * (_SEARCHED_SAMPLES if selection.search else 1)
+    condition += f" AND draw <= {min(DRAWS - 1, selection.under * read // max(kept, 1))}"
+    query = f"SELECT * REPLACE ({selection.label_column} AS label) FROM (SELECT {COLUMNS} FROM tweets"
+    rows = store.table(f"{query} WHERE {condition}) ORDER BY place", **values)
     return pa.concat_tables(
         piece.drop_columns("text").append_column(
             "text", pc.utf8_slice_codeunits(piece["text"], 0, _LONGEST_SAMPLED)
         )
-        for piece in store.with_text(rows)
+        for piece in map(selection.narrow, store.with_text(rows))
     )
 
 
-def themes(store: Store, selection: Selection, topic: Topic | None) -> dict[str, Any]:
-    """Counts from a sample are scaled to the whole selection, and marked as `estimated`."""
-    rows = sample(store, selection, THEME_SAMPLE)
-    labels = rows["label"].to_numpy()
-    totals = series(store, [selection.start, selection.end], selection.topic)[selection.topic][0]
-    scales = totals[: len(LABELS)] / np.maximum(np.bincount(labels, minlength=len(LABELS)), 1)
-    estimated = bool(totals[: len(LABELS)].sum() > _NEARLY_ALL * len(rows) > 0)
-    found: dict[str, Any] = {"estimated": estimated, "read": len(rows)}
-    for label, listed in find_themes(rows["text"].to_pylist(), labels, topic).items():
-        scale = scales[LABELS.index(label)] if estimated else 1
-        found[label] = [theme._asdict() | {"tweets": round(theme.tweets * scale)} for theme in listed]
+def themes(
+    store: Store, selection: Selection, topic: Topic | None, counted: int = _COUNTED
+) -> dict[str, Any]:
+    """They are found in a sample. Past `counted` tweets so are their counts, which are then `estimated`."""
+    selection = evened(store, selection)
+    rows, size = sample(store, selection, THEME_SAMPLE), extent(store, selection)
+    estimated = size["kept"] > counted
+    found: dict[str, Any] = {"estimated": estimated, "read": len(rows), **size}
+    for label, listed in find_themes(rows["text"].to_pylist(), rows["label"].to_numpy(), topic).items():
+        if estimated and listed:
+            counts = [
+                theme.tweets * selection.under // (pc.max(rows["draw"]).as_py() + 1) for theme in listed
+            ]
+        else:
+            counts = count_matches(store, replace(selection, label=label), [theme.query for theme in listed])
+        found[label] = [theme._asdict() | {"tweets": n} for theme, n in zip(listed, counts, strict=True)]
     return found
 
 
@@ -212,16 +269,11 @@ def count_matches(store: Store, selection: Selection, queries: list[str]) -> lis
     """How many of the selected tweets match each query."""
     matcher, counts = QueryMatcher([parse(query) for query in queries]), np.zeros(len(queries), np.int64)
     condition, values = selection.where()
-    for rows in store.with_text(
-        store.table(f"SELECT text_at, text_bytes FROM tweets WHERE {condition}", **values)
-    ):
+    chosen = f"SELECT text_at, text_bytes, lang, author, retweet FROM tweets WHERE {condition}"
+    for rows in map(selection.narrow, store.with_text(store.table(chosen, **values)) if queries else ()):
         matched = matcher.find(scan(pack(rows["text"].to_pylist()), for_matching=True))[1]
         counts += np.bincount(matched, minlength=len(queries))
     return counts.tolist()
-
-
-def iso(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def label_name(label: int | None) -> str | None:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @option("--url", help="For --live: another server that speaks the same protocol.")
 @option("--watch", type=click.Path(path_type=Path), help="A watch list (TOML).  [default: the demo's own]")
 @option("--rate", type=Number(0.001), help="Tweets a second.  [default: 400; a FILE --once flat out]")
+@option("--port", type=click.IntRange(0, 65535), help="The dashboard's.  [default: 8050, or any free one]")
 @file_options
 def command(
     file: Path | None,
@@ -30,6 +31,7 @@ def command(
     url: str | None,
     watch: Path | None,
     rate: float | None,
+    port: int | None,
     reading: "FileOptions",
 ) -> None:
     """Run the whole pipeline and its dashboard, with nothing to set up.
@@ -42,6 +44,6 @@ def command(
         signal.signal(ending, signal.default_int_handler)
     from ..demo.run import Demo, run_demo
 
-    counts = run_demo(Demo(file, reading, live, url, watch, rate, once, quiet=as_json))
+    counts = run_demo(Demo(file, reading, live, url, watch, rate, once, quiet=as_json, port=port))
     if as_json:
         click.echo(json.dumps(counts))

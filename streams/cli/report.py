@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import click
 
@@ -25,6 +26,15 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     return seconds
 
 
+def _zone(_context: click.Context, _option: click.Parameter, name: str | None) -> ZoneInfo | None:
+    try:
+        return None if name is None else ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+        raise click.BadParameter(
+            f"{name!r} is not a time zone, such as America/Los_Angeles or UTC"
+        ) from error
+
+
 @click.command("report")
 @click.argument(
     "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path, allow_dash=True)
@@ -36,6 +46,13 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     callback=_seconds,
     help="The window that alerts are judged on, such as 30s or 1h.  [default: 5m, or what suits the file]",
 )
+@option(
+    "--timezone",
+    metavar="ZONE",
+    callback=_zone,
+    help="Whose days to count, such as Asia/Kolkata.  [default: the reader's, and UTC in --json]",
+)
+@option("--title", help="The page's heading.  [default: the file's name]")
 @models_option
 @languages_option
 @option(
@@ -49,6 +66,8 @@ def command(
     files: tuple[Path, ...],
     watch: Path | None,
     window: int | None,
+    timezone: ZoneInfo | None,
+    title: str | None,
     model_paths: tuple[Path, ...],
     languages: list[str],
     out: Path | None,
@@ -66,12 +85,14 @@ def command(
     if out:
         check_destination(out, [*files, watch, *model_paths])
     watch_list = read_watch_list(watch) if watch else WatchList()
-    with open_report(files, reading, load_models(model_paths, languages), watch_list, window) as report:
+    models = load_models(model_paths, languages)
+    with open_report(files, reading, models, watch_list, window, timezone) as report:
         for note in report.notes():
-            click.echo(f"skipstream: {note}", err=True)
+            hint = " --time-column says where they are." * note.startswith("No times")
+            click.echo(f"skipstream: {note}{hint}", err=True)
         if out:
             first = "Standard input" if str(files[0]) == "-" else printable(files[0].name)
-            title = first + f" and {len(files) - 1} more" * (len(files) > 1)
+            title = printable(title) if title else first + f" and {len(files) - 1} more" * (len(files) > 1)
             out.write_bytes(report.as_html(title).encode())
             click.echo(f"Wrote {printable(str(out))}", err=True)
         if as_json:

@@ -1,17 +1,20 @@
 """What the live page asks about tweets. Each method takes a checked request, and may block."""
 
 import time
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from ...core.errors import SkipstreamError
 from ...core.report import figures, tweets
 from ...core.report.authors import top_authors
-from ...core.report.periods import UTC, cut, step_for
+from ...core.report.document import Contents, Timeline, report_html
+from ...core.report.periods import MOST_STEPS, UTC, cut, offered_steps, step_for
 from ...core.report.store import Store
 from ...core.report.tables import QUARTER
 from ...core.report.tweets import Second, Selection
@@ -21,11 +24,15 @@ from ...core.search.watchlist import Topic
 from ..kafka.connection import Connection
 from ..models.registry import BUNDLED_LANGUAGE
 from ..schemas import Text
+from .backlog import Backlog
 from .filling import Filler
 from .models import Models
 
 MOST_TEXTS = 1_000
-_STEPS, _TWEETS_A_STEP = (32, 100), 10  # a quiet topic gets longer steps, so that its chart is not all noise
+_STEPS, _TWEETS_A_STEP = (
+    (32, MOST_STEPS),
+    10,
+)  # a quiet topic gets longer steps, so that its chart is not all noise
 
 
 class Nothing(msgspec.Struct):
@@ -37,6 +44,13 @@ class View(msgspec.Struct):
     end: Second
     zone: str = "UTC"
     topic: str | None = None
+    lang: str = ""
+    step: int = 0  # if it is not among those on offer, one is chosen
+
+
+class Export(Selection):
+    zone: str = "UTC"
+    part: Annotated[str, msgspec.Meta(max_length=200)] = ""
 
 
 class HeldPost(msgspec.Struct):
@@ -54,6 +68,7 @@ class ClassifyRequest(msgspec.Struct, forbid_unknown_fields=True):
 class Answers:
     def __init__(self, connection: Connection, store: Store, filler: Filler, models: Models) -> None:
         self._connection, self._store, self._filler, self._models = connection, store, filler, models
+        self.backlog = Backlog(connection, filler.stopping)
 
     def warm_up(self) -> None:
         """Load the compiled code and the word counts, which the first reader would otherwise wait for."""
@@ -64,13 +79,33 @@ class Answers:
         self.classify(ClassifyRequest(texts[0]))
 
     def state(self, _: Nothing) -> dict[str, Any]:
-        names = list(self._filler.watch_list.topics)
-        span = figures.span(self._store)
-        return {"now": int(time.time()), "span": span, "names": names, "problem": self._filler.problem}
+        return {
+            "now": int(time.time()),
+            "span": figures.span(self._store),
+            "names": list(self._filler.watch_list.topics),
+            "problem": self._filler.problem,
+            "history": self._filler.history,
+            "waiting": self.backlog.waiting,
+        }
+
+    def languages(self, _: Nothing) -> list[str]:
+        return figures.languages(self._store)
 
     def overview(self, view: View) -> dict[str, Any]:
+        """`as_of` lets a list be of just the tweets that these figures count."""
+        start, end, usual, least, zone = self._timeline(view)
+        steps = offered_steps(end - start, usual, least)
+        period = cut(start, end, view.step if view.step in steps else usual, zone or UTC)
+        names = [view.topic] if view.topic else self._filler.watch_list.names
+        topics, as_of = figures.between_batches(
+            self._store, lambda: figures.figures(self._store, period, names, view.lang)
+        )
+        alerts = figures.alerts(self._store, start, end, view.topic)
+        return period._asdict() | {"steps": steps, "topics": topics, "alerts": alerts, "as_of": as_of}
+
+    def _timeline(self, view: View) -> Timeline:
         if view.start >= view.end:
-            raise SkipstreamError("the period must end after it starts")
+            raise SkipstreamError("The period must end after it starts.")
         start, end, least = view.start, view.end, 1
         if start < (detail_from := self._store.value("SELECT detail_from FROM store")):
             # All that is left of those days is by the quarter.
@@ -80,9 +115,36 @@ class Answers:
         totals = figures.series(self._store, [start, end], view.topic)
         busiest = max(totals[name].sum() for name in names[1:] or names)
         most = int(np.clip(busiest // _TWEETS_A_STEP, *_STEPS))
-        period = cut(start, end, step_for(end - start, most, least), _zone(view.zone))
-        topics = figures.figures(self._store, period, names)
-        return figures.overview(period, topics, figures.alerts(self._store, start, end, view.topic))
+        return Timeline(start, end, step_for(end - start, most, least), least, _zone(view.zone))
+
+    def report(self, view: View) -> str:
+        """The page that `skipstream report` makes of a file, for a period of the stream."""
+        store, watch_list, timeline = self._store, self._filler.watch_list, self._timeline(view)
+        start, end = timeline.start, timeline.end
+        whole = Selection(start=start, end=end, as_of=store.value("SELECT added FROM store"))
+        own = {name: replace(whole, topic=name) for name in watch_list.names}
+        waiting = self.backlog.waiting
+        contents = Contents(
+            "Sentiment report",
+            ", ".join(dict.fromkeys(model.version for model in self._models.active.values())),
+            [f"Left out, as no worker had labelled them yet: {waiting:,} tweets."] * bool(waiting),
+            whole,
+            timeline,
+            figures.figures(store, cut(start, end, timeline.step), watch_list.names),
+            figures.alerts(store, start, end, None),
+            {name: self.themes(selection) for name, selection in own.items()},
+            {name: self.authors(selection) for name, selection in own.items()},
+        )
+        return report_html(store, contents, watch_list, self._models.words)
+
+    def extent(self, selection: Selection) -> dict[str, int]:
+        return tweets.extent(self._store, selection)
+
+    def count(self, selection: Selection) -> dict[str, Any]:
+        return tweets.count(self._store, selection)
+
+    def export(self, asked: Export) -> Iterator[bytes]:
+        return tweets.as_csv(self._store, asked, _zone(asked.zone), asked.part)
 
     def themes(self, selection: Selection) -> dict[str, Any]:
         return tweets.themes(self._store, selection, self._filler.watch_list.topics.get(selection.topic))

@@ -17,11 +17,10 @@ from aiohttp import web
 
 from ...core.errors import SkipstreamError
 from ...core.page import page
-from ...core.report import tweets
 from ...core.report.store import Store
 from ..kafka.connection import Connection
 from ..models.registry import Registry
-from .answers import Answers
+from .answers import Answers, Export, View
 from .filling import Filler, Limits
 from .guard import Guard, kept_token
 from .models import Models
@@ -35,6 +34,7 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
 }
+_SAVED = {"Content-Disposition": "attachment"}  # the page names the file
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -65,9 +65,10 @@ def serve(connection: Connection, settings: Settings, announce: Callable[[str], 
         teaching = Teaching(connection, store, filler, models, settings.language)
         editor = Editor(connection, store, filler)
         filler.start()
+        answers.backlog.start()
         threading.Thread(target=answers.warm_up, daemon=True).start()
         try:
-            app = _application(guard, store, filler, answers, teaching, editor)
+            app = _application(guard, filler, answers, teaching, editor)
             asyncio.run(_run(app, filler, settings, announce))
         finally:
             filler.stopping.set()
@@ -113,7 +114,7 @@ async def _listen(runner: web.AppRunner, settings: Settings) -> None:
 
 
 def _application(
-    guard: Guard, store: Store, filler: Filler, answers: Answers, teaching: Teaching, editor: Editor
+    guard: Guard, filler: Filler, answers: Answers, teaching: Teaching, editor: Editor
 ) -> web.Application:
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -125,9 +126,16 @@ def _application(
         except SkipstreamError as error:
             return _json({"error": error.plain}, 400)
         except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
-            return _json({"error": str(error)}, 400)
+            is_programs = request.path == "/api/classify"  # the other paths are the page's
+            said = (
+                str(error)
+                if is_programs
+                else "Something in this address, or in what you typed, is not valid."
+            )
+            return _json({"error": said, "detail": str(error)}, 400)
         except (OSError, duckdb.Error) as error:
-            return _json({"error": str(error).partition("\n")[0]}, 503)
+            said = "The dashboard cannot read its store just now."
+            return _json({"error": said, "detail": str(error).partition("\n")[0]}, 503)
 
     async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(_HEADERS)
@@ -158,19 +166,21 @@ def _application(
         return response
 
     async def export(request: web.Request) -> web.StreamResponse:
-        pieces = tweets.as_csv(store, msgspec.convert(dict(request.query), tweets.Selection, strict=False))
+        pieces = answers.export(msgspec.convert(dict(request.query), Export, strict=False))
         piece = await asyncio.to_thread(next, pieces, None)  # so that a bad query is still an error
-        saved = {
-            "Content-Type": "text/csv; charset=utf-8",
-            "Content-Disposition": "attachment; filename=tweets.csv",
-        }
-        response = web.StreamResponse(headers=saved)
+        response = web.StreamResponse(headers={"Content-Type": "text/csv; charset=utf-8"} | _SAVED)
         await response.prepare(request)
         with suppress(ConnectionError):
             while piece is not None:
                 await response.write(piece)
                 piece = await asyncio.to_thread(next, pieces, None)
         return response
+
+    async def report(request: web.Request) -> web.Response:
+        made = await asyncio.to_thread(
+            answers.report, msgspec.convert(dict(request.query), View, strict=False)
+        )
+        return web.Response(text=made, content_type="text/html", headers=_SAVED)
 
     live_page = _fixed(page.live_page(), "text/html")
     app = web.Application(middlewares=[guarded], client_max_size=MAX_REQUEST_BYTES)
@@ -190,7 +200,11 @@ def _application(
             web.get("/api/themes", _answered_by(answers.themes)),
             web.get("/api/authors", _answered_by(answers.authors)),
             web.get("/api/tweets", _answered_by(answers.tweets)),
+            web.get("/api/extent", _answered_by(answers.extent)),
+            web.get("/api/count", _answered_by(answers.count)),
+            web.get("/api/languages", _answered_by(answers.languages)),
             web.get("/api/tweets.csv", export),
+            web.get("/api/report.html", report),
             web.post("/api/deleted", _answered_by(answers.deleted)),
             web.get("/api/watchlist", _answered_by(editor.topics)),
             web.post("/api/watchlist", _answered_by(editor.edit)),

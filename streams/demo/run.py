@@ -43,6 +43,7 @@ class Demo(NamedTuple):
     rate: float | None
     once: bool
     quiet: bool
+    port: int | None = None
 
     def title(self, address: str) -> str:
         source = self.live or (self.file.name if self.file else "model-written posts, staged outage")
@@ -94,13 +95,14 @@ class _Pipeline:
         tweets = iter(()) if demo.live else demo.tweets()
         if demo.watch:
             read_watch_list(demo.watch)
+        port = _free_port() if demo.port is None or demo.once else free_port(demo.port)
         folder = Path(parts.enter_context(TemporaryDirectory(prefix="skipstream-demo-")))
         connection = parts.enter_context(embedded_broker())
         worker = ["worker", f"--data-dir={folder}", "--metrics-host=127.0.0.1", "--metrics-port=0"]
         worker += [f"--watch={watch}", f"--review-budget={_REVIEWS_AN_HOUR}"]
         self._check_worker = parts.enter_context(child(connection, folder, *worker))
         if not demo.once:  # with `once`, the dashboard would stop before anyone could open it
-            dashboard = ["dashboard", f"--data-dir={folder}", "--host=127.0.0.1", f"--port={_free_port()}"]
+            dashboard = ["dashboard", f"--data-dir={folder}", "--host=127.0.0.1", f"--port={port}"]
             self._check_dashboard = parts.enter_context(
                 child(connection, folder, *dashboard, "--max-gigabytes=1", "--token=")
             )

@@ -73,7 +73,7 @@ class Dashboard:
         return json.loads(text)
 
     def counts(self, start=0, end=2**32):
-        """For each topic: negative, neutral, positive and skipped."""
+        """For each topic: negative, neutral, positive, skipped and flood."""
         return {
             topic["name"]: topic["counts"] for topic in self.get("overview", start=start, end=end)["topics"]
         }

@@ -64,7 +64,7 @@ def test_topics_that_are_made_again_are_read_from_their_start(kafka, tmp_path):
 
     with Dashboard(replace(connection, broker=f"127.0.0.1:{free_port()}"), tmp_path) as away:
         assert away.token == dashboard.token
-        assert away.counts() == {"all": [0, 30, 0, 0], "Ford": [0, 30, 0, 0]}
+        assert away.counts() == {"all": [0, 30, 0, 0, 0], "Ford": [0, 30, 0, 0, 0]}
         assert len(away.get("tweets")["tweets"]) == 29
         assert "cannot reach Kafka" in away.get("state")["problem"]
         assert (away.request("healthz")[0], away.request("readyz")[0]) == (200, 503)

@@ -3,8 +3,12 @@
 import csv
 import json
 import random
+import re
+import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from threading import Event
 from types import SimpleNamespace
 
 import msgspec
@@ -18,6 +22,7 @@ from skipstream.streams.demo.closing import close_windows
 from skipstream.streams.kafka.watchlist import get_watch_list, set_watch_list
 from skipstream.streams.schemas import EDIT_HEADER, decode
 from tests.dashboard.running import Dashboard, chromium, tab
+from tests.dashboard.views import INDIA, LOS_ANGELES, PHONE, bar, check_random_views, export, numbers, settled
 from tests.dashboard.week import HOSTILE, WATCH, week, write_csv
 from tests.streams.cluster import environment, new_connection, records, send
 from tests.streams.workers import Worker, wait_committed
@@ -73,7 +78,7 @@ def live(kafka, browser, tmp_path_factory):
 
 def test_the_dashboard_and_the_report_count_as_the_trends_do(live):
     trends = {
-        (t.topic, int(t.start.timestamp())): [t.negative, t.neutral, t.positive, t.skipped]
+        (t.topic, int(t.start.timestamp())): [t.negative, t.neutral, t.positive, t.skipped, t.flood]
         for t in read(live.connection, "trends")
         if t.tweets
     }
@@ -94,10 +99,12 @@ def test_the_dashboard_and_the_report_count_as_the_trends_do(live):
         for step in topic["series"]:
             start = int(datetime.fromisoformat(step["start"]).timestamp())
             hours = [
-                trends.get((name, hour), [0] * 4)
+                trends.get((name, hour), [0] * 5)
                 for hour in range(start, start + report["window_seconds"], HOUR)
             ]
-            assert [step[key] for key in (*LABELS, "skipped")] == list(map(sum, zip(*hours, strict=True)))
+            assert [step[key] for key in (*LABELS, "skipped", "flood")] == list(
+                map(sum, zip(*hours, strict=True))
+            )
 
 
 def test_from_an_alert_to_its_tweets_and_a_correction(live, browser):
@@ -105,7 +112,7 @@ def test_from_an_alert_to_its_tweets_and_a_correction(live, browser):
         expect(page.locator(".topics tr", has_text="Zephyrnet")).to_contain_text(
             f"{sum(live.dashboard.counts()['Zephyrnet']):,}"
         )
-        expect(page.locator(".plot .annotation").first).to_be_visible()
+        expect(page.locator(".marks a").first).to_be_visible()
         page.get_by_role("link", name="Zephyrnet · More negative").click()
         expect(page.locator(".chip.chosen")).to_contain_text(":45 – ")  # whole hours, in Nepal
         page.locator(".themes.negative").get_by_role("button", name="outage").first.click()
@@ -155,6 +162,50 @@ def test_a_spike_by_keyboard_or_mouse_then_search_and_export(live, browser):
         expect(page.locator(".chip.chosen")).to_have_text(chosen)
         page.locator("button.headline", has_text="Positive").last.click()
         expect(page.locator(".tweet .tag:not(.positive)")).to_have_count(0)
+
+
+def test_the_address_is_the_view_and_an_alert_does_not_hold_the_overview(live, browser):
+    with tab(browser, f"{live.dashboard.link}#/topic?name=Zephyrnet&last=2592000", timezone_id=INDIA) as page:
+        settled(page)
+        settled(page, lambda: page.get_by_label("Search").fill("zephyr*"))
+        head = settled(page, page.locator(".theme").first.click)
+        shared, chips = page.url, page.locator(".chip.chosen").all_inner_texts()
+        for action in (
+            page.reload,
+            page.get_by_role("button", name="All", exact=True).first.click,
+            page.go_back,
+        ):
+            assert settled(page, action) == head and page.locator(".chip.chosen").all_inner_texts() == chips
+            expect(page.get_by_label("Search")).to_have_value("zephyr*")
+        assert page.url == shared
+        settled(page, page.locator(".marks a").first.click)
+        expect(page.get_by_label("Search")).to_have_value("")
+        expect(page.get_by_text("This is a past period")).to_be_visible()
+        page.get_by_role("link", name="Overview").click()
+        expect(page.get_by_role("button", name="30 days")).to_have_attribute("aria-pressed", "true")
+        page.goto(f"{live.dashboard.address}#/topic?name=Zephyrnet&start=-5&end=1e99&from=x&label=y&step=z")
+        assert numbers(settled(page)) == [sum(live.dashboard.counts()["Zephyrnet"][:4])]
+    assert "Expected" not in json.loads(live.dashboard.request("api/overview?start=-1&end=5")[1])["error"]
+
+
+def test_a_notifications_link_on_a_phone_and_a_saved_report(live, browser, tmp_path):
+    alert = next(each for each in read(live.connection, "alerts") if each.kind == "more_negative")
+    link = f"#/topic?name={alert.topic}&start={alert.start.timestamp():.0f}&end={alert.end.timestamp():.0f}"
+    with tab(
+        browser, f"{live.dashboard.link}{link}&alert={alert.kind}", timezone_id=LOS_ANGELES, **PHONE
+    ) as page:
+        expect(page.locator(".tweet").first).to_be_in_viewport()
+        head, rows = settled(page), export(page)[1]
+        total = page.locator(".headline .value").first.inner_text()
+        chosen = page.locator(".chip.chosen").inner_text()
+        settled(page, lambda: page.touchscreen.tap(*bar(page, 0.2)))
+        expect(page.locator(".chip.chosen")).not_to_have_text(chosen)
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Save report").tap()
+        download.value.save_as(saved := tmp_path / "saved.html")
+    with tab(browser, f"{saved.as_uri()}{link}&alert={alert.kind}", timezone_id=INDIA, offline=True) as page:
+        assert (settled(page), export(page)[1]) == (head, rows)
+        expect(page.locator(".opened .headline .value").first).to_have_text(total)
 
 
 @pytest.mark.parametrize("view", ["", "topic?name=Zephyrnet", "watchlist", "review", "try"])
@@ -259,6 +310,57 @@ def test_review_by_key_then_retrain_and_roll_back(live, browser):
         expect(page.locator(".versions li", has_text="Comes with skipstream")).to_contain_text("In use")
         expect(page.locator("main")).not_to_contain_text("is now in use")
         live.worker.wait_for(lambda: live.worker.versions()["en"] == bundled)
+
+
+def test_any_number_agrees_with_its_list_and_export_while_tweets_come(live, browser):
+    chance, stop = random.Random(0), Event()
+    texts = [text for _, text in TWEETS if "Kettlewick" in text]
+
+    def keep_posting():
+        with live.connection.producer() as producer:
+            while not stop.wait(0.1):  # unlike each other, or they would be a flood
+                own = f"{chance.choice(texts)} {' '.join(chance.choices(chance.choice(texts).split(), k=6))}"
+                payload = {"id": str(time.time()), "text": own, "author": f"user{chance.randrange(99)}"}
+                producer.send(live.connection.topic("raw"), json.dumps(payload).encode())
+
+    address = f"{live.dashboard.link}#/topic?name=Kettlewick&last=2592000"
+    with ThreadPoolExecutor() as pool, tab(browser, address, timezone_id=LOS_ANGELES) as page:
+        posting = pool.submit(keep_posting)
+        try:
+            settled(page)
+            before = settled(page, lambda: page.mouse.click(*bar(page, 1)))
+            expect(page.get_by_role("button", name="Show newer")).to_be_visible()
+            assert numbers(settled(page, page.get_by_role("button", name="Show newer").click)) > numbers(
+                before
+            )
+            page.evaluate(
+                "Object.defineProperty(document, 'hidden', {value: true})"
+            )  # the numbers keep still
+            page.wait_for_timeout(3_500)
+            seen = check_random_views(page, random.Random(1), 10, ["", "coffee OR tea", "-coffee"])
+        finally:
+            stop.set()
+        posting.result()
+    assert seen == {"whole": 10}
+    wait_committed(live.connection, live.worker)
+
+
+def test_the_page_says_when_the_worker_or_its_own_server_has_stopped(live, browser):
+    with tab(browser, live.dashboard.link + "#/?last=300") as page:
+        post(live.connection, ["All is well"])
+        expect(page.locator("#status")).to_contain_text("Live")
+        live.worker.process.send_signal(signal.SIGSTOP)
+        try:
+            post(live.connection, ["Nobody reads this", "Nor this"])
+            expect(page.locator("#banner")).to_contain_text(re.compile("No worker.*[23] waiting tweets"))
+            expect(page.get_by_text("Nothing unusual")).to_have_count(0)
+            expect(page.locator("#status")).to_contain_text("Behind")
+        finally:
+            live.worker.process.send_signal(signal.SIGCONT)
+        page.context.set_offline(True)
+        expect(page.locator("#status")).to_contain_text("Not connected")
+        expect(page.locator("#banner")).to_contain_text("This page is as it was on")
+    wait_committed(live.connection, live.worker)
 
 
 def test_an_edited_post_shows_its_last_text_and_counts_once(live):
@@ -382,5 +484,8 @@ def test_after_kill_9_nothing_is_lost_repeated_or_undeleted_and_a_token_guards_i
         expect(page.locator(".tweet", has_text="HYPERLINK")).to_have_count(0)
         again.headers = {"Authorization": f"Bearer {token}"}
         again.wait_for(lambda: again.get("tweets", search='"very last one"')["tweets"])
-        assert sum(again.counts()["all"]) == sum(EDIT_HEADER not in each.headers for each in labelled) + 1
+        posts = {
+            each.value for each in labelled if EDIT_HEADER not in each.headers
+        }  # a paused worker repeats
+        assert sum(again.counts()["all"]) == len(posts) + 1
         assert token not in again.log.read_text()

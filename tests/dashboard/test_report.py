@@ -4,17 +4,13 @@ from collections import Counter
 from datetime import datetime
 
 import pytest
-from playwright.sync_api import expect
 
 from skipstream.core import load_model
 from skipstream.core.files import FileOptions
-from skipstream.core.report import report as reporting
-from skipstream.core.report import tweets as listing
 from skipstream.core.report.report import open_report
 from skipstream.core.search.topics import matching
 from skipstream.core.search.watchlist import WatchList, read_watch_list
-from tests.dashboard.running import chromium, tab
-from tests.dashboard.week import HOSTILE, OUTAGE, START, WATCH, week, write_csv
+from tests.dashboard.week import OUTAGE, START, WATCH, week, write_csv
 from tests.support import ROOT, skipstream
 
 TWEETS = week(150)
@@ -23,8 +19,8 @@ TWEETS = week(150)
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    file, out = write_csv(folder / "<b>week.csv", TWEETS), folder / "out.html"
-    return json.loads(skipstream("report", file, "--watch", WATCH, "--json", "--out", out).stdout), out
+    file = write_csv(folder / "week.csv", TWEETS)
+    return json.loads(skipstream("report", file, "--watch", WATCH, "--json").stdout)
 
 
 def summary(path, watch_list=None):
@@ -33,7 +29,7 @@ def summary(path, watch_list=None):
 
 
 def test_the_figures_are_by_the_tweets_own_times(made):
-    figures, _ = made
+    figures = made
     assert figures["window_seconds"] == 3_600
     texts = [text for _, text in TWEETS]
     own = [
@@ -57,7 +53,7 @@ def test_the_figures_are_by_the_tweets_own_times(made):
 
 
 def test_the_outage_is_an_alert_and_a_theme(made):
-    figures, _ = made
+    figures = made
     own = [alert for alert in figures["alerts"] if alert["topic"] == "Zephyrnet"]
     assert figures["alerts"] == own and [alert["kind"] for alert in own] == ["more_negative"]
     assert OUTAGE < datetime.fromisoformat(own[0]["end"]).timestamp() <= OUTAGE + 600
@@ -79,49 +75,6 @@ def test_a_second_outage_is_not_compared_with_the_first(tmp_path):
     again = [(time + 14 * 3_600, text) for time, text in TWEETS if 0 <= time - OUTAGE < 3 * 3_600]
     figures, _ = summary(write_csv(tmp_path / "twice.csv", TWEETS + again), read_watch_list(WATCH))
     assert ["outage" in alert.terms for alert in figures["alerts"]] == [True, True]
-
-
-def test_the_page_works_offline_and_prints(made, tmp_path):
-    figures, out = made
-    with chromium() as browser, tab(browser, out.as_uri(), offline=True) as page:
-        expect(page.get_by_role("heading", name="<b>week.csv")).to_be_visible()
-        expect(page.locator(".topics tr", has_text="Zephyrnet")).to_contain_text(
-            f"{figures['topics']['Zephyrnet']['tweets']:,}"
-        )
-        chapter = page.locator(".chapter", has=page.get_by_role("heading", name="Zephyrnet", level=1))
-        expect(chapter.locator(".tweet", has_text="window.hacked")).to_contain_text(HOSTILE[0])
-        with page.expect_download() as download:
-            chapter.get_by_role("button", name="Export CSV").click()
-        with download.value.path().open(encoding="utf-8-sig", newline="") as file:
-            exported = [row["text"] for row in csv.DictReader(file)]
-        assert len(exported) > 1_000 and "'" + HOSTILE[1] in exported
-
-        page.get_by_role("link", name="Zephyrnet · More negative").click()
-        expect(chapter.locator(".chip.chosen")).to_contain_text("Mar 7, 14:00 – 14:05")
-        assert set(chapter.locator(".tweet time").all_inner_texts()) <= {
-            f"Mar 7, 14:{minute:02}" for minute in range(5)
-        }
-        chapter.get_by_role("button", name="outage").first.click()
-        expect(chapter.locator(".chip.chosen")).to_have_count(2)
-        assert all("outage" in text.lower() for text in chapter.locator(".tweet .text").all_inner_texts())
-        expect(chapter.locator(".tweet mark").first).to_be_visible()
-        assert len(page.pdf()) > 50_000
-
-
-def test_a_large_file_is_counted_whole_and_carried_in_part(tmp_path, monkeypatch):
-    path, watch_list = write_csv(tmp_path / "week.csv", TWEETS), read_watch_list(WATCH)
-    monkeypatch.setattr(listing, "THEME_SAMPLE", 600)
-    monkeypatch.setattr(reporting, "MAX_BYTES", 6_000_000)
-    with open_report([path], FileOptions(), load_model(), watch_list) as report:
-        page, theme = report.as_html("week"), report.themes["Zephyrnet"]["negative"][0]
-        behind = listing.as_csv(
-            report._store, listing.Selection("Zephyrnet", label="negative", theme=theme["query"])
-        )
-        assert b"".join(behind).count(b"\r\n") - 1 == theme["tweets"]
-    assert len(page.encode()) <= 6_000_000
-    carried = json.loads(page.partition('id="data">')[2].partition("</script>")[0])["tweets"]
-    assert 500 < len(carried) < len(TWEETS)
-    assert any(theme["query"] in tweet["themes"] for tweet in carried)
 
 
 @pytest.mark.parametrize(
@@ -146,23 +99,6 @@ def test_the_window_suits_the_span(tmp_path, times, window, note):
     assert [note in said for said in notes] == [True] * bool(note)
 
 
-def test_tweets_without_times_get_no_timeline_and_deleted_ones_no_place(tmp_path):
-    lines = [
-        {"id_str": "1", "text": "I love this secret"},
-        {"id_str": "2", "text": "I hate this"},
-        {"delete": {"status": {"id_str": "1"}}},
-    ]
-    (path := tmp_path / "capture.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    with open_report([path], FileOptions(), load_model(), WatchList()) as report:
-        (out := tmp_path / "report.html").write_text(report.as_html("capture"), encoding="utf-8")
-        assert report.as_json()["topics"]["all"]["series"] == []
-    assert "this secret" not in out.read_text(encoding="utf-8")
-    with chromium() as browser, tab(browser, out.as_uri()) as page:
-        expect(page.get_by_text("no timeline")).to_be_visible()
-        expect(page.locator(".tweet .text")).to_have_text(["I hate this"])
-        expect(page.locator(".headline .unsure").first).to_be_visible()
-
-
 def test_a_mistake_is_one_line_and_overwrites_nothing(tmp_path):
     path = write_csv(tmp_path / "week.csv", TWEETS[:3])
     before = path.read_bytes()
@@ -175,25 +111,11 @@ def test_a_mistake_is_one_line_and_overwrites_nothing(tmp_path):
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
 
 
-def test_top_authors_lead_to_their_tweets_and_originals(tmp_path):
-    lines = [
-        {
-            "id": f"at://did:plc:{name}/app.bsky.feed.post/3k{at}",
-            "text": f"I love it {at}",
-            "author": f"={name}",
-        }
-        for at, name in enumerate(["ann", "bob", "ann"])
-    ]
-    (path := tmp_path / "posts.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    with open_report([path], FileOptions(), load_model(), WatchList()) as report:
-        (out := tmp_path / "report.html").write_text(report.as_html("posts"), encoding="utf-8")
-        top = report.as_json()["topics"]["all"]["authors"]
-    assert [(each["author"], each["tweets"]) for each in top] == [("=ann", 2), ("=bob", 1)]
-    with chromium() as browser, tab(browser, out.as_uri()) as page:
-        page.get_by_role("button", name="=bob").click()
-        url = "https://bsky.app/profile/did:plc:bob/post/3k1"
-        expect(page.locator(".tweet a")).to_have_attribute("href", url)
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Export CSV").click()
-        with download.value.path().open(encoding="utf-8-sig", newline="") as file:
-            assert [row[-2:] for row in csv.reader(file)] == [["author", "url"], ["'=bob", url]]
+def test_days_are_cut_in_the_zone_that_is_asked_for():
+    path = ROOT / "tests" / "dashboard" / "local-days.csv"
+    written = Counter(row["created_at"][:10] for row in csv.DictReader(path.read_text().splitlines()))
+    figures = json.loads(skipstream("report", path, "--json", "--timezone", "America/Los_Angeles").stdout)
+    days = {step["start"]: step["tweets"] for step in figures["topics"]["all"]["series"]}
+    assert days == {f"{day}T00:00:00-08:00": count for day, count in written.items()}
+    refused = skipstream("report", path, "--json", "--timezone", "Pacific", check=False)
+    assert refused.returncode == 2 and "'Pacific' is not a time zone" in refused.stderr

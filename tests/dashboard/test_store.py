@@ -36,7 +36,7 @@ def add(store, rows):
 
 
 def totals(store):
-    return {name: counts[0].tolist() for name, counts in figures.series(store, [0, LAST_SECOND]).items()}
+    return {name: counts[0, :4].tolist() for name, counts in figures.series(store, [0, LAST_SECOND]).items()}
 
 
 def listed(store, **selection):
@@ -83,7 +83,7 @@ def test_any_range_has_the_counts_and_tweets_that_a_plain_loop_finds(store, monk
             pairwise(period.edges), figures.series(store, period.edges)[name], strict=True
         ):
             expected = Counter(r["label"] for r in own if low <= r["millis"] // 1000 < high)
-            assert counts.tolist() == [expected[label] for label in range(4)]
+            assert counts.tolist() == [expected[label] for label in range(5)]
         found = listed(store, topic=name, start=start, end=end, label="neutral", search="van*")
         assert sorted(found) == sorted(r["id"] for r in own if r["label"] == 1 and r["text"] == "a van")
         times = [rows[int(id)]["millis"] for id in found]
@@ -265,7 +265,7 @@ def test_the_period_before_is_given_only_where_it_can_be_compared(store):
     store.note_changes(WatchList(topics), START)
     store.note_changes(WatchList(topics | {"Kia": Topic(["kia", "ev6"])}), START + 700)
     ford, kia, late = figures.figures(store, cut(START + 600, START + 1_200, 10), list(topics))
-    assert (ford.before, ford.changed) == ([600, 0, 0, 0], [])
+    assert (ford.before, ford.changed) == ([600, 0, 0, 0, 0], [])
     assert (kia.before, kia.changed, late.before) == (None, [START + 700], None)
 
 
@@ -281,7 +281,7 @@ def test_age_drops_everything_and_size_only_the_oldest_tweets(tmp_path):
         assert len(on_disk(tmp_path)) == store.size() <= 10_000_000
         assert totals(store)["Ford"] == [20_000, 0, 0, 0]
         (ford,) = figures.figures(store, cut(START + 9_000, START + 16_000, 900), ["Ford"])
-        assert ford.before == [7_000, 0, 0, 0]
+        assert ford.before == [7_000, 0, 0, 0, 0]
         kept = sorted(int(id) for (id,) in store.rows("SELECT id FROM tweets"))
         assert len(kept) > 1_000
         assert kept == list(range(20_000 - len(kept), 20_000))

@@ -110,8 +110,8 @@ def test_the_dashboard_goes_on_from_its_store(restored, data_folder):
     assert len(stored) == sum(COUNTS["all"]) - 1
     with Dashboard(restored, data_folder, "--keep-days=36500") as dashboard:
         dashboard.wait_for(lambda: dashboard.request("api/overview?start=0&end=1")[0] == 200)
-        assert dashboard.counts() == COUNTS
+        assert dashboard.counts() == {name: [*counts, 0] for name, counts in COUNTS.items()}  # no flood
         exported = csv.DictReader(io.StringIO(dashboard.request("api/tweets.csv")[1].lstrip("\ufeff")))
         assert sorted((row["id"], row["text"]) for row in exported) == stored
         send(restored, "labelled", [b'{"id": "new", "text": "hi", "label": "neutral", "topics": []}'])
-        dashboard.wait_for(lambda: dashboard.counts()["all"] == [543, 481, 568, 0], 60)
+        dashboard.wait_for(lambda: dashboard.counts()["all"] == [543, 481, 568, 0, 0], 60)
