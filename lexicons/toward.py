@@ -13,14 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import checked
-from .native.compiled import compiled, kernel
-from .native.intrinsics import load, maximum, minimum, splat, store, widen
+from .native.compiled import at, compiled, kernel
+from .native.intrinsics import load, maximum, minimum, pair_products, prefetch, shorten, splat, store, widen
 from .native.keytable import build_table, find_all
 from .window import SPAN, UNKNOWN_ID, WIDTH, Image, WindowLexicon, aligned_zeros, window_at
 
 BUNDLED_TOWARD_NETWORK = Path(__file__).parent / "data" / "toward.safetensors"
-INPUTS = 32
-UNITS = 32  # in each direction
+INPUTS = UNITS = 32  # in each direction
 HIDDEN = 64
 FARTHEST = 8  # words from a mark; all beyond are alike
 MOST_WORDS = 64  # that are read, around the first mark
@@ -31,16 +30,20 @@ SAME, OPPOSITE, PLAINNESS, OUTPUTS = 3, 4, 5, 6
 SUMMARY = 4 * UNITS
 FEATURES = HIDDEN + TONES
 
+_BOTH_WAYS = 2 * UNITS
 _GATES = 3 * UNITS  # reset, update and new, in PyTorch's order
+# The products for each word are of 16-bit integers, which is twice as fast. These stand for 1.
+_VALUE_ONE, _GATE_ONE, _WINDOW_ONE = 1024, 2048, 32768
+_PAIRED = 2 * UNITS
 
 
 class _Weights(NamedTuple):
-    """Each matrix has a row for each of its inputs, and then one of biases."""
+    """A stored matrix has a row for each of its inputs, and then one of biases."""
 
-    windows: np.ndarray
-    distances: np.ndarray  # a row for each, with no biases
-    from_inputs: np.ndarray  # a matrix for each direction
-    from_states: np.ndarray
+    windows: np.ndarray  # `_in_pairs`
+    distances: np.ndarray  # a row for each, with the biases of `windows`
+    gates: np.ndarray  # `_in_pairs`: from the inputs in each direction, and then from the states
+    gate_biases: np.ndarray
     hidden: np.ndarray
     outputs: np.ndarray
 
@@ -60,10 +63,12 @@ class _Room(NamedTuple):
 
     words: np.ndarray  # with the marks unknown, as the windows read them
     distances: np.ndarray
-    window: np.ndarray
+    windows: np.ndarray
     inputs: np.ndarray
-    gates: np.ndarray
+    from_inputs: np.ndarray  # to the gates, for each word and direction
+    from_states: np.ndarray
     states: np.ndarray
+    whole_states: np.ndarray
     summary: np.ndarray
     outputs: np.ndarray
 
@@ -77,12 +82,22 @@ class Reading(NamedTuple):
 
 
 class TowardNetwork:
-    def __init__(self, arrays: Mapping[str, np.ndarray], windows: WindowLexicon) -> None:
-        self._windows, self._arrays = windows, arrays
-        self.mark = len(windows.words)  # the id of the rarest word, which is lent for the purpose
-        self._weights = _Weights._make(
-            _aligned(checked(arrays, f"toward_{name}", np.float32, *shape)) for name, shape in _SHAPES.items()
+    def __init__(self, arrays: Mapping[str, np.ndarray], lexicon: WindowLexicon) -> None:
+        self._windows, self._arrays = lexicon, arrays
+        self.mark = len(lexicon.words)  # the id of the rarest word, which is lent for the purpose
+        windows, distances, from_inputs, from_states, hidden, outputs = (
+            checked(arrays, f"toward_{name}", np.float32, *shape) for name, shape in _SHAPES.items()
         )
+        gates = np.concatenate((from_inputs, from_states))
+        weights = _Weights(
+            _in_pairs(windows[:-1], _WINDOW_ONE),
+            distances + windows[-1],
+            _in_pairs(np.vstack(gates[:, :-1]), _GATE_ONE),
+            gates[:, -1],
+            hidden,
+            outputs,
+        )
+        self._weights = _Weights._make(map(_aligned, weights))
         self._projection = checked(
             arrays, "toward_projection", np.float32, arrays["window_vectors"].shape[1], INPUTS
         )
@@ -109,8 +124,14 @@ class TowardNetwork:
         return reading
 
 
+def _in_pairs(matrix: np.ndarray, one: int) -> np.ndarray:
+    """As `pair_products` takes it: each two rows, interleaved."""
+    whole = np.rint(np.clip(matrix * one, -32767, 32767)).astype(np.int16)
+    return np.stack((whole[::2], whole[1::2]), axis=-1)
+
+
 def _aligned(array: np.ndarray) -> np.ndarray:
-    copy = aligned_zeros(1, array.size, np.float32).reshape(array.shape)
+    copy = aligned_zeros(1, array.size, array.dtype.type).reshape(array.shape)
     copy[:] = array
     return copy
 
@@ -145,12 +166,16 @@ def excerpt(words: np.ndarray, start: int, end: int, mark: int, distances: np.nd
 
 
 @kernel
+def _clipped(x: np.ndarray, most: float) -> np.ndarray:
+    return minimum(maximum(x, np.float32(-most)), np.float32(most))
+
+
+@kernel
 def _tanh(x: np.ndarray) -> np.ndarray:
-    """Its Padé approximant, which is within 0.0001."""
-    x = minimum(maximum(x, np.float32(-4.97)), np.float32(4.97))
+    """Its Padé approximant, which is within 0.002."""
+    x = _clipped(x, 3.64)
     square = x * x
-    above = ((square + 378) * square + 17325) * square + 135135
-    return x * above / (((square * 28 + 3150) * square + 62370) * square + 135135)
+    return x * ((square + 105) * square + 945) / ((square * 15 + 420) * square + 945)
 
 
 @kernel
@@ -159,46 +184,79 @@ def _sigmoid(x: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _gates(weights: np.ndarray, values: np.ndarray, size: int, out: np.ndarray, at: int) -> None:
-    total = load(weights, size * _GATES, _GATES)
-    for place in range(size):
-        total = total + load(weights, place * _GATES, _GATES) * values[place]
-    store(out, at, total)
+def _gates(weights: _Weights, matrix: int, values: np.ndarray, start: int, out: np.ndarray, to: int) -> None:
+    """A matrix times UNITS values. LLVM is ten times as slow with one vector for all three gates."""
+    reset = update = new = splat(np.int32(0), UNITS)
+    for place in range(0, UNITS, 2):
+        pair, row = load(values, start + place, 2), (matrix * UNITS + place) * _GATES
+        reset = reset + pair_products(load(weights.gates, row, _PAIRED), pair)
+        update = update + pair_products(load(weights.gates, row + _PAIRED, _PAIRED), pair)
+        new = new + pair_products(load(weights.gates, row + 2 * _PAIRED, _PAIRED), pair)
+    biases, step = matrix * _GATES, 1 / (_VALUE_ONE * _GATE_ONE)
+    store(out, to, widen(reset, np.float32) * step + load(weights.gate_biases, biases, UNITS))
+    store(
+        out, to + UNITS, widen(update, np.float32) * step + load(weights.gate_biases, biases + UNITS, UNITS)
+    )
+    store(
+        out, to + _PAIRED, widen(new, np.float32) * step + load(weights.gate_biases, biases + _PAIRED, UNITS)
+    )
 
 
 @kernel
 def _embed(
     words: np.ndarray, count: int, image: Image, vectors: np.ndarray, weights: _Weights, room: _Room
 ) -> None:
+    for place in range(count):  # first, so that the waits for memory overlap
+        prefetch(vectors, words[place] * INPUTS)
+        prefetch(vectors, words[place] * INPUTS + INPUTS // 2)
+        store(room.windows, place * WIDTH, window_at(image, room.words, place))
     for place in range(count):
-        store(room.window, 0, widen(window_at(image, room.words, place), np.float32))
-        even = load(weights.windows, WIDTH * INPUTS, INPUTS) + load(vectors, words[place] * INPUTS, INPUTS)
-        odd = load(weights.distances, room.distances[place] * INPUTS, INPUTS)
-        for unit in range(0, WIDTH, 2):  # two sums, so that each addition need not wait for the last
-            even = even + load(weights.windows, unit * INPUTS, INPUTS) * room.window[unit]
-            odd = odd + load(weights.windows, (unit + 1) * INPUTS, INPUTS) * room.window[unit + 1]
-        store(room.inputs, place * INPUTS, even + odd)
+        total = splat(np.int32(0), INPUTS)
+        for unit in range(0, WIDTH, 2):
+            pair = load(room.windows, place * WIDTH + unit, 2)
+            total = total + pair_products(load(weights.windows, unit * INPUTS, _PAIRED), pair)
+        own = load(vectors, words[place] * INPUTS, INPUTS)
+        own = own + load(weights.distances, room.distances[place] * INPUTS, INPUTS)
+        inputs = widen(total, np.float32) * (1 / _WINDOW_ONE) + own
+        store(room.inputs, place * INPUTS, shorten(_clipped(inputs * _VALUE_ONE, 32767)))
 
 
 @kernel
-def _recur(way: int, count: int, weights: _Weights, room: _Room) -> None:
-    """Read in one direction, and add to the summary the mean state at the marks and the highest of all."""
-    state = marked = splat(np.float32(0), UNITS)
-    highest, marks, gates = state - 1, 0, room.gates
-    for step in range(count):
-        place = count - 1 - step if way else step
-        store(room.states, 0, state)
-        _gates(weights.from_inputs[way], room.inputs[place], INPUTS, gates, 0)
-        _gates(weights.from_states[way], room.states, UNITS, gates, _GATES)
-        reset = _sigmoid(load(gates, 0, UNITS) + load(gates, _GATES, UNITS))
-        update = _sigmoid(load(gates, UNITS, UNITS) + load(gates, _GATES + UNITS, UNITS))
-        new = _tanh(load(gates, 2 * UNITS, UNITS) + reset * load(gates, _GATES + 2 * UNITS, UNITS))
-        state = new + update * (state - new)
-        highest = maximum(highest, state)
-        if room.distances[place] == FARTHEST:
-            marked, marks = marked + state, marks + 1
-    store(room.summary, way * UNITS, marked / max(marks, 1))
-    store(room.summary, (2 + way) * UNITS, highest)
+def _step(way: int, place: int, room: _Room) -> None:
+    """Take one direction's state over a word, and add it to the summary."""
+    word, own, gates = (2 * place + way) * _GATES, way * _GATES, room.from_states
+    reset = _sigmoid(load(room.from_inputs, word, UNITS) + load(gates, own, UNITS))
+    update = _sigmoid(load(room.from_inputs, word + UNITS, UNITS) + load(gates, own + UNITS, UNITS))
+    new = _tanh(load(room.from_inputs, word + 2 * UNITS, UNITS) + reset * load(gates, own + 2 * UNITS, UNITS))
+    state = new + update * (load(room.states, way * UNITS, UNITS) - new)
+    store(room.states, way * UNITS, state)
+    store(room.whole_states, way * UNITS, shorten(state * _VALUE_ONE))
+    store(room.summary, (2 + way) * UNITS, maximum(load(room.summary, (2 + way) * UNITS, UNITS), state))
+    if room.distances[at(place)] == FARTHEST:
+        store(room.summary, way * UNITS, load(room.summary, way * UNITS, UNITS) + state)
+
+
+@kernel
+def _recur(count: int, weights: _Weights, room: _Room) -> None:
+    """The summary is each direction's mean state at the marks, and then its highest of all.
+
+    The directions take turns, so that each works while the other waits for its last result.
+    """
+    zeros, marks = splat(np.float32(0), _BOTH_WAYS), 0
+    store(room.states, 0, zeros)
+    store(room.whole_states, 0, shorten(zeros))
+    store(room.summary, 0, zeros)
+    store(room.summary, _BOTH_WAYS, zeros - 1)
+    for place in range(count):
+        marks += room.distances[place] == FARTHEST
+        for way in range(2):
+            _gates(weights, way, room.inputs, place * INPUTS, room.from_inputs, (2 * place + way) * _GATES)
+    for place in range(count):
+        for way in range(2):
+            _gates(weights, 2 + way, room.whole_states, way * UNITS, room.from_states, way * _GATES)
+        _step(0, place, room)
+        _step(1, count - 1 - place, room)
+    store(room.summary, 0, load(room.summary, 0, _BOTH_WAYS) / max(marks, 1))
 
 
 @kernel
@@ -208,10 +266,11 @@ def _decide(reading: Reading, text: int, tone: np.ndarray, weights: _Weights, ro
     for place in range(SUMMARY):
         total = total + load(weights.hidden, place * HIDDEN, HIDDEN) * summary[place]
     store(hidden, 0, maximum(total, np.float32(0)))
-    outputs = load(weights.outputs, HIDDEN * OUTPUTS, OUTPUTS)
-    for place in range(HIDDEN):
-        outputs = outputs + load(weights.outputs, place * OUTPUTS, OUTPUTS) * hidden[place]
-    store(out, 0, outputs)
+    for first in range(0, OUTPUTS, 2):
+        outputs = load(weights.outputs, HIDDEN * OUTPUTS + first, 2)
+        for place in range(HIDDEN):
+            outputs = outputs + load(weights.outputs, place * OUTPUTS + first, 2) * hidden[place]
+        store(out, first, outputs)
     same, opposite = 1 / (1 + np.exp(-out[SAME])), 1 / (1 + np.exp(-out[OPPOSITE]))
     reading.are_plain[text] = out[PLAINNESS] > 0
     for label in range(TONES):
@@ -235,8 +294,7 @@ def _read_text(
         word = words[start + place - (SPAN - 2)]
         room.words[place] = UNKNOWN_ID if word == mark else word
     _embed(words[start:], count, image, vectors, weights, room)
-    for way in range(2):
-        _recur(way, count, weights, room)
+    _recur(count, weights, room)
 
 
 @compiled
@@ -253,10 +311,12 @@ def _read(
     room = _Room(
         np.empty(MOST_WORDS + SPAN, np.uint32),
         np.empty(MOST_WORDS, np.int64),
-        np.empty(WIDTH, np.float32),
-        np.empty((MOST_WORDS, INPUTS), np.float32),
+        np.empty(MOST_WORDS * WIDTH, np.int16),
+        np.empty(MOST_WORDS * INPUTS, np.int16),
+        np.empty(MOST_WORDS * 2 * _GATES, np.float32),
         np.empty(2 * _GATES, np.float32),
-        np.empty(UNITS, np.float32),
+        np.empty(_BOTH_WAYS, np.float32),
+        np.empty(_BOTH_WAYS, np.int16),
         np.empty(SUMMARY, np.float32),
         np.empty(OUTPUTS, np.float32),
     )

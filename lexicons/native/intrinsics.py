@@ -115,6 +115,36 @@ def widen(_: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def shorten(_: Any, vector: Any) -> Any:
+    """A vector of floats as 16-bit integers, which they must fit."""
+    short = Vector(types.int16, vector.lanes)
+    return short(vector), lambda context, builder, _, values: builder.fptosi(
+        values[0], context.get_value_type(short)
+    )
+
+
+@intrinsic
+def pair_products(_: Any, vector: Any, pair: Any) -> Any:
+    """The dot product of each two lanes of 16 bits with a pair, in 32 bits. x86 has it as one instruction."""
+    lanes = vector.lanes
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        def chosen(value: Any, places: Any) -> Any:
+            return builder.shuffle_vector(value, value, ir.VectorType(_INT, len(places))(list(places)))
+
+        wide = ir.VectorType(_INT, lanes)
+        repeated = _as_vector(
+            context, builder, builder.bitcast(values[1], _INT), types.int32, Vector(types.int32, lanes // 2)
+        )
+        products = builder.mul(
+            builder.sext(values[0], wide), builder.sext(builder.bitcast(repeated, values[0].type), wide)
+        )
+        return builder.add(chosen(products, range(0, lanes, 2)), chosen(products, range(1, lanes, 2)))
+
+    return Vector(types.int32, lanes // 2)(vector, pair), generate
+
+
+@intrinsic
 def bytes_of(_: Any, vector: Any) -> Any:
     """The low bytes of eight lanes as one number, with the first lane's highest."""
 
