@@ -53,6 +53,8 @@ export const liveSource = (zoom) => ({
   themes: (query) => get("themes", query),
   authors: (query) => get("authors", query),
   tweets: (query) => get("tweets", query),
+  rising: (period) => get("rising", period),
+  watch: (name, query) => post("watchlist", { name: [...name].slice(0, 64).join(""), topic: { query } }),
   correct: (tweet, label, name) => post("feedback", { ...tweet, label, topic: name === "all" ? null : name }),
   exportCsv: (query, file, part) => save(address("tweets.csv", { ...query, part, zone: clock.zone }), file),
 });

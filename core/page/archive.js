@@ -207,6 +207,7 @@ export const reportSource = {
   count: async (query) => ({ count: selected(query).length, next: null }),
   themes: async (query) => themes(query),
   authors: async (query) => authors(query),
+  rising: async () => report.rising,
   async tweets(query) {
     const [found, first] = [selected(query), Number(query.before)];
     const tweets = found.slice(first, first + PAGE).map((tweet) => listedIn(query.topic, tweet));

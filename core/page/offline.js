@@ -9,19 +9,20 @@ import { capital, clock, fullDate, languageName, number, topicName, tweetsIn } f
 import { tweetItem } from "page/mentions.js";
 import { overviewView } from "page/overview.js";
 import { languagePicker } from "page/range.js";
+import { risingCard } from "page/rising.js";
 import { themesCard, topicCharts, topicView } from "page/topic.js";
 
 const CHAPTERS = 12; // for the busiest topics
 const TYPICAL = 3; // tweets of each label
 const { timeline, whole } = report;
-const [comparison, languages] = [overviewView(reportSource), languagePicker()];
-const [head, findings, chapters, opened] = [h(""), h("ul.findings"), h(""), h(".opened")];
 const hasTopics = report.topics.length > 1;
+const [comparison, languages] = [(hasTopics ? overviewView : risingCard)(reportSource), languagePicker()];
+const [head, findings, chapters, opened] = [h(""), h("ul.findings"), h(""), h(".opened")];
 const front = h(
   ".front",
   head,
   report.notes.map((note) => h("p.banner", note)),
-  h(".stack", card("Findings", "", findings, h("p.note.caveat")), hasTopics && comparison.element),
+  h(".stack", card("Findings", "", findings, h("p.note.caveat")), comparison.element),
   chapters,
 );
 let period, drawn, view, viewed;
@@ -126,7 +127,7 @@ async function follow() {
   if (view) fill(opened.querySelector(".note"), facts(lang));
   (view ? opened : head).querySelector(".page-head")?.append(languages.element);
   drawNav(topics, name);
-  if (hasTopics) comparison.update(period);
+  comparison.update(period);
   view?.update({ ...period, lang });
 }
 

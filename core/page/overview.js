@@ -18,6 +18,7 @@ import {
 } from "page/figures.js";
 import { measure, number, percent, sum, topicName, tweetsIn } from "page/format.js";
 import { stepPicker } from "page/range.js";
+import { risingCard } from "page/rising.js";
 import { spanOf } from "page/topic.js";
 import { countAxis, NET_AXIS, netBand, netLine, TOPIC_COLOURS, volumeLine } from "page/traces.js";
 
@@ -118,11 +119,13 @@ export function overviewView(source) {
   const [steps, moods] = [stepPicker(), netCharts(source)];
   const overTime = card(["Over time ", steps.element], modes, volume.element, moods.element, key);
   const alertCard = card("Alerts", "", alerts);
+  const rising = risingCard(source);
   const element = h(
     ".stack",
     figures,
     h(".columns.with-alerts", overTime, alertCard),
     card("Topics", legend(LABEL_LEGEND()), topics),
+    rising.element,
   );
 
   function drawCharts(colours) {
@@ -163,6 +166,7 @@ export function overviewView(source) {
 
   function update(latest) {
     period = latest;
+    rising.update(period);
     const [all, ...listed] = period.topics;
     const watched = listed.toSorted((one, other) => tweetsIn(other.counts) - tweetsIn(one.counts));
     // In the watch list's order, so that a topic keeps its colour when it overtakes another.

@@ -16,6 +16,7 @@ from . import figures, tweets
 from .alerts import EXPLAINED, behind
 from .excerpt import CARRIED, Explain, Sized, excerpt, explain_first, samples
 from .periods import DAY, LAST_SECOND, UTC, cut, offered_steps
+from .rising import find_rising
 from .store import Store
 from .tables import QUARTER
 from .tweets import Selection
@@ -56,6 +57,7 @@ def report_html(store: Store, contents: Contents, watch_list: WatchList, explain
         "topics": [replace(topic, series=[]) for topic in contents.topics],
         "alerts": [replace(alert, examples=[]) for alert in contents.alerts],
         "languages": languages,
+        "rising": find_rising(store, contents.timeline.start, contents.timeline.end, watch_list),
     }
     found = (theme for own in contents.themes.values() for theme in own["negative"] + own["positive"])
     queries = sorted({theme["query"] for theme in found})

@@ -26,6 +26,7 @@ from .document import Contents, Timeline, report_html
 from .figures import COUNTS, TWEETS
 from .loading import load
 from .periods import DAY, LAST_SECOND, MOST_STEPS, UTC, Period, cut, iso, step_for
+from .rising import find_rising
 from .store import Store
 from .tables import SKIPPED, UNREAD
 from .tweets import Selection
@@ -123,6 +124,7 @@ class Report:
             "alert_window_seconds": self.window,
             "topics": topics,
             "alerts": self.alerts,
+            "rising": find_rising(self._store, self._timeline.start, self._timeline.end, self._watch_list),
         }
 
     def as_html(self, title: str) -> str:

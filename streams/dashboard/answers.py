@@ -15,6 +15,7 @@ from ...core.report import figures, tweets
 from ...core.report.authors import top_authors
 from ...core.report.document import Contents, Timeline, report_html
 from ...core.report.periods import MOST_STEPS, UTC, cut, offered_steps, step_for
+from ...core.report.rising import find_rising
 from ...core.report.store import Store
 from ...core.report.tables import QUARTER
 from ...core.report.tweets import Second, Selection
@@ -148,6 +149,9 @@ class Answers:
 
     def themes(self, selection: Selection) -> dict[str, Any]:
         return tweets.themes(self._store, selection, self._filler.watch_list.topics.get(selection.topic))
+
+    def rising(self, view: View) -> dict[str, Any]:
+        return find_rising(self._store, view.start, view.end, self._filler.watch_list)
 
     def authors(self, selection: Selection) -> dict[str, Any]:
         return top_authors(self._store, selection)

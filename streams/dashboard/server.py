@@ -198,6 +198,7 @@ def _application(
             web.get("/api/state", _answered_by(answers.state)),
             web.get("/api/overview", _answered_by(answers.overview)),
             web.get("/api/themes", _answered_by(answers.themes)),
+            web.get("/api/rising", _answered_by(answers.rising)),
             web.get("/api/authors", _answered_by(answers.authors)),
             web.get("/api/tweets", _answered_by(answers.tweets)),
             web.get("/api/extent", _answered_by(answers.extent)),
