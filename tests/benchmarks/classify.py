@@ -18,6 +18,9 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+import pyarrow
+from pyarrow import parquet
+
 from skipstream.core import load_model
 from skipstream.core.files import read_examples
 from tests.support import DATA, SKIPSTREAM
@@ -60,6 +63,8 @@ def write_inputs(folder, texts):
     yield "CSV", table("table.csv", ","), count
     yield "CSV, CSV out", table("table.csv", ","), count
     yield "TSV", table("table.tsv", "\t"), count
+    parquet.write_table(pyarrow.Table.from_pylist(records), folder / "table.parquet", use_dictionary=False)
+    yield "Parquet, Parquet out", folder / "table.parquet", count
     yield "Twitter v1.1 payloads", *captured("v1-stream.jsonl.gz", count // 10)
     yield "Jetstream posts", *captured("jetstream-v1.jsonl", count // 2)
 
