@@ -1,9 +1,9 @@
 """The decoder's fast route: a message that is like an earlier one is parsed once, straight into its tweet."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import takewhile
+from itertools import chain, takewhile
 from operator import truth
 from typing import Any, NamedTuple
 
@@ -40,13 +40,12 @@ class FastRoute:
         for _ in range(len(self._kinds)):
             decoder, read, values = kind = self._kinds[0]
             self._kinds.rotate(-1)
-            records: Iterable[Any] = ()
-            if isinstance(values, Messages):
-                records = values.decode_all(decoder, start) if kind is self._newest else ()
-                values, self._newest = values if records else values.one_by_one(), None
+            is_new, self._newest = kind is self._newest, None
+            records = values.decode_all(decoder, start) if is_new and isinstance(values, Messages) else ()
             with suppress(*MISFIT):
-                rest: Any = map(values.__getitem__, range(start, len(values)))
-                contents.extend(read(records or map(decoder.decode, rest)))
+                contents.extend(
+                    read(records or map(decoder.decode, chain.from_iterable(_from(values, start))))
+                )
             if contents:
                 break
         return contents
@@ -73,3 +72,10 @@ class FastRoute:
         ):
             values = thinned(values, format)
         return _Kind(DECODERS[format], lambda records: takewhile(truth, map(format.read, records)), values)
+
+
+def _from(values: Sequence[Any], start: int) -> Iterator[Iterable[Any]]:
+    """One message, and then the rest. A buffer is not split for a kind that the first does not fit."""
+    yield [values[start]]
+    rest = values.one_by_one() if isinstance(values, Messages) else values
+    yield map(rest.__getitem__, range(start + 1, len(rest)))

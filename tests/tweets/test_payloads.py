@@ -1,11 +1,14 @@
+import gc
 import json
 import random
+import weakref
 
+import msgspec
 import numpy as np
 import pytest
 
 from skipstream.core import load_model
-from skipstream.core.payloads import MAX_PAYLOAD_BYTES, Messages, decode_batch
+from skipstream.core.payloads import MAX_PAYLOAD_BYTES, Messages, decode_batch, twitter
 from skipstream.core.tweet import MAX_TEXT_LENGTH, Tweet
 from tests.tweets.generators import damaged, random_payload, random_text, serialise, with_odd_value
 from tests.tweets.properties import check_decoding, check_labelling
@@ -182,3 +185,35 @@ def test_messages_in_one_buffer_decode_as_each_does_alone(seed):
         starts = np.cumsum(sizes.clip(0)) - sizes.clip(0)
         together = Messages(b"".join(filter(None, values)), starts, sizes)
         assert decode_batch(together, str) == decode_batch(values, str)
+
+
+def test_a_decoded_batch_is_freed_without_the_garbage_collector():
+    payloads = [b'{"id":1,"body":"a"}', b'{"id_str":"2","text":"b"}', b"{", b'{"limit":{}}'] * 3
+    sizes = np.array(list(map(len, payloads)))
+    messages = Messages(b"".join(payloads), sizes.cumsum() - sizes, sizes)
+    alive = weakref.ref(messages)
+    gc.disable()
+    try:
+        assert len(decode_batch(messages).tweets) == 6
+        del messages
+        assert alive() is None
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_streams_usual_tweet_is_read_as_any_other_of_twitters_is(seed):
+    rng = random.Random(seed)
+
+    def post(id):
+        long = {"extended_tweet": {"full_text": random_text(rng)}} if rng.random() < 0.3 else {}
+        return {"id_str": id, rng.choice(["text", "full_text"]): random_text(rng), **long}
+
+    for _ in range(200):
+        about = {
+            "created_at": "Thu Apr 30 21:34:06 +0000 2015",
+            "user": {"id_str": "8", "screen_name": "ann"},
+        }
+        payload = post("1") | about | rng.choice([{}, {"lang": "en"}, {"retweeted_status": post("7")}])
+        usual, other = (msgspec.convert(payload, kind).read() for kind in (twitter.Status, twitter.Message))
+        assert usual == other and usual.author == "ann"
