@@ -72,7 +72,7 @@ class WindowLexicon:
         `begins[i]` is where the zeros before text i begin.
         """
         features = np.empty((len(begins) - 1, FEATURES), np.float32)
-        _fill(features, begins, words, self.image, np.empty(2 * WIDTH, np.float32))
+        _fill(features, begins, words, self.image, np.empty((2, 2 * WIDTH), np.float32))
         return features
 
 
@@ -134,16 +134,18 @@ def _pool(image: Image, words: np.ndarray, start: int, end: int, pooled: np.ndar
 def _fill(
     features: np.ndarray, begins: np.ndarray, words: np.ndarray, image: Image, pooled: np.ndarray
 ) -> None:
-    zero = splat(np.float32(0), FEATURES)
-    for text in range(len(features)):
-        _pool(image, words, begins[text], begins[text + 1], pooled)
-        from_maxima, from_sums = load(image.layer_bias, 0, FEATURES), zero
+    """Two texts at a time, so that each row of the layer is read once for both."""
+    zero, bias = splat(np.float32(0), FEATURES), load(image.layer_bias, 0, FEATURES)
+    for text in range(0, len(features), 2):
+        second = min(text + 1, len(features) - 1)
+        _pool(image, words, begins[text], begins[text + 1], pooled[0])
+        _pool(image, words, begins[second], begins[second + 1], pooled[1])
+        maxima, sums, second_maxima, second_sums = bias, zero, bias, zero
         for unit in range(WIDTH):
-            other = WIDTH + unit
-            from_maxima = from_maxima + load(image.layer, unit * FEATURES, FEATURES) * splat(
-                pooled[unit], FEATURES
-            )
-            from_sums = from_sums + load(image.layer, other * FEATURES, FEATURES) * splat(
-                pooled[other], FEATURES
-            )
-        store(features, text * FEATURES, maximum(from_maxima + from_sums, zero))
+            for_maximum = load(image.layer, unit * FEATURES, FEATURES)
+            for_sum = load(image.layer, (WIDTH + unit) * FEATURES, FEATURES)
+            maxima, sums = maxima + for_maximum * pooled[0, unit], sums + for_sum * pooled[0, WIDTH + unit]
+            second_maxima = second_maxima + for_maximum * pooled[1, unit]
+            second_sums = second_sums + for_sum * pooled[1, WIDTH + unit]
+        store(features, text * FEATURES, maximum(maxima + sums, zero))
+        store(features, second * FEATURES, maximum(second_maxima + second_sums, zero))

@@ -5,7 +5,7 @@ Naive Bayes counts "nasi goreng ayam" as three signs against "delicious", and it
 
 import numpy as np
 
-from ...lexicons.native.compiled import kernel, signed
+from ...lexicons.native.compiled import at, kernel, signed
 from ..text.characters import CODE_MASK, WORD
 from ..text.tokens import TokenArrays, is_capitalised, key_of
 from .table import ENGLISH, GERMAN, STEPS_PER_NAT
@@ -39,7 +39,11 @@ def only_borrows(tokens: TokenArrays, text: int, ids: np.ndarray, words: np.ndar
     """Whether English words outnumber the foreign ones, once names, hashtags and one phrase are left out."""
     english = foreign = phrase = longest = 0
     opens, first, end = True, tokens.offsets[text], tokens.offsets[text + 1]
-    for token in range(first, end):
+    has_english = False
+    for token in range(at(first), at(end)):  # most have none, and this loop does not branch
+        word = ids[token]
+        has_english |= (word > 0) & (words[word, ENGLISH] == 0) & (words[word, rival] <= -_PLAINLY)
+    for token in range(first, end if has_english else first):
         if tokens.kinds[token] != WORD or (token > first and tokens.keys[token - 1] == _HASH):
             continue
         inside_name = token > first and _is_name(tokens, token - 1, end) and _is_name(tokens, token + 1, end)

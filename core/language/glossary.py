@@ -20,7 +20,7 @@ from ..text.tokens import EMPTY_KEY, TokenArrays, Tokens, is_capitalised, is_tri
 _CHAIN = np.uint64(0xD6E8FEB86659FD93)
 _APOSTROPHE, _COMMA = key_of("'"), key_of(",")
 _SLICE = 8192  # terms scanned at once, which bounds the memory that it takes
-_STRIDE = 16  # letters copied at once
+_LOOK_AHEAD = 16  # tokens
 # A node's columns: its gloss's first token and their count (-1 without a gloss), its letters, and its flags.
 _FIRST, _COUNT, _LETTERS, _FLAGS = range(4)
 _GOES_ON, _IS_NAME = 1, 2
@@ -67,8 +67,7 @@ class Glossary:
 
         nodes[nodes_of(names), _FLAGS] |= _IS_NAME
         nodes[nodes_of(kept), _COUNT:_FLAGS] = -1, 0
-        letters = np.r_[english.letters, np.zeros(_STRIDE, np.uint32)]
-        self._trie = _Trie(table, nodes, english.arrays._replace(letters=letters))
+        self._trie = _Trie(table, nodes, english.arrays._replace(letters=english.letters.copy()))
 
     def apply(self, tokens: Tokens, languages: np.ndarray) -> Tokens:
         """The gloss of each text from its language. A text of language -1 stays as it is."""
@@ -76,15 +75,17 @@ class Glossary:
         found, stops = find_all(self._trie.paths, paths), np.empty(len(paths), np.uint32)
         pairs = find_all(self._trie.paths, paths[:-1] * _CHAIN ^ tokens.keys[1:])
         count, added = _match(tokens.arrays, self._trie, paths, found, pairs, stops)
+        # The glosses share their letters, but the readers of tokens size their buffers by the count of them.
+        letters = np.empty(len(tokens.letters) + len(self._trie.english.letters) + added, np.uint32)
+        np.concatenate((tokens.letters, self._trie.english.letters), out=letters[: len(letters) - added])
         glossed = Tokens(
             tokens.batch,
             np.empty_like(tokens.offsets),
             np.empty(count, np.uint64),
             np.empty(count, np.uint8),
             np.empty((count, 4), np.uint32),
-            np.empty(len(tokens.letters) + added + _STRIDE, np.uint32),
+            letters,
         )
-        glossed.letters[: len(tokens.letters)] = tokens.letters
         _write(glossed.arrays, tokens.arrays, self._trie, found, stops)
         return glossed
 
@@ -166,7 +167,7 @@ def _match(
         token = first = text.offsets[index]
         end = text.offsets[index + 1]
         while token < end:
-            prefetch(trie.nodes, 4 * signed(found[at(min(token + _STRIDE, len(found) - 1))]))
+            prefetch(trie.nodes, 4 * signed(found[at(min(token + _LOOK_AHEAD, len(found) - 1))]))
             node, stop = signed(found[at(token)]), token + 1
             if node == 0 and text.kinds[at(token)] == WORD:
                 node = _unstretched(text, token, trie, paths[at(token)])
@@ -188,11 +189,14 @@ def _match(
 
 @kernel
 def _write(out: TokenArrays, text: TokenArrays, trie: _Trie, found: np.ndarray, stops: np.ndarray) -> None:
-    english, count, written = trie.english, 0, len(text.letters)
+    english, count, shift = trie.english, 0, len(text.letters)
     out.offsets[0] = 0
     for index in range(len(text.offsets) - 1):
         token = text.offsets[index]
         while token < text.offsets[index + 1]:
+            coming = signed(trie.nodes[found[at(min(token + _LOOK_AHEAD, len(found) - 1))], _FIRST])
+            prefetch(english.keys, coming)
+            prefetch(english.spans, 4 * coming)
             node, stop = found[at(token)], signed(stops[at(token)])
             if not node:
                 out.keys[at(count)], out.kinds[at(count)] = text.keys[at(token)], text.kinds[at(token)]
@@ -200,15 +204,15 @@ def _write(out: TokenArrays, text: TokenArrays, trie: _Trie, found: np.ndarray, 
                 count += 1
             first = trie.nodes[node, _FIRST]
             for word in range(at(first), at(first + max(trie.nodes[node, _COUNT], 0))):
-                start, end, place = signed(english.spans[word, 2]), signed(english.spans[word, 3]), at(count)
-                gap = signed(
-                    word == first or english.spans[word - at(1), 3] < start
-                )  # "don't" has none inside
-                for letter in range(start - gap, end, _STRIDE):
-                    store(out.letters, written + letter - start + gap, load(english.letters, letter, _STRIDE))
+                place, count = at(count), count + 1
                 out.keys[place], out.kinds[place] = english.keys[word], english.kinds[word]
-                out.spans[place, 0], out.spans[place, 1] = text.spans[token, 0], text.spans[stop - 1, 1]
-                out.spans[place, 2], out.spans[place, 3] = written + gap, written + gap + end - start
-                count, written = count + 1, written + gap + end - start
+                out.spans[place, 0], out.spans[place, 1] = (
+                    text.spans[at(token), 0],
+                    text.spans[at(stop - 1), 1],
+                )
+                out.spans[place, 2], out.spans[place, 3] = (
+                    english.spans[word, 2] + shift,
+                    english.spans[word, 3] + shift,
+                )
             token = stop
         out.offsets[index + 1] = count

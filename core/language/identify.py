@@ -5,26 +5,54 @@ from typing import Any
 import numpy as np
 
 from ...lexicons.native.compiled import at, kernel, signed
-from ...lexicons.native.intrinsics import choose, load, store, widen
+from ...lexicons.native.intrinsics import blend, choose, load, prefetch, store, total, widen
 from ...lexicons.native.keytable import find_all
 from ..text.characters import CODE_MASK, WORD
-from ..text.tokens import TokenArrays, Tokens, key_of
+from ..text.tokens import LANES, TokenArrays, Tokens, key_of, note_tokens, prefetch_ahead
 from .borrowing import is_unfamiliar, only_borrows
-from .table import BLOCK_SHIFT, ENGLISH, WIDTH, load_table
+from .table import BLOCK_SHIFT, ENGLISH, STEPS_PER_NAT, UNLISTED, WIDTH, load_table
 
 _HASH, _DOLLAR = key_of("#"), key_of("$")
+_MOSTLY_FOREIGN = 0.15  # with this share of a batch's tokens unlisted, few of its texts are plainly English
+_SURELY = 10 * STEPS_PER_NAT  # how much likelier than an unknown language one must be, to need no second look
+_LOOK_AHEAD = 32
 _MAX_TOKENS, _MAX_LETTERS = 120, 20  # of a text and of a word; with these limits, sums fit in 16 bits
 
 
 def identify(tokens: Tokens, priors: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The likeliest language of each text, given its row of `priors`. A text at row -1 is not read."""
-    _, vocabulary, words, blocks, margins = load_table()
-    found, ambiguous = np.full(len(rows), ENGLISH, np.uint8), np.empty(len(rows), np.int64)
-    ids, unknown = find_all(vocabulary, tokens.keys), np.empty(_MAX_TOKENS + 1, np.uint64)
-    if count := _find_ambiguous(tokens.arrays, ids, margins, priors, rows, unknown, ambiguous):
-        totals = np.empty(WIDTH, np.int16)
-        _identify(tokens.arrays, ids, words, blocks, priors, rows, ambiguous[:count], unknown, totals, found)
+    """The likeliest language of each text, given its row of `priors`."""
+    _, vocabulary, words, blocks, _ = load_table()
+    found, texts = np.full(len(rows), ENGLISH, np.uint8), _ambiguous(tokens, priors, rows)
+    if len(texts):
+        own = tokens.take(texts) if len(texts) < len(rows) else tokens
+        room = np.empty(_MAX_TOKENS + 1, np.uint64), np.empty(WIDTH, np.int16)
+        _identify(
+            own.arrays, find_all(vocabulary, own.keys), words, blocks, priors, rows, texts, *room, found
+        )
     return found
+
+
+def _ambiguous(tokens: Tokens, priors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """All but the texts that are English even if each word's likeliest other language were one rival."""
+    table = load_table()
+    _, ids, by_id = tokens.look_up or (None, find_all(table.vocabulary, tokens.keys), table.margins)
+    margins, unlisted = np.empty(len(ids) + LANES, np.int8), np.empty(len(ids), np.int64)
+    unlisted = unlisted[: _read_margins(margins, unlisted, tokens.kinds, ids, by_id)]
+    if len(unlisted) > _MOSTLY_FOREIGN * len(ids):
+        return np.arange(len(rows))
+    _mend_margins(
+        margins,
+        unlisted,
+        find_all(table.vocabulary, tokens.keys[unlisted]),
+        tokens.arrays,
+        table.margins,
+        table.words,
+    )
+    leads, ambiguous = (
+        (priors[:, ENGLISH] - priors[:, ENGLISH + 1 :].max(axis=1)),
+        np.empty(len(rows), np.int64),
+    )
+    return ambiguous[: _note_ambiguous(ambiguous, tokens.offsets, margins, leads, rows)]
 
 
 @kernel
@@ -53,44 +81,56 @@ def _best(scores: Any, totals: np.ndarray) -> int:
 
 
 @kernel
-def _is_plainly_english(
-    tokens: TokenArrays, text: int, ids: np.ndarray, margins: np.ndarray, margin: int, unknown: np.ndarray
-) -> bool:
-    """Whether English would win even if each word's likeliest other language were one rival."""
-    start, unknowns = tokens.offsets[text], 0
-    for token in range(at(start), at(min(tokens.offsets[text + 1], start + _MAX_TOKENS))):
-        word, is_word = ids[token], tokens.kinds[token] == WORD
-        margin += signed(margins[word]) * is_word
-        unknown[at(unknowns)] = token
-        unknowns += is_word & (word == 0)
-    seen = 0
-    for place in range(unknowns):  # a script other than ASCII is evidence too
-        for position in range(tokens.spans[unknown[place], 2], tokens.spans[unknown[place], 3]):
-            seen |= tokens.letters[position]
-    return margin >= 0 and seen & CODE_MASK < 0x80
+def _read_margins(
+    margins: np.ndarray, unlisted: np.ndarray, kinds: np.ndarray, ids: np.ndarray, by_id: np.ndarray
+) -> int:
+    """Note the words that are UNLISTED, and return how many they are."""
+    for token in range(len(ids)):
+        margins[token] = by_id[ids[token]]
+    count = 0
+    for token in range(len(ids)):
+        margins[token] *= kinds[token] == WORD
+    for first in range(0, len(ids), LANES):
+        count = note_tokens(unlisted, count, first, len(ids), load(margins, first, LANES) == UNLISTED)
+    return count
 
 
 @kernel
-def _find_ambiguous(
-    tokens: TokenArrays,
-    ids: np.ndarray,
+def _mend_margins(
     margins: np.ndarray,
-    priors: np.ndarray,
-    rows: np.ndarray,
-    unknown: np.ndarray,
-    ambiguous: np.ndarray,
+    unlisted: np.ndarray,
+    ids: np.ndarray,
+    tokens: TokenArrays,
+    by_id: np.ndarray,
+    words: np.ndarray,
+) -> None:
+    """Give those words their margins, by their `ids` in the table. One in another script stays UNLISTED."""
+    unknown = 0
+    for rival in range(ENGLISH + 1, WIDTH):
+        unknown = min(unknown, words[0, ENGLISH] - words[0, rival])
+    for place in range(len(unlisted)):
+        prefetch_ahead(tokens.keys, tokens.spans, tokens.letters, unlisted, place, len(unlisted) - 1)
+        token, seen = at(unlisted[place]), 0
+        for position in range(tokens.spans[token, 2], tokens.spans[token, 3]):
+            seen |= tokens.letters[position]
+        margin = choose(seen & CODE_MASK < 0x80, unknown, UNLISTED)
+        margins[token] = choose(ids[place] > 0, signed(by_id[ids[place]]), margin)
+
+
+@kernel
+def _note_ambiguous(
+    ambiguous: np.ndarray, offsets: np.ndarray, margins: np.ndarray, leads: np.ndarray, rows: np.ndarray
 ) -> int:
-    """Note the texts that are to be read and are not plainly English, and return how many they are."""
-    count, last_row, margin = 0, -1, 0
+    count = 0
     for text in range(len(rows)):
-        if rows[text] < 0:
-            continue
-        if rows[text] != last_row:
-            last_row, margin = rows[text], 2**15
-            for rival in range(ENGLISH + 1, WIDTH):
-                margin = min(margin, priors[last_row, ENGLISH] - priors[last_row, rival])
-        ambiguous[count] = text
-        count += not _is_plainly_english(tokens, text, ids, margins, margin, unknown)
+        block, length = load(margins, offsets[text], LANES), offsets[text + 1] - offsets[text]
+        own = blend(~(-1 << min(length, LANES - 1)), block, block & 0)
+        ambiguous[at(count)] = text
+        count += (
+            (leads[rows[text]] + total(widen(own, np.int16)) < 0)
+            | ((own == UNLISTED) != 0)
+            | (length >= LANES)
+        )
     return count
 
 
@@ -102,18 +142,20 @@ def _identify(
     blocks: np.ndarray,
     priors: np.ndarray,
     rows: np.ndarray,
-    texts: np.ndarray,
+    places: np.ndarray,
     unknown: np.ndarray,
     totals: np.ndarray,
     found: np.ndarray,
 ) -> None:
+    """`tokens` has the texts at these `places` of `rows` and `found`."""
     offsets, keys, kinds, spans, letters = tokens
     no_evidence = len(words) - 1
-    for text in texts:
-        scores = load(priors, rows[text] * WIDTH, WIDTH)
+    for text, place in enumerate(places):
+        scores = load(priors, rows[place] * WIDTH, WIDTH)
         unknowns = previous = at(0)
         # Nothing here branches on the text: which words are known is too hard to guess.
         for token in range(at(offsets[text]), at(min(offsets[text + 1], offsets[text] + _MAX_TOKENS))):
+            prefetch(words, signed(ids[min(token + at(_LOOK_AHEAD), at(len(ids) - 1))]) * WIDTH)
             word, is_word = np.int64(ids[token]), kinds[token] == WORD
             is_tag = (previous == _HASH) | (previous == _DOLLAR)  # joined words and tickers are no sign
             scores = scores + _row(words, choose(is_word & ((word > 0) | (not is_tag)), word, no_evidence))
@@ -124,11 +166,9 @@ def _identify(
             scores = _add_scripts(
                 scores, letters, np.int64(spans[token, 2]), np.int64(spans[token, 3]), blocks
             )
-        found[text] = best = _best(scores, totals)
-        expects_english = best != ENGLISH and priors[rows[text], ENGLISH] > priors[rows[text], best]
+        found[place] = best = _best(scores, totals)
+        expects_english = best != ENGLISH and priors[rows[place], ENGLISH] > priors[rows[place], best]
         if expects_english and only_borrows(tokens, text, ids, words, best):
-            found[text] = ENGLISH
-        elif (
-            expects_english and priors[rows[text], best] > 0 and is_unfamiliar(tokens, text, ids, words, best)
-        ):
-            found[text] = WIDTH - 1
+            found[place] = ENGLISH
+        elif expects_english and priors[rows[place], best] > 0 and totals[best] < totals[-1] + _SURELY:
+            found[place] = WIDTH - 1 if is_unfamiliar(tokens, text, ids, words, best) else best

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...lexicons.glosses import glossed_languages
-from ...lexicons.native.keytable import KeyTable, build_table
+from ...lexicons.native.keytable import KeyTable, build_table, find_all
 from ..errors import import_extra
 from ..text.batch import pack
 from ..text.characters import WORD
@@ -22,6 +22,7 @@ ENGLISH, GERMAN = 0, 1  # their columns
 OTHER = "und"  # stands for every language that wordfreq lacks
 WIDTH = 64  # columns: the last is repeated to fill whole vector registers
 STEPS_PER_NAT = 2
+UNLISTED = -128  # in place of the margin of a word that the table lacks
 BLOCK_SHIFT = 4  # Unicode blocks start at multiples of 16
 
 _RESOURCE = Path(__file__).parents[1] / "data" / "languages.npz"
@@ -52,8 +53,15 @@ def load_table() -> Table:
         build_table(spellings.keys),
         _padded(words),
         _padded(blocks),
-        words[ENGLISH] - words[ENGLISH + 1 :].max(axis=0),
+        np.r_[np.int8(UNLISTED), (words[ENGLISH] - words[ENGLISH + 1 :].max(axis=0))[1:]],
     )
+
+
+def margins_by_id(table: KeyTable, keys: np.ndarray) -> np.ndarray:
+    """`Table.margins` for the ids of another table, whose first keys are these."""
+    margins, own = np.full(len(table.slots), UNLISTED, np.int8), load_table()
+    margins[1 : len(keys) + 1] = own.margins[find_all(own.vocabulary, keys)]
+    return margins
 
 
 def _padded(by_language: np.ndarray) -> np.ndarray:

@@ -58,6 +58,8 @@ def label_batch(models: Model | Mapping[str, Model], posts: pa.RecordBatch) -> L
     listed = tuple(by_language.values())
     languages, readers = _readers(tuple((own, *model.languages[1:]) for own, model in by_language.items()))
     tokens = scan(to_texts(posts["text"]))
+    if english := by_language.get("en"):
+        tokens = english.looked_up(tokens)
     tags, tag_numbers = _distinct(posts["lang"])
     model_indices, language_indices = readers.take(
         choose_models(tags, tokens, languages, tag_numbers), axis=1

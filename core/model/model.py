@@ -16,6 +16,7 @@ from ...lexicons.toward import Reading
 from ..errors import ModelError, SkipstreamError, lexicon_errors_as
 from ..labels import LABELS, NEGATIVE, NEUTRAL, POSITIVE
 from ..language import choose_models
+from ..language.table import margins_by_id
 from ..recipes.base import Arrays
 from ..recipes.decisions import softmax, winners
 from ..recipes.known import recipe_class
@@ -25,7 +26,7 @@ from ..search.topics import mentions_of, term_queries
 from ..text.batch import TextBatch, pack
 from ..text.mentions import masked
 from ..text.scanner import scan
-from ..text.tokens import Tokens, fingerprints
+from ..text.tokens import LookUp, Tokens, fingerprints
 from . import modelfile
 from .corrections import Corrector
 from .explanation import MAX_EXPLAINED_TOKENS, Contribution, Explanation, word_pushes
@@ -33,8 +34,8 @@ from .glossing import Glosser, with_glosses
 from .inputs import as_list, is_missing, require_texts
 
 BUNDLED_MODEL = Path(__file__).parents[1] / "data" / "default.model"
-# A chunk is large enough to hide Python's overhead, and its tokens still fit in the processor's cache.
-_CHUNK_CHARACTERS, _CHUNK_TEXTS = 240_000, 4096
+# A chunk is large enough to hide Python's overhead, and the wait for each step's tables to reach the cache.
+_CHUNK_CHARACTERS, _CHUNK_TEXTS = 900_000, 8192
 _NAMES = np.array(LABELS)
 _FEW = 0.15  # up to this share of a batch, texts to gloss are picked out and scored again
 _NEVER = -1e30  # a logit
@@ -113,9 +114,12 @@ class Model:
     def predict(self, texts: Iterable[str], *, threads: int = 1) -> np.ndarray:
         """The label of each text."""
         scores = self.probabilities if self._corrector else self._logits
-        return _NAMES.take(
-            self._in_chunks(lambda tokens: winners(scores(tokens, self.read_in(tokens))), texts, threads)
-        )
+
+        def labels(tokens: Tokens) -> np.ndarray:
+            tokens = self.looked_up(tokens) if len(self.languages) > 1 else tokens
+            return winners(scores(tokens, self.read_in(tokens)))
+
+        return _NAMES.take(self._in_chunks(labels, texts, threads))
 
     def predict_proba(self, texts: Iterable[str], *, threads: int = 1) -> np.ndarray:
         """Each text's probability of each label, in the order of `classes_`."""
@@ -129,18 +133,24 @@ class Model:
         """
 
         def own_language(tokens: Tokens) -> np.ndarray:
-            languages = self._identify(tokens)
-            return self.probabilities(tokens, languages) * (languages >= 0)[:, None]
+            languages = self._identify(tokens := self.looked_up(tokens))
+            probabilities = self.probabilities(tokens, languages)
+            probabilities[languages < 0] = np.nan
+            return probabilities
 
-        listed = ["" if is_missing(text) else text for text in as_list(texts)]
+        listed = as_list(texts)
+        if set(map(type, listed)) != {str}:
+            listed = ["" if is_missing(text) else text for text in listed]
         probabilities = self._in_chunks(own_language, listed, threads)
-        read = probabilities.any(axis=1)
         columns = {
-            "label": _NAMES.astype(object).take(winners(probabilities)),
-            "confidence": confidence(probabilities),
-            "score": probabilities[:, POSITIVE] - probabilities[:, NEGATIVE],
+            "label": _NAMES.astype(object).take(winners(probabilities)).tolist(),
+            "confidence": confidence(probabilities).tolist(),
+            "score": (probabilities[:, POSITIVE] - probabilities[:, NEGATIVE]).tolist(),
         }
-        return {name: np.where(read, column, np.array(None)).tolist() for name, column in columns.items()}
+        for row in np.flatnonzero(np.isnan(probabilities[:, 0])).tolist():
+            for column in columns.values():
+                column[row] = None
+        return columns
 
     def identify(self, texts: Iterable[str]) -> list[str | None]:
         """Which of `languages` each text is in, or None.
@@ -149,6 +159,18 @@ class Model:
         ['de', None]
         """
         return np.array([*self.languages, None]).take(self._in_chunks(self._identify, texts, 1)).tolist()
+
+    def looked_up(self, tokens: Tokens) -> Tokens:
+        """The tokens with their ids, so that the language check and the lexicons need not each find them."""
+        if not self._scorer.word_table or self.language != "en":
+            return tokens
+        table, _ = self._scorer.word_table
+        return tokens._replace(look_up=LookUp(table, tokens.ids_in(table), self._margins))
+
+    @cached_property
+    def _margins(self) -> np.ndarray:
+        assert self._scorer.word_table
+        return margins_by_id(*self._scorer.word_table)
 
     def read_in(self, tokens: Tokens) -> np.ndarray:
         """The index in `languages` that each text is scored under. It is 0 for a text in none of them."""
@@ -165,7 +187,9 @@ class Model:
 
         `languages` stands in for `read_in`. At -1, a text is not glossed.
         """
-        languages = self.read_in(tokens) if languages is None else languages
+        if languages is None:
+            tokens = self.looked_up(tokens) if len(self.languages) > 1 else tokens
+            languages = self.read_in(tokens)
         probabilities = self._uncorrected(tokens, languages)
         if self._corrector:
             self._corrector.apply(tokens.batch, languages, probabilities)

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ...lexicons.native.keytable import KeyTable
 from ...lexicons.rows import Section
 from ...lexicons.toward import Reading
 from ..text.batch import pack
@@ -45,6 +46,9 @@ class Recipe(ABC):
     SECTIONS: tuple[Section, ...]  # which arrays are its lexicon, and how they read as rows
     OPTIONAL_SECTIONS: tuple[Section, ...] = ()  # those that only some of its models have
     lexicon_size: int
+    word_table: tuple[KeyTable, np.ndarray] | None = (
+        None  # the table that it looks tokens up in, and its keys
+    )
     topic_reader: ReadsTopics | None = None  # without one, the label toward any topic is the text's tone
 
     @abstractmethod

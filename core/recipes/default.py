@@ -45,6 +45,7 @@ class Default(Recipe):
 
     def __init__(self, arrays: Arrays, options: TrainOptions) -> None:
         self._extractor = FeatureExtractor(arrays)
+        self.word_table = self._extractor.vocabulary.table, self._extractor.words
         self._skipgrams = SkipgramLexicon.stored(arrays, *shape_of(options))
         self._polarity_scores = checked(arrays, "polarity_scores", np.float16, *self._skipgrams.scores.shape)
         # The classifier is linear, so its part for the skipgrams can be multiplied into their rows.

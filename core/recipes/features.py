@@ -69,7 +69,9 @@ class FeatureExtractor:
 
     def __init__(self, arrays: Arrays) -> None:
         self.windows = WindowLexicon(arrays)
-        words = np.concatenate((self.windows.words, checked(arrays, "more_words", np.uint64, None)))
+        self.words = words = np.concatenate(
+            (self.windows.words, checked(arrays, "more_words", np.uint64, None))
+        )
         listed = checked(arrays, "people", np.uint8, None).tobytes() if "people" in arrays else b""
         self._people, self._merges = People.of(words, listed.decode(errors="replace")), bool(listed)
         canonical = self._people.canonical if listed else None

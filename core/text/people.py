@@ -19,6 +19,7 @@ import numpy as np
 
 from ...lexicons.errors import LexiconError
 from ...lexicons.native.compiled import at, kernel
+from ...lexicons.native.intrinsics import load, store
 from ...lexicons.native.keytable import KeyTable, build_table, by_frequency, find, find_all
 from ...lexicons.window import UNKNOWN_ID
 from .batch import pack
@@ -26,13 +27,15 @@ from .characters import CAPITAL, WORD
 from .scanner import scan
 from .tokens import (
     EMPTY_KEY,
+    LANES,
     TokenArrays,
     Tokens,
     extend_phrase_key,
     is_capitalised,
     key_of,
     keys_of,
-    prefetch_letters,
+    note_tokens,
+    prefetch_ahead,
 )
 
 _DATA = Path(__file__).parents[1] / "data"
@@ -112,9 +115,10 @@ class People(NamedTuple):
 
     def ids(self, tokens: Tokens) -> np.ndarray:
         """Each token's id, which is UNKNOWN_ID if it says who someone is."""
-        ids = find_all(self.table, tokens.keys)
-        _replace(ids, tokens.arrays, self, np.empty(len(ids) + 1, np.int64))
-        return ids
+        count = len(tokens.keys)
+        ids, entries = np.empty((2, count + LANES + 1), np.uint32)
+        _replace(ids, tokens.ids_in(self.table), entries, tokens.arrays, self, np.empty(count, np.int64))
+        return ids[:count]
 
 
 def _keys_in(lines: list[list[str]]) -> np.ndarray:
@@ -177,24 +181,27 @@ def _joins_a_name(text: TokenArrays, apostrophe: int) -> bool:
 
 
 @kernel
-def _role(text: TokenArrays, token: int, people: People) -> int:
-    return people.entries[find(people.table, text.keys[token])] >> _ROLE_SHIFT
-
-
-@kernel
-def _apply_role(ids: np.ndarray, text: TokenArrays, token: int, first: int, end: int, people: People) -> int:
+def _apply_role(
+    ids: np.ndarray,
+    text: TokenArrays,
+    token: int,
+    first: int,
+    end: int,
+    entries: np.ndarray,
+    phrases: KeyTable,
+) -> int:
     """Returns the place of the surname that the token is the title of, or -1."""
-    role, start, surname = _role(text, token, people), token, -1
+    role, start, surname = entries[token + 1] >> _ROLE_SHIFT, token, -1
     after_apostrophe = role & _ENDS_NAME != 0 and token - 2 >= first and text.keys[token - 1] == _APOSTROPHE
     if role & _ENDS_PHRASE or after_apostrophe:
-        start = _phrase_start(text, token, first, people.phrases)
+        start = _phrase_start(text, token, first, phrases)
         if after_apostrophe and _joins_a_name(text, token - 1):
             start = min(start, token - 2)
         for inside in range(start, token + 1):
             ids[inside] = UNKNOWN_ID
         start = min(start, token)
     if role & _CAPITALISED_NAME and _is_capitalised(text, token):
-        role_of_next = _role(text, min(token + 1, end - 1), people)
+        role_of_next = entries[min(token + 2, end)] >> _ROLE_SHIFT
         if _stands_as_name(text, token, first, end, role_of_next):
             ids[token] = UNKNOWN_ID
     if role & _TITLE and token + 1 < end:
@@ -208,23 +215,40 @@ def _apply_role(ids: np.ndarray, text: TokenArrays, token: int, first: int, end:
 
 
 @kernel
-def _replace(ids: np.ndarray, text: TokenArrays, people: People, noted: np.ndarray) -> None:
-    # These loops do not branch. They replace the words, and note the few whose neighbours matter.
-    for token in range(len(ids)):
-        ids[token] = people.entries[ids[token]]
-    count, roles = 0, _NEEDS_CONTEXT
-    for token in range(len(ids)):
-        entry = ids[token]
-        ids[token], noted[at(count)] = entry & _ID_MASK, token
-        count += entry >> _ROLE_SHIFT & roles != 0
-        roles = _NEEDS_CONTEXT | entry >> _ROLE_SHIFT + _NEXT_SHIFT
-    prefetch_letters(text.spans, text.letters, noted[:count])
+def _have(entries: np.ndarray, first: int, roles: int) -> int:
+    """A bit for each of the next entries: whether it has one of the roles."""
+    return ~(load(entries, first, LANES) & (roles << _ROLE_SHIFT) == 0)
+
+
+@kernel
+def _replace(
+    ids: np.ndarray,
+    found: np.ndarray,
+    entries: np.ndarray,
+    text: TokenArrays,
+    people: People,
+    noted: np.ndarray,
+) -> None:
+    """Replace the words that were `found`, and then look at the few whose neighbours matter."""
+    entries[0] = count = 0  # each token's is one place on, so the first has one before it
+    for token in range(len(found)):
+        entries[token + 1] = people.entries[found[token]]
+    for first in range(0, len(found), LANES):
+        store(ids, first, load(entries, first + 1, LANES) & _ID_MASK)
+        bits = _have(entries, first + 1, _NEEDS_CONTEXT)
+        for role in (_REPLACED, _ENDS_NAME):
+            bits |= _have(entries, first, role << _NEXT_SHIFT) & _have(entries, first + 1, role)
+        count = note_tokens(noted, count, first, len(found), bits)
     index, surname = 0, -1
     for place in range(count):
+        prefetch_ahead(text.keys, text.spans, text.letters, noted, place, count - 1)
         token = noted[place]
         while text.offsets[at(index + 1)] <= token:
             index += 1
         if token != surname:
             surname = max(
-                surname, _apply_role(ids, text, token, text.offsets[index], text.offsets[index + 1], people)
+                surname,
+                _apply_role(
+                    ids, text, token, text.offsets[index], text.offsets[index + 1], entries, people.phrases
+                ),
             )

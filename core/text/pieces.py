@@ -8,17 +8,28 @@ from typing import NamedTuple
 import numpy as np
 
 from ...lexicons.native.compiled import at, kernel, signed
-from ...lexicons.native.intrinsics import choose
+from ...lexicons.native.intrinsics import choose, load, store
 from ...lexicons.native.keytable import KeyTable, find
 from ...lexicons.window import APOSTROPHE_ID, NUMBER_ID, SPAN, UNKNOWN_ID
 from .characters import CODE_MASK, KIND_SHIFT, NUMBER, PUNCTUATION, WORD
 from .segment import Pieces, room_for_pieces, segment
-from .tokens import EMPTY_KEY, Tokens, extend_key, is_capitalised, is_tripled, key_of, prefetch_letters
+from .tokens import (
+    EMPTY_KEY,
+    LANES,
+    Tokens,
+    extend_key,
+    is_capitalised,
+    is_tripled,
+    key_of,
+    note_tokens,
+    prefetch_ahead,
+)
 
 _HASH, _APOSTROPHE = ord("#"), key_of("'")
 _SHORTEST_STEM = 5
 _LONGEST_SPLIT = 60  # letters; more than any hashtag that is meant to be read
 _COST_OF_A_WORD = 4.0
+_SPARE = np.zeros(LANES + 1, np.uint32)
 
 
 class _Text(NamedTuple):
@@ -48,9 +59,9 @@ class Vocabulary(NamedTuple):
 
     def encode(self, tokens: Tokens, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each text's words, from its tokens' ids in `table`, laid out for `WindowLexicon.features`."""
-        text = _Text(tokens.offsets, tokens.keys, ids, tokens.spans, tokens.letters)
+        text = _Text(tokens.offsets, tokens.keys, np.concatenate((ids, _SPARE)), tokens.spans, tokens.letters)
         begins, special = np.empty(len(text.offsets), np.int64), np.empty(len(ids) + 1, np.int64)
-        words = np.empty(len(text.letters) + SPAN * len(begins), np.uint32)
+        words = np.empty(len(text.letters) + SPAN * len(begins) + LANES, np.uint32)
         return begins, words[
             : _encode_into(words, begins, text, self, room_for_pieces(_LONGEST_SPLIT), special)
         ]
@@ -148,11 +159,13 @@ def _encode_into(
     special: np.ndarray,
 ) -> int:
     offsets, ids, size, count = text.offsets, text.ids, len(vocabulary.costs), 0
-    for token in range(len(ids)):  # note the unknown tokens and apostrophes, without branching
-        special[at(count)] = token
-        count += (at(ids[token] - 1) >= at(size - 1)) | (ids[token] == APOSTROPHE_ID)
-    special[count] = len(ids)
-    prefetch_letters(text.spans, text.letters, special[:count])
+    # Note the tokens that the vocabulary lacks, apostrophes, and unknown words that another follows.
+    for first in range(0, len(text.keys), LANES):
+        block = load(ids, first, LANES)
+        in_run = (block == UNKNOWN_ID) & (load(ids, first + 1, LANES) == UNKNOWN_ID)
+        bits = ~(block - 1 < size - 1) | (block == APOSTROPHE_ID) | in_run
+        count = note_tokens(special, count, first, len(text.keys), bits)
+    special[count], last = len(text.keys), count - 1
     count = next_special = 0
     for index in range(len(offsets)):
         begins[index] = count
@@ -161,13 +174,14 @@ def _encode_into(
             count += 1
         token, end = offsets[index], offsets[min(index + 1, len(offsets) - 1)]
         while True:
-            previous, stop = words[at(count - 1)], min(special[at(next_special)], end)
-            for place in range(at(token), at(stop)):
-                plain = words[at(count)] = ids[place]
-                count += (plain != UNKNOWN_ID) | (previous != UNKNOWN_ID)
-                previous = plain
+            stop = min(special[at(next_special)], end)
+            token += (token < stop) & (ids[at(token)] == UNKNOWN_ID) & (words[at(count - 1)] == UNKNOWN_ID)
+            for done in range(0, stop - token + 1, LANES):
+                store(words, count + done, load(ids, token + done, LANES))
+            count += stop - token
             if stop == end:
                 break
+            prefetch_ahead(text.keys, text.spans, text.letters, special, next_special, last)
             start = count
             if ids[stop] == APOSTROPHE_ID:
                 word, takes_last = (
@@ -176,6 +190,9 @@ def _encode_into(
                 start -= takes_last
                 words[start] = word or ids[stop]
                 count, token = start + 1, stop + 1 + (word > 0)
+            elif ids[stop] == UNKNOWN_ID:
+                words[count] = UNKNOWN_ID
+                count, token = count + (words[count - 1] != UNKNOWN_ID), stop + 1
             else:
                 count, token = _add_unknown(text, stop, vocabulary, pieces, words, count), stop + 1
             count = _replace_people(words, start, count, vocabulary.canonical)

@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...lexicons.native.compiled import at, compiled, kernel
-from ...lexicons.native.intrinsics import load, prefetch, store
+from ...lexicons.native.intrinsics import lowest_bit, prefetch
+from ...lexicons.native.keytable import KeyTable, find_all
 from .batch import TextBatch
 from .characters import CAPITAL, CODE_MASK
 
+LANES = 64  # tokens that are tested at once
 EMPTY_KEY = np.uint64(0)
 _MULTIPLIER = np.uint64(0x9FB21C651E98DF25)
 _WIDE_MULTIPLIER = np.uint64(0xC2B2AE3D27D4EB4F)
@@ -24,6 +26,14 @@ class TokenArrays(NamedTuple):
     letters: np.ndarray
 
 
+class LookUp(NamedTuple):
+    """Each token's id in a model's vocabulary, found once for the language check and the model's lexicons."""
+
+    table: KeyTable
+    ids: np.ndarray
+    margins: np.ndarray  # by id: how surely the word is English
+
+
 class Tokens(NamedTuple):
     """The tokens of a batch of texts. Those of text i are `offsets[i]:offsets[i + 1]`."""
 
@@ -33,6 +43,7 @@ class Tokens(NamedTuple):
     kinds: np.ndarray  # uint8: WORD, NUMBER, PUNCTUATION, EMOJI, HANDLE or LINK
     spans: np.ndarray  # uint32 rows: start and end in `batch.data`, then start and end in `letters`
     letters: np.ndarray  # uint32: the normalised texts
+    look_up: LookUp | None = None
 
     @property
     def text_count(self) -> int:
@@ -44,13 +55,18 @@ class Tokens(NamedTuple):
 
     @property
     def arrays(self) -> TokenArrays:
-        return TokenArrays(*self[1:])
+        return TokenArrays(*self[1:-1])
+
+    def ids_in(self, table: KeyTable) -> np.ndarray:
+        """Each token's id, or 0. The array may be shared."""
+        return (
+            self.look_up.ids if self.look_up and self.look_up.table is table else find_all(table, self.keys)
+        )
 
     def take(self, texts: np.ndarray) -> "Tokens":
-        """Those of these texts."""
+        """Those of these texts, as the scanner gave them."""
         data, starts, ends = self.batch
-        gathered = _gather(self.offsets, self.keys, self.kinds, self.spans, texts)
-        return Tokens(TextBatch(data, starts[texts], ends[texts]), *gathered, self.letters)
+        return Tokens(TextBatch(data, starts[texts], ends[texts]), *_gather(self.arrays, texts))
 
     def terms(self, text: int = 0) -> list[str]:
         """The normalised tokens of one text."""
@@ -90,10 +106,25 @@ def is_capitalised(letters: np.ndarray, start: int, end: int) -> bool:
 
 
 @kernel
-def prefetch_letters(spans: np.ndarray, letters: np.ndarray, tokens: np.ndarray) -> None:
-    """Call this before the tokens are read one by one, so that the waits for memory overlap."""
-    for index in range(len(tokens)):
-        prefetch(letters, spans[at(tokens[index]), 2])
+def note_tokens(noted: np.ndarray, count: int, first: int, end: int, bits: int) -> int:
+    """Add the tokens from `first` that have their bit set, as far as `end`. Returns the new count."""
+    while bits and first + lowest_bit(bits) < end:
+        noted[at(count)] = first + lowest_bit(bits)
+        count, bits = count + 1, bits & bits - 1
+    return count
+
+
+@kernel
+def prefetch_ahead(
+    keys: np.ndarray, spans: np.ndarray, letters: np.ndarray, noted: np.ndarray, place: int, last: int
+) -> None:
+    """Call this at each `place` of some noted tokens, so that the coming ones are in the cache in time."""
+    later, sooner = noted[at(min(place + 12, last))], noted[at(min(place + 5, last))]
+    for token in (later - 1, later + 1):
+        prefetch(keys, token)
+        prefetch(spans, 4 * token)
+    prefetch(letters, spans[at(sooner), 2])
+    prefetch(letters, spans[at(sooner), 3] + 2)
 
 
 @kernel
@@ -149,18 +180,32 @@ def _fingerprints(offsets: np.ndarray, keys: np.ndarray, texts: np.ndarray) -> n
 
 
 @compiled
-def _gather(
-    offsets: np.ndarray, keys: np.ndarray, kinds: np.ndarray, spans: np.ndarray, texts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    new_offsets = np.zeros(len(texts) + 1, np.int64)
-    for row in range(len(texts)):
-        new_offsets[row + 1] = new_offsets[row] + offsets[texts[row] + 1] - offsets[texts[row]]
-    count = new_offsets[-1]
-    new_keys, new_kinds = np.empty(count, np.uint64), np.empty(count, np.uint8)
-    new_spans = np.empty((count, 4), np.uint32)
-    for row in range(len(texts)):
-        shift = offsets[texts[row]] - new_offsets[row]
-        for token in range(new_offsets[row], new_offsets[row + 1]):
-            new_keys[at(token)], new_kinds[at(token)] = keys[at(token + shift)], kinds[at(token + shift)]
-            store(new_spans, 4 * token, load(spans, 4 * (token + shift), 4))
-    return new_offsets, new_keys, new_kinds, new_spans
+def _gather(tokens: TokenArrays, texts: np.ndarray) -> TokenArrays:
+    """Each text's letters come with the two before them, which tell a hashtag or a stretched word."""
+    offsets, spans = np.zeros(len(texts) + 1, np.int64), tokens.spans
+    bounds = np.zeros((len(texts), 2), np.int64)
+    for row, text in enumerate(texts):
+        first, end = tokens.offsets[text], tokens.offsets[text + 1]
+        offsets[row + 1] = offsets[row] + end - first
+        if end > first:
+            bounds[row, 0], bounds[row, 1] = spans[first, 2] - 2, spans[end - 1, 3]
+    count, letters = offsets[-1], np.empty((bounds[:, 1] - bounds[:, 0]).sum(), np.uint32)
+    taken = TokenArrays(
+        offsets,
+        np.empty(count, np.uint64),
+        np.empty(count, np.uint8),
+        np.empty((count, 4), np.uint32),
+        letters,
+    )
+    written = 0
+    for row, text in enumerate(texts):
+        start, size = bounds[row, 0], bounds[row, 1] - bounds[row, 0]
+        for letter in range(size):
+            letters[at(written + letter)] = tokens.letters[at(start + letter)]
+        for place in range(at(offsets[row]), at(offsets[row + 1])):
+            token = at(tokens.offsets[text] - offsets[row]) + place
+            taken.keys[place], taken.kinds[place] = tokens.keys[token], tokens.kinds[token]
+            for column in range(4):
+                taken.spans[place, column] = spans[token, column] + (written - start) * (column >= 2)
+        written += size
+    return taken

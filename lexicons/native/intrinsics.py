@@ -168,6 +168,21 @@ def blend(_: Any, bits: Any, if_set: Any, if_clear: Any) -> Any:
 
 
 @intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of a vector of integers, in their own type."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        lanes = values[0].type
+        name = f"llvm.vector.reduce.add.v{lanes.count}{lanes.element}"
+        function = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(lanes.element, [lanes]), name
+        )
+        return builder.call(function, values)
+
+    return vector.dtype(vector), generate
+
+
+@intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The place of the lowest bit that is set, or 64."""
     return types.int64(types.int64), lambda context, builder, _, values: builder.cttz(
