@@ -6,6 +6,7 @@ table). `python -m skipstream.core.language.table` rebuilds it.
 
 from collections import Counter
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from ...lexicons.native.keytable import KeyTable, build_table, find_all
 from ..errors import import_extra
 from ..text.batch import pack
 from ..text.characters import WORD
+from ..text.people import bundled_list, group_terms, lines_by_role
 from ..text.scanner import scan
 
 ENGLISH, GERMAN = 0, 1  # their columns
@@ -29,6 +31,7 @@ _RESOURCE = Path(__file__).parents[1] / "data" / "languages.npz"
 _BLOCKS = (0x10000 >> BLOCK_SHIFT) + 1  # the last holds all the higher planes
 _WORDS_EACH, _WORDS_GLOSSED, _WORDS_ENGLISH = 2_500, 12_000, 20_000
 _WEB_WORDS = ["http", "https", "www", "com", "rt", "via", "amp"]  # common in posts of any language
+_GROUP_FREQUENCY = 1e-5  # in English, at least
 _PAST_LATIN = "\u02b0"
 _CODES = {"fil": "tl", "nb": "no"}
 
@@ -92,6 +95,15 @@ def _steps(likelihoods: np.ndarray) -> np.ndarray:
     return np.rint(np.log(ratios.T) * STEPS_PER_NAT).astype(np.int8, order="C")
 
 
+def _words_for_people() -> tuple[list[str], list[str]]:
+    """First names, and the words of the terms for groups. The short words of a phrase are not its own."""
+    listed = bundled_list()
+    names, groups = [name for line in lines_by_role(listed)["name"] for name in line], group_terms(listed)
+    tokens = scan(pack([" ".join(names), *groups]))
+    phrases = map(tokens.terms, range(1, tokens.text_count))
+    return tokens.terms(), [word for own in phrases for word in own if len(word) > 3 or len(own) == 1]
+
+
 def _word_likelihoods(lists: list[Counter[str]], vocabulary: list[str]) -> np.ndarray:
     own = np.array([[counts[word] for counts in lists] for word in vocabulary])
     anywhere = own.mean(axis=1, keepdims=True)
@@ -101,8 +113,11 @@ def _word_likelihoods(lists: list[Counter[str]], vocabulary: list[str]) -> np.nd
     # And few writers change script to borrow a word.
     is_latin = np.array([word[0] < _PAST_LATIN for word in vocabulary])
     known[np.ix_(~is_latin, own[is_latin].sum(axis=0) > 0.4)] *= 0.02
-    is_web_word = np.isin(vocabulary, _WEB_WORDS)
-    known[is_web_word] = unknown[is_web_word] = 1
+    # Who a post is about must not change its language, and with that its label.
+    names, groups = _words_for_people()
+    says_nothing, is_group = np.isin(vocabulary, [*_WEB_WORDS, *names]), np.isin(vocabulary, groups)
+    known[is_group, ENGLISH] = np.maximum(known[is_group].max(axis=1), _GROUP_FREQUENCY)
+    known[says_nothing] = unknown[says_nothing] = 1
     missing = np.append((1 - own.sum(axis=0)).clip(0.15, 0.3), 0.7)
     return np.vstack([missing, np.hstack([known, unknown]), np.ones_like(missing)])
 
@@ -133,7 +148,8 @@ def build() -> None:
     common = [
         counts.most_common(sizes.get(name, _WORDS_EACH)) for name, counts in zip(names, lists, strict=True)
     ]
-    vocabulary = list(filter(_is_informative, dict.fromkeys(word for words in common for word, _ in words)))
+    spellings = chain((word for words in common for word, _ in words), *_words_for_people())
+    vocabulary = list(filter(_is_informative, dict.fromkeys(spellings)))
     np.savez_compressed(
         _RESOURCE,
         languages=[_CODES.get(name, name) for name in names] + [OTHER],

@@ -46,9 +46,8 @@ class Recipe(ABC):
     SECTIONS: tuple[Section, ...]  # which arrays are its lexicon, and how they read as rows
     OPTIONAL_SECTIONS: tuple[Section, ...] = ()  # those that only some of its models have
     lexicon_size: int
-    word_table: tuple[KeyTable, np.ndarray] | None = (
-        None  # the table that it looks tokens up in, and its keys
-    )
+    # The table that it looks tokens up in, with its keys: the language check can share that look-up.
+    word_table: tuple[KeyTable, np.ndarray] | None = None
     topic_reader: ReadsTopics | None = None  # without one, the label toward any topic is the text's tone
 
     @abstractmethod

@@ -9,7 +9,10 @@ from sklearn.metrics import f1_score
 
 from skipstream.core import load_model, train
 from skipstream.core.files import FileOptions, read_examples
+from skipstream.core.model import bundled_model
+from skipstream.core.model.labelling import label_tweets
 from skipstream.core.training.evaluation import calibration_error
+from skipstream.core.tweet import Tweet
 from tests.benchmarks import peers
 from tests.support import DATA
 
@@ -34,12 +37,14 @@ def fasttext_labels(taught, texts):
 
 
 def taught_scores(texts, labels, seed):
-    """Each learner's macro-F1 on the tweets that it was not taught."""
+    """Each learner's macro-F1 on the tweets that it was not taught. Ours serves beside the bundled model."""
     drawn, rest = np.split(np.random.default_rng(seed).permutation(len(texts)), [LABELS])
     taught = SimpleNamespace(texts=texts[drawn].tolist(), labels=labels[drawn].tolist())
     unseen = texts[rest].tolist()
+    own = train(taught.texts, taught.labels)
+    labelled = label_tweets({"en": bundled_model(), own.language: own}, [Tweet("0", text) for text in unseen])
     answers = (
-        train(taught.texts, taught.labels).label(unseen)["label"],
+        [[*NET, None][label] for label in labelled.labels],
         peers.tf_idf(taught).predict(unseen),
         fasttext_labels(taught, unseen),
     )

@@ -7,6 +7,7 @@ import argparse
 import gzip
 import itertools
 import json
+import random
 import re
 import time
 from collections import Counter
@@ -16,6 +17,7 @@ import numpy as np
 import psutil
 from confluent_kafka import Producer
 
+from skipstream.core.files import read_examples
 from skipstream.streams.kafka.reader import assign
 from skipstream.streams.models.registry import Registry
 from skipstream.streams.transport.writer import BulkWriter
@@ -27,9 +29,17 @@ FIRST_ID = 1_600_000_000_000_000_000
 COMMON, RARE = 200, 5000  # the rank of the first watched word
 
 
-def plain_payloads():
-    for number, text in enumerate(itertools.cycle(real_texts()), FIRST_ID):
+def plain_payloads(texts=None):
+    for number, text in enumerate(itertools.cycle(texts or real_texts()), FIRST_ID):
         yield json.dumps({"id": str(number), "text": text}, ensure_ascii=False).encode()
+
+
+def six_language_payloads():
+    """Equal shares, shuffled, with no tags."""
+    foreign = read_examples(sorted((DATA / "languages").glob("*.tsv"))).texts
+    texts = foreign + real_texts()[: len(foreign) // 5]
+    random.Random(0).shuffle(texts)
+    return plain_payloads(texts)
 
 
 def payloads_with_extras():
@@ -93,6 +103,7 @@ PEER, KEEP = "confluent_loop", ("--keep", "region", "--keep", "followers", "--ke
 CASES = {
     "worker": Case("**skipstream worker**"),
     "peer": Case("confluent-kafka batch loop, msgspec, fastText", 0.4, (PEER,)),
+    "six": Case("worker, six languages", payloads=six_language_payloads),
     "quix": Case("Quix Streams, fastText", 0.1, ("quix_streams",)),
     "faust": Case("skipstream's model in a per-message Faust agent", 0.01, ("faust_per_message",)),
     "watch": Case("worker, watching 1,000 common words", watch=COMMON),

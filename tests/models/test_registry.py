@@ -263,3 +263,12 @@ def test_the_commands(connection, tmp_path):
     refused = run("models", "publish", path, check=False)
     assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
     assert "damaged" in refused.stderr
+
+
+def test_a_glossed_language_starts_from_the_english_model(registry):
+    assert registry.active_model("es").languages == ("es",)
+    corrected = correct(registry, "es", "rabia", "positive")
+    assert registry.catalogue().history == {"es": [corrected.version]}
+    assert registry.rollback("es")[1].version == load_model().version
+    registry.revise("en", lambda active: active.with_languages(["en", "fr"]))
+    assert (registry.active_model("es"), registry.active_model("fr").language) == (None, "fr")

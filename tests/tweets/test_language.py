@@ -97,6 +97,15 @@ def test_a_tag_is_believed_unless_the_words_plainly_deny_it():
     assert model_indices(["今日は本当に楽しかったです、また行きたいな"], tag="en") == [-1]
 
 
+def test_words_overrule_a_wrong_tag_in_both_directions():
+    english = "The people you are trying to punish may never have voted for that government"
+    for tag in ("tr", "de", "ja", "gl"):
+        assert model_indices([english, "ok"], tag=tag) == [0, -1]
+    assert model_indices([english, "ok"], ("en", "de"), tag="de") == [0, 1]
+    assert model_indices([FOREIGN["pt"]], ("en", "es", "pt"), tag="en") == [2]
+    assert model_indices([FOREIGN["pt"]], ("en", "es", "pt"), tag="gl") == [-1]
+
+
 def test_old_codes_and_languages_that_only_a_tag_can_name():
     assert model_indices(["ok"], ("en", "id"), tag="in") == [1]
     assert model_indices(["huduma hii ni mbaya sana sitarudi tena"], ("en", "sw"), tag="sw") == [1]

@@ -150,7 +150,7 @@ def test_damaged_messages_are_all_accounted_for(seed):
 def test_output_is_the_tweets_with_the_models_own_scores():
     rng, model = random.Random(0), load_model()
     tweets = [
-        Tweet(random_text(rng), "it is the " + random_text(rng) * rng.randint(1, 9), "en") for _ in range(500)
+        Tweet(random_text(rng), "it is the " + random_text(rng) * rng.randint(1, 9)) for _ in range(500)
     ]
     rows = [row for row in check_labelling(model, tweets) if not row.skipped]
     texts = [row.text for row in rows]
