@@ -7,6 +7,7 @@ from skipstream.core import TrainOptions, load_model, train
 from skipstream.core.files import read_examples
 from skipstream.core.labels import LABELS
 from skipstream.core.model import bundled_model
+from skipstream.core.text.phrases import Phrase
 from skipstream.core.training.evaluation import measure
 from skipstream.core.training.examples import Example, examples_of
 from skipstream.core.training.gate import compare
@@ -14,7 +15,7 @@ from skipstream.core.training.proposal import propose
 from skipstream.core.training.swapped import contradiction, find_swap
 
 
-def objection(tweets, mended, spoilt, picked_mended=0):
+def objection(tweets, mended, spoilt, picked_mended=0, topic=None):
     """The active model is wrong on a fifth of the random tweets, and on all the picked ones."""
     true = np.arange(tweets + picked_mended) % 3
     before = true.copy()
@@ -24,7 +25,7 @@ def objection(tweets, mended, spoilt, picked_mended=0):
     after[:mended] -= 1
     after[tweets - spoilt : tweets] += 1
     after[tweets:] -= 1
-    examples = [Example(row, "", LABELS[label], random=row < tweets) for row, label in enumerate(true)]
+    examples = [Example(row, "", LABELS[label], True, row < tweets, topic) for row, label in enumerate(true)]
     return compare(examples, *(0.1 + 0.7 * np.eye(3)[labels % 3] for labels in (before, after))).objection
 
 
@@ -41,6 +42,10 @@ def objection(tweets, mended, spoilt, picked_mended=0):
 )
 def test_the_gate_asks_for_evidence(case, cause):
     assert cause in objection(*case)
+
+
+def test_labels_that_review_drew_by_topic_are_not_the_gates_random_sample():
+    assert "random" not in (objection(100, 0, 9, 100, Phrase("kia")) or "")
 
 
 @pytest.mark.parametrize("case", [(200, 24, 8), (3000, 120, 90), (100, 3, 3, 30)])
