@@ -34,7 +34,7 @@ function editor(was, topic, saved) {
   const query = area(topic.query, 4, 'ford AND (recall* OR brakes) NOT "harrison ford"');
   const exclude = area(topic.exclude?.join("\n"), 2, "harrison ford");
   const [kinds, chosen, problem, matches] = [h(""), h(""), h("p.problem", { role: "alert" }), h(".scrolls")];
-  const conflict = h("p.problem", { role: "alert" });
+  const conflict = h("", { hidden: true });
   const written = () => ({
     ...(kind === "query" ? { query: query.value } : { terms: lines(terms) }),
     exclude: lines(exclude),
@@ -80,8 +80,9 @@ function editor(was, topic, saved) {
   /** What was typed stays. Saving again goes over the other person's version, which has now been seen. */
   function showConflict(theirs) {
     seen = theirs;
-    fill(
-      conflict,
+    const said = h(
+      "p.problem",
+      { role: "alert" },
       h("strong", "Not saved. "),
       theirs
         ? [
@@ -91,6 +92,7 @@ function editor(was, topic, saved) {
           ]
         : "Someone else has just renamed or removed this topic. Save again to add yours as a new one.",
     );
+    fill(conflict, said).hidden = false;
   }
 
   async function save(definition) {

@@ -40,7 +40,7 @@ RIGHTS = {
     "lexicon": Rights("models", "models"),
     "label": Rights("review feedback deletions", "review feedback", "review feedback"),
     "retrain": Rights(
-        "models labelled review feedback deletions", "models review feedback", "review feedback"
+        "models watchlist labelled review feedback deletions", "models review feedback", "review feedback"
     ),
     "watchlist": Rights("watchlist", "watchlist"),
     "watch": Rights("labelled metrics trends alerts deletions"),

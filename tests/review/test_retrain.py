@@ -31,12 +31,12 @@ def files(texts, labels):
     return Examples([f"row {row}" for row in range(len(texts))], texts, labels, [])
 
 
-def write(connection, topic, texts, labels, **more):
+def write(connection, name, texts, labels, **more):
     tweets = [
         {"id": "1", "text": text, "label": label, **more} for text, label in zip(texts, labels, strict=True)
     ]
     keys = [uuid.uuid4().hex.encode() for _ in tweets]
-    send(connection, topic, [json.dumps(tweet).encode() for tweet in tweets], keys)
+    send(connection, name, [json.dumps(tweet).encode() for tweet in tweets], keys)
 
 
 def run(connection, report=print, **request):
@@ -170,7 +170,8 @@ def test_new_labels_add_to_the_active_model_which_holds_its_window_lexicon(conne
     lexicon.unlink()
     more = {"negative": ["grulk"], "neutral": ["snerb"], "positive": ["wibbet"]}
     write(connection, "feedback", *toy_tweets(60, 2, more))
-    write(connection, "feedback", *toy_tweets(60, 4, more), random=True, topic="Kia")
+    texts, labels = toy_tweets(60, 4, more)
+    write(connection, "feedback", [f"Kia {text}" for text in texts], labels, random=True, topic="Kia")
     assert not list_versions(connection)[0].on_stream
     write(connection, "feedback", *toy_tweets(90, 3, more), random=True)
     checked = list_versions(connection)[0].on_stream
