@@ -51,7 +51,11 @@ def find_alerts(
         end=period.end,
     )
     rows = np.column_stack([column.cast("int64") for column in counts.columns])
-    alerts, detectors = judge_all(replace(watch_list, window_seconds=window), rows)
+    alerts, detectors = judge_all(
+        replace(watch_list, window_seconds=window),
+        rows,
+        lambda topic, *span: store.keys_of(watch_list.names[topic], *span),
+    )
     calm: dict[str, Selection] = {}
     latest: dict[str, int] = {}
     for number, alert in enumerate(alerts):

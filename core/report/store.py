@@ -14,7 +14,6 @@ from ..batch import SCHEMA
 from ..errors import SkipstreamError
 from ..search.watchlist import WatchList, stored_watch_list
 from ..trends.events import Alert
-from ..trends.flood_keys import ACCOUNT
 from ..trends.floods import CAPACITY, MENTION, Floods, mentions_of
 from ..tweet import Deletion
 from . import tables
@@ -29,6 +28,7 @@ SETTLED_AT_ONCE = 2 * 122_880  # DuckDB's row groups
 FULL, _PRUNED = 0.9, 0.8  # shares of the size limit: past the first, tweets are dropped down to the second
 _LIMIT_PER_REMEMBERED = 50  # bytes, so that recognising repeats takes about a quarter of a small store
 HISTORY = "the history"  # in `positions`, where no Kafka topic can have this name
+_JUDGED_AT_ONCE = 250_000  # of a file's mentions
 _TEXT_AT_ONCE = 4 << 20  # bytes
 _DEFINITIONS = "SELECT topic, arg_max(definition, rowid) FROM changes GROUP BY topic ORDER BY min(rowid)"
 FLOOD_KEYS = ("account", "wording", "half_hour")  # the columns of `flood_keys`
@@ -73,7 +73,6 @@ class Store(Database):
         """Without a `path` it lasts as long as the process. `source` names the stream, so two never mix."""
         super().__init__(path, **settings)
         self._texts = TextFiles(path and path.with_suffix(".texts"))
-        self._unjudged: list[np.ndarray] = []  # a file's mentions
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             if not self.rows("FROM duckdb_tables()"):
@@ -147,29 +146,40 @@ class Store(Database):
             arriving, self.writer.sql(tables.CHOOSE, params={"sample": sample}).to_arrow_table()
         )
         write(tables.KEEP)
-        found = write(tables.MAY_FLOOD).fetchnumpy()
-        keys = np.column_stack([found[name] for name in FLOOD_KEYS])
-        mentions = mentions_of(keys, found["id"], found["place"], found["label"])
         if from_stream:
-            self._mark_floods(self._floods.add(mentions))
+            self._mark_floods(self._floods.add(self._mentions(tables.MAY_FLOOD)))
             self._save_floods()
         else:
-            self._unjudged.append(mentions)
+            write(f"INSERT INTO file_mentions BY NAME {tables.MAY_FLOOD}")
         write("UPDATE store SET added = added + (SELECT count(*) FROM batch)")
         if from_stream and write("SELECT count(*) FROM fresh").fetchall()[0][0] >= SETTLED_AT_ONCE:
             write(tables.SETTLE)
 
     def find_floods(self) -> None:
         """Once all the files are added. Where they have one author, as an archive does, only copies flood."""
-        pieces, self._unjudged = self._unjudged, []
-        authors = "SELECT min(author) = max(author) AND count(author) = count(*) FROM tweets"
-        floods, is_archive = Floods(2 + sum(map(len, pieces))), self.value(authors)
-        found = [np.empty(0, MENTION)]
-        self.writer.execute("DROP TABLE IF EXISTS batch")
-        while pieces:
-            pieces[-1]["keys"][:, ACCOUNT] *= not is_archive
-            found.append(floods.add(pieces.pop()))
-        self._mark_floods(np.concatenate(found))
+        write = self.writer.execute
+        write("DROP TABLE IF EXISTS batch")
+        if self.value("SELECT min(author) = max(author) AND count(author) = count(*) FROM tweets"):
+            write("UPDATE file_mentions SET account = 0")
+        for condition in "id = 0", "id != 0":  # apart, to save memory
+            floods = Floods(2 + self.value(f"SELECT count(*) FROM file_mentions WHERE {condition}"))
+            rows = range(0, self.value("SELECT count(*) FROM file_mentions"), _JUDGED_AT_ONCE)
+            query = f"FROM file_mentions WHERE {condition} AND rowid >= {{}} AND rowid < {{}}"
+            found = [floods.add(self._mentions(query.format(row, row + _JUDGED_AT_ONCE))) for row in rows]
+            self._mark_floods(np.concatenate([np.empty(0, MENTION), *found]))
+            if any(map(len, found)):
+                write(tables.MARK_FILE_MENTIONS)
+
+    def keys_of(self, topic: str, start: int, end: int) -> np.ndarray:
+        """The `flood_keys` of a file's tweets in a topic that are no flood, between two Unix times."""
+        low, high = (second * 1000 << PLACE_BITS for second in (start, end))
+        own = f"id = {self._id_of(topic)} AND place >= {low} AND place < {high} AND NOT flood"
+        return self._mentions(f"FROM file_mentions WHERE {own}")["keys"]
+
+    def _mentions(self, query: str) -> np.ndarray:
+        found = self.writer.execute(query).fetchnumpy()
+        keys = np.column_stack([found[name] for name in FLOOD_KEYS])
+        return mentions_of(keys, found["id"], found["place"], found["label"])
 
     def _mark_floods(self, flooded: np.ndarray) -> None:
         if len(flooded):

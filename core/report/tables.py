@@ -28,6 +28,8 @@ _TWEETS = """topic VARCHAR, first BOOLEAN, sampled BOOLEAN, draw USMALLINT, plac
 CREATE = f"""
 CREATE TABLE store (format INTEGER, source VARCHAR, added BIGINT, detail_from BIGINT, text_end BIGINT,
     mentions BIGINT DEFAULT 0);
+CREATE TABLE file_mentions (id BIGINT, place BIGINT, label TINYINT, account UINTEGER, wording UINTEGER,
+    half_hour UINTEGER, flood BOOLEAN DEFAULT false);
 CREATE TABLE mention_pages (number INTEGER PRIMARY KEY, content BLOB);
 CREATE TABLE topic_ids (topic VARCHAR PRIMARY KEY, id VARCHAR);
 CREATE TABLE positions (topic VARCHAR, part INTEGER, last_offset BIGINT, timestamp BIGINT,
@@ -102,6 +104,8 @@ MARK_FLOODS = "".join(
     UPDATE {table} SET flood_in_all = true WHERE place IN (SELECT place FROM flooded WHERE id = 0);"""
     for table in ("fresh", "settled")
 )
+MARK_FILE_MENTIONS = """UPDATE file_mentions AS own SET flood = true
+FROM flooded WHERE own.id = flooded.id AND own.place = flooded.place"""
 
 ACCOUNT_IN_ID = "CASE WHEN starts_with(id, 'at://') THEN split_part(id, '/', 3) END"  # as in Bluesky's
 # As in a reservoir, a tweet's chance of being in the sample of all traffic falls as its quarter fills.

@@ -147,6 +147,15 @@ class Baselines:
         sums = np.concatenate((topics["counts"].sum(axis=3), topics["usual"].sum(axis=3)), axis=1)
         return Totals(*np.concatenate((window[:, :, None], sums), axis=2).transpose(1, 0, 2))
 
+    def take_back(self, start: int, counts: np.ndarray) -> None:
+        """These tweets of the window that began then have turned out to be a flood."""
+        taken = np.column_stack((counts.sum(axis=1), counts[:, :-1].sum(axis=1), counts[:, NEGATIVE]))
+        seconds = self.widths * self.window_seconds
+        for length, age in enumerate((self.latest // seconds - start // seconds).tolist()):
+            if 0 <= age < BUCKETS:
+                bucket = self.topics["counts"][:, :, length, -1 - age]
+                bucket -= np.minimum(bucket, taken).astype(np.uint32)
+
     def time_of_day(self, tweets: np.ndarray) -> np.ndarray:
         """How many times its mean a topic may have, over lengths that hold an hour that history lacks.
 

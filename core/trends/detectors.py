@@ -4,6 +4,7 @@ Volume and mood are judged over several lengths of time, each against the topic'
 that often has spikes needs a larger one. Every topic is judged at once, as a row of arrays.
 """
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from ..search.watchlist import WatchList
 from .baselines import LEARNING_SECONDS, WARM_UP, Baselines, Totals, angle_of
 from .digest import COLUMNS
 from .events import Alert, Kind
+from .floods import most_alike
 from .history import DAY, HOUR
 from .matching import Watched
 
@@ -28,8 +30,13 @@ _SCALES = {"low": 1.5, "normal": 1.0, "high": 0.7}  # of every threshold, by sen
 _SETTLING_SECONDS = 900  # an incident's size is the largest that it has in this time after an alert
 _VOLUME_WORTH_TELLING = 1.25  # in a mood's alert
 _Z_IN_A_BURST = 3.0  # a burst's mood is looked at once, so it takes less evidence
+_FEW_ALIKE, _SMALL_CHANGE = 5, 40  # tweets; half of a larger change would be a flood
 _BY_RANK: tuple[Kind, ...] = ("silent", "less_negative", "burst", "more_negative")
 _LESS_NEGATIVE, _BURST, _MORE_NEGATIVE = 1, 2, 3
+
+KeysOf = Callable[
+    [int, int, int], np.ndarray
+]  # the `flood_keys` of a topic's tweets, from a time until another
 
 
 class Labellers(NamedTuple):
@@ -58,6 +65,7 @@ class Detectors:
             watched,
             Baselines(watched.watch_list.window_seconds, watched.subjects),
         )
+        self.keys_of: KeysOf | None = None
         self.judged = 0  # the end of the last window that had tweets
         self.quiet = 0  # the end of the last window that had none
         self.lineages: dict[str, str] = {}  # of the models of the last window, by language
@@ -232,8 +240,9 @@ class Detectors:
     def _raise(self, found: _Findings) -> list[Alert]:
         """An incident has one alert, and another only if it becomes of a graver kind or much worse."""
         topics, now = self.baselines.topics, self.judged
-        rank, volume, rise = found.ranks.max(axis=1), found.volume[:, :2].min(axis=1), found.rise.max(axis=1)
         topics["incident"][topics["open_until"] < now] = 0
+        self._pass_over_one_voice(found)
+        rank, volume, rise = found.ranks.max(axis=1), found.volume[:, :2].min(axis=1), found.rise.max(axis=1)
         is_settling = now <= topics["raised_at"] + max(_SETTLING_SECONDS, 3 * self.baselines.window_seconds)
         is_worse = (volume > MUCH_WORSE_VOLUME * topics["worst_volume"]) | (
             rise > topics["worst_rise"] + MUCH_WORSE_SHIFT
@@ -248,6 +257,21 @@ class Detectors:
         lengths = found.ranks.argmax(axis=1)  # the shortest that shows it
         is_raised[0] &= not self._topics_explain_all(found, lengths[0])
         return [self._describe(found, topic, lengths[topic]) for topic in np.flatnonzero(is_raised).tolist()]
+
+    def _pass_over_one_voice(self, found: _Findings) -> None:
+        """A change that is half one account's, or one wording's, may be the start of a flood."""
+        totals, starts = found.totals, self.baselines.starts().tolist()
+        change = abs(
+            np.where(
+                found.ranks == _BURST,
+                totals.tweets - totals.usual_tweets,
+                totals.negative - totals.usual_negative,
+            )
+        )
+        is_new = found.ranks > self.baselines.topics["incident"][:, None]
+        for topic, length in np.argwhere(is_new & (change < _SMALL_CHANGE)).tolist():
+            alike = most_alike(self.keys_of(topic, starts[length], self.judged)) if self.keys_of else 0
+            found.ranks[topic, length] *= alike < max(_FEW_ALIKE, change[topic, length] / 2)
 
     def _topics_explain_all(self, found: _Findings, length: int) -> bool:
         """Whether half of the change in all traffic lies in topics that have had an alert of their own."""
@@ -301,12 +325,15 @@ def _times_usual(tweets: np.ndarray, usual: np.ndarray) -> np.ndarray:
     return tweets / (usual + np.sqrt(usual) + 1)
 
 
-def judge_all(watch_list: WatchList, rows: np.ndarray) -> tuple[list[Alert], Detectors]:
+def judge_all(
+    watch_list: WatchList, rows: np.ndarray, keys_of: KeysOf | None = None
+) -> tuple[list[Alert], Detectors]:
     """The alerts that workers would raise, without terms and examples, and the detectors after them.
 
     A row is a window's start in Unix seconds, a topic's number, then its `COLUMNS`. Give them in order.
     """
     detectors, alerts = Detectors(Watched(watch_list)), []
+    detectors.keys_of = keys_of
     for window in np.split(rows, np.flatnonzero(np.diff(rows[:, 0])) + 1):
         start, counts = int(window[0, 0]), np.zeros((len(detectors.watched.names), len(COLUMNS)), np.int64)
         counts[window[:, 1]] = window[:, 2:]

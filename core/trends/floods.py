@@ -45,6 +45,12 @@ def mentions_of(
     return mentions
 
 
+def most_alike(keys: np.ndarray) -> int:
+    """The most posts that have one account, or one wording."""
+    columns = (keys[:, column] for column in (ACCOUNT, WORDING))
+    return max(int(np.unique(own[own > 0], return_counts=True)[1].max(initial=0)) for own in columns)
+
+
 class Floods:
     """Give it each mention once. Of those in topics, and of the rest, it keeps a quarter of its capacity."""
 
@@ -66,6 +72,11 @@ class Floods:
                 self._start_from(self._mentions[: self.size].compress(later <= half // 2))
             found.append(self._append(piece))
         return np.concatenate(found)
+
+    def keys_between(self, topic: int, first: int, stop: int) -> np.ndarray:
+        """Of the topic's mentions between these places that are no flood, or not yet."""
+        own = self._mentions[: self.size].compress(self._mentions["topic"][: self.size] == topic)
+        return own["keys"][(own["place"] >= first) & (own["place"] < stop) & (own["flood"] == 0)]
 
     def rename(self, topic: int, to: int | None) -> None:
         """With None, the topic is forgotten."""

@@ -59,6 +59,7 @@ class Tracker:
         self._progress.watermarks = dict.fromkeys(range(partitions), 0.0) | self._progress.watermarks
         self._saved = SavedDetectors(watched, read)
         self._detectors = self._saved.detectors
+        self._detectors.keys_of = self._keys_of
         self._progress.migrate(self._detectors.judged)
         self._lists = load(read(_LISTS), dict[int, bytes])  # the definitions of each, by its fingerprint
         self._windows = WindowStore(watched, read)
@@ -174,7 +175,14 @@ class Tracker:
             elif span not in progress.open:
                 continue
             own = flooded.compress(flooded["place"] == place)
-            self._windows.to_change(span).take_out(own, partition, progress.seen[partition])
+            taken = self._windows.to_change(span).take_out(own, partition, progress.seen[partition])
+            if span in progress.revisable:
+                self._detectors.baselines.take_back(start, taken)
+                self._unsaved.add(_DETECTORS)
+
+    def _keys_of(self, topic: int, start: int, end: int) -> np.ndarray:
+        id = int(self.watched.ids[topic]) if topic else 0
+        return self._floods.keys_between(id, start * _PLACES_A_SECOND, end * _PLACES_A_SECOND)
 
     def _close_due(self) -> None:
         progress = self._progress

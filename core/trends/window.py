@@ -92,8 +92,9 @@ class Window:
                     insort(kept, sampled, key=attrgetter("draw"))
                     del kept[self._examples_kept :]
 
-    def take_out(self, flooded: np.ndarray, partition: int, position: int) -> None:
+    def take_out(self, flooded: np.ndarray, partition: int, position: int) -> np.ndarray:
         """The mentions that became a flood with the tweets up to a position, unless a crash repeats them."""
+        taken = np.zeros_like(self.counts)
         if position > self._state.flooded.get(partition, -1):
             self._state.flooded[partition] = position
             topics = np.where(flooded["topic"] == 0, 0, self._watched.numbers_of(flooded["topic"]))
@@ -104,6 +105,7 @@ class Window:
             self._floods += taken.sum(axis=1)
             if len(self._flood_signatures) < _MOST_SIGNATURES:
                 self._flood_signatures.update(signatures(flooded["keys"]).tolist())
+        return taken
 
     def state(self) -> WindowState:
         used = np.flatnonzero(self.counts.any(axis=1) | (self._floods > 0))

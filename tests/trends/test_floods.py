@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
+from msgspec.structs import replace
 
 from skipstream.core.batch import batch_of
 from skipstream.core.files import FileOptions, read_tweets
@@ -23,7 +24,7 @@ from skipstream.core.trends.flood_keys import flood_keys
 from skipstream.core.trends.floods import Floods, mentions_of
 from skipstream.core.tweet import Tweet
 from tests.support import DATA
-from tests.trends.pipeline import Pipeline
+from tests.trends.pipeline import WATCH, Pipeline
 
 COUNTS = ("negative", "neutral", "positive", "skipped", "flood")
 SPAM = "@user{0} WIN free tea for a year{1} just follow us and share #win{0} x{0}z https://t.co/{0}"
@@ -212,3 +213,15 @@ def test_it_takes_many_people_to_raise_an_alert_and_a_flood_is_not_blamed_for_it
     assert pipeline.raised() == raised
     for alert in pipeline.alerts:
         assert alert.terms == ["mould"] and all("mould" in example.text for example in alert.examples)
+
+
+@pytest.mark.parametrize(("accounts", "raised"), [(1, []), (60, [("tea", "more_negative")])])
+def test_the_start_of_a_drip_raises_nothing_in_a_quiet_topic(accounts, raised):
+    pipeline = Pipeline(replace(WATCH, window_seconds=3_600, sensitivity="high"), now=10**7)
+    pipeline.authors = {own_words(number): f"user{number % accounts}" for number in range(28)}
+    for hour in range(100):
+        pipeline.send(3_600 * hour + 2_000, ["lovely tea"] * 10, 2)
+        if hour in (96, 97):
+            pipeline.send(3_600 * 96 + 3_000 + 900 * (hour - 96), list(pipeline.authors)[hour % 2 :: 2], 0)
+        pipeline.checkpoint()
+    assert pipeline.raised() == raised

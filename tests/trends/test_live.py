@@ -7,6 +7,8 @@ import subprocess
 import time
 from collections import Counter
 from datetime import datetime
+from itertools import product
+from operator import itemgetter
 from pathlib import Path
 
 import pytest
@@ -209,3 +211,23 @@ def test_a_shift_that_comes_with_a_correction_is_judged_against_the_corrected_le
         (alert,) = worker.wait_for(lambda: [a for a in values(connection, "alerts") if a["topic"] == "Tea"])
     assert (alert["kind"], alert["observed"]) == ("more_negative", 0.95)
     assert alert["expected"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_one_bot_and_a_giveaway_move_nothing_through_two_workers(connection, tmp_path):
+    def totals(topic):
+        latest = {trend["start"]: trend for trend in values(connection, "trends") if trend["topic"] == topic}
+        return [sum(trend[name] for trend in latest.values()) for name in ("negative", "positive", "flood")]
+
+    (watch := tmp_path / "watch.toml").write_text('[topics.Kettle]\nterms = ["kettle"]')
+    posts = list(csv.DictReader(Path(__file__).with_name("one-bot.csv").read_text().splitlines()))
+    for number, word in enumerate(map("".join, product("abcdefghij", "klmnopqrst", "xyz"))):
+        written = f"2024-03-04T08:{number // 30:02}:{number % 30 * 2:02}"
+        posts.append({"author": "prizes", "created_at": written, "text": f"Win a lovely kettle, {word}!"})
+    with connection.producer() as producer:
+        for number, post in enumerate(sorted(posts, key=itemgetter("created_at"))):
+            millis = int(datetime.fromisoformat(post["created_at"] + "Z").timestamp() * 1000)
+            producer.send(connection.topic("raw"), json.dumps(post).encode(), None, None, number % 2, millis)
+    with Worker(connection, tmp_path, "--watch", watch) as worker, Worker(connection, tmp_path):
+        worker.wait_for(lambda: sum(totals("all")) == 580)
+        assert (totals("all"), totals("Kettle")) == ([60, 120, 400], [60, 120, 300])
+        assert values(connection, "alerts") == []
