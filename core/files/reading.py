@@ -41,9 +41,18 @@ def read_batches(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS) 
     return (rows for _, rows in _read(paths, options, leaves_labels_out) if rows.size or rows.deletions)
 
 
-def read_examples(paths: Iterable[Path | str], options: FileOptions = _DEFAULTS) -> Examples:
-    """The tweets of the files with their labels. A label that is not understood stops the reading."""
-    usual, stretches = label_names(options.labels), list(_read(paths, options, labelled=True))
+def read_examples(
+    paths: Iterable[Path | str], options: FileOptions = _DEFAULTS, *, partly_labelled: bool = False
+) -> Examples:
+    """The tweets of the files with their labels. A label that is not understood stops the reading.
+
+    So does an empty one, unless the files are `partly_labelled`.
+    """
+    usual, stretches = label_names(options.labels), []
+    for name, rows in _read(paths, options, labelled=True):
+        if partly_labelled:
+            rows.keep_only([bool(value.strip()) for value in rows.labelling.get("label", ())], None)
+        stretches.append((name, rows))
     values = {
         value: spelling(value) for _, rows in stretches for value in set(rows.labelling.get("label", ()))
     }

@@ -1,7 +1,7 @@
 // The headline figures, and the small pieces that tables share with them.
 import { choose, NO_THEME } from "page/address.js";
 import { h } from "page/dom.js";
-import { capital, LABELS, measure, number, percent, signed } from "page/format.js";
+import { capital, LABELS, measure, number, percent, plural, signed, sum } from "page/format.js";
 import { LABEL_COLOURS } from "page/traces.js";
 
 export const swatch = (colour) => h("i.swatch", { "--colour": colour });
@@ -56,7 +56,7 @@ export const shareChange = (topic, label) =>
   );
 
 /** A value that is pale when it rests on few tweets, with its margin when that is worth knowing. */
-function estimate(of, text, margin) {
+function valued(of, text, margin = 0) {
   if (!of.labelled) return h("span.unsure", "–");
   const title = `From ${number(of.labelled)} labelled tweets`;
   return h(
@@ -67,9 +67,25 @@ function estimate(of, text, margin) {
   );
 }
 
-export const netValue = (of) => estimate(of, signed(of.net), of.netMargin);
-export const shareValue = (of, label) =>
-  estimate(of, percent(of.shares[label]), 100 * of.shareMargins[label]);
+export const netValue = (of) => valued(of, signed(of.net));
+
+/** What people would make of the same tweets. Its range allows for the model's mistakes. */
+export function estimated({ estimate }) {
+  if (!estimate) return null;
+  const [net, low, high] = ["net_sentiment", "low", "high"].map((key) => signed(100 * estimate[key]));
+  const range = low === high ? "" : ` (${low} to ${high})`;
+  const said = estimate.labels ? `Checked: ${net}${range}` : `Unchecked: ${low} to ${high}`;
+  return h("span.note.estimate", { title: checking(estimate) }, said);
+}
+
+const checking = ({ labels, halved_by: more }) =>
+  (labels
+    ? `The estimate rests on ${plural(labels, "label")} by people.`
+    : "Nobody has checked this level.") +
+  (more
+    ? ` Labels on ${number(more)}${labels ? " more" : ""} of its tweets, at random, would halve the range.`
+    : "");
+export const shareValue = (of, label) => valued(of, percent(of.shares[label]), 100 * of.shareMargins[label]);
 
 export function shareBar(of) {
   const said = LABELS.map((label, index) => `${percent(of.shares[index])} ${label}`).join(", ");
@@ -81,7 +97,7 @@ export function shareBar(of) {
   );
 }
 
-function headline(name, value, difference, note, onclick) {
+function headline(name, value, difference, note, onclick, below) {
   const settings = onclick ? { onclick, "data-key": `headline/${name}`, title: "List these tweets" } : {};
   const foot = h("span.foot", difference && [difference, h("span", "vs before")], !difference && note);
   return h(
@@ -90,12 +106,27 @@ function headline(name, value, difference, note, onclick) {
     h("span.name", name),
     h("span.value", value),
     foot,
+    below,
   );
 }
 
 /** What the figures of these topics do not allow for. */
-export const caveat = () =>
-  "Net sentiment is the share of positive tweets minus the share of negative ones, from −100 to +100. A ± allows for sampling, and not for the model's mistakes, so trust a change more than a level.";
+export function caveat(topics) {
+  const estimates = topics.map((topic) => topic.estimate).filter(Boolean);
+  const more = sum(estimates.map((estimate) => estimate.halved_by ?? 0));
+  const level = estimates.some((estimate) => estimate.labels)
+    ? "A checked figure is corrected by people's labels on random tweets."
+    : "Its level is unchecked: the model's mistakes can move it far, so a change is more reliable than a level.";
+  const ranges = estimates.length > 1 ? "these ranges" : "the range";
+  return [
+    "Net sentiment is the share of positive tweets minus that of negative ones, as the model labels them.",
+    level,
+    estimates.length > 0 && "A range holds the figure that people would give, 19 times in 20.",
+    more > 0 && `Labelling about ${plural(more, "more random tweet")} would halve ${ranges}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
 
 /** With a `name` they are buttons, which list all of that topic's tweets that they count. */
 export function headlines(topic, title, name) {
@@ -114,7 +145,14 @@ export function headlines(topic, title, name) {
     );
   return [
     headline(title, number(of.tweets), volumeChange(topic), skipped, lister("")),
-    headline("Net sentiment", netValue(of), netChange(topic), few || "Positive minus negative"),
+    headline(
+      "Net sentiment",
+      netValue(of),
+      netChange(topic),
+      few || "Positive minus negative",
+      null,
+      estimated(topic),
+    ),
     share(0),
     share(2),
     topic.counts[4] > 0 &&

@@ -34,14 +34,15 @@ export function overallFindings({ topics: [all, ...named], alerts, step }, theme
     found.push(`${listed(loudest.slice(0, 3))} ${loudest[1] ? "are" : "is"} talked about most: ${share}.`);
   }
   const ranked = named
-    .map((topic) => ({ name: topic.name, ...measure(topic.counts) }))
-    .flatMap((topic) => (topic.few || topic.net === null ? [] : [{ ...topic, net: topic.net }]))
+    .filter((topic) => topic.estimate && !measure(topic.counts).few)
+    .map(({ name, estimate }) => ({ name, net: 100 * estimate.net_sentiment, ...estimate }))
     .sort((one, other) => other.net - one.net);
   const [best, worst] = [ranked[0], ranked[ranked.length - 1]];
   if (best !== worst) {
-    const isClear = best.net - worst.net > Math.hypot(best.netMargin, worst.netMargin);
+    const isClear = best.low > worst.high;
     const ends = `highest for ${best.name}, at ${signed(best.net)}, and lowest for ${worst.name}, at ${signed(worst.net)}`;
-    found.push(`Net sentiment is ${ends}.${isClear ? "" : " That gap is within the margin of error."}`);
+    const what = ranked.some((topic) => topic.labels) ? "Checked net sentiment" : "Net sentiment";
+    found.push(`${what} is ${ends}.${isClear ? "" : " The model's mistakes could explain that gap."}`);
   }
   const complaints = worst && themes.get(worst.name)?.negative;
   if (complaints?.length)

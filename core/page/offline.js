@@ -81,7 +81,7 @@ async function drawFront(lang) {
   );
   fill(
     front.querySelector(".caveat"),
-    `Every label is a model's (${report.model}), and some are wrong. ${caveat()}`,
+    `Every label is a model's (${report.model}), and some are wrong. ${caveat(period.topics.slice(period.topics.length > 1 ? 1 : 0))}`,
   );
   for (const plot of chapters.querySelectorAll(".plot")) Plotly.purge(plot);
   fill(chapters);

@@ -4,6 +4,8 @@ import { alertList, alertMarks, alertsIn, alertTip } from "page/alerts.js";
 import { timeline } from "page/charts.js";
 import { card, empty, fill, h, segments } from "page/dom.js";
 import {
+  caveat,
+  estimated,
   headlines,
   LABEL_LEGEND,
   legend,
@@ -51,7 +53,7 @@ function topicTable(watched, colours) {
         h("span.figure", voices.counts ? percent(of.tweets / voices.counts) : "–"),
         voiceChange(topic, voices),
       ),
-      cell("Net sentiment", h("span.figure", netValue(of)), netChange(topic)),
+      cell("Net sentiment", h("span.figure", netValue(of)), netChange(topic), estimated(topic)),
       h("td.mix", h("", h("span", shareValue(of, 0)), shareBar(of), h("span", shareValue(of, 2)))),
     );
   };
@@ -172,7 +174,11 @@ export function overviewView(source) {
     // In the watch list's order, so that a topic keeps its colour when it overtakes another.
     drawn = listed.length ? listed.filter((topic) => watched.indexOf(topic) < TOPIC_COLOURS.length) : [all];
     const colours = new Map(drawn.map((topic, index) => [topic.name, TOPIC_COLOURS[index]]));
-    fill(figures, headlines(all, "All tweets", "all"));
+    fill(
+      figures,
+      headlines(all, "All tweets", "all"),
+      all.estimate && h("p.note", caveat(listed.length ? listed : [all])),
+    );
     fill(topics, watched.length ? topicTable(watched, colours) : empty("No topics yet", source.noTopics()));
     fill(
       alerts,

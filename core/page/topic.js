@@ -5,7 +5,7 @@ import { authorsCard } from "page/authors.js";
 import { cut } from "page/calendar.js";
 import { timeline } from "page/charts.js";
 import { card, fill, h, turns } from "page/dom.js";
-import { headlines, LABEL_LEGEND, legend, swatch, tipRow } from "page/figures.js";
+import { caveat, headlines, LABEL_LEGEND, legend, swatch, tipRow } from "page/figures.js";
 import {
   capital,
   LABELS,
@@ -209,7 +209,7 @@ export function topicView(source, name) {
   function update(latest) {
     period = latest;
     topic = period.topics.find((other) => other.name === name);
-    fill(figures, headlines(topic, "Tweets", name));
+    fill(figures, headlines(topic, "Tweets", name), topic.estimate && h("p.note", caveat([topic])));
     fill(
       since,
       topic.since > period.edges[0] &&

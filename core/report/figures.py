@@ -11,6 +11,7 @@ import pyarrow as pa
 from ..search.watchlist import ALL
 from ..trends.baselines import LEARNING_SECONDS
 from ..trends.events import Alert
+from .estimates import Estimate
 from .periods import Period
 from .store import SAMPLE, Store
 from .tables import DRAWS, PLACE_BITS, QUARTER
@@ -36,6 +37,7 @@ class Figures(msgspec.Struct):
     changed: list[int] = []  # when the topic's definition changed, in either period
     learning: bool = False  # what is usual for it, so that its alerts are fewer
     since: int = 0  # how far back its present definition has been counted
+    estimate: Estimate | None = None
 
 
 def between_batches(store: Store, read: Callable[[], Read]) -> tuple[Read, int]:

@@ -14,12 +14,12 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from ..errors import SkipstreamError
-from ..files import FileOptions
+from ..files import Examples, FileOptions
 from ..model import Model
 from ..model.labelling import model_for, skip_note
 from ..search.watchlist import Topic, WatchList
 from ..trends.events import Alert, duration
-from . import figures, tweets
+from . import checked, figures, tweets
 from .alerts import find_alerts, window_for
 from .authors import top_authors
 from .document import Contents, Timeline, report_html
@@ -45,10 +45,12 @@ def open_report(
     watch_list: WatchList,
     window: int | None = None,
     zone: ZoneInfo | None = None,
+    labels: Examples | None = None,
 ) -> Iterator["Report"]:
     """Alerts are judged on windows of `window` seconds, or by default on ones that suit the file.
 
     Days are cut in `zone`. Without one they are UTC's, and on the page those of its reader.
+    `labels` are people's, on random posts of the files.
     """
     models = models if isinstance(models, Mapping) else {models.language: models}
     with (
@@ -58,7 +60,8 @@ def open_report(
         repeats = load(store, paths, reading, models, watch_list)
         if not store.value("SELECT added FROM store"):
             raise SkipstreamError("found no tweets to report on")
-        yield Report(store, models, watch_list, window, repeats, zone)
+        checks = checked.from_file(store, labels, models.values()) if labels else checked.from_review(store)
+        yield Report(store, models, watch_list, window, repeats, zone, checks)
 
 
 class Report:
@@ -70,9 +73,10 @@ class Report:
         window: int | None,
         repeats: int,
         zone: ZoneInfo | None,
+        checks: checked.Checked,
     ) -> None:
         self._store, self._models, self._watch_list = store, models, watch_list
-        self.repeats = repeats
+        self.repeats, self._checks = repeats, checks
         self.period, self._timeline = _period(store, zone)
         grain = self._timeline.least
         self._asked_window, self.window = window, window_for(self.period, grain, window) if grain else None
@@ -81,7 +85,7 @@ class Report:
         if self.window:
             self.alerts, learning = find_alerts(store, watch_list, self.period, self.window)
         totals, steps = figures.series(store, [0, LAST_SECOND]), figures.series(store, self.period.edges)
-        self.topics = [
+        counted = [
             figures.Figures(
                 name,
                 totals[name][0].tolist(),
@@ -90,6 +94,7 @@ class Report:
             )
             for name in watch_list.names
         ]
+        self.topics = checked.with_estimates(store, counted, 0, LAST_SECOND, checks)
         with ThreadPoolExecutor(2) as pool:
             self.themes = dict(zip(watch_list.names, pool.map(self._themes, watch_list.names), strict=True))
         self.authors = {name: top_authors(store, Selection(name)) for name in watch_list.names}
@@ -111,6 +116,7 @@ class Report:
             authors = [{"author": each["author"], **_named(each["counts"])} for each in top]
             return {
                 **_named(topic.counts),
+                "estimate": topic.estimate,
                 "series": series,
                 "themes": themes,
                 "authors": authors,
@@ -152,6 +158,8 @@ class Report:
             skipped = f"SELECT count(*) FROM tweets WHERE first AND label = {SKIPPED} AND lang"
             foreign, blank = (self._store.value(f"{skipped} {test}") for test in (f"= '{UNREAD}'", "IS NULL"))
             yield skip_note(sum(everything.counts), foreign, blank)
+        if self._checks.note:
+            yield self._checks.note
         if self.repeats:
             yield f"Rows that repeat an earlier post, and are not counted again: {self.repeats:,}."
         if not self.period.step:

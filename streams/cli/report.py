@@ -53,6 +53,12 @@ def _zone(_context: click.Context, _option: click.Parameter, name: str | None) -
     help="Whose days to count, such as Asia/Kolkata.  [default: the reader's, and UTC in --json]",
 )
 @option("--title", help="The page's heading.  [default: the file's name]")
+@option(
+    "--checked",
+    metavar="LABELS",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="People's labels on random posts of FILE, which correct the estimates.",
+)
 @models_option
 @languages_option
 @option(
@@ -68,6 +74,7 @@ def command(
     window: int | None,
     timezone: ZoneInfo | None,
     title: str | None,
+    checked: Path | None,
     model_paths: tuple[Path, ...],
     languages: list[str],
     out: Path | None,
@@ -78,15 +85,17 @@ def command(
     import msgspec
 
     from ...core.model.labelling import load_models
+    from ...core.report.checked import read_labels
     from ...core.report.report import open_report
     from ...core.search.watchlist import WatchList, read_watch_list
 
     out = out or (None if as_json else Path("report.html"))
     if out:
-        check_destination(out, [*files, watch, *model_paths])
+        check_destination(out, [*files, watch, checked, *model_paths])
     watch_list = read_watch_list(watch) if watch else WatchList()
     models = load_models(model_paths, languages)
-    with open_report(files, reading, models, watch_list, window, timezone) as report:
+    labels, reading = read_labels(files, checked, reading)
+    with open_report(files, reading, models, watch_list, window, timezone, labels) as report:
         for note in report.notes():
             hint = " --time-column says where they are." * note.startswith("No times")
             click.echo(f"skipstream: {note}{hint}", err=True)

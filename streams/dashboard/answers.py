@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...core.errors import SkipstreamError
-from ...core.report import figures, tweets
+from ...core.report import checked, figures, tweets
 from ...core.report.authors import top_authors
 from ...core.report.document import Contents, Timeline, report_html
 from ...core.report.periods import MOST_STEPS, UTC, cut, offered_steps, step_for
@@ -101,8 +101,14 @@ class Answers:
         topics, as_of = figures.between_batches(
             self._store, lambda: figures.figures(self._store, period, names, view.lang)
         )
+        topics = self._estimated(topics, start, end, view.lang)
         alerts = figures.alerts(self._store, start, end, view.topic)
         return period._asdict() | {"steps": steps, "topics": topics, "alerts": alerts, "as_of": as_of}
+
+    def _estimated(
+        self, topics: list[figures.Figures], start: int, end: int, lang: str = ""
+    ) -> list[figures.Figures]:
+        return checked.with_estimates(self._store, topics, start, end, checked.from_review(self._store), lang)
 
     def _timeline(self, view: View) -> Timeline:
         if view.start >= view.end:
@@ -131,7 +137,7 @@ class Answers:
             [f"Left out, as no worker had labelled them yet: {waiting:,} tweets."] * bool(waiting),
             whole,
             timeline,
-            figures.figures(store, cut(start, end, timeline.step), watch_list.names),
+            self._estimated(figures.figures(store, cut(start, end, timeline.step), list(own)), start, end),
             figures.alerts(store, start, end, None),
             {name: self.themes(selection) for name, selection in own.items()},
             {name: self.authors(selection) for name, selection in own.items()},
