@@ -45,7 +45,7 @@ export function themesCard(name) {
   function list(label, found, filter) {
     const most = Math.max(...found[label].map((theme) => theme.tweets));
     const colour = LABEL_COLOURS[LABELS.indexOf(label)];
-    const item = ({ phrase, query, tweets, also = [] }) => {
+    const item = ({ phrase, query, tweets }) => {
       const pressed = filter.theme === query && filter.label === label;
       const button = h(
         "button.theme",
@@ -56,7 +56,7 @@ export function themesCard(name) {
           "--share": tweets / most,
           "--colour": colour,
         },
-        h("span", h("bdi", phrase), also.length > 0 && h("bdi.also.note", `also: ${also.join(", ")}`)),
+        h("bdi", phrase),
         h("span.note", found.estimated && "≈ ", number(tweets)),
       );
       return h("li", button);

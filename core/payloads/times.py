@@ -3,8 +3,9 @@
 import math
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
+from itertools import repeat
 from textwrap import wrap
 
 import numpy as np
@@ -83,16 +84,18 @@ def date_order_of(time: str) -> str | None:
     return "mdy" if second > 12 else "dmy" if first > 12 or date[2] == "." else "either"
 
 
-def epoch_seconds(times: Sequence[str | None]) -> np.ndarray:
-    """Each time in seconds since 1970, or NaN where it is missing or cannot be read."""
-    return np.fromiter(map(seconds_of, times), np.float64, len(times))
+def epoch_seconds(times: Sequence[str | None], zone: tzinfo | None = None) -> np.ndarray:
+    """In seconds since 1970, or NaN if missing or unreadable. A time with no zone is in `zone`, or UTC."""
+    return np.fromiter(map(seconds_of, times, repeat(zone)), np.float64, len(times))
 
 
-def seconds_of(time: str | None) -> float:
+def seconds_of(time: str | None, zone: tzinfo | None = None) -> float:
     try:
         moment = datetime.fromisoformat(time if time and time[4:5] == "-" else iso_time(time) or "")
     except ValueError:
-        return math.nan if (spelled := iso_time(time)) == time else seconds_of(spelled)
+        return math.nan if (spelled := iso_time(time)) == time else seconds_of(spelled, zone)
+    if zone and not moment.tzinfo:
+        moment = moment.replace(tzinfo=zone)
     return (moment - (_1970_UTC if moment.tzinfo else _1970)).total_seconds()
 
 

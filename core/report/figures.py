@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -20,6 +20,7 @@ MOST_ALERTS = 200
 COUNTS = ("negative", "neutral", "positive", "skipped", "flood")  # a flood's tweets are in none of the others
 TWEETS = " + ".join(COUNTS)
 _MOST_RUNS = 3
+_IS_CUT = f"time - time % {QUARTER} IN (SELECT unnest($cut))"  # an edge lies inside its quarter of an hour
 # For each quarter of an hour: a stream's sample has every tweet whose draw is under `DRAWS / thinning`.
 _THINNING = f"""SELECT time AS quarter, greatest(1, ({TWEETS}) / $sample) AS thinning FROM quarters
     WHERE topic = 'all' AND time > $start - {QUARTER} AND time < $end"""
@@ -58,7 +59,9 @@ def span(store: Store) -> tuple[int, int] | None:
 
 def cells(store: Store, edges: list[int], topic: str | None = None, lang: str = "") -> pa.Table:
     """The `topic`, `step` and counts of each step between the edges that has tweets, in all topics or one."""
-    rows, values = _in_language(store, edges, lang) if lang else _in_any_language(edges)
+    cut = sorted({edge - edge % QUARTER for edge in edges if edge % QUARTER})
+    rows = _in_language(edges) if lang else _in_any_language(cut)
+    values = {"lang": lang, "sample": _sample(store)} if lang else {}
     sums = ", ".join(f"sum({name})::BIGINT AS {name}" for name in COUNTS)
     return store.table(
         f"""SELECT topic, step, {sums} FROM (FROM ({rows}) WHERE $topic IS NULL OR topic = $topic)
@@ -68,32 +71,32 @@ def cells(store: Store, edges: list[int], topic: str | None = None, lang: str = 
         end=edges[-1],
         topic=topic,
         edges=edges,
+        cut=cut or [-1],
         **values,
     )
 
 
-def _in_any_language(edges: list[int]) -> tuple[str, dict[str, Any]]:
+def _in_any_language(cut: list[int]) -> str:
     """Whole quarters of an hour come from their own table, and only those that an edge cuts by the second."""
-    cut = sorted({edge - edge % QUARTER for edge in edges if edge % QUARTER})
-    chosen, is_cut = "time >= $start AND time < $end", f"time - time % {QUARTER} IN (SELECT unnest($cut))"
-    parts = [f"SELECT * EXCLUDE (earliest, latest) FROM quarters WHERE {chosen} AND NOT {is_cut}"]
+    chosen = "time >= $start AND time < $end"
+    parts = [f"SELECT * EXCLUDE (earliest, latest) FROM quarters WHERE {chosen} AND NOT {_IS_CUT}"]
     for low, high in _runs(cut):
-        parts.append(f"FROM seconds WHERE {chosen} AND time >= {low} AND time < {high} AND {is_cut}")
-    return " UNION ALL ".join(parts), {"cut": cut or [-1]}
+        parts.append(f"FROM seconds WHERE {chosen} AND time >= {low} AND time < {high} AND {_IS_CUT}")
+    return " UNION ALL ".join(parts)
 
 
-def _in_language(store: Store, edges: list[int], lang: str) -> tuple[str, dict[str, Any]]:
+def _in_language(edges: list[int]) -> str:
     """Only stored tweets have a language, so a thinned stream's traffic is scaled up from its sample."""
     low, high = (second * 1000 << PLACE_BITS for second in (edges[0], edges[-1]))
     own = f"""(SELECT *, (place >> {PLACE_BITS}) // 1000 AS time FROM tweets
         WHERE lang = $lang AND place >= {low} AND place < {high})"""
-    counts = ", ".join(f"(label = {at})::INTEGER * weight AS {name}" for at, name in enumerate(COUNTS))
+    counts = ", ".join(f"sum(if(label = {at}, weight, 0)) AS {name}" for at, name in enumerate(COUNTS))
     flood = COUNTS.index("flood")
-    rows = f"""SELECT topic, time, {counts} FROM (
+    return f"""SELECT topic, if({_IS_CUT}, time, time - time % {QUARTER}) AS time, {counts} FROM (
         SELECT topic, time, if(flood, {flood}, toward) AS label, 1 AS weight FROM {own} WHERE topic != 'all'
         UNION ALL SELECT 'all', time, if(flood_in_all, {flood}, label), thinning FROM {own}
-        JOIN ({_THINNING}) ON quarter = time - time % {QUARTER} WHERE first AND draw * thinning < {DRAWS})"""
-    return rows, {"lang": lang, "sample": _sample(store)}
+        JOIN ({_THINNING}) ON quarter = time - time % {QUARTER} WHERE first AND draw * thinning < {DRAWS})
+        GROUP BY 1, 2"""
 
 
 def even_draws(store: Store, topic: str, start: int, end: int) -> int:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from datetime import tzinfo
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,7 @@ def load(
     reading: FileOptions,
     models: Mapping[str, Model],
     watch_list: WatchList,
+    zone: tzinfo | None = None,
 ) -> int:
     """Returns the number of repeats, which are left out. A tweet with no time of its own is put at 0."""
     matcher, names = TopicMatcher(watch_list), pa.array(watch_list.names)
@@ -52,7 +54,7 @@ def load(
         for batch in read_batches(paths, replace(reading, needs_time=True)):
             deletions += batch.deletions
             if batch.size:
-                labelled = labeller.submit(_arriving, batch.posts, models, matcher, names)
+                labelled = labeller.submit(_arriving, batch.posts, models, matcher, names, zone)
                 labelling.append((batch.posts, labelled))
                 held += batch.posts.nbytes
             if len(labelling) == _MOST_BATCHES or held > _MOST_BYTES:
@@ -66,7 +68,11 @@ def load(
 
 
 def _arriving(
-    posts: pa.RecordBatch, models: Mapping[str, Model], matcher: TopicMatcher, names: pa.Array
+    posts: pa.RecordBatch,
+    models: Mapping[str, Model],
+    matcher: TopicMatcher,
+    names: pa.Array,
+    zone: tzinfo | None,
 ) -> pa.Table:
     labelled, size = label_batch(models, posts), len(posts)
     rows = topics = toward = np.empty(0, np.int64)
@@ -74,7 +80,7 @@ def _arriving(
         mentions = matcher.mentions(scan(labelled.tokens.batch, for_matching=True), posts=posts)
         rows, topics, toward = mentions.rows, mentions.topics, label_toward(labelled, mentions).labels
     offsets = rows.searchsorted(np.arange(size + 1)).astype(np.int32)
-    seconds = epoch_seconds(posts["created_at"].to_pylist())
+    seconds = epoch_seconds(posts["created_at"].to_pylist(), zone)
     is_dated = (seconds >= QUARTER) & (seconds < LAST_SECOND)
     skipped, unknown = labelled.labels < 0, pa.nulls(size, pa.string())
     columns = {

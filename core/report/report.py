@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -28,7 +29,7 @@ from .loading import load
 from .periods import DAY, LAST_SECOND, MOST_STEPS, UTC, Period, cut, iso, step_for
 from .rising import find_rising
 from .store import Store
-from .tables import SKIPPED, UNREAD
+from .tables import QUARTER, SKIPPED, UNREAD
 from .tweets import Selection
 from .words import moving_words
 
@@ -49,15 +50,15 @@ def open_report(
 ) -> Iterator["Report"]:
     """Alerts are judged on windows of `window` seconds, or by default on ones that suit the file.
 
-    Days are cut in `zone`. Without one they are UTC's, and on the page those of its reader.
-    `labels` are people's, on random posts of the files.
+    Days are cut in `zone`, and times that name none are in it. Without one it is UTC, and on the page the
+    reader's own. `labels` are people's, on random posts of the files.
     """
     models = models if isinstance(models, Mapping) else {models.language: models}
     with (
         TemporaryDirectory(prefix="skipstream-report-") as overflow,
-        closing(Store(None, memory_limit="640MiB", temp_directory=overflow)) as store,
+        closing(Store(None, memory_limit="256MiB", temp_directory=overflow)) as store,
     ):
-        repeats = load(store, paths, reading, models, watch_list)
+        repeats = load(store, paths, reading, models, watch_list, zone)
         if not store.value("SELECT added FROM store"):
             raise SkipstreamError("found no tweets to report on")
         checks = checked.from_file(store, labels, models.values()) if labels else checked.from_review(store)
@@ -190,11 +191,16 @@ def _period(store: Store, zone: ZoneInfo | None) -> tuple[Period, Timeline]:
     first, last = int(near[0]), int(near[-1])
     # Steps shorter than the times' own grain, as in an export that has only dates, would be mostly empty.
     grain = math.gcd(DAY, int(np.gcd.reduce(near - first)))
+    if zone and grain >= QUARTER:  # days stay whole when the clocks change
+        walls = np.array(
+            [datetime.fromtimestamp(time, zone).replace(tzinfo=UTC).timestamp() for time in near], int
+        )
+        grain = max(grain, math.gcd(DAY, int(np.gcd.reduce(walls - walls[0]))))
     sizes = f"SELECT sum({TWEETS}) AS tweets FROM quarters WHERE topic != 'all' GROUP BY topic"
     busiest = store.value(f"SELECT max(tweets) FROM ({sizes})") or running[-1]
     most = int(np.clip(busiest // _TWEETS_A_STEP, _FEWEST_STEPS, _MOST_STEPS))
     step = step_for(last + 1 - first, most, least=grain)
-    if grain == DAY and first % DAY == 0:  # dates alone, which must not move to the day before
+    if not zone and grain == DAY and first % DAY == 0:  # dates alone, which must not move to the day before
         zone = UTC
     inner = cut(max(1, first - 2 * step), last + 2 * step, step, zone or UTC).edges
     edges = inner[max(0, bisect_right(inner, first) - 1) : bisect_right(inner, last) + 1]

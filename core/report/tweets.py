@@ -13,13 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec.structs import replace
 
+from ..batch import to_texts
 from ..escaping import cell
 from ..labels import LABELS
 from ..search.query import parse
 from ..search.themes import find_themes
 from ..search.topics import QueryMatcher, search
 from ..search.watchlist import ALL, Topic
-from ..text.batch import pack
 from ..text.scanner import scan
 from .figures import COUNTS, between_batches, even_draws, series
 from .links import post_url
@@ -269,9 +269,10 @@ def count_matches(store: Store, selection: Selection, queries: list[str]) -> lis
     """How many of the selected tweets match each query."""
     matcher, counts = QueryMatcher([parse(query) for query in queries]), np.zeros(len(queries), np.int64)
     condition, values = selection.where()
-    chosen = f"SELECT text_at, text_bytes, lang, author, retweet FROM tweets WHERE {condition}"
+    chosen = f"SELECT text_at, text_bytes, lang, author, author_id, retweet FROM tweets WHERE {condition}"
     for rows in map(selection.narrow, store.with_text(store.table(chosen, **values)) if queries else ()):
-        matched = matcher.find(scan(pack(rows["text"].to_pylist()), for_matching=True))[1]
+        texts = to_texts(rows["text"].cast(pa.string()).combine_chunks())
+        matched = matcher.find(scan(texts, for_matching=True))[1]
         counts += np.bincount(matched, minlength=len(queries))
     return counts.tolist()
 

@@ -2,6 +2,7 @@ import csv
 import json
 from collections import Counter
 from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -119,3 +120,13 @@ def test_days_are_cut_in_the_zone_that_is_asked_for():
     assert days == {f"{day}T00:00:00-08:00": count for day, count in written.items()}
     refused = skipstream("report", path, "--json", "--timezone", "Pacific", check=False)
     assert refused.returncode == 2 and "'Pacific' is not a time zone" in refused.stderr
+
+
+def test_dates_alone_keep_their_day_in_any_zone(tmp_path):
+    days = [f"2024-03-{day:02}" for day in range(8, 13)]  # the clocks change on the tenth
+    (path := tmp_path / "dates.csv").write_text("\n".join(["date,text", *(f"{day},Lovely" for day in days)]))
+    with open_report(
+        [path], FileOptions(), load_model(), WatchList(), zone=ZoneInfo("America/Los_Angeles")
+    ) as report:
+        series = report.as_json()["topics"]["all"]["series"]
+    assert [(step["start"][:13], step["tweets"]) for step in series] == [(f"{day}T00", 1) for day in days]
