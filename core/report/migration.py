@@ -13,6 +13,9 @@ from .text_files import TextFiles
 _UNCHANGED = ("positions", "seconds", "quarters", "seen", "corrections", "alerts", "changes")
 _ROWS_READ = 1_024  # at once, which is 200 MB of the longest posts
 _ROWS_WRITTEN, _BYTES_WRITTEN = 122_880, 32 << 20
+# Format 1 kept the input's tag, and not the language that was read.
+_LANGUAGE = f"""CASE WHEN label = {tables.SKIPPED} THEN '{tables.UNREAD}'
+    ELSE coalesce(nullif(regexp_extract(lower(lang), '^([a-z][a-z])([-_]|$)', 1), ''), 'en') END"""
 
 
 def migrate(database: Database, texts: TextFiles) -> None:
@@ -49,5 +52,7 @@ def _move(database: Database, texts: TextFiles, batches: list[pa.RecordBatch], e
     )
     database.writer.register("moved", moved)
     added = f"{tables.ACCOUNT_IN_ID} AS author_id, label AS toward"
-    database.writer.execute(f"INSERT INTO settled BY NAME SELECT *, {added} FROM moved")
+    database.writer.execute(
+        f"INSERT INTO settled BY NAME SELECT * REPLACE ({_LANGUAGE} AS lang), {added} FROM moved"
+    )
     return end
