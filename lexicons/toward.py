@@ -1,8 +1,8 @@
 """The network that reads a text's sentiment toward one marked word of it.
 
 Each word's input is its window-lexicon vector, the window that ends just after it, and its distance from the
-mark. A two-way GRU (Cho and others, 2014) reads those. One layer takes its states at the marks, and their
-maxima over the text, to log-odds, and to how much of the whole text's tone is added to them.
+mark. A two-way GRU (Cho and others, 2014) reads those. One layer takes its states at the marks, their maxima
+over the text, and the tone of the whole text, to log-odds, and to how much of that tone is added to them.
 """
 
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ TONES = 3
 # After each label's log-odds come those of the tone counting, of its opposite counting, as it does for the
 # loser of a comparison, and of the text being about its topic alone.
 SAME, OPPOSITE, PLAINNESS, OUTPUTS = 3, 4, 5, 6
-SUMMARY = 4 * UNITS
+SUMMARY = 4 * UNITS + TONES
 FEATURES = HIDDEN + TONES
 
 _BOTH_WAYS = 2 * UNITS
@@ -262,6 +262,8 @@ def _recur(count: int, weights: _Weights, room: _Room) -> None:
 @kernel
 def _decide(reading: Reading, text: int, tone: np.ndarray, weights: _Weights, room: _Room) -> None:
     summary, hidden, out = room.summary, reading.features[text], room.outputs
+    for label in range(TONES):
+        summary[SUMMARY - TONES + label] = hidden[HIDDEN + label] = tone[label]
     total = load(weights.hidden, SUMMARY * HIDDEN, HIDDEN)
     for place in range(SUMMARY):
         total = total + load(weights.hidden, place * HIDDEN, HIDDEN) * summary[place]
@@ -275,7 +277,6 @@ def _decide(reading: Reading, text: int, tone: np.ndarray, weights: _Weights, ro
     reading.are_plain[text] = out[PLAINNESS] > 0
     for label in range(TONES):
         reading.logits[text, label] = out[label] + same * tone[label] + opposite * tone[TONES - 1 - label]
-        hidden[HIDDEN + label] = tone[label]
 
 
 @kernel

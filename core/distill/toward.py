@@ -11,7 +11,7 @@ import torch
 from scipy.special import softmax
 
 from ...lexicons.stem.tables import read_lines
-from ..files import FileOptions, read_examples
+from ..files import read_examples
 from ..model import Model, bundled_model
 from ..recipes.base import Progress
 from ..recipes.linear import one_hot
@@ -21,17 +21,17 @@ from ..training.examples import text_keys
 from ..training.train import train
 from .pool import read_pool
 from .toward_network import BATCH, Lessons, Network
-from .toward_set import Composer, Pair, named, read_public, read_written, with_masks
+from .toward_set import QUIETLY, Composer, Pair, named, read_public, read_written, with_masks
 
 _REPLY = "@user "  # how a text of the pool opens if it is addressed to someone
 _FOLDS = 2
 _OWN_VECTORS = 2_000
 _RATE, _DECAY, _SMOOTHING, _PLAIN_WEIGHT = 8e-3, 0.05, 0.04, 0.3
 _TONE_SHARE = 0.5  # of a tweet's target. SemEval's years differ in what they call neutral, and tone does not
-_USUAL_SHARES = np.array([0.2, 0.46, 0.34], np.float32)  # SemEval's training topics are mostly liked
-# What an epoch has: namings of each written post, posts from the grammar, and rows of each public set.
-_NAMINGS, _COMPOSED = 2, 22_000
-_REPLIES, _HEADLINES, _TWEETS, _REVIEWS, _NEWS = 5_000, 2_000, 9_000, 5_000, 10_000
+_USUAL_SHARES = np.array([0.24, 0.44, 0.32], np.float32)  # SemEval's training topics are mostly liked
+# What an epoch has, beside the written posts: those from the grammar, and rows of each public set.
+_COMPOSED = 20_000
+_REPLIES, _HEADLINES, _TWEETS, _REVIEWS, _NEWS = 6_000, 2_500, 7_000, 5_000, 5_000
 
 
 def teach_toward(data: Path, folder: Path, out: Path, epochs: int, progress: Progress) -> None:
@@ -48,7 +48,7 @@ def training_files(folder: Path, pattern: str) -> list[Path]:
 def tweets_out_of_fold(data: Path) -> list[tuple[list[Pair], Model]]:
     """SemEval's training topics in folds, each with a model like the bundled one that lacks its tweets."""
     pairs, folds = read_public(training_files(data, "toward/twitter-*.tsv")), []
-    examples = read_examples(training_files(data, "semeval/*.tsv"), FileOptions(report=lambda _: None))
+    examples = read_examples(training_files(data, "semeval/*.tsv"), QUIETLY)
     topics, keys = sorted({pair.topic for pair in pairs}), text_keys(examples.texts)
     for fold in range(_FOLDS):
         own = [pair for pair in pairs if topics.index(pair.topic) % _FOLDS == fold]
@@ -93,6 +93,7 @@ def fit(
             _loss(network, batch).backward()
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
             optimiser.step()
+            network.keep_plainness_from_tone()
     return network.arrays() | {"toward_made_for": checksum(bundled_model().arrays["trained_on"])}
 
 
@@ -150,7 +151,7 @@ def _epochs(
         parts = [
             *(own.take(np.resize(choose.permutation(len(own.lengths)), count)) for own, count in public),
             leaning_to_tone(lessons(texts, addressed[1][rows], [1.0] * len(rows), bundled_model())),
-            of_pairs(named(posts * _NAMINGS + composer.draw(_COMPOSED), names, naming)),
+            of_pairs(named(posts + composer.draw(_COMPOSED), names, naming)),
         ]
         return Lessons._make(map(np.concatenate, zip(*parts, strict=True)))
 

@@ -31,7 +31,7 @@ from ..text.scanner import scan
 
 BATCH = 192
 _BYTE_STEP = 1 / 40  # makes a window's sum about 1
-_WORD_DROPOUT, _DROPOUT = 0.06, 0.15
+_WORD_DROPOUT, _DROPOUT = 0.08, 0.18
 
 
 class Lessons(NamedTuple):
@@ -71,6 +71,12 @@ class Network(nn.Module):
         self.gru = nn.GRU(INPUTS, UNITS, bidirectional=True)
         self.hidden, self.outputs = nn.Linear(SUMMARY, HIDDEN), nn.Linear(HIDDEN, OUTPUTS)
         nn.init.normal_(self.distances.weight, std=0.2)
+
+    @torch.no_grad()
+    def keep_plainness_from_tone(self) -> None:
+        """Else a text would seem not to be plain just where a user's model disagrees with the network."""
+        self.hidden.weight[: HIDDEN // 2, -TONES:] = 0
+        self.outputs.weight[PLAINNESS, HIDDEN // 2 :] = 0
 
     def give_own_vectors(self, words: np.ndarray, count: int) -> None:
         """The commonest of these words get a vector that is trained, on top of the lexicon's."""
@@ -114,8 +120,9 @@ class Network(nn.Module):
         )
         states, marks = self.gru(inputs)[0], (distances == FARTHEST)[..., None]
         summary = torch.cat(((states * marks).sum(0) / marks.sum(0).clamp(1), states.max(0).values), 1)
-        outputs = self.outputs(self.hidden(self._dropped(summary)).relu())
-        tones, gates = torch.tensor(batch.tones), outputs.sigmoid()[..., None]
+        tones = torch.tensor(batch.tones)
+        outputs = self.outputs(self.hidden(torch.cat((self._dropped(summary), tones), 1)).relu())
+        gates = outputs.sigmoid()[..., None]
         logits = outputs[:, :TONES] + gates[:, SAME] * tones + gates[:, OPPOSITE] * tones.flip(1)
         return logits, outputs[:, PLAINNESS]
 

@@ -10,15 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ...lexicons.stem.tables import read_lines
-from ..files.semeval import restore_all
-from ..labels import LABELS
+from ..errors import SkipstreamError
+from ..files import FileOptions, read_examples
+from ..labels import LABELS, label_indices
 from ..text.mentions import PLACEHOLDER
 from ..training.examples import masked_texts
 from .teaching_set import read_grammar, read_posts
 
 _SLOT = re.compile(r"(@?)\[([-0+])]")
 _SIGNS = "-0+"
-_POINTS = {"-2": 0, "-1": 0, "0": 1, "1": 2, "2": 2} | {label: index for index, label in enumerate(LABELS)}
+QUIETLY = FileOptions(report=lambda _: None)
 _TUNING_SHARE = 10  # one written post in so many
 _NAMELESS = {"report": ("products", "travel-and-food"), "life": ("life-and-health",)}
 _PLAIN_KINDS = ("plain", "plain_neutral", "sarcasm")
@@ -91,10 +92,10 @@ class Composer:
 
 def read_public(paths: Iterable[Path]) -> list[Pair]:
     """Rows of id, topic, label and text. A text that has several labels is not plain."""
-    rows = [line.split("\t") for path in paths for line in read_lines(path)]
-    rows = [row for row in rows if row[2] in _POINTS]
-    texts, labels = restore_all([row[3] for row in rows]), dict[str, set[int]]()
-    pairs = [Pair(text or "", row[1], _POINTS[row[2]]) for text, row in zip(texts, rows, strict=True)]
+    examples, labels = read_examples(paths, QUIETLY), dict[str, set[int]]()
+    if not examples.topics:
+        raise SkipstreamError("the public sets must name each label's topic")
+    pairs = list(map(Pair, examples.texts, examples.topics, label_indices(examples.labels)))
     for pair in pairs:
         labels.setdefault(pair.text, set()).add(pair.label)
     return [pair._replace(is_plain=0) if len(labels[pair.text]) > 1 else pair for pair in pairs]

@@ -18,10 +18,9 @@ from .evaluation import Scores, measure
 MEASURES = {"b": "avg_recall", "c": "macro_mae", "d": "kld", "e": "emd"}
 _POINTS = np.arange(-2, 3)
 # These were chosen on SemEval's training topics, out of fold.
-_MILD, _STRONG = 0.25, 0.8  # the scores from which a tweet gets one point, and two
+_MILD, _STRONG = 0.2, 0.68  # the scores from which a tweet gets one point, and two
 _STRONG_SHARE = 0.08  # of the tweets that are not neutral
-_USUAL_SHARES = np.array([0.28, 0.44, 0.28])
-_SHRINKAGE_OF_TWO, _SHRINKAGE_OF_THREE = 0.06, 0.3
+_SHRINKAGE = 0.05  # toward even shares
 
 
 class SubtaskScore(msgspec.Struct, frozen=True):
@@ -75,16 +74,15 @@ def score_subtask(subtask: str, examples: Examples, probabilities: np.ndarray) -
     return SubtaskScore(subtask, MEASURES[subtask], float(np.mean(values)))
 
 
-def estimate_shares(probabilities: np.ndarray, usual: np.ndarray, shrinkage: float) -> np.ndarray:
-    """A topic's shares by expectation maximisation (Saerens and others, 2002), held toward the usual ones.
+def polar_shares(probabilities: np.ndarray, shrinkage: float = _SHRINKAGE) -> np.ndarray:
+    """A topic's shares of negative and positive, by expectation maximisation (Saerens and others, 2002).
 
-    To count labels would overstate a topic's rarer side, since most mistakes come from its commoner one.
+    To count labels would overstate the rarer side, since most mistakes come from the commoner one.
     """
-    shares, likelihoods = usual, probabilities + 1e-9
+    found, likelihoods = np.full(2, 0.5), probabilities[:, [NEGATIVE, POSITIVE]] + 1e-9
     for _ in range(100):
-        posteriors = likelihoods * shares
+        posteriors = likelihoods * ((1 - shrinkage) * found + shrinkage / 2)
         found = (posteriors / posteriors.sum(axis=1, keepdims=True)).mean(axis=0)
-        shares = (1 - shrinkage) * found + shrinkage * usual
     return found
 
 
@@ -104,16 +102,15 @@ def earth_movers_distance(true: np.ndarray, estimated: np.ndarray) -> float:
 
 
 def _two_label_error(true: np.ndarray, probabilities: np.ndarray) -> float:
-    estimated = estimate_shares(probabilities[:, [NEGATIVE, POSITIVE]], np.full(2, 0.5), _SHRINKAGE_OF_TWO)
-    return smoothed_divergence((true[:, None] == [NEGATIVE, POSITIVE]).mean(axis=0), estimated, len(true))
+    shares = (true[:, None] == [NEGATIVE, POSITIVE]).mean(axis=0)
+    return smoothed_divergence(shares, polar_shares(probabilities), len(true))
 
 
 def _five_point_error(true: np.ndarray, probabilities: np.ndarray) -> float:
-    shares = estimate_shares(probabilities, _USUAL_SHARES, _SHRINKAGE_OF_THREE)
-    parts = np.array([_STRONG_SHARE, 1 - _STRONG_SHARE, 1, 1 - _STRONG_SHARE, _STRONG_SHARE])
-    return earth_movers_distance(
-        (true[:, None] == _POINTS).mean(axis=0), shares[np.sign(_POINTS) + 1] * parts
-    )
+    neutral, parts = probabilities[:, NEUTRAL].mean(), np.array([_STRONG_SHARE, 1 - _STRONG_SHARE])
+    negative, positive = (1 - neutral) * polar_shares(probabilities)
+    estimated = np.r_[negative * parts, neutral, positive * parts[::-1]]
+    return earth_movers_distance((true[:, None] == _POINTS).mean(axis=0), estimated)
 
 
 def _groups(keys: np.ndarray) -> Iterator[np.ndarray]:

@@ -106,7 +106,7 @@ def teach(pools: tuple[Path, ...], out: Path, **settings: Any) -> None:
     default="teaching/toward",
     help="A folder of posts, names and grammar, laid out as the repository's teaching/toward/ is.",
 )
-@option("--epochs", type=click.IntRange(1), default=16)
+@option("--epochs", type=click.IntRange(1), default=12)
 def toward(data: Path, out: Path, folder: Path, epochs: int) -> None:
     """Train the network that reads sentiment toward a topic, on a CPU. DATA has the public sets."""
     from .progress import progress_bar

@@ -7,7 +7,7 @@ import pytest
 from skipstream.core import SkipstreamError
 from skipstream.core.files import Examples
 from skipstream.core.labels import LABELS
-from skipstream.core.training.subtasks import check_examples, estimate_shares, score_subtask
+from skipstream.core.training.subtasks import check_examples, polar_shares, score_subtask
 from tests.support import skipstream
 
 SURE = dict(zip((-1, 0, 1), np.eye(3), strict=True))
@@ -36,9 +36,8 @@ def test_shares_are_estimated_better_than_by_counting():
     log_odds = choose.normal(np.where(choose.random(5000) < 0.9, 2, -2), 2)  # true ones, were the sides even
     positive = 1 / (1 + np.exp(-log_odds))
     assert (positive > 0.5).mean() < 0.8
-    assert estimate_shares(np.c_[1 - positive, positive], np.full(2, 0.5), 0)[1] == pytest.approx(
-        0.9, abs=0.02
-    )
+    probabilities = np.c_[1 - positive, 0 * positive, positive]
+    assert polar_shares(probabilities, shrinkage=0)[1] == pytest.approx(0.9, abs=0.02)
 
 
 def test_a_subtask_refuses_a_file_that_lacks_what_it_needs():

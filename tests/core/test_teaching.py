@@ -13,8 +13,12 @@ from click.testing import CliRunner
 from skipstream.core import TrainOptions, train
 from skipstream.core.distill.pool import Pool, write_pool
 from skipstream.core.distill.pooling import Pooling
+from skipstream.core.distill.toward_network import Lessons, Network
 from skipstream.core.distill.word_ids import WordIds
 from skipstream.core.labels import label_indices
+from skipstream.core.model import Model, bundled_model, modelfile
+from skipstream.core.recipes.toward import log_tones
+from skipstream.core.text.mentions import PLACEHOLDER
 from skipstream.lexicons.window import RESERVED_WORDS, SPAN, WIDTH
 from skipstream.streams.cli.distill import command
 from tests.core.examples import labelled_tweets
@@ -70,3 +74,17 @@ def test_a_users_own_words_are_learnt(lessons):
 def test_a_bad_line_is_named(lessons):
     (lessons / "posts/own.tsv").write_text("positive\tslang\tfine\nhappy\tslang\tfine\n")
     assert "own.tsv, line 2: expected label, kind, text" in str(teach(lessons).exception)
+
+
+def test_the_compiled_network_for_topics_is_the_one_that_is_trained():
+    model, texts = bundled_model(), [f"{PLACEHOLDER} is better than Acme", f"not bad , {PLACEHOLDER} ?"]
+    torch.manual_seed(0)
+    network, tones = Network(model).eval(), log_tones(model.predict_proba(texts))
+    words, distances, lengths = network.encode(texts)
+    network.give_own_vectors(words, 4)
+    torch.nn.init.normal_(network.own.weight[1:])
+    logits, _ = network(Lessons(words, distances, lengths, tones, tones, tones))
+    compiled = Model(modelfile.encode(model.header, {**model.arrays, **network.arrays()}))
+    assert np.allclose(
+        compiled.toward_proba(texts, [PLACEHOLDER] * 2), logits.softmax(1).detach(), atol=0.005
+    )

@@ -7,6 +7,7 @@ from skipstream.core import SkipstreamError
 from skipstream.core.distill.emoji_words import spelled_out
 from skipstream.core.distill.grammar import Grammar
 from skipstream.core.distill.teaching_set import POSTS, generate, held_out_texts, read_grammar, read_posts
+from skipstream.core.distill.toward_set import Composer, read_written
 from skipstream.core.distill.vocabulary import without_joined_groups
 from skipstream.core.text.batch import pack
 from skipstream.core.text.scanner import scan
@@ -35,6 +36,13 @@ def test_nothing_that_is_scored_is_taught():
     made, targets = generate(read_grammar(TEACHING, posts), POSTS, 500, avoided)
     assert 0 < len(made) == len(targets) < 400
     assert not np.isin(fingerprints(scan(pack(made))), fingerprints(scan(pack(avoided)))).any()
+
+
+def test_no_held_out_post_about_topics_is_taught_and_the_grammar_names_a_topic():
+    posts, held_out = (read_written(TEACHING / "toward" / name) for name in ("posts.tsv", "held-out.tsv"))
+    assert sum(not post.is_for_tuning for post in posts) >= 5000 and len(held_out) == 600
+    assert not {post.text.lower() for post in posts} & {post.text.lower() for post in held_out}
+    assert all(post.signs for post in Composer(TEACHING / "toward", posts).draw(3000))
 
 
 def test_a_hashtag_that_joins_a_group_to_a_word_leaves_the_vocabulary():

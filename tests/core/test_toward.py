@@ -15,6 +15,7 @@ from skipstream.core.model.explanation import word_pushes
 from skipstream.core.model.rows import from_rows, model_key, to_rows
 from skipstream.core.model.toward import toward_pushes
 from skipstream.core.output.writing import write_labelled
+from skipstream.core.recipes.toward import has_own_tone
 from skipstream.core.search.query import parse
 from skipstream.core.search.watchlist import Topic, WatchList
 from skipstream.core.text.scanner import scan
@@ -86,6 +87,11 @@ def test_each_topic_gets_its_own_label_and_a_name_has_none():
         ("me encanta Zenit, pero Acme es muy malo y no me gusta", "Zenit"): "positive",
     }
     assert bundled_model().toward(*zip(*pairs, strict=True)).tolist() == list(pairs.values())
+
+
+def test_the_bundled_network_was_made_for_the_bundled_model():
+    """If this fails, `make model` was given other training texts: run `make toward`."""
+    assert not has_own_tone(bundled_model().arrays)
 
 
 def test_an_answer_depends_on_neither_the_batch_nor_the_name():
