@@ -92,7 +92,7 @@ class TowardNetwork:
         weights = _Weights(
             _in_pairs(windows[:-1], _WINDOW_ONE),
             distances + windows[-1],
-            _in_pairs(np.vstack(gates[:, :-1]), _GATE_ONE),
+            _in_pairs(gates[:, :-1].reshape(-1, _GATES), _GATE_ONE),
             gates[:, -1],
             hidden,
             outputs,
