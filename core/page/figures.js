@@ -149,7 +149,7 @@ export function headlines(topic, title, name) {
       "Net sentiment",
       netValue(of),
       netChange(topic),
-      few || "Positive minus negative",
+      few || (!topic.estimate && "Positive minus negative"),
       null,
       estimated(topic),
     ),

@@ -13,6 +13,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pyarrow as pa
 
 from ..errors import SkipstreamError
 from ..files import Examples, FileOptions
@@ -56,9 +57,10 @@ def open_report(
     models = models if isinstance(models, Mapping) else {models.language: models}
     with (
         TemporaryDirectory(prefix="skipstream-report-") as overflow,
-        closing(Store(None, memory_limit="256MiB", temp_directory=overflow)) as store,
+        closing(Store(None, temp_directory=overflow)) as store,
     ):
         repeats = load(store, paths, reading, models, watch_list, zone)
+        pa.default_memory_pool().release_unused()
         if not store.value("SELECT added FROM store"):
             raise SkipstreamError("found no tweets to report on")
         checks = checked.from_file(store, labels, models.values()) if labels else checked.from_review(store)

@@ -56,7 +56,9 @@ class TextFiles:
         """The texts, with null for one that has been erased."""
         order = addresses.argsort()
         addresses, sizes = addresses[order], sizes[order]
-        parts = [self._read(number, addresses[run], sizes[run]) for number, run in self._by_file(addresses)]
+        # A little at a time even from one large file, since all that is mapped counts as memory.
+        runs = (run for _, run in self._by_file(addresses, min(self.file_bytes, 4 * FILE_BYTES)))
+        parts = [self._read(addresses[run][0] // self.file_bytes, addresses[run], sizes[run]) for run in runs]
         return pa.concat_arrays([pa.nulls(0, pa.large_string()), *parts]).take(order.argsort())
 
     def erase(self, addresses: np.ndarray, sizes: np.ndarray) -> None:
@@ -100,9 +102,9 @@ class TextFiles:
         is_whole = (data.take(marks, mode="clip") == ord(_MARK)) & (marks + sizes < len(data))
         return pc.if_else(is_whole, texts, None).cast(pa.large_string())
 
-    def _by_file(self, addresses: np.ndarray) -> Iterator[tuple[int, slice]]:
-        """Each file's number, and which of the sorted addresses lie in it."""
-        numbers, firsts = np.unique(addresses // self.file_bytes, return_index=True)
+    def _by_file(self, addresses: np.ndarray, size: int = 0) -> Iterator[tuple[int, slice]]:
+        """Each file's number, and which of the sorted addresses lie in it; or each stretch's, of `size`."""
+        numbers, firsts = np.unique(addresses // (size or self.file_bytes), return_index=True)
         for number, run in zip(numbers.tolist(), pairwise([*firsts, len(addresses)]), strict=True):
             yield number, slice(*run)
 

@@ -30,6 +30,7 @@ from .tables import DRAWS, PLACE_BITS
 PAGE = 30
 THEME_SAMPLE = 10_000
 _STRETCH = 8_192  # tweets read at once, in a search or an export
+_SCANNED = 2_048  # tweets tokenised at once, since tokens take ten times the room of their text
 _SEARCH_SECONDS = 0.15  # after which a search answers with what it has, and says where to go on from
 _LONGEST_SAMPLED = 1_000  # characters of a text that themes are looked for in
 _SAMPLED_BYTES = 4 << 20
@@ -271,9 +272,9 @@ def count_matches(store: Store, selection: Selection, queries: list[str]) -> lis
     condition, values = selection.where()
     chosen = f"SELECT text_at, text_bytes, lang, author, author_id, retweet FROM tweets WHERE {condition}"
     for rows in map(selection.narrow, store.with_text(store.table(chosen, **values)) if queries else ()):
-        texts = to_texts(rows["text"].cast(pa.string()).combine_chunks())
-        matched = matcher.find(scan(texts, for_matching=True))[1]
-        counts += np.bincount(matched, minlength=len(queries))
+        for batch in rows.select(["text"]).to_batches(_SCANNED):
+            tokens = scan(to_texts(batch["text"].cast(pa.string())), for_matching=True)
+            counts += np.bincount(matcher.find(tokens)[1], minlength=len(queries))
     return counts.tolist()
 
 
