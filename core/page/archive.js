@@ -6,6 +6,7 @@ import { queryTest } from "page/search.js";
 
 const PAGE = 30;
 const TOP_AUTHORS = 10;
+const SURE = 0.6; // the confidence at which a tweet is quoted before others
 const COUNTS = [...LABELS, "skipped", "flood"];
 
 async function unpacked(text) {
@@ -184,7 +185,8 @@ function exportCsv(query, file, part) {
 /** For each of a label's themes in turn, a tweet drawn at random that is short enough to quote. */
 export function typical(query, found, count) {
   const own = selected(query).filter((tweet) => tweet.text.length <= 300);
-  own.sort((one, other) => one.draw - other.draw);
+  const isDoubtful = (tweet) => Number((listedIn(query.topic, tweet).confidence ?? 1) < SURE);
+  own.sort((one, other) => isDoubtful(one) - isDoubtful(other) || one.draw - other.draw);
   const tests = [
     ...found.map((theme) => queryTest(theme.query, report.languages)),
     ...Array(count).fill(Boolean),

@@ -34,7 +34,7 @@ function facts(lang) {
 
 function chapter(topic, query, found) {
   const { name } = topic;
-  const [charts, themes] = [topicCharts(reportSource, name, [170, 130]), themesCard(name)];
+  const [charts, themes] = [topicCharts(reportSource, name, [150, 130]), themesCard(name)];
   const alerts = period.alerts.filter((alert) => alert.topic === name);
   const quotes = (label) => {
     const tweets = typical({ ...query, label }, found[label], TYPICAL).map((tweet) => tweetItem(tweet));

@@ -177,7 +177,7 @@ export function overviewView(source) {
     fill(
       figures,
       headlines(all, "All tweets", "all"),
-      all.estimate && h("p.note", caveat(listed.length ? listed : [all])),
+      source.live && all.estimate && h("p.note", caveat(listed.length ? listed : [all])),
     );
     fill(topics, watched.length ? topicTable(watched, colours) : empty("No topics yet", source.noTopics()));
     fill(
