@@ -1,6 +1,6 @@
 """Learning from labels that are toward a topic."""
 
-from collections import defaultdict
+from collections import Counter
 from itertools import compress
 
 import numpy as np
@@ -24,11 +24,9 @@ def divided(
     is_correction = ~pairs.random & (reading.logits.argmax(axis=1) != pairs.labels)
     is_new = is_correction | ~model.was_trained_on(masked)
 
-    labels: defaultdict[str, set[int]] = defaultdict(set)
-    for text, label in zip(texts, training_set.labels.tolist(), strict=True):
-        labels[text].add(label)
+    readings = Counter(text for text, _ in {(text, nameless.get(row)) for row, text in enumerate(texts)})
     tells_tone, random = np.ones(len(texts), bool), training_set.random.copy()
-    tells_tone[rows] = is_new & reading.are_plain & [len(labels[texts[row]]) == 1 for row in rows]
+    tells_tone[rows] = is_new & reading.are_plain & [readings[texts[row]] == 1 for row in rows]
     random[rows] = False
     kept = list(compress(texts, tells_tone))
     tones = training_set._replace(random=random).take(np.flatnonzero(tells_tone), kept)
