@@ -109,3 +109,14 @@ def test_terms_and_examples_come_from_what_changed(kind, copies):
     explain(alert, calm + new, calm, None)
     assert len(alert.terms) == 1 and "mould" in alert.terms[0]
     assert alert.examples and all("mould" in example.text for example in alert.examples)
+
+
+def test_a_renamed_topic_keeps_what_it_has_learnt():
+    pipeline = Pipeline(watch := replace(WATCH, window_seconds=86_400), now=10**7)
+    for day in range(12):
+        if day == 9:
+            pipeline.watch(replace(watch, topics={"chai": WATCH.topics["tea"], "pie": Topic(["pie"])}))
+        for _ in range(2):
+            pipeline.send(86_400 * day, ["tea"] * 3)
+        pipeline.checkpoint()
+    assert {trend.topic: trend.learning for trend in pipeline.trends[-2:]} == {"chai": False, "pie": True}
