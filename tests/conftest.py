@@ -14,7 +14,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Some images turn bytecode off, and then each of hundreds of commands would compile the project again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-from skipstream.streams.kafka.jars import kafka_jars
+from skipstream.streams.kafka.apache import kafka_jars
 from tests.support import DATA, skipstream
 
 pytest_plugins = ["tests.streams.fixtures"]

@@ -8,15 +8,7 @@ from ...lexicons.native.compiled import kernel
 from ...lexicons.stem.tagger import ADJECTIVE, ADVERB, NOUN, POSSESSIVE, VERB
 from .alchemy import fill_alchemy_features
 from .polarity import AMPLIFY, Polarities, add_up_sentiment, find_roles
-from .table3 import FEATURES
 from .words import NOT, Preprocessed
-
-
-def extract_features(polarities: Polarities, tweets: Preprocessed) -> np.ndarray:
-    """A FEATURES record per tweet. Each of `tweets.words` is left with its own sentiment."""
-    rows = np.zeros(len(tweets.surfaces), FEATURES)
-    fill_rows(polarities, tweets, rows)
-    return rows
 
 
 @kernel

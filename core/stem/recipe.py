@@ -59,15 +59,13 @@ class Stem(Recipe):
 
         classifiers = fit_classifiers(training.take(chosen), subset)
         # Calibration changes no label. It takes every tweet, since the chosen ones are not typical.
-        scaled = calibrate(
-            Linear(*classifiers), classifiers.logits(training.tweets), labels, weights, shift=False
-        )
+        logits = classifiers.logits(training.tweets)
+        scaled = calibrate(Linear(*classifiers), logits, labels, weights, shift=False)
+        logits = Classifiers(*scaled).logits(training.tweets)
         return {
             **knowledge,
             **scaled.arrays(),
-            "inverse_temperatures": fit_inverse_temperatures(
-                Classifiers(*scaled).logits(training.tweets), labels, weights
-            ),
+            "inverse_temperatures": fit_inverse_temperatures(logits, labels, weights),
             # A record of what was chosen. Serving reads neither.
             "chosen_tweets": chosen,
             "features": subset.astype(np.uint8),
@@ -98,7 +96,7 @@ class Stem(Recipe):
 
 
 def _mean_triples(triples: np.ndarray) -> np.ndarray:
-    """Over the parts of speech that a word has. NaN if SentiWordNet lacks it."""
+    """The mean over the parts of speech that a word has, or NaN if SentiWordNet lacks it."""
     totals = triples.sum(axis=-2)
     with np.errstate(invalid="ignore"):
         return totals / totals.sum(axis=-1, keepdims=True)
@@ -111,9 +109,8 @@ def learn_words(tokens: Tokens, labels: np.ndarray) -> Arrays:
     knowledge = gather_knowledge(tokens)
     knowledge["unbiased"] = np.zeros_like(knowledge["roles"])
     vocabulary = Vocabulary(knowledge)
-    knowledge["unbiased"][:] = unbiased_words(
-        vocabulary.preprocessor.preprocess(tokens), labels, vocabulary.size
-    )
+    tweets = vocabulary.preprocessor.preprocess(tokens)
+    knowledge["unbiased"][:] = unbiased_words(tweets, labels, vocabulary.size)
     return knowledge
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -32,17 +31,8 @@ TABLE_4 = (
 TABLE_5 = ((181, 93, 85), (206, 181, 298), (116, 124, 515))
 
 
-class Row(NamedTuple):
-    system: str
-    features: int
-    tweets: int
-    paper: str
-    runs: list[Scores]  # one for each seed, or just one if nothing is left to chance
-
-
-class Results(NamedTuple):
-    table_4: list[Row]
-    figure_1: dict[str, np.ndarray]  # for each strategy: weighted F1 by seed, and by every STEP tweets
+Table = list[Sequence[object]]  # its heading, then its rows
+Curves = dict[str, np.ndarray]  # for each strategy: weighted F1 by seed, and by every STEP tweets
 
 
 def weighted_f1(confusion: object) -> float:
@@ -51,7 +41,8 @@ def weighted_f1(confusion: object) -> float:
     return float(np.average(np.nan_to_num(f1_by_label(counts)), weights=counts.sum(axis=1)))
 
 
-def reproduce(train: Examples, test: Examples, seeds: int) -> Results:
+def reproduce(train: Examples, test: Examples, seeds: int) -> tuple[dict[str, Table], Curves]:
+    """The tables by their titles, with the mean and standard deviation over seeds, and Figure 1."""
     if len(train.texts) < SEED_SIZE + BUDGET or set(train.labels) != set(LABELS):
         raise SkipstreamError(
             f"the experiments need {SEED_SIZE + BUDGET} training tweets, of all three labels"
@@ -68,58 +59,48 @@ def reproduce(train: Examples, test: Examples, seeds: int) -> Results:
     def choices(strategy: str, subset: np.ndarray) -> list[np.ndarray]:
         return [choose_tweets(pool, subset, STRATEGIES[strategy], SEED_SIZE, BUDGET, s) for s in range(seeds)]
 
-    table_4 = []
-    for system, subset, active, paper in TABLE_4:
-        sets = choices(PAPERS_STRATEGY, subset) if active else [np.arange(len(labels))]
-        table_4.append(Row(system, subset.sum(), len(sets[0]), paper, [score(each, subset) for each in sets]))
-
     def curve(chosen: np.ndarray) -> list[float]:
         sizes = range(SEED_SIZE, SEED_SIZE + BUDGET + 1, STEP)
         return [weighted_f1(score(chosen[:size], PAPERS_28).confusion) for size in sizes]
 
+    table_4: Table = [("System", "Features", "Tweets", "Weighted F1", "The paper", "F1-PN")]
+    for system, subset, active, paper in TABLE_4:
+        sets = choices(PAPERS_STRATEGY, subset) if active else [np.arange(len(labels))]
+        runs = [score(each, subset) for each in sets]
+        weighted, f1_pn = [weighted_f1(run.confusion) for run in runs], [run.f1_pn for run in runs]
+        table_4.append((system, subset.sum(), len(sets[0]), _spread(weighted), paper, _spread(f1_pn)))
+
+    confusion = np.mean([run.confusion for run in runs], axis=0)  # of Table 4's last row
+    table_5: Table = [("True \\ predicted", *LABELS)]
+    for label, ours, theirs in zip(LABELS, confusion, TABLE_5, strict=True):
+        table_5.append((label, *map("{:.0f} ({})".format, ours, theirs)))
+
     figure_1 = {name: np.array([curve(each) for each in choices(name, PAPERS_28)]) for name in STRATEGIES}
-    return Results(table_4, figure_1)
-
-
-def tables(results: Results) -> dict[str, list[Sequence[object]]]:
-    """Each table's heading and rows, by its title, with the mean and standard deviation over seeds."""
-    table_4: list[Sequence[object]] = [("System", "Features", "Tweets", "Weighted F1", "The paper", "F1-PN")]
-    for row in results.table_4:
-        weighted = _spread([weighted_f1(run.confusion) for run in row.runs])
-        f1_pn = _spread([run.f1_pn for run in row.runs])
-        table_4.append((row.system, row.features, row.tweets, weighted, row.paper, f1_pn))
-    confusion = np.mean([run.confusion for run in results.table_4[-1].runs], axis=0)
-    table_5 = [
-        (label, *map("{:.0f} ({})".format, ours, theirs))
-        for label, ours, theirs in zip(LABELS, confusion, TABLE_5, strict=True)
-    ]
-    figure_1 = [(name, _spread(curves[:, -1].tolist())) for name, curves in results.figure_1.items()]
+    ends = [(name, _spread(curves[:, -1].tolist())) for name, curves in figure_1.items()]
     return {
         "Table 4": table_4,
-        "Table 5, with the paper's counts in brackets": [("True \\ predicted", *LABELS), *table_5],
-        "Figure 1, at the end of the budget": [("Strategy", "Weighted F1"), *figure_1],
-    }
+        "Table 5, with the paper's counts in brackets": table_5,
+        "Figure 1, at the end of the budget": [("Strategy", "Weighted F1"), *ends],
+    }, figure_1
 
 
 def _spread(values: list[float]) -> str:
     return f"{np.mean(values):.3f}" + (f" ± {np.std(values, ddof=1):.3f}" if len(values) > 1 else "")
 
 
-def plotter(path: Path) -> Callable[[Results], None]:
+def plotter(path: Path) -> Callable[[Curves], None]:
     """A function that draws Figure 1. Call this before the run, so that a missing library fails early."""
     figure = import_extra("matplotlib.figure", "plot").Figure(figsize=(7, 4), layout="constrained")
     if path.suffix not in (".png", ".svg", ".pdf"):
         raise SkipstreamError(f"cannot draw {path}: its name must end in .png, .svg or .pdf")
 
-    def plot(results: Results) -> None:
+    def plot(figure_1: Curves) -> None:
         axes, asked = figure.subplots(), range(0, BUDGET + 1, STEP)
-        for name, curves in results.figure_1.items():
+        for name, curves in figure_1.items():
             mean, spread = curves.mean(axis=0), curves.std(axis=0)
             axes.plot(asked, mean, label=name)
             axes.fill_between(asked, mean - spread, mean + spread, alpha=0.12)
-        axes.axhline(
-            float(results.table_4[-1].paper), color="grey", linestyle=":", label="the paper's Table 4"
-        )
+        axes.axhline(weighted_f1(TABLE_5), color="grey", linestyle=":", label="the paper's Table 4")
         axes.set(xlabel=f"Tweets chosen after a seed set of {SEED_SIZE}", ylabel="Weighted F1")
         axes.legend(fontsize="small", ncols=2)
         figure.savefig(path, dpi=110)

@@ -25,10 +25,8 @@ def select_features(training: SubspaceRows, seed: int) -> np.ndarray:
 def cross_validation(training: SubspaceRows, seed: int) -> Merit:
     """A subset's merit is the F1-PN of the three classifiers on tweets that they did not learn from."""
     labels = training.labels
-    splitter = StratifiedKFold(
-        min(FOLDS, np.unique_counts(labels).counts.min()), shuffle=True, random_state=seed
-    )
-    folds = list(splitter.split(labels, labels))
+    count = min(FOLDS, np.unique_counts(labels).counts.min())
+    folds = list(StratifiedKFold(count, shuffle=True, random_state=seed).split(labels, labels))
 
     def merit(subset: np.ndarray) -> float:
         predicted = np.empty_like(labels)
@@ -41,15 +39,14 @@ def cross_validation(training: SubspaceRows, seed: int) -> Merit:
 
 
 def search_forward(merit: Merit) -> np.ndarray:
-    """Add the feature that helps most, until none helps. One feature alone tells Naive Bayes nothing."""
+    """Add the feature that helps most, until none helps. Take at least two: one tells Naive Bayes nothing."""
     subset, best = np.zeros(len(NAMES), bool), -1.0
     while not subset.all():
-        score, feature = max(
-            (merit(_toggled(subset, each)), -each) for each in np.flatnonzero(~subset).tolist()
-        )
-        if score <= best and subset.sum() > 1:
+        candidates = [_toggled(subset, feature) for feature in np.flatnonzero(~subset).tolist()]
+        scores = list(map(merit, candidates))
+        if max(scores) <= best and subset.sum() > 1:
             break
-        subset, best = _toggled(subset, -feature), score
+        subset, best = candidates[np.argmax(scores)], max(scores)
     return subset
 
 

@@ -58,8 +58,8 @@ def _fill_keys(letters: np.ndarray, starts: np.ndarray, keys: np.ndarray, patter
 def correct(speller: Speller, word: np.ndarray, key: np.uint64) -> int:
     """`nearest_word`, remembered in a cache of fixed size.
 
-    A slot's place and content make up the whole key, so a hit is never another word's answer. A slot is
-    one machine word, so threads can share the cache without a lock.
+    A key's high bits choose the slot, which holds its other bits beside the answer. So a hit is never another
+    word's answer. A slot is one machine word, so threads can share the cache without a lock.
     """
     slot, rest = key * _SPREAD >> np.uint64(64 - ID_BITS), key * _SPREAD << np.uint64(ID_BITS)
     remembered = speller.cache[slot] ^ rest

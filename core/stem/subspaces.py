@@ -18,12 +18,8 @@ _TYPE_COLUMNS = np.flatnonzero([NAMES[feature] in _TYPES for feature in COLUMNS]
 _TYPE_VALUES = np.tile(np.arange(len(LABELS)), len(_TYPES))
 _TYPE_COUNTS = np.repeat(list(_TYPES.values()), len(LABELS))
 _POLARITY_COLUMN = COLUMNS.tolist().index(NAMES.index("al_t_pol"))
-_IN_SUBSPACE = np.array(
-    [
-        [TABLE_3[feature].subspace in (DEFAULT, subspace) for feature in COLUMNS]
-        for subspace in range(len(SUBSPACES))
-    ]
-)
+_OWNERS = np.array([TABLE_3[feature].subspace for feature in COLUMNS])
+_IN_SUBSPACE = np.array([np.isin(_OWNERS, (DEFAULT, subspace)) for subspace in range(len(SUBSPACES))])
 
 
 class Instances(NamedTuple):

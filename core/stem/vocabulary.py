@@ -13,11 +13,12 @@ from ..errors import ModelError
 from ..labels import LABELS
 from ..recipes.base import Arrays
 from ..text.tokens import Tokens
-from .extraction import extract_features
+from .extraction import fill_rows
 from .pipeline import Preprocessor, Replacements
 from .polarity import Polarities
 from .spelling import MAX_TERMS, build_speller
 from .splitting import Emoticons
+from .table3 import FEATURES
 from .words import DIMINISHER, RESERVED
 
 
@@ -49,8 +50,8 @@ class Vocabulary:
     def __init__(self, arrays: Arrays) -> None:
         lengths = checked(arrays, "term_lengths", np.uint8, None)
         self.size = size = len(lengths)
-        self._starts = _starts(lengths)
-        self._letters = checked(arrays, "terms", np.uint8, int(self._starts[-1]), below=128)
+        starts = _starts(lengths)
+        letters = checked(arrays, "terms", np.uint8, int(starts[-1]), below=128)
         formal_lengths = checked(arrays, "formal_lengths", np.uint8, size)
         if not len(RESERVED) <= size <= MAX_TERMS or (formal_lengths > lengths.astype(int) + 1).any():
             raise ModelError("the model's vocabulary has the wrong size")
@@ -59,7 +60,7 @@ class Vocabulary:
         positive = checked(arrays, "positive_emoticons", np.uint64, None)
         negative = checked(arrays, "negative_emoticons", np.uint64, None)
         self.preprocessor = Preprocessor(
-            build_speller(self._letters, self._starts, _own(arrays, "costs", np.float32, size), targets),
+            build_speller(letters, starts, _own(arrays, "costs", np.float32, size), targets),
             Emoticons(build_table(np.concatenate((positive, negative))), len(positive)),
             Replacements(offsets, _own(arrays, "formal_words", np.int32, int(offsets[-1]), below=size)),
             _tagger(arrays, size),
@@ -73,10 +74,9 @@ class Vocabulary:
 
     def features(self, tokens: Tokens) -> np.ndarray:
         """Table 3 for each text, as FEATURES records."""
-        return extract_features(self.polarities, self.preprocessor.preprocess(tokens))
-
-    def spell(self, term: int) -> str:
-        return self._letters[self._starts[term] : self._starts[term + 1]].tobytes().decode()
+        rows = np.zeros(tokens.text_count, FEATURES)
+        fill_rows(self.polarities, self.preprocessor.preprocess(tokens), rows)
+        return rows
 
 
 def _starts(lengths: np.ndarray) -> np.ndarray:

@@ -26,8 +26,10 @@ def _written_words(posts: list[str]) -> Iterator[list[str]]:
     """Each post's words in plain letters, as they were typed. A contraction is one, and a hashtag none."""
     tokens = scan(pack([post.replace("’", "'") for post in posts]), for_matching=True)
     starts, ends = tokens.spans[:, 0].astype(np.int64), tokens.spans[:, 1].astype(np.int64)
+    # The key of the token that touches each on its left, or 0.
     before = np.where(starts == np.roll(ends, 1), np.roll(tokens.keys, 1), 0)
     is_word = tokens.kinds == WORD
+    # The scanner cuts "don't" into three tokens. Such a suffix is dropped, and the word is extended over it.
     is_suffix = is_word & (before == key_of("'")) & np.roll(is_word & (ends == np.roll(starts, -1)), 2)
     kept = is_word & ~is_suffix & (before != key_of("#")) & (ends - starts <= _LONGEST_WORD)
     ends = np.where(np.roll(is_suffix & (ends - starts <= _LONGEST_SUFFIX), -2), np.roll(ends, -2), ends)

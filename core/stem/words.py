@@ -34,15 +34,9 @@ WORD = np.dtype(
     align=True,
 )
 
-SURFACE = np.dtype(
-    [
-        (name, np.int32)
-        for name in (
-            *("positive_emoticons", "negative_emoticons", "elongated", "upper", "hashtags"),
-            *("emphatic_marks", "multiple_exclamations", "written_words", "sentences"),
-        )
-    ]
-)
+_COUNTED = ["positive_emoticons", "negative_emoticons", "elongated", "upper", "hashtags"]
+_COUNTED += ["emphatic_marks", "multiple_exclamations", "written_words", "sentences"]
+SURFACE = np.dtype([(name, np.int32) for name in _COUNTED])
 """What is counted in a tweet before preprocessing removes it."""
 
 

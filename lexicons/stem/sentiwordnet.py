@@ -30,9 +30,8 @@ _ENDINGS = {
 def build_sentiwordnet(source: Path, folder: Path) -> None:
     """Average each word's senses. Sense number n weighs 1/n, since WordNet lists the commonest first."""
     senses = defaultdict(list)
-    for synset in parse_source(
-        source, _senses, "part of speech, id, two scores from 0 to 1 and terms, with tabs"
-    ):
+    expected = "part of speech, id, two scores from 0 to 1 and terms, with tabs"
+    for synset in parse_source(source, _senses, expected):
         for word, part, *sense in synset:
             senses[word, part].append(sense)
 

@@ -55,17 +55,17 @@ def stem(train: Path, test: Path, seeds: int, plot: Path | None, reading: "FileO
     The paper has SemEval's 2016train as TRAIN and 2016dev as TEST.
     """
     from ...core.files import read_examples
-    from ...core.stem.reproduce import plotter, reproduce, tables
+    from ...core.stem.reproduce import plotter, reproduce
 
     if plot:
         check_destination(plot, [train, test])
     draw = plotter(plot) if plot else None
-    results = reproduce(read_examples([train], reading), read_examples([test], reading), seeds)
-    for number, (title, rows) in enumerate(tables(results).items()):
+    tables, figure_1 = reproduce(read_examples([train], reading), read_examples([test], reading), seeds)
+    for number, (title, rows) in enumerate(tables.items()):
         click.echo(("\n" if number else "") + title + "\n")
         _print_table(rows)
     if draw:
-        draw(results)
+        draw(figure_1)
 
 
 def _print_table(rows: Iterable[Sequence[object]]) -> None:

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 import duckdb
-from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
+from kafka import KafkaConsumer, TopicPartition
 
 from ...core.errors import ModelError, SkipstreamError
 from ...core.report.store import FULL, Answer, Store
@@ -16,7 +16,7 @@ from ...core.search.watchlist import ALL, WatchList
 from ..kafka.connection import Connection
 from ..kafka.deletions import Deletions
 from ..kafka.reader import assign
-from ..kafka.topics import ensure_topics
+from ..kafka.topics import ensure_topics, topic_ids
 from ..kafka.watchlist import get_watch_list
 from ..schemas import Feedback, decode
 from ..transport.reader import Record, bulk_consumer
@@ -114,7 +114,7 @@ class Filler(threading.Thread):
             self._connection.consumer() as for_ends,
             closing(self._history),
         ):
-            ids = self._topic_ids(admin)
+            ids = topic_ids(admin, self._connection, _FOLLOWED)
             deleted = Deletions(for_deletions, self._connection.topic("deletions"))
             self._apply_deletions(deleted)
             self.deleted = deleted
@@ -133,18 +133,11 @@ class Filler(threading.Thread):
                 self._prune()
                 self._end_turn("")
                 if time.monotonic() > looked + _LOOK_SECONDS:
-                    if self._topic_ids(admin) != ids:
+                    if topic_ids(admin, self._connection, _FOLLOWED) != ids:
                         raise SkipstreamError("Kafka's topics were deleted or made again")
                     resumed |= self._assign(consumer)
                     looked = time.monotonic()
             self._apply_deletions(deleted)
-
-    def _topic_ids(self, admin: KafkaAdminClient) -> dict[str, str]:
-        """Kafka has had them since 2.8. A topic that is missing has none."""
-        if self._connection.embedded:
-            return {}
-        topics = admin.describe_topics(list(map(self._connection.topic, _FOLLOWED)))
-        return {t["name"]: str(t["topic_id"]) for t in topics if t["partitions"] and t.get("topic_id")}
 
     def _apply_deletions(self, deleted: Deletions) -> None:
         """Erasing text needs no room, so on a full disk every piece is still tried."""

@@ -1,10 +1,10 @@
 """What a feed implements. `ingest` reconnects it, drops its repeats and writes the rest to Kafka."""
 
-import urllib.request
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
+from urllib.request import getproxies, proxy_bypass
 
 from aiohttp import ClientSession
 from yarl import URL
@@ -57,12 +57,8 @@ def parse_url(url: str, schemes: tuple[str, ...], parameters: dict[str, str]) ->
 
 def proxy_for(url: URL) -> URL | None:
     """The proxy in HTTPS_PROXY, unless NO_PROXY exempts the host. aiohttp would not use it for wss://."""
-    proxy = urllib.request.getproxies().get("https")
-    if (
-        not proxy
-        or url.scheme not in ("https", "wss")
-        or urllib.request.proxy_bypass(f"{url.host}:{url.port}")
-    ):
+    proxy = getproxies().get("https")
+    if not proxy or url.scheme not in ("https", "wss") or proxy_bypass(f"{url.host}:{url.port}"):
         return None
     with suppress(ValueError):
         parsed = URL(proxy if "://" in proxy else f"http://{proxy}")

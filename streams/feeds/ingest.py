@@ -15,9 +15,8 @@ from ..endpoint import serve_status
 from ..kafka.connection import Connection
 from ..logs import configure_logging, log
 from . import metrics
-from .backlog import Backlog
 from .feed import Disconnect, Feed, proxy_for
-from .sink import Sink, open_sink
+from .sink import Backlog, open_sink
 
 
 def run_ingest(
@@ -42,13 +41,12 @@ def ingest(connection: Connection, feed: Feed, stop: threading.Event, resume: bo
     """Run until `stop` is set, and then write out what was received. Any thread can call it."""
     metrics.start_series(feed.name)
     with open_sink(connection, feed, resume) as sink:
-        uvloop.run(_run(feed, sink, stop))
+        uvloop.run(_run(feed, Backlog(sink), stop))
 
 
-async def _run(feed: Feed, sink: Sink, stop: threading.Event) -> None:
-    backlog = Backlog(sink.write)
+async def _run(feed: Feed, backlog: Backlog, stop: threading.Event) -> None:
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(), proxy=proxy_for(feed.url)) as session:
-        following = asyncio.create_task(_stay_connected(feed, session, sink, backlog))
+        following = asyncio.create_task(_stay_connected(feed, session, backlog))
         while not stop.is_set() and not following.done():
             await asyncio.wait([following], timeout=0.1)
         following.cancel()
@@ -57,16 +55,16 @@ async def _run(feed: Feed, sink: Sink, stop: threading.Event) -> None:
     await backlog.drain()
 
 
-async def _stay_connected(feed: Feed, session: aiohttp.ClientSession, sink: Sink, backlog: Backlog) -> None:
-    now = asyncio.get_running_loop().time
+async def _stay_connected(feed: Feed, session: aiohttp.ClientSession, backlog: Backlog) -> None:
+    now, position = asyncio.get_running_loop().time, backlog.sink.position
     failures: Counter[str] = Counter()
     while True:
-        cursor, started = sink.position.cursor, now()
+        cursor, started = position.cursor, now()
         disconnect, opened = await _copy(feed, session, cursor or None, backlog)
         metrics.RECONNECTS.labels(feed.name, disconnect.cause).inc()
         await backlog.drain()
         # Reconnect at once if the connection brought messages or lasted. Otherwise it counts as a failure.
-        if sink.position.cursor > cursor or (opened and now() - started > feed.silence):
+        if position.cursor > cursor or (opened and now() - started > feed.silence):
             failures.clear()
             delay = 0.0
         else:

@@ -31,7 +31,7 @@ class Position:
     def __init__(self, feed: Feed) -> None:
         self.cursor = 0
         self._feed = feed
-        self._seen: dict[int, int] = {}  # from a hash of a message's identity to its cursor
+        self._seen: dict[int, int] = {}  # each message's cursor, by the hash of its identity
 
     def unseen(self, messages: list[Message]) -> Unseen:
         unseen = Unseen([], [], {})

@@ -1,5 +1,6 @@
 """Writes a feed's messages to the raw topic, and moves its position only behind Kafka's acknowledgements."""
 
+import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,8 @@ from .feed import Feed, Message
 from .position import Position
 
 _SAVE_SECONDS = 5
+_BACKLOG_BYTES = 4 << 20
+_OVERHEAD_BYTES = 200  # what Python's objects add to each message
 
 
 class Sink:
@@ -73,9 +76,40 @@ def open_sink(connection: Connection, feed: Feed, resume: bool) -> Iterator[Sink
         try:
             yield sink
         except SkipstreamError:
-            # Worth a brief try, for it spares the next run some repeats. But Kafka may be what failed.
+            # Saving spares the next run some repeats. Kafka may be what failed, so do not wait long.
             with suppress(KafkaError):
                 sink.save(patience=2)
             producer.close(timeout=0)
             raise
         sink.save()
+
+
+class Backlog:
+    """Collects messages while the previous ones are being written, so batches grow with the load."""
+
+    def __init__(self, sink: Sink) -> None:
+        self.sink = sink
+        self._messages: list[Message] = []
+        self._bytes = 0
+        self._writing: asyncio.Task[None] | None = None
+
+    def add(self, messages: list[Message]) -> bool:
+        """Returns whether the backlog is full, so that the caller must `drain` before it reads on."""
+        for message in messages:
+            self._messages.append(message)
+            self._bytes += len(message.value) + _OVERHEAD_BYTES
+        if self._writing is None or self._writing.done():
+            if self._writing:
+                self._writing.result()
+            self._writing = asyncio.create_task(self._write_all())
+        return self._bytes > _BACKLOG_BYTES
+
+    async def drain(self) -> None:
+        """Wait until Kafka has everything, or raise what stopped it."""
+        if self._writing:
+            await asyncio.shield(self._writing)
+
+    async def _write_all(self) -> None:
+        while self._messages:
+            messages, self._messages, self._bytes = self._messages, [], 0
+            await asyncio.to_thread(self.sink.write, messages)

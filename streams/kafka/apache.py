@@ -2,21 +2,28 @@
 
 import base64
 import fcntl
+import hashlib
 import os
 import re
+import shutil
 import socket
 import subprocess
+import sys
+import tempfile
 import time
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from ...core.errors import SkipstreamError
-from .jars import kafka_jars, program
 
 HOST = "127.0.0.1"
 _START_SECONDS = 180
+_POM = Path(__file__).parent / "pom.xml"
+_COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+_MAVEN_OPTIONS = ("--batch-mode", "--quiet", "-DoutputDirectory=jars", "-DincludeScope=runtime")
 _JAVA_OPTIONS = (
     "-Xmx1g",
     "-XX:+UseG1GC",
@@ -58,6 +65,33 @@ def free_port(port: int = 0) -> int:
         raise SkipstreamError(f"cannot listen on {HOST}:{port}: {os.strerror(error.errno or 0)}") from error
 
 
+def _program(name: str, package: str) -> str:
+    if path := shutil.which(name):
+        return path
+    raise SkipstreamError(f"{name} is not on the PATH: the broker needs {package}")
+
+
+def kafka_jars(pom: Path = _POM) -> Path:
+    """The folder of jars, which Maven fetches once into the user's cache. It appears whole or not at all."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "skipstream"
+    jars = cache / f"kafka-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}"
+    if jars.is_dir():
+        return jars
+    maven = [_program("mvn", "Maven to fetch Apache Kafka"), _COPY_JARS, *_MAVEN_OPTIONS]
+    print(f"Fetching Apache Kafka into {jars}", file=sys.stderr)
+    cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache) as scratch:
+        # Maven writes beside the pom, and site-packages may be read-only.
+        shutil.copy(pom, Path(scratch, "pom.xml"))
+        result = subprocess.run(maven, cwd=scratch, capture_output=True, text=True)
+        if result.returncode:
+            cause = (result.stdout + result.stderr).strip().partition("\n")[0]
+            raise SkipstreamError(f"Maven could not fetch Apache Kafka: {cause}")
+        with suppress(OSError):  # another process was first
+            Path(scratch, "jars").rename(jars)
+    return jars
+
+
 class ApacheKafka:
     """`start` may follow `stop` or `kill`: the node comes back on the same port with the same data."""
 
@@ -81,7 +115,7 @@ class ApacheKafka:
         self.log = self.data_dir / "kafka.log"
         self._settings = settings
         self._listeners = {"PLAINTEXT": self.port, **listeners}
-        self._java = [program("java", "Java 17 or later"), *_JAVA_OPTIONS, *java_options]
+        self._java = [_program("java", "Java 17 or later"), *_JAVA_OPTIONS, *java_options]
         self._java += ["-cp", str(kafka_jars() / "*")]
 
     def __enter__(self) -> Self:

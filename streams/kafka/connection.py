@@ -145,7 +145,7 @@ class Connection:
         return chosen or f"{self.prefix}.{name}"
 
     def for_reprocessing(self) -> "Connection":
-        """With a rejected topic of its own. Its group and its output must be its own already."""
+        """The same, with a rejected topic of its own. Raises if it has the live group or output topic."""
         live = replace(self, group=None, output_topic=None)
         if any(self.topic(name) == live.topic(name) for name in ("workers", "labelled")):
             raise SkipstreamError("--from needs a --group and an --output-topic of its own")
@@ -221,7 +221,7 @@ class Connection:
         return {f"SKIPSTREAM_{name.upper()}": str(value or "") for name, value in vars(self).items()}
 
     def admin(self, **settings: Any) -> AbstractContextManager[KafkaAdminClient]:
-        """Like `producer` and `consumer`, for a `with` block, inside which Kafka's errors become one line."""
+        """A client for a `with` block, as the next two are. In it, Kafka's errors become SkipstreamError."""
         return self._open(KafkaAdminClient, settings)
 
     def producer(self, **settings: Any) -> AbstractContextManager[KafkaProducer]:
@@ -238,6 +238,15 @@ class Connection:
         }
         return self._open(KafkaConsumer, defaults | settings)
 
+    def with_admin(self, job: Callable[..., Result], *arguments: Any) -> Result:
+        """Return `job(admin, self, *arguments)`. After a passing fault it is run again, with a new client."""
+
+        def attempt() -> Result:
+            with self.admin() as admin:
+                return job(admin, self, *arguments)
+
+        return patiently(attempt)
+
     @contextmanager
     def _open(self, kind: Callable[..., Client], settings: dict[str, Any]) -> Iterator[Client]:
         common = self.client_settings() | {
@@ -248,7 +257,7 @@ class Connection:
         }
         if self.uses_tokens:
             common["sasl_oauth_token_provider"] = self._tokens()
-            self._tokens().token()  # says why there is none, where kafka-python would only time out
+            self._tokens().token()  # raises with the reason, where kafka-python would only time out
         client = self._bootstrap(kind, common | settings)
         try:
             with closing(client):
@@ -258,7 +267,7 @@ class Connection:
             raise fault(f"Kafka at {self.broker}: {str(error)[:300]}") from error
 
     def _turned_away(self) -> str:
-        """A broker hangs up on a wrong password as on a wrong protocol, so say what was tried."""
+        """A broker just hangs up, whether the password or the protocol is wrong. So say what was tried."""
         if self.uses_tokens:
             return (
                 f"Kafka at {self.broker} did not accept the token over {self.security_protocol}: "

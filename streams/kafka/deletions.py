@@ -55,7 +55,7 @@ class Deletions:
     def among(
         self, ids: Iterable[str], retweet_of: Iterable[str | None] = (), author_ids: Iterable[str | None] = ()
     ) -> set[str]:
-        """Those of the posts that are deleted, retweet one that is, or came before their account closed.
+        """The ids of the posts that are deleted, retweet a deleted post, or are of a closed account.
 
         `retweet_of` and `author_ids` are columns beside `ids`. Give them wherever they are known.
         """
@@ -65,9 +65,8 @@ class Deletions:
         if originals := self._named([original for _, original in retweets]):
             found.update(id for id, original in retweets if original in originals)
         if self._accounts:
-            found.update(
-                id for id, author in zip(ids, author_ids, strict=False) if self._has_closed(author, id)
-            )
+            authored = zip(ids, author_ids, strict=False)
+            found.update(id for id, author in authored if self._has_closed(author, id))
         return found
 
     def remaining(self, posts: Iterable[AnyPost]) -> list[AnyPost]:
@@ -81,7 +80,7 @@ class Deletions:
         return [post for post in posts if str(post.id) not in gone]
 
     def _named(self, ids: list[str]) -> set[str]:
-        """Those that a deletion names, or whose id names a closed account."""
+        """The ids that a deletion names, or that hold the name of a closed account."""
         found = {id for id in ids if hash(id) in self._recent_posts}
         if len(self._posts):
             hashes = np.fromiter(map(hash, ids), np.int64, len(ids))
@@ -102,7 +101,7 @@ class Deletions:
             self._take(records)
 
     def pieces(self) -> Iterator[list[Deletion]]:
-        """Like `catch_up`, and gives what is new, as much at a time as fits in memory."""
+        """Like `catch_up`, but yields the new deletions, in lists small enough for memory."""
         news = itertools.chain.from_iterable(map(self._take, self._follower.polls()))
         while piece := list(itertools.islice(news, _PIECE)):
             yield piece
@@ -149,13 +148,13 @@ def follow_deletions(
 
 
 def deletion_record(deletion: Deletion) -> tuple[bytes, bytes]:
-    """Its key and value."""
+    """The key and the value of its record."""
     return deletion.id.encode(), msgspec.json.encode(deletion)
 
 
 @contextmanager
 def publishing_deletions(connection: Connection) -> Iterator[Callable[[list[Deletion]], None]]:
-    """Gives a function that returns once Kafka has the deletions. It needs no ACL until there is one."""
+    """Gives a function that returns once Kafka has the deletions. It connects only at the first one."""
     with ExitStack() as resources:
 
         @cache

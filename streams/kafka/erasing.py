@@ -42,15 +42,15 @@ class _Held(NamedTuple):
 class Eraser:
     """Follows topics, and replaces each record that holds a deleted post, so that compaction removes it.
 
-    A question or a label gives way to a tombstone, and an alert to itself without that example.
+    A question or a label is replaced by a tombstone, and an alert by a copy without that example.
     """
 
     def __init__(self, connection: Connection, consumer: KafkaConsumer, names: Sequence[str]) -> None:
         self._connection = connection
         self._names = {connection.topic(name): name for name in names}
         self._follower = Follower(consumer, list(self._names))
-        self._held: dict[tuple[str, bytes | int], _Held] = {}  # by topic and key, or offset if it has no key
-        self._checked: set[str] = set()  # for compaction
+        self._held: dict[tuple[str, bytes | int], _Held] = {}  # by topic, and key or else offset
+        self._checked: set[str] = set()  # the topics whose compaction has been seen to
         self._unrolled: dict[str, ConsumerRecord] = {}  # each topic's last erasure, if its segment is open
 
     def sweep(self, deleted: Deletions) -> None:

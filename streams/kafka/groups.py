@@ -2,6 +2,7 @@
 
 import time
 
+from kafka import KafkaAdminClient
 from kafka.errors import TopicAuthorizationFailedError
 
 from ...core.errors import SkipstreamError
@@ -40,35 +41,31 @@ def _rival(connection: Connection) -> str | None:
         except SkipstreamError as error:
             if not isinstance(error.__cause__, TopicAuthorizationFailedError):
                 raise
-            return _unnamed_rival(connection)
+            return connection.with_admin(_unnamed_rival)
         oldest = min(workers, key=lambda report: report.started, default=None)
         if not oldest or oldest.group == connection.topic("workers"):
             return None
-        if not oldest.group:  # it is of an earlier release
-            return _unnamed_rival(connection)
+        if not oldest.group:  # workers of an earlier release do not report their group
+            return connection.with_admin(_unnamed_rival)
         if earlier and earlier.worker == oldest.worker and earlier.time < oldest.time:
             return f"the group {oldest.group}"
         earlier = oldest
         time.sleep(_REPORT_SECONDS)
 
 
-def _unnamed_rival(connection: Connection) -> str | None:
-    """Reports that come while the connection's group has no members are another's."""
+def _unnamed_rival(admin: KafkaAdminClient, connection: Connection) -> str | None:
+    """If reports come while the connection's group has no members, another group is writing them."""
 
     def has_members() -> bool:
-        with connection.admin() as admin:
-            return any(
-                group["members"] for group in admin.describe_groups([connection.topic("workers")]).values()
-            )
+        return any(
+            group["members"] for group in admin.describe_groups([connection.topic("workers")]).values()
+        )
 
     def reports() -> int:
         return sum(span.stop for span in offset_ranges(connection, "metrics"))
 
-    def look() -> bool:
-        if has_members():
-            return False
-        before = reports()
-        time.sleep(2 * _REPORT_SECONDS)
-        return reports() > before and not has_members()
-
-    return "another group of workers" if patiently(look) else None
+    if has_members():
+        return None
+    before = reports()
+    time.sleep(2 * _REPORT_SECONDS)
+    return "another group of workers" if reports() > before and not has_members() else None

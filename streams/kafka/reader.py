@@ -43,7 +43,7 @@ def assign(consumer: KafkaConsumer, *topics: str) -> list[TopicPartition]:
     partitions = []
     deadline = time.monotonic() + PATIENCE_SECONDS
     for topic in topics:
-        # This broker may not have heard of it yet.
+        # This broker may not have heard of a new topic yet.
         while not (numbers := consumer.partitions_for_topic(topic)):
             if time.monotonic() > deadline:
                 raise SkipstreamError(f"Kafka has no topic {topic} that this client may see")

@@ -1,4 +1,4 @@
-"""What a cluster lacks, and the calls of Kafka's own scripts that mend it. Looking changes nothing."""
+"""`skipstream check`: what a cluster lacks, and the Kafka scripts that mend it. It changes nothing."""
 
 import shlex
 from collections.abc import Collection, Iterator, Mapping
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from kafka import KafkaAdminClient
 from kafka.errors import TopicAuthorizationFailedError
 
-from .connection import Connection, patiently
+from .connection import Connection
 from .groups import second_group_fault
 from .reader import offset_ranges
 from .rights import OPERATIONS, RIGHTS, may_join_group, may_transact
@@ -30,13 +30,8 @@ class Finding(NamedTuple):
 
 
 def examine(connection: Connection, needs: Needs) -> list[Finding]:
-    """Its commands are to be run in the order given."""
-
-    def job() -> list[Finding]:
-        with connection.admin() as admin:
-            return list(_Examination(admin, connection, needs).findings())
-
-    return patiently(job)
+    """The findings, in the order in which their commands must be run."""
+    return connection.with_admin(lambda admin, _: list(_Examination(admin, connection, needs).findings()))
 
 
 class _Examination:
@@ -92,12 +87,8 @@ class _Examination:
     def _missing_rights(self) -> Iterator[Finding]:
         connection, needs = self._connection, self._needs
         for operation in OPERATIONS:
-            lacking = [
-                name
-                for name in TOPICS
-                if (operation, name) in needs.rights and not self._may(operation, name)
-            ]
-            if topics := list(map(connection.topic, lacking)):
+            needed = (name for name in TOPICS if (operation, name) in needs.rights)
+            if topics := [connection.topic(name) for name in needed if not self._may(operation, name)]:
                 grant = self._grant(operation, *(word for topic in topics for word in ("--topic", topic)))
                 problem = f"this client may not {operation} {', '.join(topics)}"
                 yield Finding(problem, [grant], is_fatal=operation != "DescribeConfigs")
@@ -107,12 +98,9 @@ class _Examination:
                 f"this client may not Read the group {group}", [self._grant("Read", "--group", group)]
             )
         if needs.transacts and not may_transact(connection):
-            grant = self._grant(
-                "Write", "--transactional-id", f"{group}-", "--resource-pattern-type", "prefixed"
-            )
-            yield Finding(
-                f"this client may not Write the transactional ids that start with {group}-", [grant]
-            )
+            problem = f"this client may not Write the transactional ids that start with {group}-"
+            ids = "--transactional-id", f"{group}-", "--resource-pattern-type", "prefixed"
+            yield Finding(problem, [self._grant("Write", *ids)])
         barred = [
             command
             for command, rights in RIGHTS.items()
@@ -132,27 +120,19 @@ class _Examination:
         return any(offset_ranges(self._connection, name))
 
     def _create(self, topic: str, specification: Mapping[str, Any]) -> str:
-        words = [
-            "--create",
-            "--if-not-exists",
-            "--topic",
-            topic,
-            "--partitions",
-            specification["num_partitions"],
-        ]
+        words = ["--topic", topic, "--partitions", specification["num_partitions"]]
         if (replicas := specification["replication_factor"]) > 0:
             words += ["--replication-factor", replicas]
         settings = (word for each in assignments(specification["configs"]) for word in ("--config", each))
-        return self._script("topics", *words, *settings)
+        return self._script("topics", "--create", "--if-not-exists", *words, *settings)
 
     def _alter(self, topic: str, configs: Mapping[str, Any]) -> str:
         values = {key: f"[{value}]" if "," in str(value) else value for key, value in configs.items()}
-        return self._script(
-            "configs", "--alter", "--topic", topic, "--add-config", ",".join(assignments(values))
-        )
+        added = ",".join(assignments(values))
+        return self._script("configs", "--alter", "--topic", topic, "--add-config", added)
 
     def _grant(self, operation: str, *resources: str) -> str:
-        """Only the broker knows whom a token or a certificate stands for."""
+        """The user must name the principal of a token or a certificate, since only the broker knows it."""
         connection = self._connection
         if connection.uses_tokens or (connection.tls_cert and not connection.sasl_username):
             principal = '"${PRINCIPAL:?set it to User:NAME, as Kafka knows this client}"'

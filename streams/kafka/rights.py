@@ -13,7 +13,7 @@ OPERATIONS = ("Read", "Write", "DescribeConfigs")
 
 
 class Rights(NamedTuple):
-    """Topics' names, with spaces between, for each of `OPERATIONS`. A command runs without the last."""
+    """For each of `OPERATIONS`, topics' names with spaces between. DescribeConfigs is only advised."""
 
     read: str = ""
     write: str = ""
@@ -55,7 +55,7 @@ REPROCESSING = Rights(
 
 
 def may_join_group(admin: KafkaAdminClient, group: str) -> bool:
-    """Kafka lists no rights on a group that is yet to be made. Removing no member takes the same right."""
+    """Kafka lists no rights on a new group. So try to remove a made-up member: that takes the same right."""
     try:
         admin.remove_group_members(group, [MemberToRemove("no-such-member")])
     except KafkaError as error:
@@ -66,7 +66,7 @@ def may_join_group(admin: KafkaAdminClient, group: str) -> bool:
 
 
 def may_transact(connection: Connection) -> bool:
-    """Kafka checks the right first and then refuses the timeout, so no transactional id is made."""
+    """Ask with a timeout of 0. Kafka checks the right and then refuses the timeout, so no id is made."""
     id = f"{connection.topic('workers')}-check"
     with connection.producer(transactional_id=id, transaction_timeout_ms=0) as producer, suppress(KafkaError):
         try:

@@ -9,7 +9,7 @@ from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource
 
 from ...core.errors import SkipstreamError
-from .connection import Connection, patiently
+from .connection import Connection
 from .reader import offset_ranges
 from .topics import DAY_MS, ERASABLE, TOPICS
 
@@ -27,7 +27,7 @@ _STATE = {
 _LEAST_RETAINED_BYTES = 1 << 30  # where state need not be kept for ever
 _WITHOUT_KEYS = ("digests", "shadow")
 _LARGEST_BATCHES = {"models": 600_000, "digests": 800_000, "windows": 1_000_000, "trends": 300_000}
-_LEAST_MESSAGE_BYTES, _KAFKAS_MESSAGE_BYTES = 1000, 1_048_588
+LEAST_MESSAGE_BYTES, DEFAULT_MESSAGE_BYTES = 1000, 1_048_588
 
 log = logging.getLogger(__package__)
 
@@ -55,10 +55,10 @@ def mistakes(name: str, configs: Configs) -> Iterator[Mistake]:
     if name in _WITHOUT_KEYS and "compact" in policy:
         mend = {"cleanup.policy": "delete"} | lasting_settings(name)
         yield Mistake("is compacted, so it would refuse records with no key", mend)
-    least = _LARGEST_BATCHES.get(name, _LEAST_MESSAGE_BYTES)
+    least = _LARGEST_BATCHES.get(name, LEAST_MESSAGE_BYTES)
     if int(configs.get("max.message.bytes", least)) < least:
         yield Mistake(
-            f"would refuse a batch of {least:,} bytes", {"max.message.bytes": _KAFKAS_MESSAGE_BYTES}
+            f"would refuse a batch of {least:,} bytes", {"max.message.bytes": DEFAULT_MESSAGE_BYTES}
         )
     if name in _STATE and configs.get("unclean.leader.election.enable") == "true":
         harm = f"can lose {_STATE[name][0]} with a broker"
@@ -70,7 +70,7 @@ def mistakes(name: str, configs: Configs) -> Iterator[Mistake]:
 
 
 def lasting_settings(name: str) -> dict[str, Any]:
-    """Those under which a topic keeps its state for long enough."""
+    """The settings under which a topic keeps its state for long enough."""
     wanted = TOPICS[name].configs
     if "retention.ms" in wanted:
         return {"retention.ms": wanted["retention.ms"], "retention.bytes": -1}
@@ -102,13 +102,8 @@ def read_configs(
 
 
 def refuse_lossy_topics(connection: Connection, *names: str) -> None:
-    """Raise for all the fatal mistakes in these topics, and warn where they could not be seen."""
-
-    def read() -> dict[str, Configs]:
-        with connection.admin() as admin:
-            return read_configs(admin, connection, names)
-
-    found = {} if connection.embedded else patiently(read)
+    """Raise one error for all these topics' fatal mistakes, and warn of settings that cannot be read."""
+    found = {} if connection.embedded else connection.with_admin(read_configs, names)
     faults = [
         f"{connection.topic(name)} {mistake.harm} (set {', '.join(assignments(mistake.mend))})"
         for name, configs in found.items()

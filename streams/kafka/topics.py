@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection
 from contextlib import suppress
+from math import inf
 from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient
@@ -16,7 +17,7 @@ from kafka.errors import (
 )
 
 from ...core.errors import SkipstreamError
-from .connection import Connection, patiently
+from .connection import Connection
 
 DAY_MS = 24 * 3600 * 1000
 _FOR_A_DAY = {"retention.ms": DAY_MS, "segment.ms": DAY_MS}
@@ -39,7 +40,7 @@ log = logging.getLogger(__package__)
 
 class TopicSettings(NamedTuple):
     configs: dict[str, Any]
-    wide: bool = False  # as many partitions as the raw topic, where the others have one
+    wide: bool = False  # it has as many partitions as the raw topic; the others have one
 
 
 TOPICS = {
@@ -77,23 +78,23 @@ def ensure_topics(connection: Connection, *names: str) -> int:
             raise SkipstreamError(
                 f"{chosen} is skipstream's own, and cannot be the input or the output topic"
             )
-    return patiently(lambda: _ensure(connection, names))[names[0]]
+    return connection.with_admin(_ensure, names)[names[0]]
 
 
-def _ensure(connection: Connection, names: Collection[str]) -> dict[str, int]:
-    with connection.admin() as admin:
-        _create_missing(admin, connection, names)
-        counts = _partition_counts(admin, connection, names)
-        for name in counts.keys() & IN_ONE_ORDER:
-            if counts[name] != 1:
-                raise SkipstreamError(
-                    f"{connection.topic(name)} has {counts[name]} partitions, and must have one"
-                )
-        # A topic that the user named is the user's to widen: that moves its keys.
-        if counts.get("labelled", 1 << 31) < counts.get("raw", 0) and not connection.output_topic:
-            with suppress(InvalidPartitionsError, TopicAuthorizationFailedError):  # another was first; no ACL
-                admin.create_partitions({connection.topic("labelled"): counts["raw"]})
-        return counts
+def _ensure(admin: KafkaAdminClient, connection: Connection, names: Collection[str]) -> dict[str, int]:
+    """Returns each topic's number of partitions."""
+    _create_missing(admin, connection, names)
+    counts = {name: len(topic["partitions"]) for name, topic in describe(admin, connection, names).items()}
+    for name, count in counts.items():
+        if not count:  # each broker hears of a new topic in its own time, so this is tried again
+            raise LeaderNotAvailableError(connection.topic(name))
+        if count > 1 and name in IN_ONE_ORDER:
+            raise SkipstreamError(f"{connection.topic(name)} has {count} partitions, and must have one")
+    # An output topic that the user named is left as it is, because widening a topic moves its keys.
+    if counts.get("labelled", inf) < counts.get("raw", 0) and not connection.output_topic:
+        with suppress(InvalidPartitionsError, TopicAuthorizationFailedError):  # another was first; no ACL
+            admin.create_partitions({connection.topic("labelled"): counts["raw"]})
+    return counts
 
 
 def _create_missing(admin: KafkaAdminClient, connection: Connection, names: Collection[str]) -> None:
@@ -118,7 +119,7 @@ def _create_missing(admin: KafkaAdminClient, connection: Connection, names: Coll
 
 
 def new_topics(admin: KafkaAdminClient, connection: Connection, names: Collection[str]) -> dict[str, Any]:
-    """How each would be created, in kafka-python's terms."""
+    """The arguments of `create_topics` for each."""
     raw = describe(admin, connection, ["raw"])["raw"]["partitions"] if "labelled" in names else []
     width = len(raw) or connection.partitions
     replicas = connection.replication or _default_replicas(admin)
@@ -134,18 +135,14 @@ def new_topics(admin: KafkaAdminClient, connection: Connection, names: Collectio
 
 
 def _default_replicas(admin: KafkaAdminClient) -> int:
-    """-1 is the cluster's own default. A broker that is down counts, where Kafka tells of it."""
+    """-1 asks for the cluster's own default. Brokers that are down count too, if Kafka lists them."""
     return _SAFE_REPLICAS if len(admin.describe_cluster()["brokers"]) >= _SAFE_REPLICAS else -1
 
 
-def _partition_counts(
-    admin: KafkaAdminClient, connection: Connection, names: Collection[str]
-) -> dict[str, int]:
-    counts = {name: len(topic["partitions"]) for name, topic in describe(admin, connection, names).items()}
-    # Each broker hears of a new topic in its own time, whoever made it.
-    if unknown := [connection.topic(name) for name, count in counts.items() if not count]:
-        raise LeaderNotAvailableError(", ".join(unknown))
-    return counts
+def topic_ids(admin: KafkaAdminClient, connection: Connection, names: Collection[str]) -> dict[str, str]:
+    """By full name. A topic that is made again gets a new id. Missing topics have none, nor has Kafka 2.7."""
+    topics = () if connection.embedded else describe(admin, connection, names).values()
+    return {t["name"]: str(t["topic_id"]) for t in topics if t["partitions"] and t.get("topic_id")}
 
 
 def describe(admin: KafkaAdminClient, connection: Connection, names: Collection[str]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from ..kafka.connection import Connection
 from ..kafka.deletions import OVERTAKING_SECONDS, Deletions, follow_deletions
 from ..kafka.reader import Follower
 from ..kafka.settings import refuse_lossy_topics
-from ..kafka.topics import ensure_topics
+from ..kafka.topics import ensure_topics, topic_ids
 from ..logs import log
 from ..schemas import decode
 from ..transport.reader import bulk_consumer
@@ -56,7 +56,7 @@ class Notifier:
     def _follow(self, stop: threading.Event) -> None:
         connection = self._connection
         ensure_topics(connection, *_TOPICS)
-        topic_ids = self._topic_ids()
+        ids = self._topic_ids()
         with connection.consumer(fetch_max_wait_ms=_IDLE_MS) as consumer, connection.producer() as producer:
             alerts = _alerts(Follower(consumer, [connection.topic("alerts")]).news())
             notified = Notified(connection, producer)
@@ -66,7 +66,7 @@ class Notifier:
             since = min([time.time(), *starts]) - OVERTAKING_SECONDS
             with follow_deletions(connection, since, bulk_consumer) as deleted:
                 log.info("sending the alerts of %s", connection.topic("alerts"))
-                self._send_until(stop, consumer, notified, deleted, topic_ids)
+                self._send_until(stop, consumer, notified, deleted, ids)
             self._finish(notified)
 
     def _send_until(
@@ -75,7 +75,7 @@ class Notifier:
         consumer: KafkaConsumer,
         notified: Notified,
         deleted: Deletions,
-        topic_ids: dict[str, object],
+        ids: dict[str, str],
     ) -> None:
         next_check = 0.0
         while not stop.is_set():
@@ -87,7 +87,7 @@ class Notifier:
             if not due and now < next_check and not any(box.unsaved for box in self._outboxes):
                 continue
             # A client that kept its offsets would skip the first records of a new topic, or wait for ever.
-            if self._topic_ids() != topic_ids:
+            if self._topic_ids() != ids:
                 raise SkipstreamError("Kafka's topics were deleted or made again")
             next_check = now + _CHECK_SECONDS
             deleted.catch_up()
@@ -113,13 +113,12 @@ class Notifier:
         for box in self._outboxes:
             box.collect(time.monotonic())
 
-    def _topic_ids(self) -> dict[str, object]:
+    def _topic_ids(self) -> dict[str, str]:
         """A new client asks each time, because one that knew a wiped cluster does not recover."""
         if self._connection.embedded:
             return {}
         with self._connection.admin() as admin:
-            topics = admin.describe_topics(list(map(self._connection.topic, _TOPICS)))
-        return {topic["name"]: topic.get("topic_id") for topic in topics}
+            return topic_ids(admin, self._connection, _TOPICS)
 
 
 def _alerts(records: Iterable[ConsumerRecord]) -> dict[bytes, Alert]:

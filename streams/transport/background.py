@@ -41,9 +41,8 @@ class Background:
 
     async def _serve(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self.client = WatchfulClient(
-            self._connection, client_id="skipstream-bulk"
-        )  # not under the workers' quota
+        # A client id of its own keeps it out of the workers' quota.
+        self.client = WatchfulClient(self._connection, client_id="skipstream-bulk")
         self.client.watch()
         self._started.set()
         await self._stopping.wait()

@@ -29,8 +29,8 @@ from .wire import Frames
 
 CLIENT_ID, METADATA_AGE_MS = "skipstream", 30_000
 BACKOFF_SECONDS = 0.1
-_SUSPECT_SECONDS = 1  # without an answer, after which the other brokers are asked about this one
-_HEDGE_SECONDS = 0.25  # that each broker gets to answer before the next is asked too
+_SUSPECT_SECONDS = 1  # if a broker is silent for this long, the others are asked about it
+_HEDGE_SECONDS = 0.25  # each broker gets this long to answer before the next is asked too
 _METADATA_SECONDS = 10
 _MARKER_SECONDS = 0.005  # a transaction must wait for the last one's markers
 # These have connections of their own, since a broker answers each connection's requests in turn.
@@ -66,7 +66,7 @@ class WatchfulClient(AIOKafkaClient):
         del self._link_settings["bootstrap_servers"]
         self._coordinators: dict[tuple[int, str], int] = {}
         self._opening: dict[tuple, asyncio.Task] = {}
-        self._known: dict[int, Address] = {}  # every broker seen: those left last may not be the first back
+        self._known: dict[int, Address] = {}  # every broker seen: after an outage, any may be back first
 
     async def bootstrap(self) -> None:
         while not await self._update(self.cluster, []):
@@ -82,7 +82,7 @@ class WatchfulClient(AIOKafkaClient):
         return await super().send(node_id, request, group=_OWN_CONNECTIONS.get(type(request), group))
 
     async def coordinator_lookup(self, coordinator_type: int, coordinator_key: str) -> int:
-        """A broker that hung up is no worse than one that cannot be reached."""
+        """Treat a broker that hung up like one that cannot be reached, so that the look-up is retried."""
         try:
             return await super().coordinator_lookup(coordinator_type, coordinator_key)
         except errors.KafkaConnectionError as error:

@@ -26,7 +26,7 @@ from .transactions import Transactions
 
 MAX_UNCOMMITTED = 50_000  # records; a crash repeats no more than these and one batch
 _QUEUED_CHANGES = 8
-_QUOTA_SECONDS = 10  # after a throttle, for which the quota is taken to hold
+_QUOTA_SECONDS = 10  # the quota is assumed to hold for this long after a throttle
 
 
 class BatchConsumer(driver.Consumer):
@@ -57,7 +57,7 @@ class BatchConsumer(driver.Consumer):
         return ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     async def _drain_messages(self, service: Any) -> None:
-        """Changelogs. Wait before a fetch, never after: one held over a rebalance would be out of order."""
+        """Read the changelogs. Wait only before a fetch: one held over a rebalance would be out of order."""
         while not (self.should_stop or service.should_stop):
             while self.app.tables.changelog_queue.qsize() > _QUEUED_CHANGES:
                 await asyncio.sleep(0)

@@ -99,16 +99,15 @@ def _epoch_starts(batches: Headers) -> dict[int, dict[int, int]]:
 
 
 def _committed(batches: Headers, aborted: Aborted) -> Headers:
-    """Without transactions' markers, and the records of those that were aborted."""
+    """The batches that are neither a transaction's marker nor part of an aborted one."""
     rows = np.flatnonzero(batches.attributes & TRANSACTIONAL)
     if not len(rows):
         return batches
     coming = {partition: sorted(transactions, reverse=True) for partition, transactions in aborted.items()}
     kept, doomed = np.ones(len(batches.sizes), bool), set()
     columns = batches.partitions, batches.base_offsets, batches.producers, batches.attributes & CONTROL
-    for row, partition, offset, producer, is_marker in np.column_stack(
-        (rows, *(each[rows] for each in columns))
-    ).tolist():
+    table = np.column_stack((rows, *(each[rows] for each in columns)))
+    for row, partition, offset, producer, is_marker in table.tolist():
         while coming.get(partition) and coming[partition][-1][0] <= offset:
             doomed.add((partition, coming[partition].pop()[1]))
         if is_marker:

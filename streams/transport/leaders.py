@@ -18,7 +18,7 @@ from .unpacking import Stretch
 from .wire import Fetched, batch_fetch
 
 Offsets = Mapping[TopicPartition, int]
-DOUBT_SECONDS = 30  # for which a leader that is older than the records read may be stale news
+DOUBT_SECONDS = 30  # for this long, a leader older than the records read is taken for stale metadata
 
 log = logging.getLogger(__name__)
 

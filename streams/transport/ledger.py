@@ -18,7 +18,7 @@ TRUNCATED = Counter("skipstream_messages_truncated_total", "Records that Kafka l
 
 
 class Ledger:
-    """That of one assignment. Agents take fetches from here, in order, and not from Faust's queues.
+    """The ledger of one assignment. Agents take fetches from here, in order, not from Faust's queues.
 
     So whatever drops an event on its way to an agent can delay a record, and never lose one.
     """
@@ -112,9 +112,8 @@ class Ledger:
             fetch.narrow()
             ((partition, (_, end)),) = fetch.spans.items()
             self._long[fetch] = TP(fetch.topic, partition)
-            for other in [
-                each for each in self._waiting if each.topic == fetch.topic and each not in self._long
-            ]:
+            others = [each for each in self._waiting if each.topic == fetch.topic and each not in self._long]
+            for other in others:
                 other.discard()
                 self._waiting.remove(other)
             for source in self.positions.keys() - self._long.values():

@@ -121,15 +121,11 @@ def encode_batches(
 
 def halves(batch: RecordBatch) -> Iterator[RecordBatch]:
     """The same records in two batches. It is slow, and only for a batch that Kafka finds too large."""
-    records, compress = (
-        list(DefaultRecordBatch(batch.to_bytes())),
-        dict(_CODECS.values())[batch.attributes & CODEC],
-    )
+    records = list(DefaultRecordBatch(batch.to_bytes()))
+    compress = dict(_CODECS.values())[batch.attributes & CODEC]
     for part in records[: batch.size // 2], records[batch.size // 2 :]:
-        builder, times = (
-            DefaultRecordBatchBuilder(2, 0, 0, -1, -1, -1, 1 << 30),
-            [each.timestamp for each in part],
-        )
+        builder = DefaultRecordBatchBuilder(2, 0, 0, -1, -1, -1, 1 << 30)
+        times = [each.timestamp for each in part]
         for place, each in enumerate(part):
             builder.append(place, each.timestamp, each.key, each.value, each.headers)
         encoded = compress(bytes(builder.build()[_UNCHECKED_HEADER.size + _CHECKED_HEADER.size :]))
@@ -189,9 +185,8 @@ def _write_record(
 ) -> int:
     """`place` and `delay` count from the first record of its batch."""
     varints = varint_size(delay) + varint_size(place)
-    varints += varint_size(keys.ends[row] - keys.starts[row]) + varint_size(
-        values.ends[row] - values.starts[row]
-    )
+    varints += varint_size(keys.ends[row] - keys.starts[row])
+    varints += varint_size(values.ends[row] - values.starts[row])
     at = write_varint(output, at, 1 + varints + record_size(keys, values, headers, row) - FRAMING_BYTES)
     output[at] = 0  # attributes
     at = write_varint(output, write_varint(output, at + 1, delay), place)
@@ -218,9 +213,8 @@ def _write_batches(
         while stop < len(timestamps) and partitions[stop] == partitions[first]:
             if at - start + record_size(keys, values, headers, stop) > max_bytes:
                 break
-            at = _write_record(
-                output, at, keys, values, headers, stop, stop - first, timestamps[stop] - timestamps[first]
-            )
+            delay = timestamps[stop] - timestamps[first]
+            at = _write_record(output, at, keys, values, headers, stop, stop - first, delay)
             stop, latest = stop + 1, max(latest, timestamps[stop])
         batches[count, 0], batches[count, 1], batches[count, 2] = start, at, stop - first
         batches[count, 3], batches[count, 4], batches[count, 5] = timestamps[first], latest, partitions[first]

@@ -24,7 +24,7 @@ _TIMEOUT_MS = 60_000  # until Kafka aborts the transaction of a dead worker that
 
 
 class Transactions:
-    """Those of one assignment, one after another. Calls must not overlap.
+    """The transactions of one assignment, one after another. Calls must not overlap.
 
     Once one is in doubt nothing more is written, and `start_over` must bring a new assignment. Its own
     `Transactions` abort what was left open, and it begins at the offsets that did get committed.

@@ -98,10 +98,8 @@ def unpack(fetched: bytes, batches: Headers) -> Generator[tuple[Records, bool], 
             raise SkipstreamError(
                 f"a batch after offset {batches.base_offsets[0]} has fewer records than it claims"
             )
-        buffer, columns = (
-            np.frombuffer(data, np.uint8),
-            np.empty((7, min(total - done, BATCH_RECORDS)), np.int64),
-        )
+        buffer = np.frombuffer(data, np.uint8)
+        columns = np.empty((7, min(total - done, BATCH_RECORDS)), np.int64)
         count, done, at, wanted = _read_records(buffer, at, in_place, batches, counts, done, columns)
         if count or done == total:
             yield _records(data, buffer, columns[:, :count].copy()), done == total
@@ -111,9 +109,8 @@ def unpack(fetched: bytes, batches: Headers) -> Generator[tuple[Records, bool], 
 
 def _records(data: bytes, buffer: np.ndarray, columns: np.ndarray) -> Records:
     partitions, offsets, timestamps, starts, sizes, header_starts, ends = columns
-    return Records(
-        Messages(data, starts, sizes), partitions, offsets, timestamps, Spans(buffer, header_starts, ends)
-    )
+    values, headers = Messages(data, starts, sizes), Spans(buffer, header_starts, ends)
+    return Records(values, partitions, offsets, timestamps, headers)
 
 
 def _top_up(data: bytes, at: int, pieces: Iterator[Buffer], wanted: int) -> tuple[bytes, int]:
@@ -137,9 +134,8 @@ def _pieces(fetched: bytes, batches: Headers) -> Iterator[Buffer]:
             yield from _lz4_pieces(body)
         elif codec == _ZSTD:
             zstd = zstd or zstandard.ZstdDecompressor()
-            yield from iter(
-                partial(zstd.stream_reader(body, read_across_frames=True).read, _PIECE_BYTES), b""
-            )
+            reader = zstd.stream_reader(body, read_across_frames=True)
+            yield from iter(partial(reader.read, _PIECE_BYTES), b"")
         elif codec == _GZIP:
             yield from _gzip_pieces(body)
         else:  # Snappy cannot grow more than 22-fold
@@ -237,7 +233,7 @@ def _read_records(
         columns[0, row], columns[1, row] = batches.partitions[batch], offset
         columns[2, row] = batches.base_timestamps[batch] + delay if append_time < 0 else append_time
         columns[3, row], columns[4, row] = field, size
-        # What was cut has headers that are too large to be written.
+        # A record that was cut short gets all its bytes as headers, so they are too large to be written.
         columns[5, row] = field + max(size, 0) if end <= len(data) else at
         columns[6, row] = min(end, len(data))
         at, done, row = end, done + 1, row + (offset >= batches.wanted_offsets[batch])

@@ -31,7 +31,7 @@ MAX_FETCH_BYTES, _MAX_PARTITION_BYTES = 4 << 20, 1 << 20
 
 
 class Answer(NamedTuple):
-    """A broker's, on one partition."""
+    """A broker's answer about one partition."""
 
     topic: str
     partition: int

@@ -13,8 +13,7 @@ from ..schemas import EDIT_HEADER
 from ..transport.fetch import Batch
 from ..transport.records import rows_with_header
 from . import metrics
-from .app import WorkerApp
-from .observed import Observed
+from .app import Observed, WorkerApp
 from .output import Output
 from .reprocessing import without
 from .watch_table import WatchTable

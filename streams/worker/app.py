@@ -2,13 +2,25 @@
 
 import threading
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from faust.types import TP
 
 from ...core.model import Model
+from ...core.model.labelling import LabelledBatch
+from ...core.trends.digester import RecordMetadata
+from ...core.trends.matching import Matched
+from ...core.tweet import Deletion
 from ..transport.app import BatchApp
-from .observed import Observed
+
+
+class Observed(NamedTuple):
+    """A raw batch once it is labelled, as the app's observers are shown it."""
+
+    metadata: RecordMetadata
+    labelled: LabelledBatch
+    matched: Matched | None  # with the watch list, if there is one
+    deletions: list[Deletion]
 
 
 class WorkerApp(BatchApp):

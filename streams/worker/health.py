@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 
 from faust.types import TP
 
-WAITING_SECONDS, SILENT_SECONDS = 3, 5  # without an answer from Kafka: no longer to blame, and not ready
+WAITING_SECONDS = 3  # without an answer from Kafka, after which a lack of progress is not a stall
+SILENT_SECONDS = 5  # without one, after which the worker is not ready
 STARTING = "starting"
 
 
@@ -16,7 +17,7 @@ class Health:
         self._pulse = self._settled = clock()
         self._contact: float | None = None
         self._activity: str | None = STARTING
-        self._behind: dict[TP, tuple[int | None, float]] = {}  # committed offset, and since when
+        self._behind: dict[tuple[TP, int | None], float] = {}  # since when each has been at its offset
 
     def pulse(
         self,
@@ -35,20 +36,14 @@ class Health:
             behind = {}
         if excused or not activity:
             self._settled = self._pulse
-        earlier = self._behind
-        self._behind = {
-            source: earlier[source]
-            if source in earlier and earlier[source][0] == offset
-            else (offset, self._pulse)
-            for source, offset in behind.items()
-        }
+        self._behind = {place: self._behind.get(place, self._pulse) for place in behind.items()}
 
     def why_stalled(self) -> str | None:
         """A worker that waits for Kafka is not stalled: a restart would not help it."""
         long_ago, patience = self._clock() - self._stall_timeout, f"{self._stall_timeout:g} s"
         if self._pulse < long_ago:
             return f"the event loop has not run for {patience}"
-        if any(since < long_ago for _, since in self._behind.values()):
+        if any(since < long_ago for since in self._behind.values()):
             return f"no progress for {patience} while tweets are waiting"
         if self._settled < long_ago:
             return f"still {self._activity} after {patience}"

@@ -18,8 +18,7 @@ from ..transport.fetch import Fetch
 from ..transport.records import Spans, encode_batches, rows_with_header
 from ..transport.tables import LocalTable
 from ..transport.unpacking import Stretch
-from .output import Output
-from .target import Target
+from .output import Output, Target
 
 
 class Images:

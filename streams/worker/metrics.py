@@ -80,13 +80,12 @@ def count_input(messages: int, rejections: list[payloads.Rejection], notices: Ma
 
 
 def count_output_on(delivery: asyncio.Future, labels: np.ndarray, timestamps: np.ndarray) -> None:
-    """Count tweets, by their label's index or from -1 down if skipped, once `delivery` has succeeded."""
+    """Count the tweets once `delivery` has succeeded. A skipped tweet's label is negative."""
 
     def count(_: asyncio.Future) -> None:
         if not delivery.cancelled() and not delivery.exception():
-            for counter, tweets in zip(
-                _BY_LABEL, np.bincount(labels + len(SKIP_REASONS)).tolist(), strict=False
-            ):
+            counts = np.bincount(labels + len(SKIP_REASONS)).tolist()
+            for counter, tweets in zip(_BY_LABEL, counts, strict=False):
                 if tweets:
                     counter.inc(tweets)
             END_TO_END_SECONDS.observe(np.maximum(time.time() - timestamps[timestamps >= 0] / 1000, 0))

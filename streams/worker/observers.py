@@ -1,4 +1,4 @@
-"""What a live worker does with its batches besides writing them. Its commits wait for all this sends."""
+"""What a live worker does with its batches besides writing them. A commit waits for these writes too."""
 
 import threading
 import time
@@ -10,8 +10,7 @@ from ..models.review_queue import ReviewQueue
 from ..models.shadow import Shadow
 from ..transport.reader import bulk_consumer
 from . import metrics
-from .app import WorkerApp
-from .observed import Observed
+from .app import Observed, WorkerApp
 
 
 def add_reviews(app: WorkerApp, queue: ReviewQueue) -> None:

@@ -1,35 +1,68 @@
 """Writing a raw batch's labelled tweets and its rejections."""
 
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.batch import to_texts
+from ...core.errors import SkipstreamError
 from ...core.model.labelling import LabelledBatch
 from ...core.output.json_lines import json_lines
 from ...core.output.optional_columns import Column, Matches
 from ...core.payloads import MAX_PAYLOAD_BYTES, Decoded, Rejection
 from ...lexicons.native.compiled import kernel
+from ..kafka.connection import Connection
+from ..kafka.settings import DEFAULT_MESSAGE_BYTES, LEAST_MESSAGE_BYTES, read_configs
+from ..kafka.topics import ensure_topics
 from ..transport.app import BatchApp
 from ..transport.fetch import Batch
 from ..transport.records import (
     FRAMING_BYTES,
+    MAX_BATCH_BYTES,
     OFFSET_HEADER,
     TIMESTAMP_HEADER,
+    RecordBatch,
     Spans,
     add_headers,
+    encode_batches,
     record_size,
     with_numbers,
 )
 from . import metrics
-from .target import Target
 
 MAX_REJECTED_BYTES = 900_000  # of the original; the rest is cut
 # Retention counts from a record's timestamp, and Kafka refuses one that is over an hour ahead.
 MAX_BEHIND_MS, MAX_AHEAD_MS = 600_000, 1_800_000
 _ADDED_BYTES = 90  # at most, by our own two headers
 _MAX_FACT_BYTES = 300
+
+
+class Target(NamedTuple):
+    """A topic that workers write to, and what it will take."""
+
+    name: str
+    partitions: int = 1
+    max_bytes: int = MAX_BATCH_BYTES  # of one batch's records
+    compression: str = "none"
+
+    def batches(
+        self, keys: Spans, values: Spans, timestamps: np.ndarray, headers: Spans, raw_partitions: np.ndarray
+    ) -> Iterator[RecordBatch]:
+        partitions = raw_partitions % self.partitions
+        return encode_batches(keys, values, timestamps, self.compression, headers, self.max_bytes, partitions)
+
+
+def describe_target(connection: Connection, name: str, compression: str) -> Target:
+    topic, partitions = connection.topic(name), ensure_topics(connection, name)
+    configs = {} if connection.embedded else connection.with_admin(read_configs, [name])[name]
+    if (limit := int(configs.get("max.message.bytes", DEFAULT_MESSAGE_BYTES))) < LEAST_MESSAGE_BYTES:
+        raise SkipstreamError(
+            f"max.message.bytes of {topic} is {limit}: make it {LEAST_MESSAGE_BYTES} or more"
+        )
+    room = limit - limit // 128 - 128  # for the batch's header, and for what compression may add
+    return Target(topic, partitions, min(room, MAX_BATCH_BYTES), compression)
 
 
 class Records(NamedTuple):
@@ -70,17 +103,8 @@ class Output(NamedTuple):
             headers = with_numbers(headers, TIMESTAMP_HEADER, untimely[kept])
         if topics is not None:
             headers = with_numbers(headers, OFFSET_HEADER, batch.offsets[rows][kept])
-        partitions = batch.partitions[rows][kept]
-        return Records(
-            keys,
-            values,
-            timestamps[kept],
-            headers,
-            partitions,
-            (labelled.labels - labelled.is_empty)[kept],
-            raw[kept],
-            too_large,
-        )
+        partitions, labels = batch.partitions[rows][kept], (labelled.labels - labelled.is_empty)[kept]
+        return Records(keys, values, timestamps[kept], headers, partitions, labels, raw[kept], too_large)
 
     async def write(self, app: BatchApp, batch: Batch, decoded: Decoded, records: Records) -> None:
         rejections, send = decoded.rejected + records.too_large, app.consumer.send_batches
@@ -106,9 +130,9 @@ def _check(
     untimely: np.ndarray,
     fit: np.ndarray,
 ) -> tuple[int, int]:
-    """Set each record's timestamp, its raw one if that would not do (else -1), and whether it fits.
+    """Fill `timestamps`, `untimely` and `fit`. Returns how many do not fit, and how many are untimely.
 
-    Returns how many do not fit, and how many are untimely.
+    An untimely record is stamped `now`, and `untimely` keeps its raw timestamp. For the rest that is -1.
     """
     misfits = strays = first = stop = 0
     for tweet in range(len(rows)):

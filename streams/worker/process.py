@@ -20,7 +20,7 @@ from ..kafka.connection import Connection
 from ..logs import configure_logging, log
 from . import metrics
 from .app import WorkerApp
-from .assembly import Plan, Settings, assemble, make_plan
+from .assembly import Plan, Settings
 from .folder import check_tables, claim_folder, distrust_tables
 from .health import Health
 from .reporter import Reporter
@@ -34,7 +34,7 @@ def run_worker(connection: Connection, settings: Settings) -> NoReturn:
     configure_logging()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: os._exit(0))  # there is nothing to drain yet
-    plan = make_plan(connection, settings)
+    plan = Plan(connection, settings)
     with claim_folder(settings.data_dir.resolve(), plan.folder_name) as folder:
         check_tables(folder, plan.origin)
         asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())  # for Faust's consumer thread too
@@ -44,7 +44,7 @@ def run_worker(connection: Connection, settings: Settings) -> NoReturn:
 
 async def _serve(plan: Plan, folder: Path) -> NoReturn:
     settings = plan.settings
-    app, preparations = assemble(plan, folder)
+    app, preparations = plan.assemble(folder)
     health = Health(settings.stall_timeout)
     checks = {"/healthz": health.why_stalled, "/readyz": health.why_unready}
     port = serve_status(settings.metrics_host, settings.metrics_port, checks)

@@ -18,8 +18,8 @@ from . import metrics
 from .app import WorkerApp
 from .health import STARTING, Health
 
-# After Kafka has been silent for so long, producers get so long to send what they hold. Meanwhile an empty
-# partition is not taken for idle, which would close the windows that those tweets belong to.
+# Once Kafka has been silent for FAULT_SECONDS, producers get RESEND_SECONDS to send what they held back.
+# Meanwhile an empty partition is not taken for idle, which would close those tweets' windows.
 FAULT_SECONDS, RESEND_SECONDS = 3, 30
 
 
@@ -53,12 +53,15 @@ class Reporter:
             await self._pause()
 
     async def _pause(self) -> None:
-        """Until the next whole second, so that an idle worker wakes once for all its chores."""
+        """Sleep until the next whole second, so that an idle worker wakes once for all its chores."""
         await asyncio.sleep(0.1 if self._health.why_unready() else 1.001 - time.monotonic() % 1)
 
     def _contact(self) -> float | None:
+        """The last moment at which Kafka owed this worker no answer."""
         app = self._app
-        if self._answered is None or app.producer.client.lacks_a_topic():  # which a restart would create
+        if (
+            self._answered is None or app.producer.client.lacks_a_topic()
+        ):  # a stall: a restart would create it
             return self._answered
         owed_since = next(iter(app.awaited.values()), self._answered)
         return min(self._answered, max(owed_since, app.links.throttled_until))

@@ -6,12 +6,11 @@ from contextlib import ExitStack
 from itertools import compress, count, repeat
 
 import aiokafka.errors
-from kafka import TopicPartition
 from kafka.errors import KafkaError
 
 from ...core.errors import SkipstreamError
 from ...core.payloads import Decoded, Fields, decode_batch
-from ..kafka.connection import Connection, patiently
+from ..kafka.connection import Connection
 from ..kafka.deletions import OVERTAKING_SECONDS, Deletions, follow_deletions
 from ..kafka.reader import Follower
 from ..logs import log
@@ -23,7 +22,8 @@ _FOLLOW_SECONDS = 2
 def for_reprocessing(connection: Connection) -> Connection:
     """Refuses a group that live workers have used."""
     connection, group = connection.for_reprocessing(), connection.topic("workers")
-    topics = {source.topic for source in patiently(lambda: _committed(connection, group))}
+    committed = connection.with_admin(lambda admin, _: admin.list_group_offsets(group)[group])
+    topics = {source.topic for source in committed}
     if connection.topic("digests") in topics:
         raise SkipstreamError(f"{group} is a group of live workers: --from needs a --group of its own")
     if connection.topic("raw") in topics:
@@ -33,13 +33,8 @@ def for_reprocessing(connection: Connection) -> Connection:
     return connection
 
 
-def _committed(connection: Connection, group: str) -> list[TopicPartition]:
-    with connection.admin() as admin:
-        return list(admin.list_group_offsets(group)[group])
-
-
 def follow_all_deletions(connection: Connection, start_time: float, fields: Fields) -> Deletions:
-    """Those in the deletions topic, and the raw topic's notices, which no live worker may have read.
+    """The deletions topic's records and the raw topic's notices, since no live worker may have read those.
 
     A notice can be far behind its post and in any partition, so this returns only once it has read to the raw
     topic's end. A thread then keeps up with both topics, for as long as the process lasts.

@@ -26,7 +26,7 @@ from ..logs import log
 from ..transport.app import BatchApp
 from ..transport.records import Spans, encode_batches
 from ..transport.tables import TopicTable
-from .observed import Observed
+from .app import Observed
 from .stragglers import StragglerLog
 from .trends_metrics import TOPIC_METRICS
 from .watch_table import WatchTable

@@ -28,10 +28,9 @@ from kafka.admin import (
 
 from skipstream.core.errors import SkipstreamError
 from skipstream.streams.kafka import oauth
-from skipstream.streams.kafka.apache import free_port
+from skipstream.streams.kafka.apache import free_port, kafka_jars
 from skipstream.streams.kafka.connection import Connection
 from skipstream.streams.kafka.groups import second_group_fault
-from skipstream.streams.kafka.jars import kafka_jars
 from skipstream.streams.kafka.rights import RIGHTS
 from skipstream.streams.kafka.settings import read_configs, refuse_lossy_topics
 from skipstream.streams.kafka.topics import TOPICS, ensure_topics

@@ -1,7 +1,7 @@
 import pytest
 
 from skipstream.core.stem.knowledge import gather_knowledge
-from skipstream.core.stem.vocabulary import Vocabulary
+from skipstream.core.stem.vocabulary import Terms, Vocabulary
 from skipstream.core.text.batch import pack
 from skipstream.core.text.scanner import scan
 
@@ -15,4 +15,7 @@ def knowledge():
 
 @pytest.fixture(scope="package")
 def vocabulary(knowledge):
-    return Vocabulary(knowledge)
+    """With `spell`, which gives the word that has an id."""
+    vocabulary = Vocabulary(knowledge)
+    vocabulary.spell = Terms().terms(knowledge, []).__getitem__
+    return vocabulary
