@@ -158,7 +158,7 @@ def test_a_batch_of_gigabytes_neither_fills_the_memory_nor_stops_other_partition
     with Worker(connection, tmp_path) as worker, connection.producer() as live:
         live.partitions_for(connection.topic("raw"))
         with BulkWriter(connection) as writer:
-            writer._enqueue(TopicPartition(connection.topic("raw"), 0), padded_batch(1000, 5))
+            writer._background.start(writer._deliver([padded_batch(1000, 5)])).result()
         worker.wait_for(lambda: worker.metric("skipstream_messages_received_total"))
         live.send(connection.topic("raw"), tweet("live"), partition=1).get(60)
         wait_committed(connection, worker)
