@@ -104,7 +104,7 @@ def _keyness(counts: _Counts, label: int) -> np.ndarray:
 def _z_scores(counts: _Counts) -> np.ndarray:
     """Log-odds with an informative prior, over their standard error (Monroe, Colaresi and Quinn, 2008)."""
     inside, size, outside, rest, usual, *_ = counts
-    prior, sizes = _PRIOR_TEXTS * usual + 0.5, (size + _PRIOR_TEXTS, rest + _PRIOR_TEXTS)
+    prior, sizes = _PRIOR_TEXTS * usual + 1, (size + _PRIOR_TEXTS, rest + _PRIOR_TEXTS)
     # The prior pulls a small side further, which must not make a word that all the texts share look rare.
     here, there = inside + prior, np.maximum(outside + prior, outside / (rest + 1) * sizes[1])
     log_odds = np.log(here / (sizes[0] + 1 - here)) - np.log(there / (sizes[1] + 1 - there))
