@@ -265,7 +265,8 @@ def test_the_commands(connection, tmp_path):
     assert "damaged" in refused.stderr
 
 
-def test_a_glossed_language_starts_from_the_english_model(registry):
+def test_a_glossed_language_starts_from_the_english_model(connection):
+    registry = Registry(connection)
     assert registry.active_model("es").languages == ("es",)
     corrected = correct(registry, "es", "rabia", "positive")
     assert registry.catalogue().history == {"es": [corrected.version]}
