@@ -271,5 +271,5 @@ def test_a_glossed_language_starts_from_the_english_model(connection):
     corrected = correct(registry, "es", "rabia", "positive")
     assert registry.catalogue().history == {"es": [corrected.version]}
     assert registry.rollback("es")[1].version == load_model().version
-    registry.revise("en", lambda active: active.with_languages(["en", "fr"]))
+    skipstream("models", "languages", "en,fr", "--broker", connection.broker, "--prefix", connection.prefix)
     assert (registry.active_model("es"), registry.active_model("fr").language) == (None, "fr")
