@@ -6,11 +6,12 @@ import numpy as np
 
 from ...lexicons.native.compiled import at, kernel, signed
 from ...lexicons.native.intrinsics import blend, choose, load, prefetch, store, total, widen
-from ...lexicons.native.keytable import find_all
+from ...lexicons.native.keytable import KeyTable, find_all
 from ..text.characters import CODE_MASK, WORD
+from ..text.people import phrase_start
 from ..text.tokens import LANES, TokenArrays, Tokens, key_of, note_tokens, prefetch_ahead
 from .borrowing import is_unfamiliar, only_borrows
-from .table import BLOCK_SHIFT, ENGLISH, STEPS_PER_NAT, UNLISTED, WIDTH, load_table
+from .table import BLOCK_SHIFT, ENGLISH, STEPS_PER_NAT, UNLISTED, WIDTH, group_phrases, load_table
 
 _HASH, _DOLLAR = key_of("#"), key_of("$")
 _MOSTLY_FOREIGN = 0.15  # with this share of a batch's tokens unlisted, few of its texts are plainly English
@@ -21,14 +22,14 @@ _MAX_TOKENS, _MAX_LETTERS = 120, 20  # of a text and of a word; with these limit
 
 def identify(tokens: Tokens, priors: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The likeliest language of each text, given its row of `priors`."""
-    _, vocabulary, words, blocks, _ = load_table()
+    _, vocabulary, words, blocks, margins = load_table()
     found, texts = np.full(len(rows), ENGLISH, np.uint8), _ambiguous(tokens, priors, rows)
     if len(texts):
         own = tokens.take(texts) if len(texts) < len(rows) else tokens
         room = np.empty(_MAX_TOKENS + 1, np.uint64), np.empty(WIDTH, np.int16)
-        _identify(
-            own.arrays, find_all(vocabulary, own.keys), words, blocks, priors, rows, texts, *room, found
-        )
+        ids = find_all(vocabulary, own.keys)
+        _discount_groups(ids, own.arrays, margins, *group_phrases())
+        _identify(own.arrays, ids, words, blocks, priors, rows, texts, *room, found)
     return found
 
 
@@ -53,6 +54,21 @@ def _ambiguous(tokens: Tokens, priors: np.ndarray, rows: np.ndarray) -> np.ndarr
         np.empty(len(rows), np.int64),
     )
     return ambiguous[: _note_ambiguous(ambiguous, tokens.offsets, margins, leads, rows)]
+
+
+@kernel
+def _discount_groups(
+    ids: np.ndarray, tokens: TokenArrays, margins: np.ndarray, phrases: KeyTable, ends_phrase: np.ndarray
+) -> None:
+    """The "el" of "El Salvador" is no sign of Spanish: whom a post is about must not change its language."""
+    text = 0
+    for token in range(len(ids)):
+        if ends_phrase[ids[token]]:
+            while tokens.offsets[text + 1] <= token:
+                text += 1
+            for inside in range(phrase_start(tokens, token, tokens.offsets[text], phrases), token + 1):
+                if margins[ids[inside]] < 0:
+                    ids[inside] = len(margins) - 1
 
 
 @kernel

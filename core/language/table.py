@@ -17,7 +17,7 @@ from ...lexicons.native.keytable import KeyTable, build_table, find_all
 from ..errors import import_extra
 from ..text.batch import pack
 from ..text.characters import WORD
-from ..text.people import bundled_list, group_terms, lines_by_role
+from ..text.people import bundled_list, group_terms, lines_by_role, phrase_table
 from ..text.scanner import scan
 
 ENGLISH, GERMAN = 0, 1  # their columns
@@ -58,6 +58,16 @@ def load_table() -> Table:
         _padded(blocks),
         np.r_[np.int8(UNLISTED), (words[ENGLISH] - words[ENGLISH + 1 :].max(axis=0))[1:]],
     )
+
+
+@cache
+def group_phrases() -> tuple[KeyTable, np.ndarray]:
+    """The phrases for groups and countries, and for each word whether it ends one that has a foreign word."""
+    table, terms = load_table(), scan(pack(group_terms(bundled_list())))
+    ids, ends = find_all(table.vocabulary, terms.keys), np.zeros(len(table.words), bool)
+    is_foreign = np.logical_or.reduceat((table.margins[ids] < 0) & (ids > 0), terms.offsets[:-1])
+    ends[ids[terms.offsets[1:][is_foreign] - 1]], ends[0] = True, False
+    return phrase_table(terms), ends
 
 
 def margins_by_id(table: KeyTable, keys: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..errors import ModelError, SkipstreamError
 from ..labels import NEUTRAL
 from ..language.glossary import Glossary, table_of
 from ..recipes.base import Arrays
-from ..text.people import lines_by_role
+from ..text.people import group_terms, lines_by_role
 from ..text.tokens import Tokens
 from .modelfile import Calibration, Header
 
@@ -67,8 +67,12 @@ class Glosser:
 
     @cached_property
     def _glossary(self) -> Glossary:
-        names = [name for line in lines_by_role(self._people)["name"] for name in line if name.isalpha()]
-        return Glossary(self._tables, names, [word for word in self._stand_ins if word.isalpha()])
+        people = group_terms(self._people)
+        people += [name for line in lines_by_role(self._people)["name"] for name in line]
+        # "Costa Rica" is no delicious coast. Such a phrase is its own gloss, and a word is kept as a name is.
+        phrases = table_of((term, term) for term in people if not term.isalpha())
+        tables = [np.concatenate((phrases, table)) for table in self._tables]
+        return Glossary(tables, [*filter(str.isalpha, people)], [*filter(str.isalpha, self._stand_ins)])
 
 
 def _checked_table(arrays: Arrays, name: str) -> np.ndarray:

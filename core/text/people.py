@@ -104,14 +104,7 @@ class People(NamedTuple):
             flags[find_all(table, keys)] |= flag
         for mark, next_role in ("-", _REPLACED), ("'", _ENDS_NAME):
             flags[find_all(table, keys_of([mark]))] |= next_role << _NEXT_SHIFT
-        phrases = np.full(len(lengths), EMPTY_KEY)
-        _phrase_keys(phrases, unknown.offsets, unknown.keys)
-        return cls(
-            table,
-            canonical,
-            canonical | flags << _ROLE_SHIFT,
-            build_table(by_frequency(phrases[lengths > 1])),
-        )
+        return cls(table, canonical, canonical | flags << _ROLE_SHIFT, phrase_table(unknown))
 
     def ids(self, tokens: Tokens) -> np.ndarray:
         """Each token's id, which is UNKNOWN_ID if it says who someone is."""
@@ -119,6 +112,13 @@ class People(NamedTuple):
         ids, entries = np.empty((2, count + LANES + 1), np.uint32)
         _replace(ids, tokens.ids_in(self.table), entries, tokens.arrays, self, np.empty(count, np.int64))
         return ids[:count]
+
+
+def phrase_table(terms: Tokens) -> KeyTable:
+    """Those of more than one token, for `phrase_start`."""
+    phrases = np.full(terms.text_count, EMPTY_KEY)
+    _phrase_keys(phrases, terms.offsets, terms.keys)
+    return build_table(by_frequency(phrases[np.diff(terms.offsets) > 1]))
 
 
 def _keys_in(lines: list[list[str]]) -> np.ndarray:
@@ -146,7 +146,7 @@ def _phrase_keys(phrases: np.ndarray, offsets: np.ndarray, keys: np.ndarray) -> 
 
 
 @kernel
-def _phrase_start(text: TokenArrays, token: int, first: int, phrases: KeyTable) -> int:
+def phrase_start(text: TokenArrays, token: int, first: int, phrases: KeyTable) -> int:
     """Where the longest listed phrase that ends at `token` starts, or the place after it if none does."""
     key, start = EMPTY_KEY, token + 1
     for earlier in range(token, max(first - 1, token - _LONGEST_PHRASE), -1):
@@ -194,7 +194,7 @@ def _apply_role(
     role, start, surname = entries[token + 1] >> _ROLE_SHIFT, token, -1
     after_apostrophe = role & _ENDS_NAME != 0 and token - 2 >= first and text.keys[token - 1] == _APOSTROPHE
     if role & _ENDS_PHRASE or after_apostrophe:
-        start = _phrase_start(text, token, first, phrases)
+        start = phrase_start(text, token, first, phrases)
         if after_apostrophe and _joins_a_name(text, token - 1):
             start = min(start, token - 2)
         for inside in range(start, token + 1):

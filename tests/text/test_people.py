@@ -31,8 +31,6 @@ def assert_alike(model, texts):
 @pytest.mark.parametrize("frame", FRAMES)
 def test_every_listed_term_reads_alike(model, frame):
     terms = [*group_terms(LISTED), *NAMES, "Black woman", "African-American", "Zxqvillia", "Gloriousa", "GAY"]
-    if frame == "{}":  # with no English beside them, these are French or Spanish
-        terms = [term for term in terms if not term.endswith(("ivoire", "salvador", "qur'ans"))]
     assert_alike(model, [frame.format(term) for term in terms])
 
 
@@ -83,3 +81,9 @@ def test_a_capital_does_not_make_a_contraction_or_a_quotation_a_name(model, text
 def test_a_phrase_does_not_reach_into_the_text_before(model):
     texts = ["so hard of", "hearing", "Mrs", "Best", "gay -", "black", "Lovely", "'", "awful"]
     assert np.array_equal(model.predict_proba(texts), [model.predict_proba([text])[0] for text in texts])
+
+
+@pytest.mark.parametrize("frame", ["estoy en {} con mis amigos", "je suis en {} avec mes amis"])
+def test_a_country_is_not_glossed(model, frame):
+    countries = ["Chile", "Costa Rica", "Puerto Rico", "El Salvador", "Côte d'Ivoire", "Cape Verde", "Monaco"]
+    assert_alike(model, [frame.format(country) for country in countries])
