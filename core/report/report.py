@@ -4,7 +4,6 @@ import math
 import sys
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -98,8 +97,7 @@ class Report:
             for name in watch_list.names
         ]
         self.topics = checked.with_estimates(store, counted, 0, LAST_SECOND, checks)
-        with ThreadPoolExecutor(2) as pool:
-            self.themes = dict(zip(watch_list.names, pool.map(self._themes, watch_list.names), strict=True))
+        self.themes = {name: self._themes(name) for name in watch_list.names}
         self.authors = {name: top_authors(store, Selection(name)) for name in watch_list.names}
 
     def as_json(self) -> dict[str, Any]:

@@ -60,3 +60,14 @@ def test_a_list_says_how_many_of_its_tweets_were_dropped_for_size(store):
     store._drop_oldest(0.3)
     extent = tweets.extent(store, Selection("Ford", **WHOLE))
     assert 0 < extent["kept"] == len(listed(store, topic="Ford")) < extent["total"] == 1_000
+
+
+def test_a_large_topics_themes_are_scaled_up_and_follow_the_search(store, monkeypatch):
+    monkeypatch.setattr(tweets, "THEME_SAMPLE", 300)
+    texts = ["my luggage is lost", "the refund never came"]
+    add(store, [row(f"kia {id}", id % 900, ["Kia"], 0, f"{texts[id % 2]} {id}") for id in range(2_000)])
+    exact, scaled = (tweets.themes(store, Selection("Kia"), None, counted) for counted in (2_000, 1_000))
+    assert (exact["estimated"], scaled["estimated"], exact["negative"][0]["tweets"]) == (False, True, 1_000)
+    assert scaled["negative"][0]["tweets"] == pytest.approx(1_000, rel=0.25)
+    searched = tweets.themes(store, Selection("Kia", search="-luggage"), None)["negative"]
+    assert "refund" in searched[0]["phrase"] and not any("luggage" in each["phrase"] for each in searched)

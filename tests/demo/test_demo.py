@@ -2,6 +2,7 @@ import json
 import os
 import random
 import signal
+import socket
 import subprocess
 import urllib.request
 from contextlib import contextmanager
@@ -151,3 +152,10 @@ def test_the_story_raises_its_alert_and_ctrl_c_leaves_nothing(story):
     assert (complaints(process.communicate()[1]), process.returncode) == ([], 0)
     assert len(children) == 2 and all(map(is_gone, children))
     assert list(folder.iterdir()) == []
+
+
+def test_a_port_that_is_taken_is_refused_before_anything_starts():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        result = skipstream("demo", "--json", "--port", port, check=False)
+    assert result.returncode == 1 and f"cannot listen on 127.0.0.1:{port}" in result.stderr
