@@ -64,10 +64,11 @@ def test_a_list_says_how_many_of_its_tweets_were_dropped_for_size(store):
 
 def test_a_large_topics_themes_are_scaled_up_and_follow_the_search(store, monkeypatch):
     monkeypatch.setattr(tweets, "THEME_SAMPLE", 300)
-    texts = ["my luggage is lost", "the refund never came"]
-    add(store, [row(f"kia {id}", id % 900, ["Kia"], 0, f"{texts[id % 2]} {id}") for id in range(2_000)])
+    texts = ["my luggage is lost", "the refund never came", "such a cramped seat", "the sandwich was stale"]
+    add(store, [row(f"kia {id}", id % 900, ["Kia"], 0, f"{texts[id % 4]} {id}") for id in range(2_000)])
     exact, scaled = (tweets.themes(store, Selection("Kia"), None, counted) for counted in (2_000, 1_000))
-    assert (exact["estimated"], scaled["estimated"], exact["negative"][0]["tweets"]) == (False, True, 1_000)
-    assert scaled["negative"][0]["tweets"] == pytest.approx(1_000, rel=0.25)
+    assert (exact["estimated"], scaled["estimated"], exact["negative"][0]["tweets"]) == (False, True, 500)
+    assert scaled["negative"][0]["tweets"] == pytest.approx(500, rel=0.25)
     searched = tweets.themes(store, Selection("Kia", search="-luggage"), None)["negative"]
-    assert "refund" in searched[0]["phrase"] and not any("luggage" in each["phrase"] for each in searched)
+    assert [each["tweets"] for each in searched] == [500] * 3
+    assert not any("luggage" in each["phrase"] for each in searched)

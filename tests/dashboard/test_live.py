@@ -234,7 +234,7 @@ def test_a_topic_added_in_the_page_is_followed_by_the_worker(live, browser):
             lambda: (
                 post(live.connection, ["My router is useless"])
                 or time.sleep(0.5)
-                or sum(live.dashboard.counts()[MARKUP])
+                or live.dashboard.get("tweets", topic=MARKUP, search='"my router is useless"')["tweets"]
             )
         )
         page.get_by_role("link", name=MARKUP).click()
