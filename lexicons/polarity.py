@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import checked
+from .arrays import checked, warm
 from .native.compiled import kernel
 from .native.intrinsics import load, splat, store
 from .native.keytable import KeyTable, build_table, by_frequency, find_all, find_into
@@ -137,6 +137,7 @@ class SkipgramLexicon:
         """Equation 5: each text's weight for each polarity."""
         weights, tile = np.empty((len(offsets) - 1, _LANES), np.float32), room_for_tile(len(ids))
         sums = np.empty(len(ids) * _LANES, np.float32)
+        warm(len(ids), self._image.scores, self._image.word_rows, self.table.slots, self.table.buckets)
         _weigh(
             weights, offsets, ids, self._image, tile, np.empty_like(tile.keys), np.empty_like(tile.ids), sums
         )

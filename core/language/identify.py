@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...lexicons.native.compiled import at, kernel, signed
-from ...lexicons.native.intrinsics import blend, choose, load, prefetch, store, total, widen
+from ...lexicons.native.intrinsics import blend, choose, load, lowest_bit, prefetch, store, total, widen
 from ...lexicons.native.keytable import KeyTable, find_all
 from ..text.characters import CODE_MASK, WORD
 from ..text.people import phrase_start
@@ -88,12 +88,10 @@ def _add_scripts(scores: Any, letters: np.ndarray, start: Any, end: Any, blocks:
 @kernel
 def _best(scores: Any, totals: np.ndarray) -> int:
     store(totals, 0, scores)
-    highest, language = totals[0], 0
-    for other in range(len(totals)):
-        highest = max(highest, totals[other])
-    while totals[language] < highest:
-        language += 1
-    return language
+    highest = totals[0]
+    for other in range(WIDTH):
+        highest = choose(totals[other] > highest, totals[other], highest)
+    return lowest_bit(scores == highest)
 
 
 @kernel
@@ -171,7 +169,9 @@ def _identify(
         unknowns = previous = at(0)
         # Nothing here branches on the text: which words are known is too hard to guess.
         for token in range(at(offsets[text]), at(min(offsets[text + 1], offsets[text] + _MAX_TOKENS))):
-            prefetch(words, signed(ids[min(token + at(_LOOK_AHEAD), at(len(ids) - 1))]) * WIDTH)
+            coming = min(token + at(_LOOK_AHEAD), at(len(ids) - 1))
+            prefetch(words, signed(ids[coming]) * WIDTH)
+            prefetch(letters, signed(spans[coming, 2]))
             word, is_word = np.int64(ids[token]), kinds[token] == WORD
             is_tag = (previous == _HASH) | (previous == _DOLLAR)  # joined words and tickers are no sign
             scores = scores + _row(words, choose(is_word & ((word > 0) | (not is_tag)), word, no_evidence))

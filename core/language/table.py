@@ -14,6 +14,7 @@ import numpy as np
 
 from ...lexicons.glosses import glossed_languages
 from ...lexicons.native.keytable import KeyTable, build_table, find_all
+from ...lexicons.window import aligned_zeros
 from ..errors import import_extra
 from ..text.batch import pack
 from ..text.characters import WORD
@@ -52,7 +53,7 @@ def load_table() -> Table:
         languages, words, blocks = (stored[name] for name in ("languages", "words", "blocks"))
         spellings = scan(pack([stored["spellings"].tobytes().decode()]))
     return Table(
-        _padded(languages).tolist(),
+        np.pad(languages, (0, WIDTH - len(languages)), "edge").tolist(),
         build_table(spellings.keys),
         _padded(words),
         _padded(blocks),
@@ -78,8 +79,8 @@ def margins_by_id(table: KeyTable, keys: np.ndarray) -> np.ndarray:
 
 
 def _padded(by_language: np.ndarray) -> np.ndarray:
-    padded = np.empty((*by_language.shape[1:], WIDTH), by_language.dtype)
-    padded[..., : len(by_language)], padded[..., len(by_language) :] = by_language.T, by_language[-1:].T
+    padded = aligned_zeros(by_language.shape[1], WIDTH, np.int8)  # so a row is one cache line
+    padded[:, : len(by_language)], padded[:, len(by_language) :] = by_language.T, by_language[-1:].T
     return padded
 
 

@@ -35,7 +35,7 @@ from .inputs import as_list, is_missing, require_texts
 
 BUNDLED_MODEL = Path(__file__).parents[1] / "data" / "default.model"
 # A chunk is large enough to hide Python's overhead, and the wait for each step's tables to reach the cache.
-_CHUNK_CHARACTERS, _CHUNK_TEXTS = 900_000, 8192
+_CHUNK_CHARACTERS, _CHUNK_TEXTS = 1_400_000, 12_288
 _NAMES = np.array(LABELS)
 _FEW = 0.15  # up to this share of a batch, texts to gloss are picked out and scored again
 _NEVER = -1e30  # a logit

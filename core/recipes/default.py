@@ -36,7 +36,7 @@ def shape_of(options: TrainOptions) -> tuple[int, int]:
 
 def length_scale(offsets: np.ndarray) -> np.ndarray:
     """What a text's sum over skipgrams is multiplied by, so that a long text is no surer for its length."""
-    return 1 / np.sqrt(offsets[1:, None] - offsets[:-1, None] + SPAN, dtype=np.float32)
+    return 1 / np.sqrt((offsets[1:] - offsets[:-1] + SPAN).astype(np.float32))[:, None]
 
 
 class Default(Recipe):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...lexicons.arrays import warm
 from ...lexicons.native.compiled import at, kernel, signed
 from ...lexicons.native.intrinsics import choose, load, store
 from ...lexicons.native.keytable import KeyTable, find
@@ -62,6 +63,7 @@ class Vocabulary(NamedTuple):
         text = _Text(tokens.offsets, tokens.keys, np.concatenate((ids, _SPARE)), tokens.spans, tokens.letters)
         begins, special = np.empty(len(text.offsets), np.int64), np.empty(len(ids) + 1, np.int64)
         words = np.empty(len(text.letters) + SPAN * len(begins) + LANES, np.uint32)
+        warm(len(ids), self.table.slots, self.table.buckets, self.costs, self.canonical)
         return begins, words[
             : _encode_into(words, begins, text, self, room_for_pieces(_LONGEST_SPLIT), special)
         ]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import warm
 from ..errors import LexiconError
 from .compiled import kernel
 from .intrinsics import choose
@@ -96,6 +97,7 @@ def find_into(ids: np.ndarray, table: KeyTable, keys: np.ndarray, scratch: np.nd
 def find_all(table: KeyTable, keys: np.ndarray) -> np.ndarray:
     """The id of each key, or 0."""
     ids = np.empty(len(keys), np.uint32)
+    warm(len(keys), table.slots, table.buckets)
     _find_all(ids, table, keys, np.empty(_TILE, np.uint64))
     return ids
 

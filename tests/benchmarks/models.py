@@ -46,6 +46,7 @@ def microseconds(entries, texts, rounds):
         for name, (fresh, _, _) in entries.items():
             if done < 3 or best[name] < 10:
                 predict = fresh()
+                predict(["no me gusta nada"])  # the first text to be glossed loads the glosses
                 start = time.process_time()
                 predict(prepared[name])
                 best[name] = min(best[name], (time.process_time() - start) / len(texts) * 1e6)
