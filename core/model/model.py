@@ -218,7 +218,7 @@ class Model:
 
     def toward_masked(self, texts: TextBatch, languages: np.ndarray | None = None) -> np.ndarray:
         """As `probabilities`, toward the placeholder in each of these `masked` texts."""
-        tokens = scan(texts)
+        tokens = self.looked_up(scan(texts))
         languages = self.read_in(tokens) if languages is None else languages
         tones = self._uncorrected(tokens, languages)
         corrected = self._corrector.apply(texts, languages, tones) if self._corrector else {}

@@ -31,6 +31,8 @@ def label_toward(labelled: LabelledBatch, mentions: Mentions) -> Toward:
     readers = np.where(mentions.are_named, labelled.model_indices[mentions.rows], -1)
     for index, model in enumerate(labelled.models):
         own = np.flatnonzero((readers == index) & model.reads_topics)
+        # By language, since a piece that has one text to gloss is all glossed.
+        own = own[labelled.language_indices[mentions.rows[own]].argsort(kind="stable")]
         for start in range(0, len(own), _PAIRS_AT_ONCE):
             pairs = own[start : start + _PAIRS_AT_ONCE]
             texts = masked(labelled.tokens.batch, mentions.take(pairs))

@@ -27,6 +27,7 @@ from .store import ARRIVING, FLOOD_KEYS, Store
 from .tables import QUARTER, SKIPPED, UNREAD
 
 _MOST_BATCHES, _MOST_BYTES = 128, 24 << 20  # that wait, after which the older half of them is stored
+_MOMENT = pa.timestamp("us", "UTC")
 
 
 def load(
@@ -50,11 +51,11 @@ def load(
         if are_new.any():
             store.add((table if are_new.all() else table.filter(are_new)).combine_chunks(), from_stream=False)
 
-    with ThreadPoolExecutor(1) as labeller:  # it works while this thread reads and stores
+    with ThreadPoolExecutor(2) as labellers:  # they work while this thread reads and stores
         for batch in read_batches(paths, replace(reading, needs_time=True)):
             deletions += batch.deletions
             if batch.size:
-                labelled = labeller.submit(_arriving, batch.posts, models, matcher, names, zone)
+                labelled = labellers.submit(_arriving, batch.posts, models, matcher, names, zone)
                 labelling.append((batch.posts, labelled))
                 held += batch.posts.nbytes
             if len(labelling) == _MOST_BATCHES or held > _MOST_BYTES:
@@ -80,7 +81,7 @@ def _arriving(
         mentions = matcher.mentions(scan(labelled.tokens.batch, for_matching=True), posts=posts)
         rows, topics, toward = mentions.rows, mentions.topics, label_toward(labelled, mentions).labels
     offsets = rows.searchsorted(np.arange(size + 1)).astype(np.int32)
-    seconds = epoch_seconds(posts["created_at"].to_pylist(), zone)
+    seconds = _seconds(posts["created_at"], zone)
     is_dated = (seconds >= QUARTER) & (seconds < LAST_SECOND)
     skipped, unknown = labelled.labels < 0, pa.nulls(size, pa.string())
     columns = {
@@ -95,3 +96,11 @@ def _arriving(
         "deleted": np.zeros(size, bool),
     } | dict(zip(FLOOD_KEYS, flood_keys(posts, labelled.tokens, np.zeros(size, np.int64)).T, strict=True))
     return pa.table(dict(zip(posts.column_names, posts.columns, strict=True)) | columns, schema=ARRIVING)
+
+
+def _seconds(times: pa.StringArray, zone: tzinfo | None) -> np.ndarray:
+    try:  # far quicker, if every time is in ISO 8601 and names its zone
+        times[:1].cast(_MOMENT)  # Arrow is slow to fail on many
+        return times.cast(_MOMENT).cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
+    except pa.ArrowInvalid:
+        return epoch_seconds(times.to_pylist(), zone)

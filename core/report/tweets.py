@@ -270,7 +270,8 @@ def count_matches(store: Store, selection: Selection, queries: list[str]) -> lis
     """How many of the selected tweets match each query."""
     matcher, counts = QueryMatcher([parse(query) for query in queries]), np.zeros(len(queries), np.int64)
     condition, values = selection.where()
-    chosen = f"SELECT text_at, text_bytes, lang, author, author_id, retweet FROM tweets WHERE {condition}"
+    filtered = ", lang, author, author_id, retweet" * bool(selection.theme or selection.search)
+    chosen = f"SELECT text_at, text_bytes{filtered} FROM tweets WHERE {condition}"
     for rows in map(selection.narrow, store.with_text(store.table(chosen, **values)) if queries else ()):
         for batch in rows.select(["text"]).to_batches(_SCANNED):
             tokens = scan(to_texts(batch["text"].cast(pa.string())), for_matching=True)
