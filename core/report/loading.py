@@ -42,7 +42,7 @@ def load(
     matcher, names = TopicMatcher(watch_list), pa.array(watch_list.names)
     deletions: list[Deletion] = []
     labelling: deque[tuple[pa.RecordBatch, Future[pa.Table]]] = deque()
-    repeats, held = Repeats(), 0
+    repeats, held = Repeats(store.writer), 0
 
     def add(count: int) -> None:
         posts, labelled = zip(*(labelling.popleft() for _ in range(count)), strict=True)

@@ -12,14 +12,13 @@ _KEYS = "hash(id, text, author, CASE WHEN strlen(id) < 8 THEN created_at END)"
 
 
 class Repeats:
-    def __init__(self) -> None:
-        self.count = 0
+    def __init__(self, database: duckdb.DuckDBPyConnection) -> None:
+        self._database, self.count = database, 0
         self._seen = np.empty(0, np.uint64)  # sorted
 
     def are_new(self, posts: pa.Table) -> np.ndarray:
         """For each post, whether this is the first time that it comes. The others are counted."""
-        with duckdb.connect(config={"threads": 1}) as database:
-            hashes = database.from_arrow(posts).select(_KEYS).to_arrow_table().column(0).combine_chunks()
+        hashes = self._database.from_arrow(posts).select(_KEYS).to_arrow_table().column(0).combine_chunks()
         keys, firsts = np.unique(to_numpy(hashes), return_index=True)
         places = self._seen.searchsorted(keys)
         is_unseen = places == self._seen.searchsorted(keys, "right")

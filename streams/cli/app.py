@@ -68,6 +68,8 @@ def _end_with_stdin() -> None:
 def main() -> None:
     # The matrices here are small, and idle BLAS threads would spin on the cores that workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.argv[1:2] == ["report"]:  # Arrow's own allocator would hold freed memory that NumPy could use
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Start-up makes many objects and little garbage, and at exit there is no point in collecting it.
     gc.set_threshold(500_000 if sys.argv[1:2] == ["classify"] else 100_000, 50, 100)
     atexit.register(gc.freeze)
