@@ -2,12 +2,17 @@ import csv
 import json
 from collections import Counter
 from datetime import datetime
+from itertools import product
 from zoneinfo import ZoneInfo
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 from skipstream.core import load_model
 from skipstream.core.files import FileOptions
+from skipstream.core.payloads import epoch_seconds
+from skipstream.core.report.loading import _seconds
 from skipstream.core.report.report import open_report
 from skipstream.core.search.topics import matching
 from skipstream.core.search.watchlist import WatchList, read_watch_list
@@ -130,3 +135,20 @@ def test_dates_alone_keep_their_day_in_any_zone(tmp_path):
     ) as report:
         series = report.as_json()["topics"]["all"]["series"]
     assert [(step["start"][:13], step["tweets"]) for step in series] == [(f"{day}T00", 1) for day in days]
+
+
+def test_a_time_is_read_alike_whether_or_not_arrow_can_read_its_batch():
+    days, zone = ("2026-03-08", "1969-12-31", "2026-02-30"), ZoneInfo("America/New_York")
+    clocks = (
+        "",
+        "T10",
+        " 10:30",
+        "T23:59:59",
+        "T23:59:60",
+        "T24:00:00",
+        "T10:30:01.007",
+        "T10:30:01.123456789",
+    )
+    for day, clock, offset in product(days, clocks, ("", "Z", "+05:30", "-0800", "+01")):
+        times = ["2026-01-01T00:00:00Z", day + clock + offset, None]
+        np.testing.assert_array_equal(_seconds(pa.array(times), zone), epoch_seconds(times, zone), times[1])
