@@ -7,8 +7,6 @@ from numpy.typing import DTypeLike
 
 from .errors import LexiconError
 
-_BYTES_PER_READ = 24  # with fewer reads of a table, most of it is not needed
-
 
 def checked(
     arrays: Mapping[str, np.ndarray],
@@ -34,13 +32,3 @@ def checked(
     if below is not None and array.size and not 0 <= array.min() <= array.max() < below:
         raise LexiconError(f"the model's array {name} holds an index that is out of range")
     return array
-
-
-def warm(reads: int, *tables: np.ndarray) -> None:
-    """Before many random reads, draw tables into the cache in order, which is many times as quick.
-
-    They are really read: the processor drops most of a long run of prefetches.
-    """
-    for table in tables:
-        if table.nbytes < _BYTES_PER_READ * reads:
-            table.view(np.uint8).max(initial=0)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import checked, warm
+from .arrays import checked
 from .native.compiled import kernel
 from .native.intrinsics import load, splat, store
-from .native.keytable import KeyTable, build_table, by_frequency, find_all, find_into
+from .native.keytable import KeyTable, build_table, by_frequency, find_all, find_into, warm
 from .skipgrams import (
     UNKNOWN,
     Patterns,

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...lexicons.arrays import warm
 from ...lexicons.native.compiled import at, kernel, signed
 from ...lexicons.native.intrinsics import choose, load, store
-from ...lexicons.native.keytable import KeyTable, find
+from ...lexicons.native.keytable import KeyTable, find, warm
 from ...lexicons.window import APOSTROPHE_ID, NUMBER_ID, SPAN, UNKNOWN_ID
 from .characters import CODE_MASK, KIND_SHIFT, NUMBER, PUNCTUATION, WORD
 from .segment import Pieces, room_for_pieces, segment

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import warm
 from ..errors import LexiconError
 from .compiled import kernel
 from .intrinsics import choose
@@ -21,6 +20,7 @@ _FOR_BUCKET = np.uint64(0x9E3779B97F4A7C15)
 _FOR_SLOT = np.uint64(0xD6E8FEB86659FD93)
 _SLOTS_PER_BUCKET_BITS = np.uint64(2)
 _TILE = 512
+_BYTES_PER_READ = 24  # with fewer reads of a table, most of it is not needed
 
 
 class KeyTable(NamedTuple):
@@ -139,3 +139,13 @@ def by_frequency(keys: np.ndarray, min_count: int = 1) -> np.ndarray:
     distinct, counts = np.unique(keys, return_counts=True)
     frequent = counts >= min_count
     return distinct[frequent][np.argsort(-counts[frequent], kind="stable")]
+
+
+def warm(reads: int, *tables: np.ndarray) -> None:
+    """Before many random reads, draw tables into the cache in order, which is many times as quick.
+
+    They are really read: the processor drops most of a long run of prefetches.
+    """
+    for table in tables:
+        if table.nbytes < _BYTES_PER_READ * reads:
+            table.view(np.uint8).max(initial=0)
