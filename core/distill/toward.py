@@ -31,7 +31,7 @@ _TONE_SHARE = 0.5  # of a tweet's target. SemEval's years differ in what they ca
 _USUAL_SHARES = np.array([0.24, 0.44, 0.32], np.float32)  # SemEval's training topics are mostly liked
 # What an epoch has, beside the written posts: those from the grammar, and rows of each public set.
 _COMPOSED = 20_000
-_REPLIES, _HEADLINES, _TWEETS, _REVIEWS, _NEWS = 6_000, 2_500, 7_000, 5_000, 5_000
+_REPLIES, _HEADLINES, _TWEETS, _REVIEWS, _NEWS = 6_000, 2_500, 7_000, 6_000, 15_000
 
 
 def teach_toward(data: Path, folder: Path, out: Path, epochs: int, progress: Progress) -> None:
