@@ -13,9 +13,9 @@ import msgspec
 import numpy as np
 
 # Standard deviations, from SemEval's training topics: `python -m tests.benchmarks.estimates` prints them.
-SHARED_ERROR, OWN_ERROR = 0.26, 0.16
-POST_ERROR = 0.72  # of one post's label, about its topic's mean
-DRIFT = 0.1  # of a topic's error, from one period to another
+SHARED_ERROR, OWN_ERROR = 0.24, 0.20
+POST_ERROR = 0.71  # of one post's label, about its topic's mean
+DRIFT = 0.08  # of a topic's error, from one period to another
 GLOSSED_ERROR = 0.13  # more, for posts that are read through glosses: the worst language's, on real tweets
 _PRIOR_LABELS = 10  # the weight, in labels, of what is assumed about the spread and the slope of errors
 _Z = 1.96
@@ -53,7 +53,7 @@ def estimate(topics: Sequence[Posts], checks: Checks) -> list[Estimate]:
     """A 95% interval for each topic. Each must have a post.
 
     >>> estimate([Posts(2000, -0.2)], Checks(*np.zeros((4, 0), int)))
-    [Estimate(net_sentiment=-0.2, low=-0.7992, high=0.3992, labels=0, halved_by=17)]
+    [Estimate(net_sentiment=-0.2, low=-0.8131, high=0.4131, labels=0, halved_by=16)]
     """
     own, errors = checks.topics, checks.given - checks.predicted
     labels = np.bincount(own, minlength=len(topics))
