@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from aiokafka.errors import BrokerResponseError
 from faust.transport.producer import Producer
 
 from .base import BaseApp
@@ -69,7 +70,9 @@ class CheckedProducer(Producer):
     def _track(self, topic: str, delivery: asyncio.Future) -> asyncio.Future:
         def settle(_: object) -> None:
             if error := "cancelled" if delivery.cancelled() else delivery.exception():
-                self.app.fail(f"cannot write to {topic}: {error}")
+                # A refusal fails all that was sent after it, and names the topic that it came from.
+                refused = error.args[0] if isinstance(error, BrokerResponseError) and error.args else topic
+                self.app.fail(f"cannot write to {refused}: {error}")
             self._unsettled.discard(delivery)
             del self.app.awaited[delivery]
 
