@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import re
+import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,8 @@ _RELATIVE_IMPORT = re.compile(rb"^from (\.+)([\w.]+) import", re.MULTILINE)
 
 
 class Cache(FunctionCache):
+    last_missed = float("-inf")  # the monotonic time at which a function last had to be compiled
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         # numba watches only a function's own file, and would miss a change to a kernel inlined from another.
@@ -26,6 +29,7 @@ class Cache(FunctionCache):
         rtsys.initialize(context)
         loaded = self._load_overload(signature, context)
         if loaded is None:
+            Cache.last_missed = time.monotonic()
             _announce()
         return loaded
 

@@ -15,6 +15,7 @@ from aiokafka.errors import KafkaError
 from faust.exceptions import ConsistencyError
 
 from ...core.errors import SkipstreamError
+from ...lexicons.native.caching import Cache
 from ..endpoint import serve_status
 from ..kafka.connection import Connection
 from ..logs import configure_logging, log
@@ -27,6 +28,7 @@ from .reporter import Reporter
 
 DRAIN_SECONDS = 25  # Kubernetes waits 30 before it kills
 FAIL_SECONDS = 3  # to leave the group after a failure, so that the others take over at once
+_COMPILING_SECONDS = 30  # that one function may take
 
 
 def run_worker(connection: Connection, settings: Settings) -> NoReturn:
@@ -90,7 +92,8 @@ async def _stop(app: WorkerApp, reporter: Reporter) -> NoReturn:
 
 
 def _watchdog(health: Health) -> None:
-    while not (stall := health.why_stalled()):
+    """A slow machine's first run may compile for longer than the timeout, and a restart would not help."""
+    while not (stall := health.why_stalled()) or time.monotonic() < Cache.last_missed + _COMPILING_SECONDS:
         time.sleep(1)
     _exit(f"the worker is stalled: {stall}")
 

@@ -1,5 +1,8 @@
+from types import SimpleNamespace
+
 import pytest
 
+from skipstream.streams.worker import process
 from skipstream.streams.worker.health import Health
 
 
@@ -45,3 +48,13 @@ def test_a_blocked_event_loop_is_unready_and_then_stalled():
     assert (health.why_stalled(), health.why_unready()) == (None, "the event loop is blocked")
     clock.now += 60
     assert health.why_stalled() == "the event loop has not run for 60 s"
+
+
+def test_the_watchdog_waits_while_code_is_being_compiled(monkeypatch):
+    now, exits = [0], []
+    clock = SimpleNamespace(monotonic=lambda: now[0], sleep=lambda seconds: now.insert(0, now[0] + seconds))
+    monkeypatch.setattr(process, "time", clock)
+    monkeypatch.setattr(process, "_exit", lambda cause: exits.append((now[0], cause)))
+    monkeypatch.setattr(process.Cache, "last_missed", 100)
+    process._watchdog(Health(60, clock.monotonic))
+    assert exits == [(130, "the worker is stalled: the event loop has not run for 60 s")]
