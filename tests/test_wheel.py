@@ -1,5 +1,7 @@
 """A built wheel works from an empty folder, read-only, for a user who is not root."""
 
+import base64
+import gzip
 import json
 import os
 import re
@@ -91,7 +93,8 @@ def test_the_report(home):
     report, _ = skipstream(home, "report", "-", "--json", "--out", "page.html", text="I love it\nOh no\n")
     assert report["topics"]["all"]["tweets"] == 2
     page = (home / "page.html").read_text()
-    assert "I love it" in page and "Plotly" in page
+    packed = re.search(r'"packed":"([^"]+)"', page)[1]
+    assert b"I love it" in gzip.decompress(base64.b64decode(packed)) and "Plotly" in page
 
 
 @pytest.mark.usefixtures("demo_port")

@@ -207,7 +207,7 @@ def test_corrections_are_versions(registry):
 
 
 def test_the_list_names_the_live_workers(registry, connection, monkeypatch):
-    monkeypatch.setattr("skipstream.streams.models.listing.SILENT_SECONDS", 600)
+    monkeypatch.setattr("skipstream.streams.kafka.groups.SILENT_SECONDS", 600)
     first, second = toy_model().with_scores({"macro_f1": 0.5}), toy_model(1)
     registry.publish(first)
     registry.publish(second)

@@ -30,11 +30,9 @@ def test_reviewed_financial_tweets_give_a_better_model_that_a_worker_then_serves
         assert worker.stop() == 0
     questions = open_questions(connection)[:COUNT]
     run("label", input="".join(str(LABELS.index(truth[question.text]) + 1) for question in questions))
-    assert (
-        list_versions(connection)[0].on_stream["tweets"]
-        == sum(question.random for question in questions)
-        == 400
-    )
+    drawn = [question.lang for question in questions if question.random]
+    assert len(drawn) == 400
+    assert list_versions(connection)[0].on_stream["tweets"] == drawn.count("en") > 390
 
     with Worker(connection, tmp_path) as worker:
         run("retrain")
