@@ -114,4 +114,6 @@ class _Evidence(NamedTuple):
         checked = 1 - known - unchecked
         blind = SHARED_ERROR**2 + OWN_ERROR**2 + glossed
         chance = (1 - known) * self.noise * (1 / posts.size + posts.copies * diluted)
-        return known * self.offset + checked * error, checked**2 * variance + unchecked**2 * blind + chance
+        # What the labels leave open is common to both kinds of post, so it does not average out.
+        spread = checked * (checked + 2 * unchecked) * variance + unchecked**2 * blind + chance
+        return known * self.offset + checked * error, spread

@@ -46,6 +46,12 @@ def test_labels_on_every_post_give_peoples_figure_and_the_promised_ones_halve_th
     assert half(with_labels(100 + some.halved_by)) == pytest.approx(half(some) / 2, rel=0.15)
 
 
+@pytest.mark.parametrize("unchecked", [0.3, 0.5, 1])
+def test_with_no_labels_every_kind_of_post_has_the_same_interval(unchecked):
+    alike, mixed = estimate([Posts(500, 0), Posts(500, 0, unchecked)], Checks(*np.zeros((4, 0), int)))
+    assert half(mixed) == half(alike)
+
+
 def test_reviews_labels_count_only_if_random_and_for_the_model_that_read_their_posts():
     def answer(ids, random):
         store.correct([Answer(str(id), f"post {id}", "Ford", 0, random) for id in ids], START)

@@ -238,6 +238,7 @@ def test_a_topic_added_in_the_page_is_followed_by_the_worker(live, browser):
             )
         )
         page.get_by_role("link", name=MARKUP).click()
+        page.reload()  # a list stays as it was counted, which may have been while the history was filled
         expect(page.locator(".tweet").first).to_contain_text("My router is useless")
 
         page.get_by_role("link", name="Watch list").click()
