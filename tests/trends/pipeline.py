@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from skipstream.core.batch import batch_of
+from skipstream.core.model.labelling import LabelledBatch
 from skipstream.core.search.watchlist import Topic, WatchList
 from skipstream.core.text.batch import pack
 from skipstream.core.text.scanner import scan
@@ -48,7 +49,7 @@ class Pipeline:
         partitions, offsets, seconds, texts, labels = zip(*rows, strict=True) if rows else [()] * 5
         for partition, (_, end) in spans.items():
             self.offsets[partition] = end
-        labelled = SimpleNamespace(
+        labelled = LabelledBatch(
             posts=batch_of(
                 [
                     Tweet(str(offset), text, author=self.authors.get(text))
@@ -60,6 +61,8 @@ class Pipeline:
             model_indices=np.full(len(labels), model_index, np.int8),
             models=self.models,
             tokens=scan(pack(texts)),
+            is_empty=np.zeros(len(labels), bool),
+            language_indices=np.zeros(len(labels), np.int8),
         )
         times = (np.array(seconds) * 1000).astype(np.int64)
         edits = np.array([text in edited for text in texts], bool)
