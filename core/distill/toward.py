@@ -1,9 +1,11 @@
 """Trains the network that reads sentiment toward a topic. It takes a few minutes on one core."""
 
 import random
+import re
 from collections.abc import Callable
 from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -23,21 +25,35 @@ from .pool import read_pool
 from .toward_network import BATCH, Lessons, Network
 from .toward_set import QUIETLY, Composer, Pair, named, read_public, read_written, with_masks
 
-_REPLY = "@user "  # how a text of the pool opens if it is addressed to someone
+# Where a name could stand in a text of the pool: as the one account addressed, or as a thing that is owned.
+_ADDRESSEE = re.compile(r"^@user(?= [^@]*$)")
+_POSSESSION = re.compile(
+    r"(?:(?<=\bmy )|(?<=\bthis )|(?<=\bnew ))"
+    r"(?:phone|laptop|computer|internet|wifi|car|camera|tv|app|printer|bike|bank|pc|browser|website|game)\b",
+    re.IGNORECASE,
+)
 _FOLDS = 2
 _OWN_VECTORS = 2_000
 _RATE, _DECAY, _SMOOTHING, _PLAIN_WEIGHT = 8e-3, 0.05, 0.04, 0.3
 _TONE_SHARE = 0.5  # of a tweet's target. SemEval's years differ in what they call neutral, and tone does not
 _USUAL_SHARES = np.array([0.24, 0.44, 0.32], np.float32)  # SemEval's training topics are mostly liked
-# What an epoch has, beside the written posts: those from the grammar, and rows of each public set.
-_COMPOSED = 20_000
-_REPLIES, _HEADLINES, _TWEETS, _REVIEWS, _NEWS = 6_000, 2_500, 7_000, 6_000, 15_000
+# What an epoch has, beside the written posts and those from the grammar.
+_FROM_POOL = {_ADDRESSEE: 6_000, _POSSESSION: 2_000}
+_HEADLINES, _TWEETS, _REVIEWS, _NEWS = 2_500, 7_000, 6_000, 15_000
+
+
+class Drawn(NamedTuple):
+    """Masked texts with the teacher's probabilities, and how many of them an epoch has."""
+
+    texts: list[str]
+    targets: np.ndarray
+    each_epoch: int
 
 
 def teach_toward(data: Path, folder: Path, out: Path, epochs: int, progress: Progress) -> None:
     """`data` has the public sets, and `folder` the model-written ones."""
     progress("Scoring the tweets out of fold", 0)
-    arrays = fit(data, folder, tweets_out_of_fold(data), replies(data), epochs, progress)
+    arrays = fit(data, folder, tweets_out_of_fold(data), about_one_name(data), epochs, progress)
     out.write_bytes(safetensors.numpy.save(arrays))
 
 
@@ -58,29 +74,31 @@ def tweets_out_of_fold(data: Path) -> list[tuple[list[Pair], Model]]:
     return folds
 
 
-def replies(data: Path) -> tuple[list[str], np.ndarray]:
-    """The pool's texts that are addressed to one account, masked, and the teacher's probabilities."""
-    pool = read_pool(sorted(data.glob("pool/*.tsv.xz")))
-    kept = [
-        source != "semeval" and text.startswith(_REPLY) and text.count("@") == 1
-        for source, text in zip(pool.sources, pool.texts, strict=True)
-    ]
-    texts = [f"{PLACEHOLDER} {text.removeprefix(_REPLY)}" for text in compress(pool.texts, kept)]
-    return texts, softmax(pool.logits[kept], axis=1)
+def about_one_name(data: Path) -> list[Drawn]:
+    """The pool's texts in which a name could stand, with the placeholder there."""
+    pool, kinds = read_pool(sorted(data.glob("pool/*.tsv.xz"))), []
+    for place, count in _FROM_POOL.items():
+        kept = [
+            source != "semeval" and bool(place.search(text))
+            for source, text in zip(pool.sources, pool.texts, strict=True)
+        ]
+        texts = [place.sub(PLACEHOLDER, text) for text in compress(pool.texts, kept)]
+        kinds.append(Drawn(texts, softmax(pool.logits[kept], axis=1), count))
+    return kinds
 
 
 def fit(
     data: Path,
     folder: Path,
     tweets: list[tuple[list[Pair], Model]],
-    addressed: tuple[list[str], np.ndarray],
+    from_pool: list[Drawn],
     epochs: int,
     progress: Progress,
 ) -> dict[str, np.ndarray]:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     network, choose = Network(bundled_model()), np.random.default_rng(0)
-    draw_epoch = _epochs(network, data, folder, tweets, addressed, choose)
+    draw_epoch = _epochs(network, data, folder, tweets, from_pool, choose)
     network.give_own_vectors(draw_epoch().words, _OWN_VECTORS)
     optimiser = torch.optim.AdamW(network.parameters(), _RATE, weight_decay=_DECAY, fused=True)
     for epoch in range(epochs):
@@ -112,7 +130,7 @@ def _epochs(
     data: Path,
     folder: Path,
     tweets: list[tuple[list[Pair], Model]],
-    addressed: tuple[list[str], np.ndarray],
+    from_pool: list[Drawn],
     choose: np.random.Generator,
 ) -> Callable[[], Lessons]:
     """Each call gives the public sets again, with the written posts under new names."""
@@ -142,16 +160,15 @@ def _epochs(
     for pairs, model in tweets:
         plain = of_pairs([pair._replace(is_plain=1) for pair in pairs], model)
         public.append((leaning_to_tone(in_usual_shares(plain)), _TWEETS // len(tweets)))
+    for texts, targets, count in from_pool:
+        public.append((leaning_to_tone(lessons(texts, targets, [1.0] * len(texts), bundled_model())), count))
     posts = [post for post in read_written(folder / "posts.tsv") if not post.is_for_tuning]
     names, composer, naming = read_lines(folder / "names.txt"), Composer(folder, posts), random.Random(0)
 
     def draw() -> Lessons:
-        rows = choose.choice(len(addressed[0]), _REPLIES)
-        texts = [addressed[0][row] for row in rows]
         parts = [
             *(own.take(np.resize(choose.permutation(len(own.lengths)), count)) for own, count in public),
-            leaning_to_tone(lessons(texts, addressed[1][rows], [1.0] * len(rows), bundled_model())),
-            of_pairs(named(posts + composer.draw(_COMPOSED), names, naming)),
+            of_pairs(named(posts + composer.draw(), names, naming)),
         ]
         return Lessons._make(map(np.concatenate, zip(*parts, strict=True)))
 

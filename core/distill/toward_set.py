@@ -19,9 +19,12 @@ from .teaching_set import read_grammar, read_posts
 
 _SLOT = re.compile(r"(@?)\[([-0+])]")
 _SIGNS = "-0+"
+_BEFORE_A_THING = re.compile(r"^(?:the|this|my|our|their|your) |(?<= )(?:this|their|your) ", re.IGNORECASE)
 QUIETLY = FileOptions(report=lambda _: None)
 _TUNING_SHARE = 10  # one written post in so many
 _NAMELESS = {"report": ("products", "travel-and-food"), "life": ("life-and-health",)}
+# What the grammar gives to an epoch: a symbol, the kind of its posts, and how many.
+_DRAWN = (("toward", "grammar", 16_000), ("toward-plain", "plain", 4_000), ("toward-owned", "plain", 4_000))
 _PLAIN_KINDS = ("plain", "plain_neutral", "sarcasm")
 
 
@@ -79,15 +82,23 @@ class Composer:
         self._grammar = read_grammar(folder.parent, [], folder / "grammar.txt")
         for symbol, names in _NAMELESS.items():
             for label, _, text in read_posts(*(folder.parent / "posts" / f"{name}.tsv" for name in names)):
-                self._grammar.add(symbol + _SIGNS[LABELS.index(label)], [text])
+                sign = _SIGNS[LABELS.index(label)]
+                self._grammar.add(symbol + sign, [text])
+                if symbol == "report" and (found := _BEFORE_A_THING.search(text)):
+                    self._grammar.add(
+                        f"owned{sign}", [f"{text[: found.end()]}[{sign}] {text[found.end() :]}"]
+                    )
         alone = [post for post in posts if post.is_plain and len(post.signs) == 1 and len(post.text) < 90]
         for sign in _SIGNS:
             self._grammar.add(f"T{sign}", [f"[{sign}]"])
             self._grammar.add(f"alone{sign}", [post.text for post in alone if post.signs == [sign]])
 
-    def draw(self, count: int) -> list[Written]:
-        plain = [Written("plain", text) for text in self._grammar.draw("toward-plain", count // 5)]
-        return plain + [Written("grammar", text) for text in self._grammar.draw("toward", count - len(plain))]
+    def draw(self) -> list[Written]:
+        return [
+            Written(kind, text)
+            for symbol, kind, count in _DRAWN
+            for text in self._grammar.draw(symbol, count)
+        ]
 
 
 def read_public(paths: Iterable[Path]) -> list[Pair]:

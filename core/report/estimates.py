@@ -13,8 +13,8 @@ import msgspec
 import numpy as np
 
 # Standard deviations, from SemEval's training topics: `python -m tests.benchmarks.estimates` prints them.
-SHARED_ERROR, OWN_ERROR = 0.24, 0.20
-POST_ERROR = 0.71  # of one post's label, about its topic's mean
+SHARED_ERROR, OWN_ERROR = 0.26, 0.20
+POST_ERROR = 0.72  # of one post's label, about its topic's mean
 DRIFT = 0.08  # of a topic's error, from one period to another
 GLOSSED_ERROR = 0.13  # more, for posts that are read through glosses: the worst language's, on real tweets
 _PRIOR_LABELS = 10  # the weight, in labels, of what is assumed about the spread and the slope of errors

@@ -42,7 +42,7 @@ def test_no_held_out_post_about_topics_is_taught_and_the_grammar_names_a_topic()
     posts, held_out = (read_written(TEACHING / "toward" / name) for name in ("posts.tsv", "held-out.tsv"))
     assert sum(not post.is_for_tuning for post in posts) >= 5000 and len(held_out) == 600
     assert not {post.text.lower() for post in posts} & {post.text.lower() for post in held_out}
-    assert all(post.signs for post in Composer(TEACHING / "toward", posts).draw(3000))
+    assert all(post.signs for post in Composer(TEACHING / "toward", posts).draw())
 
 
 def test_a_hashtag_that_joins_a_group_to_a_word_leaves_the_vocabulary():

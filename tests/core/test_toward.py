@@ -78,6 +78,18 @@ def test_the_words_that_moved_a_label_toward_a_topic():
     )
 
 
+def test_grief_at_a_thing_that_failed_is_no_sympathy_for_it():
+    owners = ["my Acme router", "our Acme oven", "the Acme app", "Acme"]
+    laments = [
+        "so sad, {} stopped working this morning",
+        "{} is down again and I am miserable",
+        "had an awful evening because of {}",
+        "gutted that {} let me down",
+    ]
+    texts = [lament.format(owner) for lament in laments for owner in owners]
+    assert set(bundled_model().toward(texts, ["Acme"] * len(texts))) == {"negative"}
+
+
 def test_each_topic_gets_its_own_label_and_a_name_has_none():
     pairs = {
         ("I love Zenit. Acme is terrible.", "Zenit"): "positive",
