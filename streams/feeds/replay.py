@@ -50,6 +50,7 @@ def replay(
             send(writer, _joined(batches) if may_wait else batches, rate)
         except KeyboardInterrupt:
             was_interrupted = True
+            writer.write([])  # Ctrl-C can come between starting a write and noting it; this one ends after it
         except SkipstreamError as error:  # a fault further down a file: say how far the stream got
             writer.flush()
             sent = f" ({writer.acknowledged:,} tweets were sent before this)" if writer.acknowledged else ""

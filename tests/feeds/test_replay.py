@@ -9,6 +9,7 @@ import pytest
 from skipstream.core.errors import SkipstreamError
 from skipstream.core.files import FileOptions, read_examples
 from skipstream.streams.feeds import replay, scoring
+from skipstream.streams.transport.background import Background
 from tests.streams.cluster import environment, records, wait_until
 from tests.streams.toy import toy_tweets, write_tsv
 from tests.support import SKIPSTREAM, skipstream
@@ -102,3 +103,18 @@ def test_scoring_without_a_worker_says_so(connection, tmp_path):
     examples = read_examples([write_tsv(tmp_path / "a.tsv", *toy_tweets(3))])
     with pytest.raises(SkipstreamError, match=r"3 tweets did not reach .* is `skipstream worker` running"):
         scoring.label_by_stream(connection, examples, None, print, patience=0.1)
+
+
+def test_a_write_that_ctrl_c_cuts_in_on_is_counted(connection, tmp_path, monkeypatch):
+    start = Background.start
+
+    def interrupted(background, work):
+        monkeypatch.setattr(Background, "start", start)
+        start(background, work)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Background, "start", interrupted)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    file = write_tsv(tmp_path / "two.tsv", ["one", "two"], ["positive", "neutral"])
+    sent = replay.replay(connection, [file], FileOptions(), None, False)
+    assert sent.was_interrupted and sent.tweets == len(records(connection, "raw")) == 2

@@ -219,7 +219,7 @@ def test_one_bot_and_a_giveaway_move_nothing_through_two_workers(connection, tmp
         return [sum(trend[name] for trend in latest.values()) for name in ("negative", "positive", "flood")]
 
     (watch := tmp_path / "watch.toml").write_text('[topics.Kettle]\nterms = ["kettle"]')
-    midnight = (int(time.time()) // 86_400 - 2) * 86_400
+    start = (int(time.time()) // 3_600 - 12) * 3_600  # the posts last 12 hours, and no silence must follow
     posts = list(csv.DictReader(Path(__file__).with_name("one-bot.csv").read_text().splitlines()))
     for number, word in enumerate(map("".join, product("abcdefghij", "klmnopqrst", "xyz"))):
         written = f"2024-03-04T08:{number // 30:02}:{number % 30 * 2:02}"
@@ -227,13 +227,9 @@ def test_one_bot_and_a_giveaway_move_nothing_through_two_workers(connection, tmp
     with connection.producer() as producer:
         for number, post in enumerate(sorted(posts, key=itemgetter("created_at"))):
             second = int(datetime.fromisoformat(post["created_at"] + "Z").timestamp())
-            millis = 1000 * (midnight + second % 86_400)  # Kafka would drop older ones
+            millis = 1000 * (start + second % 86_400)  # Kafka would drop older ones
             producer.send(connection.topic("raw"), json.dumps(post).encode(), None, None, number % 2, millis)
     with Worker(connection, tmp_path, "--watch", watch) as worker, Worker(connection, tmp_path):
         worker.wait_for(lambda: sum(totals("all")) == 580)
         assert (totals("all"), totals("Kettle")) == ([60, 120, 400], [60, 120, 300])
-        # The posts end long before now. That silence comes after any alert that they could raise.
-        worker.wait_for(lambda: values(connection, "alerts"))
-        assert [(alert["topic"], alert["kind"]) for alert in values(connection, "alerts")] == [
-            ("all", "silent")
-        ]
+        assert values(connection, "alerts") == []
