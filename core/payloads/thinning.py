@@ -22,13 +22,13 @@ _IN_ARRAY = 128
 _ODD_BITS = ~0x5555_5555_5555_5555
 
 
-def thinned(messages: Messages, format: type[Format]) -> list[bytes]:
-    """Each message with less in it, or empty if it must be read whole."""
+def thinned(messages: Messages, format: type[Format]) -> Messages:
+    """Each message with less in it, or whole if it cannot be cut."""
     data, ends = np.frombuffer(messages.data, np.uint8), np.empty(len(messages), np.int64)
     out = np.empty(len(data) + STRIDE, np.uint8)
     size = _thin_all(data, messages.starts, messages.sizes, _key_filter(format), out, ends)
-    joined, stops = out[:size].tobytes(), ends.tolist()
-    return [joined[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
+    sizes = np.diff(ends, prepend=0)
+    return Messages(out[:size].tobytes(), ends - sizes, sizes)
 
 
 @cache
@@ -143,7 +143,12 @@ def _thin_all(
     written = 0
     for row in range(len(starts)):
         start, end = starts[row], starts[row] + sizes[row]
-        if end + STRIDE <= len(data):  # keys and copies are read past its end
-            written = max(written, _thin(data, start, end, wanted, out, written))
+        has_room = end + STRIDE <= len(data)  # keys and copies are read past its end
+        stop = _thin(data, start, end, wanted, out, written) if has_room else 0
+        if stop:
+            written = stop
+        else:
+            for position in range(start, min(end, len(data))):
+                out[written], written = data[position], written + 1
         ends[row] = written
     return written

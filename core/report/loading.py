@@ -16,6 +16,7 @@ from ..model import Model
 from ..model.labelling import label_batch
 from ..model.toward import label_toward
 from ..payloads import epoch_seconds
+from ..recipes.sampling import confidence
 from ..search.topics import TopicMatcher
 from ..search.watchlist import WatchList
 from ..text.scanner import scan
@@ -88,7 +89,7 @@ def _arriving(
         "millis": np.where(is_dated, seconds * 1000, 0).astype(np.int64),
         "origin": unknown,
         "label": np.where(skipped, SKIPPED, labelled.labels).astype(np.int8),
-        "confidence": pa.array(labelled.probabilities.max(axis=1).astype(np.float32), mask=skipped),
+        "confidence": pa.array(confidence(labelled.probabilities).astype(np.float32), mask=skipped),
         "lang": pc.if_else(skipped & ~labelled.is_empty, UNREAD, labelled.languages()),
         "model": unknown,
         "topics": pa.ListArray.from_arrays(offsets, names.take(topics)),

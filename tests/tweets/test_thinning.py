@@ -62,9 +62,9 @@ def test_long_messages_decode_as_they_do_whole(seed):
 
 def test_only_what_the_format_reads_is_left():
     whole = rb'{"place":{"text":"}\"","a":[{}]},"te\u0078t":"hi","x":1,"extended_tweet":{"y":[1,2]},"z":"\\"}'
-    assert thinned(together([whole, whole[:20]]), twitter.Message) == [
+    assert list(thinned(together([whole, whole[:20]]), twitter.Message)) == [
         rb'{"te\u0078t":"hi","extended_tweet":{}}',
-        b"",
+        whole[:20],
     ]
 
 
