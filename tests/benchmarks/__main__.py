@@ -6,7 +6,7 @@ import sys
 from tests.support import DATA
 
 BENCHMARKS = ["models", "interfaces", "classify", "worker", "steady", "swaps", "replay", "ingest"]
-BENCHMARKS += ["trends_rate", "trends_backlog", "dashboard", "review", "toward"]
+BENCHMARKS += ["trends_rate", "trends_backlog", "dashboard", "review", "history", "toward"]
 
 if not DATA.is_dir():
     sys.exit(f"The benchmarks need real tweets, and there are none at {DATA}: set SKIPSTREAM_DATA")
