@@ -1,6 +1,6 @@
 """Naive Bayes over the scanner's words. A word that the table lacks is scored by its script."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,20 +20,31 @@ _LOOK_AHEAD = 32
 _MAX_TOKENS, _MAX_LETTERS = 120, 20  # of a text and of a word; with these limits, sums fit in 16 bits
 
 
-def identify(tokens: Tokens, priors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+class Priors(NamedTuple):
+    """A row for each kind of text."""
+
+    scores: np.ndarray  # a column for each language
+    leads: np.ndarray  # of English over the best other
+
+    @classmethod
+    def of(cls, scores: np.ndarray) -> "Priors":
+        return cls(scores, scores[:, ENGLISH] - scores[:, ENGLISH + 1 :].max(axis=1))
+
+
+def identify(tokens: Tokens, priors: Priors, rows: np.ndarray) -> np.ndarray:
     """The likeliest language of each text, given its row of `priors`."""
     _, vocabulary, words, blocks, margins = load_table()
-    found, texts = np.full(len(rows), ENGLISH, np.uint8), _ambiguous(tokens, priors, rows)
+    found, texts = np.full(len(rows), ENGLISH, np.uint8), _ambiguous(tokens, priors.leads, rows)
     if len(texts):
         own = tokens.take(texts) if len(texts) < len(rows) else tokens
         room = np.empty(_MAX_TOKENS + 1, np.uint64), np.empty(WIDTH, np.int16)
         ids = find_all(vocabulary, own.keys)
         _discount_groups(ids, own.arrays, margins, *group_phrases())
-        _identify(own.arrays, ids, words, blocks, priors, rows, texts, *room, found)
+        _identify(own.arrays, ids, words, blocks, priors.scores, rows, texts, *room, found)
     return found
 
 
-def _ambiguous(tokens: Tokens, priors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _ambiguous(tokens: Tokens, leads: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """All but the texts that are English even if each word's likeliest other language were one rival."""
     table = load_table()
     _, ids, by_id = tokens.look_up or (None, find_all(table.vocabulary, tokens.keys), table.margins)
@@ -41,18 +52,10 @@ def _ambiguous(tokens: Tokens, priors: np.ndarray, rows: np.ndarray) -> np.ndarr
     unlisted = unlisted[: _read_margins(margins, unlisted, tokens.kinds, ids, by_id)]
     if len(unlisted) > _MOSTLY_FOREIGN * len(ids):
         return np.arange(len(rows))
-    _mend_margins(
-        margins,
-        unlisted,
-        find_all(table.vocabulary, tokens.keys[unlisted]),
-        tokens.arrays,
-        table.margins,
-        table.words,
-    )
-    leads, ambiguous = (
-        (priors[:, ENGLISH] - priors[:, ENGLISH + 1 :].max(axis=1)),
-        np.empty(len(rows), np.int64),
-    )
+    if len(unlisted):
+        own_ids = find_all(table.vocabulary, tokens.keys[unlisted])
+        _mend_margins(margins, unlisted, own_ids, tokens.arrays, table.margins, table.words)
+    ambiguous = np.empty(len(rows), np.int64)
     return ambiguous[: _note_ambiguous(ambiguous, tokens.offsets, margins, leads, rows)]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..text.batch import pack
 from ..text.scanner import scan
 from ..text.tokens import Tokens
-from .identify import identify
+from .identify import Priors, identify
 from .table import OTHER, STEPS_PER_NAT, load_table
 
 # Log priors, in nats. A short text goes to a model that is loaded, and to English before another. A tag is
@@ -36,15 +36,27 @@ def choose_models(
 
     `tags` has each tweet's tag, unless `tag_numbers` gives each tweet's index in it.
     """
-    codes = tuple(language_of_tag(language) or language for language in languages)
+    codes = _codes(languages)
     row_of = {tag: _row_of(tag, codes) for tag in set(tags)}
     rows = np.fromiter(map(row_of.__getitem__, tags), np.int16, len(tags))
-    if tag_numbers is not None:
-        rows = rows[tag_numbers]
+    return _choose(tokens, codes, rows if tag_numbers is None else rows[tag_numbers])
+
+
+def choose_by_words(tokens: Tokens, languages: tuple[str, ...]) -> np.ndarray:
+    """`choose_models` for texts that have no tags."""
+    return _choose(tokens, _codes(languages), np.zeros(tokens.text_count, np.int16))
+
+
+def _choose(tokens: Tokens, codes: tuple[str, ...], rows: np.ndarray) -> np.ndarray:
     priors, model_indices = _routes(codes)
     chosen = model_indices[rows, identify(tokens, priors, rows)]
     chosen[tokens.are_empty] = -1
     return chosen
+
+
+@lru_cache(maxsize=16)
+def _codes(languages: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(language_of_tag(language) or language for language in languages)
 
 
 def _row_of(tag: str | None, codes: tuple[str, ...]) -> int:
@@ -62,7 +74,7 @@ def _named(codes: tuple[str, ...]) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=16)
-def _routes(codes: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+def _routes(codes: tuple[str, ...]) -> tuple[Priors, np.ndarray]:
     """Each language's log prior and model. The rows are for no tag, each named tag, and any other tag."""
     known, named = np.array(load_table().languages), _named(codes)
     priors = np.zeros((len(named) + 2, len(known)), np.int16)
@@ -76,7 +88,7 @@ def _routes(codes: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
             model_indices[row] = model_indices[_UNTAGGED, known == OTHER] = codes.index(code)
     # A language that the table lacks would pass for its neighbour, as Galician does for Portuguese.
     priors[-1, known == OTHER], model_indices[-1, known != "en"] = _TAGGED, -1
-    return priors * STEPS_PER_NAT, model_indices
+    return Priors.of(priors * STEPS_PER_NAT), model_indices
 
 
 def commonest_language(texts: Sequence[str]) -> str:

@@ -48,13 +48,14 @@ class Glosser:
         self._stand_ins = list(header.stand_ins.values())  # a correction writes these into any language
         places = {each: place for place, each in enumerate(header.glosses)}
         self._table_of = np.array([*(places.get(each, -1) for each in self.languages), -1])
+        self._is_glossed = self._table_of >= 0
         calibrations = [*(header.glosses.get(each, Calibration()) for each in self.languages), Calibration()]
         self.scales = np.array([[each.scale] for each in calibrations], np.float32)
         self._neutral = np.array([each.neutral for each in calibrations], np.float32)
 
     def rows(self, languages: np.ndarray) -> np.ndarray:
         """The texts that need a gloss."""
-        return np.flatnonzero(self._table_of.take(languages) >= 0)
+        return self._is_glossed.take(languages).nonzero()[0]
 
     def apply(self, tokens: Tokens, languages: np.ndarray) -> Tokens:
         return (

@@ -15,7 +15,7 @@ from ...lexicons.arrays import checked
 from ...lexicons.toward import Reading
 from ..errors import ModelError, SkipstreamError, lexicon_errors_as
 from ..labels import LABELS, NEGATIVE, NEUTRAL, POSITIVE
-from ..language import choose_models
+from ..language import choose_by_words
 from ..language.table import margins_by_id
 from ..recipes.base import Arrays
 from ..recipes.decisions import softmax, winners
@@ -165,7 +165,7 @@ class Model:
         if not self._scorer.word_table or self.language != "en":
             return tokens
         table, _ = self._scorer.word_table
-        return tokens._replace(look_up=LookUp(table, tokens.ids_in(table), self._margins))
+        return Tokens(*tokens[:-1], LookUp(table, tokens.ids_in(table), self._margins))
 
     @cached_property
     def _margins(self) -> np.ndarray:
@@ -316,7 +316,7 @@ class Model:
         return np.concatenate([self.toward_queries(listed[chunk], queries[chunk]) for chunk in chunks])
 
     def _identify(self, tokens: Tokens) -> np.ndarray:
-        return choose_models([None], tokens, self.languages, np.zeros(tokens.text_count, np.int32))
+        return choose_by_words(tokens, self.languages)
 
     def _logits(self, tokens: Tokens, languages: np.ndarray) -> np.ndarray:
         def glossed_logits(tokens: Tokens, languages: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...lexicons.glosses import glossed_languages
 from ...lexicons.skipgrams import ID_BITS, MAX_WORDS
-from ..language import choose_models
+from ..language import choose_by_words
 from ..text.characters import HANDLE, WORD
 from ..text.phrases import PhraseMatcher
 from ..text.scanner import scan
@@ -94,7 +94,7 @@ class Subjects(Occurrences):
     def _read(self, places: np.ndarray, owners: np.ndarray, own: set[str]) -> np.ndarray:
         """Each token's role and stem. A word is read in the language of most of the texts that have it."""
         tokens, languages = self._tokens, ("en", *glossed_languages())
-        spoken = choose_models([None] * tokens.text_count, scan(tokens.batch), languages).clip(0)
+        spoken = choose_by_words(scan(tokens.batch), languages).clip(0)
         _, firsts, numbers, counts = np.unique(tokens.keys[places], True, True, True)
         votes = np.bincount(
             numbers * len(languages) + spoken[owners[places]], None, len(firsts) * len(languages)
