@@ -83,7 +83,10 @@ class Dashboard:
 def chromium():
     from playwright.sync_api import expect, sync_playwright
 
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    # The whole browser spends two seconds on its address bar for each new tab.
+    path = next(
+        filter(None, map(shutil.which, ["chromium-headless-shell", "chromium", "chromium-browser"])), None
+    )
     assert path, "these tests need chromium on the PATH: run `make system`"
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
