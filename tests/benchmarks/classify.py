@@ -1,6 +1,6 @@
 """`classify` on each file format, start-up included, beside `predict` on the same tweets.
 
-The share compares CPU time, with both held to one core.
+The share compares CPU time, with both held to one core. They take turns, as a machine's speed drifts.
 
 python -m tests.benchmarks.classify [TWEETS]
 """
@@ -94,16 +94,13 @@ def main(count=1_000_000):
     tweets = read_examples([DATA / "semeval" / "twitter-2016test-A.tsv"]).texts
     texts = list(itertools.islice(itertools.cycle(tweets), count))
     model = load_model()
-    with one_core():
-        predict = min(predict_seconds(model, texts) for _ in range(RUNS))
-    print(
-        "| Input | Tweets | CPU seconds on one core | Share of `predict`'s rate | The same, less start-up |"
-    )
+    print("| Input | Tweets | CPU seconds | Share of `predict`'s rate | The same, less start-up |")
     print("| --- | ---: | ---: | ---: | ---: |")
-    print(f"| `predict`, in memory | {count:,} | {predict:.2f} | | |")
     with tempfile.TemporaryDirectory() as folder, one_core():
         for name, path, size in write_inputs(Path(folder), texts):
-            cpu = min(cpu_seconds(path, *OUTPUTS.get(name.rpartition(", ")[2], ())) for _ in range(RUNS))
+            options = OUTPUTS.get(name.rpartition(", ")[2], ())
+            turns = [(cpu_seconds(path, *options), predict_seconds(model, texts)) for _ in range(RUNS)]
+            cpu, predict = map(min, zip(*turns, strict=True))
             if size == 1:
                 start_up, shares = cpu, " | "
             else:

@@ -26,6 +26,14 @@ class Load(NamedTuple):
     rate: int
     partitions: int = 6
     options: tuple = ()  # of the worker, which then has no peer
+    watch: object = None  # writes a watch list in a folder
+
+
+def one_topic(folder):
+    """All but one tweet in 200 have one of these words."""
+    words = "the to a i on in and for of is you at it with be tomorrow may my day night"
+    (path := folder / "one.toml").write_text(f"[topics.most]\nterms = {words.split()}\n")
+    return path
 
 
 LOADS = {
@@ -33,7 +41,8 @@ LOADS = {
     "48": Load(6000, 48),
     "trickle": Load(100),
     "idle": Load(0),
-    "watch": Load(6000, options=("--watch",)),
+    "watch": Load(6000, options=("--watch",), watch=watch_list),
+    "watch-one": Load(6000, options=("--watch",), watch=one_topic),
     "exactly-once": Load(6000, options=("--exactly-once",)),
 }
 
@@ -81,7 +90,7 @@ def stream(connection, rate, seconds, version=b""):
 
 
 def measure(address, folder, load, seconds, peer, program):
-    options = (*load.options, watch_list(folder)) if "--watch" in load.options else load.options
+    options = (*load.options, load.watch(folder)) if load.watch else load.options
     with topics(address, load.partitions) as connection:
         if peer:
             child = start_peer(connection, folder, PEER)
@@ -107,9 +116,10 @@ def main(loads, seconds, no_peer, program):
     with kafka() as (folder, address):
         if "SKIPSTREAM_TEST_BROKER" not in os.environ:  # a new broker is slow until its own code is compiled
             measure(address, folder, LOADS["6"], 20, False, program)
-        for load in map(LOADS.get, loads or LOADS):
+        for title in loads or LOADS:
+            load = LOADS[title]
             for peer in [False] if load.options or no_peer else [False, True]:
-                name = "peer" if peer else " ".join(("worker", *load.options))
+                name = "peer" if peer else f"worker, {title}" if load.options else "worker"
                 result = measure(address, folder, load, seconds, peer, program)
                 print(f"| {load.rate:,} | {load.partitions} | {name} | {result} |", flush=True)
 

@@ -71,6 +71,6 @@ def main(tweets, sizes):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tweets", type=int, default=6_000_000)
+    parser.add_argument("--tweets", type=int, default=2_000_000)
     parser.add_argument("--sizes", type=int, nargs="+", default=[3000, 200])
     main(**vars(parser.parse_args()))
