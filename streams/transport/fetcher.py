@@ -19,7 +19,7 @@ from .leaders import LeaderFetch
 from .ledger import Ledger
 
 # Between two fetches: as long as it takes a few tweets to come, within these bounds.
-LEAST_GATHER_SECONDS, MOST_GATHER_SECONDS, _FEW_TWEETS = 0.032, 0.1, 30
+LEAST_GATHER_SECONDS, MOST_GATHER_SECONDS, _FEW_TWEETS = 0.04, 0.1, 30
 
 
 def longest_wait_ms(connection: Connection) -> int:
