@@ -41,7 +41,7 @@ spec:
             httpGet: { path: /readyz, port: metrics }
             timeoutSeconds: 5
           resources:
-            requests: { cpu: "1", memory: 512Mi }
+            requests: { cpu: "1", memory: 640Mi }
             limits: { memory: 1536Mi }
           securityContext:
             allowPrivilegeEscalation: false
