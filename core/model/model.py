@@ -165,7 +165,7 @@ class Model:
         if not self._scorer.word_table or self.language != "en":
             return tokens
         table, _ = self._scorer.word_table
-        return Tokens(*tokens[:-1], LookUp(table, tokens.ids_in(table), self._margins))
+        return tokens._replace(look_up=LookUp(table, tokens.ids_in(table), self._margins))
 
     @cached_property
     def _margins(self) -> np.ndarray:
